@@ -1,0 +1,1 @@
+"""The `pcgc` command: one module for each verb."""

@@ -1,0 +1,1 @@
+"""The shipped models: weights, recipes and cards."""

@@ -1,0 +1,1 @@
+"""The encoder, the decoder and the stream between them."""

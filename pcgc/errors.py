@@ -1,0 +1,32 @@
+"""Every fault that a user can cause is a `PcgcError` whose text is one line."""
+
+
+class PcgcError(Exception):
+    """The root of pcgc's errors."""
+
+
+class InputError(PcgcError):
+    """A cloud, or the file that holds it, cannot be used."""
+
+
+class OutputError(PcgcError):
+    """A result cannot be written where or how it was asked for."""
+
+
+class OptionError(PcgcError):
+    """Settings are out of range or contradict each other."""
+
+
+class StreamError(PcgcError):
+    """Bytes are not a whole, unaltered stream that this release decodes."""
+
+
+class ModelError(PcgcError):
+    """A model is missing, broken, or not the one that a stream needs."""
+
+
+class MissingExtraError(PcgcError):
+    """An optional dependency is not installed."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(f"{feature} needs the '{extra}' extra: run pip install '.[{extra}]' in pcgc's source folder")

@@ -1,0 +1,1 @@
+"""Voxel grids, tiles, pyramids and neighbour tables."""

@@ -1,0 +1,1 @@
+"""Distortion between two clouds."""

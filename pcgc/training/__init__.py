@@ -1,0 +1,1 @@
+"""Training data, losses, the loop and export. Needs the `train` extra."""
