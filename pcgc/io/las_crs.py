@@ -1,0 +1,54 @@
+"""A LAS file's coordinate reference system, packed into bytes that travel in a stream.
+
+The bytes are a zlib stream of one flag (1 if the file's header selects WKT) followed by the records, each as
+user (u8, a place in `USERS`), record id (u16), length (u32) and data, little-endian.
+"""
+
+import struct
+import zlib
+from typing import NamedTuple
+
+from pcgc.errors import InputError, OutputError
+
+USERS = ("LASF_Projection", "liblas")
+MAX_BYTES = 1 << 20
+
+_RECORD_HEAD = struct.Struct("<BHI")
+
+
+class Record(NamedTuple):
+    """One variable-length record: WKT, or GeoTIFF keys or their parameters."""
+
+    user: str
+    record_id: int
+    data: bytes
+
+
+def pack(records: list[Record], selects_wkt: bool) -> bytes:
+    """Serialise the records; none give no bytes."""
+    if not records:
+        return b""
+    body = b"".join(_RECORD_HEAD.pack(USERS.index(user), number, len(data)) + data for user, number, data in records)
+    if len(body) >= MAX_BYTES:
+        raise InputError(f"its coordinate reference system takes {len(body):,} bytes, and the limit is {MAX_BYTES:,}")
+    return zlib.compress(bytes([selects_wkt]) + body, 9)
+
+
+def unpack(packed: bytes) -> tuple[list[Record], bool]:
+    """Undo `pack`, trusting nothing in the bytes."""
+    if not packed:
+        return [], False
+    damaged = OutputError("the stored coordinate reference system is damaged")
+    inflater = zlib.decompressobj()
+    records, position = [], 1
+    try:
+        body = inflater.decompress(packed, MAX_BYTES + 1)
+        while position < len(body):
+            user, record_id, length = _RECORD_HEAD.unpack_from(body, position)
+            position += _RECORD_HEAD.size + length
+            records.append(Record(USERS[user], record_id, body[position - length : position]))
+    except (zlib.error, struct.error, IndexError):
+        raise damaged from None
+    if not inflater.eof or inflater.unused_data or position != len(body):
+        raise damaged
+    return records, bool(body[0])

@@ -1,0 +1,65 @@
+"""How many bits or digits a cloud's coordinates need."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pcgc.arrays import Floats
+
+_CHUNK_POINTS = 1 << 16
+_SHORT_DECIMALS = 9
+_EXACT_DIGITS = 15  # any decimal this long survives float64
+
+
+def chunks(points: Floats) -> Iterator[Floats]:
+    """Yield the points in slices small enough that temporaries cost no memory to speak of."""
+    for start in range(0, len(points), _CHUNK_POINTS):
+        yield points[start : start + _CHUNK_POINTS]
+
+
+def storage_type(points: Floats, tolerance: float) -> str:
+    """Return little-endian float32 if that moves no coordinate by more than `tolerance`, otherwise float64."""
+    with np.errstate(over="ignore"):
+        fits = all(np.abs(chunk.astype(np.float32) - chunk).max() <= tolerance for chunk in chunks(points))
+    return "<f4" if fits else "<f8"
+
+
+def fewest_decimals(points: Floats, tolerance: float, most: int = _EXACT_DIGITS) -> int | None:
+    """Return the fewest decimal places, up to `most`, that move no coordinate by more than `tolerance`."""
+    largest = max(points.max(initial=0.0), -points.min(initial=0.0))
+    for decimals in range(most + 1):
+        if largest >= 10.0 ** (_EXACT_DIGITS - decimals):
+            break
+        if all(np.abs(chunk.round(decimals) - chunk).max() <= tolerance for chunk in chunks(points)):
+            return decimals
+    return None
+
+
+def short_decimals(points: Floats, noise: float = 0.0) -> int | None:
+    """Return the decimal places of coordinates that are all short decimals, but for `noise`."""
+    return fewest_decimals(points, noise, _SHORT_DECIMALS)
+
+
+def narrow_printed_floats(rows: Floats) -> None:
+    """Turn numbers parsed from text back into the float32 values that they were printed from, in place.
+
+    Text and binary copies of a cloud then read alike. Many writers declare `float` and print doubles, though, and
+    map coordinates would lose decimetres: if any number has digits that no float32 prints, all stay as written.
+    """
+    if all(_are_printed_floats(chunk) for chunk in chunks(rows)):
+        for chunk in chunks(rows):
+            chunk[...] = chunk.astype(np.float32)
+
+
+def _are_printed_floats(values: Floats) -> bool:
+    with np.errstate(all="ignore"):
+        error = np.abs(values.astype(np.float32) - values)
+        inexact = error > 1e-9 * np.abs(values)  # the rest agree with a float32 to ten digits, or are not finite
+        values, error = values[inexact], error[inexact]
+        leading_unit = 10.0 ** np.floor(np.log10(np.abs(values)))
+        for digits in range(6, 10):
+            last_unit = leading_unit * 10.0 ** (1 - digits)
+            steps = values / last_unit
+            printed = (np.abs(steps - np.rint(steps)) < 1e-4) & (error <= 0.5001 * last_unit)
+            values, error, leading_unit = values[~printed], error[~printed], leading_unit[~printed]
+    return not len(values)
