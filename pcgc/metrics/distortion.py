@@ -1,0 +1,145 @@
+"""Point-to-point (D1) and point-to-plane (D2) distortion, as MPEG's pc_error defines them."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pcgc.arrays import Floats, Ints
+from pcgc.errors import InputError, OptionError
+from pcgc.metrics.nearest import Matches, SearchTree
+from pcgc.metrics.normals import estimate_normals
+
+_MAX_COORDINATE = 1e100  # sums of squared distances stay finite
+_UNIT_LENGTH_SLACK = 0.01
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The worse of the two directions for each measure. Distances are in the clouds' units, PSNR in dB."""
+
+    d1_mse: float
+    d1_psnr: float
+    d2_mse: float
+    d2_psnr: float
+    hausdorff: float  # a distance, not its square
+    peak: float
+    normals: Literal["given", "estimated"]
+    points_a: int  # after merging duplicates
+    points_b: int
+
+
+def compare(a: ArrayLike, b: ArrayLike, *, peak: float | None = None, normals: ArrayLike | None = None) -> Comparison:
+    """Measure the decoded cloud `b` against the original `a`, to which `normals` belong. Both are (N, 3)."""
+    _check_peak(peak)  # before the seconds that estimating normals takes
+    decoded = _as_points(b, "second")
+    return Reference(a, normals).compare(decoded, peak)
+
+
+class Reference:
+    """An original cloud with its search tree and normals, made once for any number of comparisons."""
+
+    def __init__(self, points: ArrayLike, normals: ArrayLike | None = None) -> None:
+        original = _as_points(points, "first")
+        distinct = _distinct_rows(original)
+        self._tree = SearchTree(original[distinct])
+        given = None if normals is None else _usable_normals(normals, original, distinct)
+        self._normals = estimate_normals(self._tree) if given is None else given
+        self._normals_source: Literal["given", "estimated"] = "estimated" if given is None else "given"
+        self.default_peak = default_peak(original)
+
+    def compare(self, decoded: ArrayLike, peak: float | None = None) -> Comparison:
+        """Measure one decoded cloud against the original."""
+        _check_peak(peak)
+        peak = self.default_peak if peak is None else float(peak)
+        a, b = self._tree.points, _as_points(decoded, "second")
+        b = b[_distinct_rows(b)]
+        a_to_b, b_to_a = SearchTree(b).match(a), self._tree.match(b)
+        normals_b = _transfer_normals(self._normals, a_to_b, b_to_a)
+        d1 = float(max(a_to_b.squared_distance.mean(), b_to_a.squared_distance.mean()))
+        d2 = max(_plane_error(a, b, normals_b, a_to_b), _plane_error(b, a, self._normals, b_to_a))
+        return Comparison(
+            d1_mse=d1,
+            d1_psnr=psnr(d1, peak),
+            d2_mse=d2,
+            d2_psnr=psnr(d2, peak),
+            hausdorff=math.sqrt(max(a_to_b.squared_distance.max(), b_to_a.squared_distance.max())),
+            peak=peak,
+            normals=self._normals_source,
+            points_a=len(a),
+            points_b=len(b),
+        )
+
+
+def psnr(mse: float, peak: float) -> float:
+    """Return 10 log10(3 peak² / mse), which is infinite for no error."""
+    return 10 * (math.log10(3) + 2 * math.log10(peak) - math.log10(mse)) if mse else math.inf
+
+
+def default_peak(points: Floats) -> float:
+    """Return 2^bits - 1 for whole numbers, otherwise the longest side of the bounding box."""
+    longest_side = float(np.ptp(points, axis=0).max())
+    if not np.array_equal(points, np.rint(points)):
+        return longest_side or 1.0
+    largest = int(points.max() if points.min() >= 0 else longest_side)
+    return float(2 ** max(largest.bit_length(), 1) - 1)
+
+
+def _check_peak(peak: float | None) -> None:
+    if peak is not None and not 0 < peak < math.inf:
+        raise OptionError(f"the peak must be a finite number above 0, not {peak}")
+
+
+def _as_points(cloud: ArrayLike, which: str) -> Floats:
+    try:
+        points = np.asarray(cloud, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"the {which} cloud is not an (N, 3) array of numbers") from None
+    if not points.size:
+        raise InputError(f"the {which} cloud has no points, so there is no distance to measure")
+    if points.ndim != 2 or points.shape[1] != 3:
+        raise InputError(f"the {which} cloud has shape {points.shape}, not (N, 3)")
+    if not np.abs(points).max() <= _MAX_COORDINATE:
+        raise InputError(f"the {which} cloud has coordinates that are NaN, infinite or beyond ±{_MAX_COORDINATE:g}")
+    return points
+
+
+def _distinct_rows(points: Floats) -> Ints:
+    """Index the first copy of each point, in sorted order: results then do not depend on a file's order."""
+    order = np.lexsort(points.T[::-1])
+    ordered = points.take(order, axis=0)
+    return order[np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])]
+
+
+def _usable_normals(normals: ArrayLike, points: Floats, rows: Ints) -> Floats | None:
+    given = np.asarray(normals, dtype=np.float64)
+    if given.shape != points.shape:
+        raise InputError(f"the normals have shape {given.shape}, but the first cloud has {points.shape}")
+    given = given[rows]
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(given, axis=1, keepdims=True)
+    if not (np.isfinite(lengths) & (lengths > 0)).all():
+        return None
+    # Rounded unit normals stay as they are, as in pc_error. Any other length would scale the error.
+    return given / np.where(np.abs(lengths - 1) <= _UNIT_LENGTH_SLACK, 1.0, lengths)
+
+
+def _transfer_normals(normals_a: Floats, a_to_b: Matches, b_to_a: Matches) -> Floats:
+    """Give each point of B the mean normal of the points of A that chose it, or else of those that it chose.
+
+    As in pc_error, the means are neither renormalised nor aligned in sign.
+    """
+    count_b = len(b_to_a.squared_distance)
+    unchosen = (np.bincount(a_to_b.target, minlength=count_b) == 0)[b_to_a.query]
+    givers = np.concatenate([a_to_b.query, b_to_a.target[unchosen]])
+    takers = np.concatenate([a_to_b.target, b_to_a.query[unchosen]])
+    sums = np.column_stack([np.bincount(takers, component[givers]) for component in normals_a.T])
+    return sums / np.bincount(takers)[:, None]
+
+
+def _plane_error(queries: Floats, targets: Floats, target_normals: Floats, matches: Matches) -> float:
+    offsets = queries.take(matches.query, axis=0) - targets.take(matches.target, axis=0)
+    along_normal = np.einsum("nc,nc->n", offsets, target_normals.take(matches.target, axis=0))
+    return float(matches.mean_over_ties(along_normal**2).mean())
