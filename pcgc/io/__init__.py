@@ -2,5 +2,6 @@
 
 from pcgc.io.cloud import Cloud, LasFrame
 from pcgc.io.reading import READ_SUFFIXES, read
+from pcgc.io.writing import WRITE_SUFFIXES, check_writable_format, write
 
-__all__ = ["READ_SUFFIXES", "Cloud", "LasFrame", "read"]
+__all__ = ["READ_SUFFIXES", "WRITE_SUFFIXES", "Cloud", "LasFrame", "check_writable_format", "read", "write"]

@@ -4,7 +4,6 @@ import math
 from tokenize import TokenError
 from typing import BinaryIO
 
-import numpy as np
 from numpy.lib import format as npy_format
 
 from pcgc.arrays import Floats

@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from pcgc.errors import InputError
+from pcgc.io.atomic import PathLike
 from pcgc.io.cloud import Cloud
 from pcgc.limits import MAGIC
 
@@ -35,7 +36,7 @@ _SIGNATURES = {
 READ_SUFFIXES = tuple(_READERS)
 
 
-def read(path: str | os.PathLike[str]) -> Cloud:
+def read(path: PathLike) -> Cloud:
     """Read the cloud in a file, whose extension gives its format. Any fault is an `InputError` that names it."""
     try:
         return _read(Path(path))
