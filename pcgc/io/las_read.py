@@ -14,6 +14,7 @@ from pcgc.io.cloud import Cloud, LasFrame
 from pcgc.io.fields import extra_names
 
 _CHUNK_BYTES = 1 << 25
+_EMPTY_CHUNK_BYTES = 128  # some writers leave a chunk in a file of no points
 _LAYOUT = struct.Struct("<4s90xHII123x")  # signature, header size, offset of the points, number of records
 _RECORD_HEAD = struct.Struct("<2x16sHH32x")  # user, record id, length
 _EXTENDED_RECORD_HEAD = struct.Struct("<2x16sHQ32x")
@@ -46,10 +47,10 @@ def _read_points(file: BinaryIO, reader: Any, crs: list[las_crs.Record]) -> Clou
     if not (np.isfinite(reach).all() and (header.scales > 0).all()):
         raise InputError(f"its scale {header.scales.tolist()} or offset {header.offsets.tolist()} is not usable")
     file.seek(header.offset_to_point_data)
-    if not header.are_points_compressed:
+    if header.are_points_compressed:
+        _check_compression(file, header)
+    else:
         _check_point_bytes(file, header)
-    elif header.point_count:
-        _check_chunk_table(file)
     crs = crs + _crs_records(file, header.start_of_first_evlr, header.number_of_evlrs, _EXTENDED_RECORD_HEAD)
     file.seek(header.offset_to_point_data)
 
@@ -98,8 +99,20 @@ def _check_point_bytes(file: BinaryIO, header: Any) -> None:
         raise InputError(f"its header claims {count:,} points but it holds {room:,}; repair the header's count")
 
 
-def _check_chunk_table(file: BinaryIO) -> None:
-    """The table ends a LAZ file's points, and lazrs allocates whatever number of chunks it claims."""
+def _check_compression(file: BinaryIO, header: Any) -> None:
+    description = lazrs.LazVlr(header.vlrs[header.vlrs.index("LasZipVlr")].record_data)
+    if description.item_size() != header.point_format.size:  # lazrs would panic
+        raise InputError("its description of the compressed points does not match its point format")
+    chunk_count, packed_bytes = _read_chunk_table_head(file)
+    least = 0 if description.uses_variable_size_chunks() else (chunk_count - 1) * description.chunk_size()
+    if header.point_count < least or (not header.point_count and packed_bytes > _EMPTY_CHUNK_BYTES):
+        raise InputError(
+            f"its header claims {header.point_count:,} points but it holds more; repair the header's count"
+        )
+
+
+def _read_chunk_table_head(file: BinaryIO) -> tuple[int, int]:
+    """Return the number of chunks and their size in all. lazrs would allocate for any number that is claimed."""
     start = file.tell()
     check_bytes_left(file, 8, "its compressed points")
     (table,) = struct.unpack("<q", file.read(8))
@@ -108,7 +121,10 @@ def _check_chunk_table(file: BinaryIO) -> None:
         (table,) = struct.unpack("<q", file.read(8))
     file.seek(start)
     check_bytes_left(file, table - start + 8, "its compressed points")
-    if table > start:
-        file.seek(table + 4)
-        if struct.unpack("<I", file.read(4))[0] > table - start:
-            raise InputError("the table of its compressed chunks is damaged")
+    if table <= start:  # the writer never got as far as the table
+        return 0, file_size(file) - start
+    file.seek(table + 4)
+    (chunk_count,) = struct.unpack("<I", file.read(4))
+    if chunk_count > table - start:
+        raise InputError("the table of its compressed chunks is damaged")
+    return chunk_count, table - start

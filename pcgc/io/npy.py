@@ -2,9 +2,9 @@
 
 import math
 from tokenize import TokenError
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from numpy.lib import format as npy_format
+import numpy as np
 
 from pcgc.arrays import Floats
 from pcgc.errors import InputError
@@ -13,14 +13,15 @@ from pcgc.io.cloud import Cloud
 from pcgc.io.fields import cloud_from_columns, cloud_from_records, extra_names
 from pcgc.io.precision import chunks
 
+_npy_format: Any = np.lib.format  # untyped in numpy 1.26
 _USUAL_COLUMNS = 9  # position, colour and normal
 
 
 def read(file: BinaryIO) -> Cloud:
     """Read an (N, 3 or more) array, an (H, W, 3) image of points, or records with fields x, y and z."""
     try:
-        first_version = npy_format.read_magic(file) == (1, 0)
-        read_header = npy_format.read_array_header_1_0 if first_version else npy_format.read_array_header_2_0
+        first_version = _npy_format.read_magic(file) == (1, 0)
+        read_header = _npy_format.read_array_header_1_0 if first_version else _npy_format.read_array_header_2_0
         shape, fortran_order, dtype = read_header(file)
     except (ValueError, SyntaxError, TypeError, TokenError) as error:
         raise InputError(f"it is not a valid .npy file: {error}") from None
@@ -39,7 +40,7 @@ def read(file: BinaryIO) -> Cloud:
 def write(file: BinaryIO, points: Floats) -> None:
     """Write an (N, 3) float64 array."""
     # numpy.save asks the file for its position, which a pipe does not have.
-    npy_format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": points.shape})
+    _npy_format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": points.shape})
     file.writelines(chunk.astype("<f8").tobytes() for chunk in chunks(points))
 
 

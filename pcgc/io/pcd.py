@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from pypcd4 import Encoding, MetaData, PointCloud
+from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
 from pcgc.arrays import Floats
 from pcgc.errors import InputError
@@ -28,7 +28,7 @@ def read(file: BinaryIO) -> Cloud:
     if metadata.data == Encoding.ASCII:
         columns = geometry_columns(dtype.names or ())
         with Lines(file, len(header)) as lines:
-            rows = RowParser(len(dtype), columns).read(lines, metadata.points)
+            rows = RowParser(sum(metadata.count), columns).read(lines, metadata.points)
             lines.expect_rows(0)
         if all(dtype[column] == np.float32 for column in columns[:3]):
             narrow_printed_floats(rows[:, :3])

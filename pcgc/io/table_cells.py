@@ -26,17 +26,17 @@ def delimiter_of(line: str) -> str | None:
     return "," if line.count(",") >= 2 and not spaced_comma_numbers else None
 
 
-def split(line: str, delimiter: str | None) -> list[str]:
+def split(line: str, delimiter: str | None, *, strict: bool = False) -> list[str]:
     """Return a line's cells without their quotes and padding, and without the empty ones at its end."""
     text = line.rstrip("\n") if '"' in line and line.lstrip()[0] not in "#/" else without_comment(line).rstrip("\n")
     if '"' not in text:
         cells = text.split(delimiter)
     else:
-        text = text if delimiter else " ".join(text.split())
+        text = text.rstrip(" ") if delimiter else " ".join(text.split())
         try:
-            cells = next(csv.reader([text], delimiter=delimiter or " ", skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"its quoted cells cannot be read: {error}") from None
+            cells = next(csv.reader([text], delimiter=delimiter or " ", skipinitialspace=True, strict=strict))
+        except csv.Error:
+            raise InputError(f"{text[:60]!r} has an open or stray quote; keep each cell on one line") from None
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
         cells.pop()

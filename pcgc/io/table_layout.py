@@ -37,13 +37,15 @@ def find_layout(lines: list[str]) -> Layout:
     for place, line in enumerate(lines):
         if "\0" in line:
             raise InputError("it is not UTF-8 text; if it is UTF-16 (Excel's 'Unicode Text'), save it again as UTF-8")
-        delimiter = delimiter_of(line)
-        cells = split(line, delimiter)
-        if _is_row(cells, below_names=bool(names)):
-            try:
+        lines_up_with_names = bool(names) and line.count("\t") == lines[names_place].count("\t") == len(names) - 1
+        delimiter = "\t" if lines_up_with_names and ",\t" not in line else delimiter_of(line)
+        try:
+            if names:  # a first row with a line break in a quoted cell must not pass for a title
+                split(line, delimiter_of(lines[names_place]), strict=True)
+            if _is_row(split(line, delimiter), below_names=bool(names)):
                 return _layout(lines, place, delimiter, names, lines[names_place])
-            except InputError as error:
-                raise InputError(f"line {place + 1}: {error}") from None
+        except InputError as error:
+            raise InputError(f"line {place + 1}: {error}") from None
         if len(_named_axes(candidate := _column_names(line))) >= 2:
             names, names_place = candidate, place
     if len(_named_axes(names)) == 3 and not any(line.strip() for line in lines[names_place + 1 :]):
@@ -71,13 +73,16 @@ def _named_axes(names: list[str]) -> dict[str, int]:
 
 def _layout(lines: list[str], first_row: int, delimiter: str | None, names: list[str], names_line: str) -> Layout:
     rows = [cells for line in lines[first_row : first_row + _SAMPLE_ROWS] if (cells := split(line, delimiter))]
-    if names and _names_fit(names, names_line, rows[0], delimiter):
+    # Many programs end every row with a delimiter, and numpy counts the empty cell after it.
+    ends_open = delimiter is not None and lines[first_row].rstrip(" \n").endswith(delimiter)
+    sample = rows[0] + [""] * ends_open
+    if names and _names_fit(names, names_line, lines[first_row], delimiter):
         places = _named_axes(names)
         if missing := [axis for axis in AXES if axis not in places]:
             raise InputError(f"none of the columns above ({', '.join(names)[:80]}) is {missing[0]}; name one so")
         axis_at = {place: axis for axis, place in places.items()}
         names = [axis_at.get(place, name) for place, name in enumerate(names)]
-        sample = rows[0] + [""] * (len(names) - len(rows[0]))
+        sample += [""] * (len(names) - len(sample))
         return Layout(first_row, delimiter, sample, geometry_columns(names), extra_names(filter(None, names)))
 
     numeric = [place for place, cell in enumerate(rows[0]) if is_numeric(cell)]
@@ -85,17 +90,19 @@ def _layout(lines: list[str], first_row: int, delimiter: str | None, names: list
     if start is None:
         raise InputError(f"{lines[first_row].strip()[:60]!r} does not hold three numbers; correct or remove that line")
     _refuse_labels_that_look_like_numbers(rows, start, len(numeric), delimiter)
-    return Layout(first_row, delimiter, rows[0], [start, start + 1, start + 2], ("other columns",) * (len(rows[0]) > 3))
+    return Layout(first_row, delimiter, sample, [start, start + 1, start + 2], ("other columns",) * (len(rows[0]) > 3))
 
 
-def _names_fit(names: list[str], names_line: str, row: list[str], delimiter: str | None) -> bool:
+def _names_fit(names: list[str], names_line: str, row_line: str, delimiter: str | None) -> bool:
     """Whether the names label this row's cells. If not, they may be ignored only where that changes nothing."""
     is_comment = names_line.lstrip().startswith(("#", "//", "%"))
     places = list(_named_axes(names).values())
-    if len(names) == len(row) or (delimiter and not is_comment and len(names) > len(row)):
+    row = split(row_line, delimiter)
+    ends_in_empty_cells = delimiter is not None and len(row) < len(names) <= row_line.count(delimiter) + 1
+    if len(names) == len(row) or ends_in_empty_cells:
         return True
     in_order = places == list(range(places[0], places[0] + len(places)))
-    is_prose = places[0] > 0 and (is_comment or delimiter_of(names_line) != delimiter or len(names) > len(row))
+    is_prose = places[0] > 0 and (is_comment or len(row) == 3)
     split_decimals = delimiter == "," and len(row) > len(names) and not any("." in cell for cell in row)
     if in_order and (is_prose or (places[0] == 0 and not split_decimals)):
         return False

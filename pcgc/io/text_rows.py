@@ -17,9 +17,10 @@ from pcgc.io.fields import EXACT_INTEGERS, inexact_integer
 
 BLOCK_LINES = 1 << 15
 
-# Excel's #N/A and the 1.#QNAN of Microsoft's C library are values, not comments.
-_COMMENT = re.compile(r"(^|\s)(#(?!N/A)|//).*|\x1a")
-_NO_VALUE = re.compile(r"|#?n/?a|null|none|[-+]?nan\(\w*\)|[-+]?1\.#(ind|inf|[qs]nan)0*", re.IGNORECASE)
+# Excel's errors and the 1.#QNAN of Microsoft's C library are values, not comments.
+_EXCEL_ERROR = r"(?:N/A|DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)"
+_COMMENT = re.compile(rf"(^|\s)(#(?!{_EXCEL_ERROR})|//).*|\x1a")
+_NO_VALUE = re.compile(rf"|#{_EXCEL_ERROR}|n/?a|null|none|[-+]?nan\(\w*\)|[-+]?1\.#(ind|inf|[qs]nan)0*", re.IGNORECASE)
 
 
 def without_comment(line: str) -> str:

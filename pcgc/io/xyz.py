@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from pcgc.arrays import Floats
 from pcgc.errors import InputError
+from pcgc.io.claims import check_point_count
 from pcgc.io.cloud import Cloud
 from pcgc.io.fields import cloud_from_columns
 from pcgc.io.table_cells import is_numeric, split
@@ -13,6 +14,7 @@ from pcgc.io.text_output import write_rows
 from pcgc.io.text_rows import BLOCK_LINES, Lines, RowParser, parse_number
 
 _MAY_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_SUMMARY_LABELS = ("total", "sum", "average", "mean")
 
 
 def read(file: BinaryIO) -> Cloud:
@@ -25,7 +27,7 @@ def read(file: BinaryIO) -> Cloud:
         rows = parser.read_to_end(lines)
     if parser.claimed is not None and parser.claimed != len(rows):
         raise InputError(
-            f"it claims {parser.claimed:,} points but holds {len(rows):,}; it is truncated, or its count needs correcting"
+            f"it claims {parser.claimed:,} points but holds {len(rows):,}; it is truncated, or the count is wrong"
         )
     return cloud_from_columns(list(rows.T), layout.extras)
 
@@ -47,9 +49,13 @@ class _TableParser(RowParser):
         self._headings = {line.strip() for line in head[: layout.first_row]}
         above = [cells for line in head[: layout.first_row] if (cells := split(line, self.delimiter))]
         self.claimed = next((count for cells in reversed(above) if (count := _count(cells)) is not None), None)
+        check_point_count(self.claimed or 0)
         self._decimal_comma = self._has_decimal_commas(head[layout.first_row :])
 
     def parse_clean(self, block: list[str]) -> Floats | None:
+        text = "".join(block).lower() if min(self.columns) else ""
+        if any(label in text for label in _SUMMARY_LABELS):
+            return None
         if not self._decimal_comma:
             return super().parse_clean(block)
         if self.delimiter == "," or any("." in line for line in block):
@@ -57,12 +63,15 @@ class _TableParser(RowParser):
         return super().parse_clean([line.replace(",", ".") for line in block])
 
     def cells(self, line: str) -> list[str]:
-        cells = split(line, self.delimiter)
+        cells = split(line, self.delimiter, strict=True)
         if self.claimed is not None and (count := _count(cells)) is not None:
             self.claimed += count
             return []
         if not cells or line.strip().lstrip("\ufeff") in self._headings:
             return []
+        for label in cells[: min(self.columns)]:
+            if label.lower().rstrip(":") in _SUMMARY_LABELS:
+                raise InputError(f"the row marked {label!r} seems to sum up the others; remove or rename it")
         # An empty cell keeps its place between delimiters. Otherwise only a label may be missing or have more words.
         has_every_cell = self.delimiter is not None and len(cells) <= self.width <= line.count(self.delimiter) + 1
         if len(cells) != self.width and not has_every_cell and _last_number(cells) != self._last_number:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcgc.arrays import Floats, Ints
+from pcgc.arrays import Bools, Floats, Ints
 from pcgc.errors import InputError, OptionError
 from pcgc.metrics.nearest import Matches, SearchTree
 from pcgc.metrics.normals import estimate_normals
@@ -108,9 +108,10 @@ def _as_points(cloud: ArrayLike, which: str) -> Floats:
 
 def _distinct_rows(points: Floats) -> Ints:
     """Index the first copy of each point, in sorted order: results then do not depend on a file's order."""
-    order = np.lexsort(points.T[::-1])
+    order: Ints = np.lexsort(points.T[::-1])
     ordered = points.take(order, axis=0)
-    return order[np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])]
+    is_first: Bools = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
+    return order[is_first]
 
 
 def _usable_normals(normals: ArrayLike, points: Floats, rows: Ints) -> Floats | None:
@@ -123,7 +124,8 @@ def _usable_normals(normals: ArrayLike, points: Floats, rows: Ints) -> Floats | 
     if not (np.isfinite(lengths) & (lengths > 0)).all():
         return None
     # Rounded unit normals stay as they are, as in pc_error. Any other length would scale the error.
-    return given / np.where(np.abs(lengths - 1) <= _UNIT_LENGTH_SLACK, 1.0, lengths)
+    given /= np.where(np.abs(lengths - 1) <= _UNIT_LENGTH_SLACK, 1.0, lengths)
+    return given
 
 
 def _transfer_normals(normals_a: Floats, a_to_b: Matches, b_to_a: Matches) -> Floats:

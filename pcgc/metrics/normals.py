@@ -55,4 +55,5 @@ def _agreeing_signs(normals: Floats, links: Ints, agreement: Floats) -> tuple[Fl
 def _turn_outwards(points: Floats, normals: Floats, signs: Floats, piece: Ints) -> Floats:
     """Apply the signs, reversing each piece that then mostly faces the cloud's centre."""
     outwardness = np.bincount(piece, signs * np.einsum("nc,nc->n", normals, points - points.mean(axis=0)))
-    return normals * np.where(outwardness[piece] < 0, -signs, signs)[:, None]
+    turned: Floats = normals * np.where(outwardness[piece] < 0, -signs, signs)[:, None]
+    return turned
