@@ -1,3 +1,34 @@
-"""A learned point-cloud geometry codec."""
+"""A learned point-cloud geometry codec: `encode`, `decode`, `info`, `compare`, `train`, `read` and `write`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from pcgc.errors import PcgcError
+
+if TYPE_CHECKING:
+    from pcgc.api import decode, encode, encode_with_summary
+    from pcgc.codec.describe import info
+    from pcgc.io import read, write
+    from pcgc.metrics.distortion import compare
+    from pcgc.training import train
 
 __version__ = "0.1.0"
+__all__ = ["PcgcError", "compare", "decode", "encode", "encode_with_summary", "info", "read", "train", "write"]
+
+# Each verb is imported on first use, so that none pays for another's libraries.
+_HOMES = {
+    "compare": "metrics.distortion",
+    "decode": "api",
+    "encode": "api",
+    "encode_with_summary": "api",
+    "info": "codec.describe",
+    "read": "io",
+    "train": "training",
+    "write": "io",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pcgc' has no attribute '{name}'")
+    return getattr(import_module(f"pcgc.{_HOMES[name]}"), name)

@@ -1,0 +1,63 @@
+"""Results on stdout; faults and progress on stderr."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pcgc.progress import Item, Progress, unreported
+
+if TYPE_CHECKING:
+    from pcgc.files.folders import FolderResult
+
+Result = Mapping[str, Any]
+
+
+def show(result: Result, as_json: bool, quiet: bool, describe: Callable[[Result], Mapping[str, str]]) -> None:
+    """Print the result as JSON, or as the labelled lines that `describe` makes of it."""
+    if as_json:
+        click.echo(json.dumps(result, indent=2, allow_nan=False))
+    elif not quiet:
+        lines = describe(result)
+        for label, text in lines.items():
+            click.echo(f"{label:<{max(map(len, lines))}}  {printable(text)}")
+
+
+def show_folder(result: FolderResult, as_json: bool, quiet: bool, totals: Mapping[str, str]) -> None:
+    """Print a folder's outcome, and exit with 1 if a file failed."""
+    for failure in result.failed:
+        complain(failure["error"])
+    counts = ", ".join(f"{len(files):,} {kind.replace('_', ' ')}" for kind, files in vars(result).items() if files)
+    show(asdict(result), as_json, quiet, lambda _: {"files": counts, **(totals if result.done else {})})
+    if result.failed:
+        sys.exit(1)
+
+
+def complain(message: str) -> None:
+    click.echo(f"pcgc: error: {printable(message)}", err=True)
+
+
+def printable(text: str) -> str:
+    """Escape what would break a line or steer a terminal; names and headers come from users' files."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def sizes(values: Sequence[float]) -> str:
+    """One number for a cube, and three for any other box."""
+    return " x ".join(f"{value:.6g}" for value in (values[:1] if len(set(values)) == 1 else values))
+
+
+def progress_bar(unit: str, quiet: bool) -> Progress:
+    """A bar that appears on a terminal once the work has taken a second."""
+
+    def bar(items: Iterable[Item], total: int, /) -> Iterable[Item]:
+        from tqdm import tqdm
+
+        return tqdm(items, total=total, unit=unit, delay=1, leave=False)
+
+    return bar if sys.stderr.isatty() and not quiet else unreported

@@ -1,0 +1,3 @@
+from pcgc.cli.main import main
+
+main()

@@ -1,0 +1,36 @@
+"""The shipped models, and the one that a stream needs."""
+
+import functools
+from pathlib import Path
+
+from pcgc.errors import ModelError
+from pcgc.nets.model import Model, read_model
+from pcgc.nets.shipped import shipped_name, shipped_path
+
+
+@functools.cache
+def shipped_model(name: str) -> Model:
+    return read_model(shipped_path(name))
+
+
+def own_model(path: str | Path) -> Model:
+    """A user's model, read once for as long as its file stays the same."""
+    path = Path(path)
+    return _cached(path.absolute(), path.stat().st_mtime_ns) if path.is_file() else read_model(path)
+
+
+def model_for_stream(model_hash: bytes, path: str | Path | None) -> Model:
+    given = own_model(path) if path else None
+    if given and given.hash == model_hash:
+        return given
+    if name := shipped_name(model_hash):
+        return shipped_model(name)
+    remedy = (
+        f"but {path} is model {given.hash.hex()}" if given else "which this release does not ship; give it with --model"
+    )
+    raise ModelError(f"the stream needs model {model_hash.hex()}, {remedy}")
+
+
+@functools.lru_cache(maxsize=4)
+def _cached(path: Path, modified: int) -> Model:
+    return read_model(path)

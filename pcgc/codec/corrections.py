@@ -1,0 +1,72 @@
+"""The worst error of a lossy tile, and the voxels to add or remove so that it stays within a bound.
+
+A voxel is named by its address: its skeleton cell's row × 8**depth + its Morton number within that cell.
+"""
+
+import numpy as np
+from pykdtree.kdtree import KDTree
+
+from pcgc.arrays import Bools, Floats, Ints
+from pcgc.geometry.morton import OCTANTS
+from pcgc.geometry.pyramid import Level
+
+
+def addresses_of(level: Level, skeleton: Level) -> Ints:
+    """The rising addresses of a level below the skeleton."""
+    if level is skeleton:
+        return np.arange(len(skeleton))
+    return addresses_of(level.above, skeleton).take(level.slots >> 3) * 8 + (level.slots & 7)
+
+
+def true_addresses(occupancy: dict[int, Bools], depth: int) -> Ints:
+    addresses = np.arange(len(occupancy[depth]))
+    for height in range(depth, 0, -1):
+        slots = np.flatnonzero(occupancy[height])
+        addresses = addresses.take(slots >> 3) * 8 + (slots & 7)
+    return addresses
+
+
+def voxels_at(addresses: Ints, skeleton: Level) -> Ints:
+    inside = sum(OCTANTS[np.arange(8**skeleton.height) >> 3 * bit & 7] << bit for bit in range(skeleton.height))
+    voxels = skeleton.corners.take(addresses >> 3 * skeleton.height, axis=0)
+    voxels += np.take(inside, addresses & 8**skeleton.height - 1, axis=0)
+    return voxels
+
+
+def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float) -> tuple[Ints, float]:
+    """The addresses to toggle so that each set lies within `bound` voxels of the other, and the distance left."""
+    kept = decoded
+    distances = _distances(decoded, true, skeleton)
+    if distances.max() > bound:
+        kept = decoded[distances <= bound]
+        # A cell that this empties gets a true voxel, so that the skeleton stays the decoded cloud's own.
+        cells, firsts = np.unique(true >> 3 * skeleton.height, return_index=True)
+        kept = np.union1d(kept, true[firsts[~np.isin(cells, kept >> 3 * skeleton.height)]])
+    worst_kept = float(distances.max(initial=0, where=distances <= bound))
+
+    distances = _distances(true, kept, skeleton)
+    while len(far := np.flatnonzero(distances > bound)):
+        # One voxel mends its surroundings, so take one from each cell and look again.
+        _, firsts, counts = np.unique(true[far] >> 3 * int(bound).bit_length(), return_index=True, return_counts=True)
+        added = true[far[firsts + counts // 2]]
+        kept = np.concatenate([kept, added])
+        distances[far] = np.minimum(distances[far], _nearest(true[far], added, skeleton))
+    toggles = decoded[:0] if kept is decoded else np.setxor1d(decoded, kept, assume_unique=True)
+    return toggles, max(worst_kept, float(distances.max()))
+
+
+def _distances(sources: Ints, targets: Ints, skeleton: Level) -> Floats:
+    """From each source to the nearest target."""
+    present = np.zeros(len(skeleton) << 3 * skeleton.height, bool)
+    present[targets] = True
+    distances = np.zeros(len(sources))
+    apart = np.flatnonzero(~present[sources])
+    if len(apart):
+        distances[apart] = _nearest(sources[apart], targets, skeleton)
+    return distances
+
+
+def _nearest(sources: Ints, targets: Ints, skeleton: Level) -> Floats:
+    tree = KDTree(voxels_at(targets, skeleton).astype(np.float64), leafsize=32)
+    distances: Floats = tree.query(voxels_at(sources, skeleton).astype(np.float64))[0]
+    return distances

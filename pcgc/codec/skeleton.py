@@ -1,0 +1,70 @@
+"""Lossless coding of a pyramid's upper levels, or all of them, under the context model."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from pcgc.arrays import Bools, Ints
+from pcgc.codec.adaptation import Adapter
+from pcgc.codec.range_coder import RangeReader, RangeWriter
+from pcgc.codec.wire import malformed
+from pcgc.geometry.pyramid import Level, Root
+from pcgc.nets.exact import ExactBackend
+from pcgc.nets.layers import Tensor
+from pcgc.nets.model import Model
+
+# (height, octant, rows of the level, their probabilities) -> whether that child of each is occupied
+CodeBits = Callable[[int, int, Ints, Ints], Bools]
+
+
+def write_skeleton(
+    model: Model, backend: ExactBackend, root: Root, occupancy: Mapping[int, Bools], depth: int
+) -> tuple[bytes, Level]:
+    """The bytes of the levels from the root down to `depth`, and that level."""
+    writer = RangeWriter()
+
+    def write(height: int, octant: int, rows: Ints, probabilities: Ints) -> Bools:
+        bits: Bools = occupancy[height][:, octant][rows]
+        writer.bits(bits, probabilities)
+        return bits
+
+    level = _descend(model, backend, root, depth, write, np.count_nonzero(occupancy[1]))
+    return writer.finish(), level
+
+
+def read_skeleton(model: Model, backend: ExactBackend, root: Root, content: bytes, depth: int, most: int) -> Level:
+    """The level at `depth`, which may have up to `most` cells."""
+    reader = RangeReader(content)
+    return _descend(model, backend, root, depth, lambda _h, _o, _r, probabilities: reader.bits(probabilities), most)
+
+
+def _descend(model: Model, backend: ExactBackend, root: Root, depth: int, code: CodeBits, most: int) -> Level:
+    level, state, adapter = Level.of_roots(root), None, Adapter(model)
+    while level.height > depth:
+        occupancy, state = _code_level(model, backend, level, state, adapter, code)
+        if np.count_nonzero(occupancy) > most:
+            raise malformed("a tile holds more voxels than it claims")
+        level = level.split(occupancy)
+    return level
+
+
+def _code_level(
+    model: Model, backend: ExactBackend, level: Level, parent_state: Tensor | None, adapter: Adapter, code: CodeBits
+) -> tuple[Bools, Tensor]:
+    children = np.zeros((8, len(level)), bool)
+
+    def reveal(octant: int, logits: Tensor, head: Tensor) -> Tensor:
+        in_doubt = np.ones(len(level), bool) if octant < 7 else children[:7].any(axis=0)
+        children[octant] = True  # where the first seven are empty
+        rows = np.flatnonzero(in_doubt)
+        children[octant, rows] = adapter.code(
+            octant,
+            rows,
+            backend.to_numpy(logits)[:, 0],
+            backend.to_numpy(head),
+            lambda rows, probabilities: code(level.height, octant, rows, probabilities),
+        )
+        return backend.constant(children[octant, :, None].view(np.int8))
+
+    state = model.context(backend, level, parent_state, reveal)
+    return np.ascontiguousarray(children.T), state

@@ -1,0 +1,144 @@
+"""One tile, from voxels to sections and back."""
+
+import math
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcgc.arrays import Bools, Ints
+from pcgc.codec import wire
+from pcgc.codec.container import Tile, TileSection
+from pcgc.codec.corrections import addresses_of, correct, true_addresses, voxels_at
+from pcgc.codec.latent import LatentCoder
+from pcgc.codec.skeleton import read_skeleton, write_skeleton
+from pcgc.codec.thresholds import ThresholdReader, ThresholdWriter
+from pcgc.errors import InputError
+from pcgc.geometry.pyramid import Level, Root, occupancies
+from pcgc.geometry.tiles import cube_box
+from pcgc.limits import MAX_TILE_VOXELS
+from pcgc.nets.autoencoder import Autoencoder
+from pcgc.nets.exact import ExactBackend
+from pcgc.nets.layers import Tensor
+from pcgc.nets.model import Model
+
+LEAST_ROOT_HEIGHT = 4  # above the deepest skeleton, to carry z
+
+
+@dataclass(frozen=True)
+class CodedTile:
+    tile: Tile
+    error: float  # the two-way worst distance to the tile's true voxels, in voxels
+    fingerprint: int  # of the voxels that decoding must give
+
+
+def fingerprint_of(voxels: Ints) -> int:
+    return zlib.crc32(np.ascontiguousarray(voxels).data)
+
+
+@dataclass(frozen=True)
+class TileCodec:
+    model: Model
+    backend: ExactBackend
+    coder: str
+    cube_size: int
+
+    def encode(self, voxels: Ints, mode: int | None, bound: float = math.inf) -> CodedTile:
+        """Code distinct voxels, all of them if there is no mode, and otherwise to within `bound` voxels."""
+        if len(voxels) > MAX_TILE_VOXELS:
+            raise InputError(f"one cube holds over {MAX_TILE_VOXELS:,} voxels; use a smaller --cube-size")
+        low, high = (tuple(corner.tolist()) for corner in cube_box(voxels, self.cube_size))
+        root = self._root(low, high)
+        occupancy = occupancies(voxels, root)
+        sections = dict.fromkeys(map(int, TileSection), b"")
+        sections[TileSection.SKELETON], skeleton = write_skeleton(
+            self.model, self.backend, root, occupancy, self._depth(mode)
+        )
+        if mode is None:
+            return CodedTile(Tile(low, high, mode, len(skeleton), sections), 0.0, fingerprint_of(skeleton.corners))
+
+        features, y = self._network.skeleton_features(self.backend, skeleton), None
+        if self.model.modes[mode].latent:
+            latent = self._latent_coder(mode, skeleton, features)
+            sections[TileSection.Z], sections[TileSection.Y], y = latent.write(occupancy)
+
+        thresholds = ThresholdWriter(skeleton, occupancy, self.cube_size)
+        decoded = addresses_of(self._synthesise(mode, skeleton, features, y, thresholds, 0), skeleton)
+        sections[TileSection.THRESHOLDS] = thresholds.written
+
+        toggles, error = correct(true_addresses(occupancy, skeleton.height), decoded, skeleton, bound)
+        sections[TileSection.CORRECTIONS] = wire.rising(toggles.tolist())
+        result = _toggled(decoded, toggles, skeleton)
+        return CodedTile(Tile(low, high, mode, len(result), sections), error, fingerprint_of(result))
+
+    def decode(self, tile: Tile, height: int = 0) -> Ints:
+        """The low corners of the tile's cells at `height`, or of finer ones."""
+        sections, depth = tile.sections, self._depth(tile.mode)
+        root = self._root(tile.low, tile.high)
+        stop = min(max(depth, height), root.height - 1)
+        skeleton = read_skeleton(self.model, self.backend, root, sections[TileSection.SKELETON], stop, tile.voxels)
+        if tile.mode is None or height >= depth:
+            return self._checked(tile, skeleton.corners, skeleton.height)
+
+        features, y = self._network.skeleton_features(self.backend, skeleton), None
+        if self.model.modes[tile.mode].latent:
+            y = self._latent_coder(tile.mode, skeleton, features).read(sections[TileSection.Z], sections[TileSection.Y])
+
+        toggles = np.array(wire.Reader(sections[TileSection.CORRECTIONS]).rising(len(skeleton) * 8**depth), np.int64)
+        thresholds = ThresholdReader(
+            skeleton, sections[TileSection.THRESHOLDS], self.cube_size, tile.voxels + len(toggles)
+        )
+        if len(toggles):  # they name single voxels, so even a preview needs the finest level
+            level = self._synthesise(tile.mode, skeleton, features, y, thresholds, 0)
+            return self._checked(tile, _toggled(addresses_of(level, skeleton), toggles, skeleton), 0)
+        return self._checked(
+            tile, self._synthesise(tile.mode, skeleton, features, y, thresholds, height).corners, height
+        )
+
+    def _synthesise(
+        self,
+        mode: int,
+        level: Level,
+        features: Tensor,
+        y: Tensor | None,
+        keep: Callable[[Level, Ints], Bools],
+        stop: int,
+    ) -> Level:
+        x = self._network.synthesis_input(self.backend, mode, y, features)
+        while True:
+            stage = self._network.synthesis[level.height]
+            x, logits = stage.predict(self.backend, level, x)
+            level = level.split(keep(level, self.backend.to_numpy(logits).astype(np.int16)))
+            if level.height == stop:
+                return level
+            x = stage.descend(self.backend, level, x)
+
+    def _root(self, low: tuple[int, ...], high: tuple[int, ...]) -> Root:
+        return Root.around(np.array(low) * self.cube_size, (np.array(high) + 1) * self.cube_size - 1, LEAST_ROOT_HEIGHT)
+
+    def _depth(self, mode: int | None) -> int:
+        if mode is not None and mode >= len(self.model.modes):
+            raise wire.malformed("a tile uses a mode that its model lacks")
+        return 0 if mode is None else self.model.modes[mode].depth
+
+    def _checked(self, tile: Tile, corners: Ints, height: int) -> Ints:
+        low, high = cube_box(corners, self.cube_size)
+        if height == 0 and (len(corners), tuple(low), tuple(high)) != (tile.voxels, tile.low, tile.high):
+            raise wire.malformed("a tile does not decode to the voxels that it claims")
+        return corners
+
+    def _latent_coder(self, mode: int, skeleton: Level, features: Tensor) -> LatentCoder:
+        return LatentCoder(self.model, self._network, self.backend, self.coder, mode, skeleton, features)
+
+    @property
+    def _network(self) -> Autoencoder:
+        assert self.model.autoencoder  # a model has modes only if it has one
+        return self.model.autoencoder
+
+
+def _toggled(addresses: Ints, toggles: Ints, skeleton: Level) -> Ints:
+    addresses = np.setxor1d(addresses, toggles, assume_unique=True) if len(toggles) else addresses
+    if len(addresses) == 0:
+        raise wire.malformed("a tile's corrections remove all of its voxels")
+    return voxels_at(addresses, skeleton)

@@ -1,0 +1,1 @@
+"""Encode and decode from file to file, and from folder to folder."""

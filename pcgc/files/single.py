@@ -1,0 +1,109 @@
+"""One file to one file. Each function returns the summary that `--json` prints."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcgc import io
+from pcgc.arrays import Floats
+from pcgc.codec import container
+from pcgc.codec.decoder import decode_stream
+from pcgc.codec.encoder import encode_points
+from pcgc.codec.options import DecodeOptions, EncodeOptions
+from pcgc.errors import InputError, OptionError, OutputError
+from pcgc.files.streams import is_stream, opened_stream
+from pcgc.io.atomic import atomic_write, check_destination
+from pcgc.io.precision import short_decimals
+from pcgc.progress import Progress, unreported
+
+Summary = dict[str, Any]
+
+
+def encode_file(
+    source: Path, target: Path, options: EncodeOptions, *, force: bool = False, progress: Progress = unreported
+) -> Summary:
+    started = time.perf_counter()
+    if is_stream(source) or not source.exists():
+        io.read(source)  # its complaint says more than one about the target would
+    _check_stream_target(target, force, [source, *_model_file(options)])
+    cloud = io.read(source)
+    try:
+        encoded = encode_points(cloud.points, cloud.las, options, progress)
+    except (InputError, OptionError) as error:
+        raise type(error)(f"{source}: {error}") from None
+    with atomic_write(target, force=force) as file:
+        file.write(encoded.stream)
+
+    merged = encoded.points - encoded.voxels
+    return {
+        "input": str(source),
+        "output": str(target),
+        "points": encoded.points,
+        "skipped": cloud.skipped,
+        "merged": merged,
+        "voxels": encoded.voxels,
+        "decoded_points": encoded.decoded_points,
+        "voxel_size": list(encoded.plan.grid.voxel_size),
+        "model": encoded.model,
+        "bytes": len(encoded.stream),
+        "bpp": encoded.bpp,
+        "max_error": encoded.max_error,
+        "not_held": [*cloud.extras, "order", *(["duplicates"] if merged else [])],
+        "seconds": time.perf_counter() - started,
+    }
+
+
+def decode_file(
+    source: Path,
+    target: Path,
+    options: DecodeOptions,
+    *,
+    ascii: bool = False,
+    force: bool = False,
+    progress: Progress = unreported,
+) -> Summary:
+    started = time.perf_counter()
+    with opened_stream(source) as content:
+        stream = container.unpack(content)
+        check_destination(target, force=force, inputs=[source, *_model_file(options)])
+        io.check_writable_format(target, ascii=ascii)
+        tolerance = stream.tolerance
+        if options.lod:  # centres are not the input's own positions, so they need not be exact
+            tolerance = stream.grid.tolerance(stream.reach + 2**options.lod)
+        points = decode_stream(
+            stream, options, progress, lambda points: _as_written(points, target, stream.las, tolerance)
+        )
+    io.write(target, points, ascii=ascii, force=force, las=stream.las, tolerance=tolerance)
+    return {
+        "input": str(source),
+        "output": str(target),
+        "points": len(points),
+        "seconds": time.perf_counter() - started,
+    }
+
+
+def _check_stream_target(target: Path, force: bool, inputs: list[Path]) -> None:
+    name = target.name.lower()
+    check_destination(target, force=force, inputs=inputs)
+    if name.endswith(io.READ_SUFFIXES) and not name.endswith(".bin"):
+        raise OutputError(f"cannot write {target}: a stream is not a {target.suffix} file; name it .bin")
+
+
+def _model_file(options: EncodeOptions | DecodeOptions) -> list[Path]:
+    return [Path(options.model)] if options.model else []
+
+
+def _as_written(points: Floats, target: Path, las: io.LasFrame | None, tolerance: float) -> Floats:
+    """The coordinates that a reader of the target will see."""
+    suffix = target.suffix.lower()
+    if suffix in (".ply", ".pcd"):
+        with np.errstate(over="ignore"):
+            narrowed = points.astype(np.float32)
+        return np.where(abs(narrowed - points) <= tolerance, narrowed, points)
+    if suffix in (".las", ".laz") and las:
+        on_grid: Floats = np.rint((points - las.offset) / las.scale) * las.scale + las.offset
+        return on_grid
+    decimals = None if suffix == ".npy" else short_decimals(points, tolerance)
+    return points if decimals is None else points.round(decimals)

@@ -1,0 +1,41 @@
+"""How closely a cloud's points lie. Large clouds are sampled, in a way that ignores the order of their points."""
+
+import numpy as np
+from pykdtree.kdtree import KDTree
+
+from pcgc.arrays import Floats, Ints
+from pcgc.geometry.neighbours import CENTRE, OFFSETS
+
+_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
+_SPACING_SAMPLE = 50_000
+_NEIGHBOUR_SAMPLE = 4000
+_SAFE_QUANTILE = 0.487  # of a sample: below the whole cloud's median, by six standard errors
+
+
+def spacing_of(points: Floats) -> float:
+    """The median distance from each distinct point to its nearest neighbour, or a little less; 0 for a lone point."""
+    hashes = np.zeros(len(points), np.uint64)
+    for axis in range(3):
+        hashes ^= (points[:, axis] + 0.0).view(np.uint64)  # adding zero turns −0 into 0
+        for multiplier in _MULTIPLIERS[:2]:
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= multiplier
+    shuffled = np.argsort(hashes)
+    hashes = hashes[shuffled]
+    shuffled = shuffled[np.append(True, hashes[1:] != hashes[:-1])[: len(points)]]
+    del hashes
+    if len(shuffled) < 2:
+        return 0.0
+    distinct = points if len(shuffled) == len(points) else points.take(np.sort(shuffled), axis=0)
+    distances = KDTree(distinct, leafsize=64).query(points[shuffled[:_SPACING_SAMPLE]], k=2)[0][:, 1]
+    return float(np.quantile(distances, 0.5 if len(shuffled) <= _SPACING_SAMPLE else _SAFE_QUANTILE, method="lower"))
+
+
+def mean_neighbours(voxels: Ints) -> float:
+    """How many of its 26 neighbours a distinct voxel has, on average."""
+    hashes = voxels.view(np.uint64) @ _MULTIPLIERS  # linear, so a neighbour's hash is a constant away
+    hashes.sort()
+    hashes = hashes[np.append(True, hashes[1:] != hashes[:-1])]
+    steps = np.delete(OFFSETS, CENTRE, axis=0).astype(np.uint64) @ _MULTIPLIERS
+    wanted = hashes[:: -(-len(hashes) // _NEIGHBOUR_SAMPLE)] + steps[:, None]
+    return float(np.mean(hashes.take(np.searchsorted(hashes, wanted), mode="wrap") == wanted) * len(steps))

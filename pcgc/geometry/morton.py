@@ -1,0 +1,55 @@
+"""Morton order: the order in which an octree visits its voxels."""
+
+import numpy as np
+
+from pcgc.arrays import Bools, Ints
+
+BITS_PER_KEY = 21  # of each axis, in one int64
+
+# Child `i` of a cell lies at OCTANTS[i]; x is the most significant bit.
+OCTANTS = np.array([(i >> 2, i >> 1 & 1, i & 1) for i in range(8)])
+
+_SPREAD = sum((np.arange(1 << 11) >> bit & 1) << 3 * bit for bit in range(11)) + np.zeros(1, np.int64)
+
+
+def keys_of(voxels: Ints, bits: int) -> list[Ints]:
+    """Interleave coordinates in [0, 2**bits) into as many keys as they need, the least significant first."""
+    keys = []
+    for start in range(0, max(bits, 1), BITS_PER_KEY):
+        key = np.zeros(len(voxels), np.int64)
+        for axis in range(3):
+            key |= _SPREAD[voxels[:, axis] >> start & 0x7FF] << 2 - axis
+            if bits - start > 11:
+                key |= _SPREAD[voxels[:, axis] >> start + 11 & 0x3FF] << 35 - axis
+        keys.append(key)
+    return keys
+
+
+def run_starts(keys: list[Ints]) -> Bools:
+    """Mark each row of sorted keys that differs from the row before it."""
+    starts = np.zeros(len(keys[0]), bool)
+    starts[:1] = True
+    for key in keys:
+        starts[1:] |= key[1:] != key[:-1]
+    return starts
+
+
+def distinct(voxels: Ints) -> Ints:
+    """The distinct rows of (N, 3) integers, in an order that depends only on the set."""
+    if len(voxels) == 0:
+        return voxels
+    local = voxels - lowest(voxels)
+    keys = keys_of(local, int(local.max()).bit_length())
+    del local
+    order = np.argsort(keys[0]) if len(keys) == 1 else np.lexsort(keys)
+    return voxels.take(order[run_starts([key[order] for key in keys])], axis=0)
+
+
+def lowest(voxels: Ints) -> Ints:
+    """The minimum of each axis; numpy's `min(axis=0)` is many times slower on three columns."""
+    return np.array([voxels[:, axis].min() for axis in range(3)])
+
+
+def highest(voxels: Ints) -> Ints:
+    """The maximum of each axis."""
+    return np.array([voxels[:, axis].max() for axis in range(3)])

@@ -1,0 +1,129 @@
+"""The lossy networks, after Wang et al., "Learned Point Cloud Geometry Compression" (arXiv 1909.12037).
+
+    voxels ── analysis ──→ y on the skeleton ── hyper-analysis ──→ z
+                           │                                       │
+                           │      μ, σ ←── hyper-synthesis ←───────┘
+                           ↓
+    voxels ←─ synthesis ←─ round(y − μ) + μ
+
+Each part also sees the skeleton's features. A mode is one point of the quality ladder: the skeleton's height
+(the depth), and whether a latent is sent.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pcgc.arrays import Bools
+from pcgc.geometry.pyramid import Level
+from pcgc.nets import hyperprior
+from pcgc.nets.layers import ONE, Backend, Scope, Tensor, pointwise
+from pcgc.nets.transforms import Analysis, SkeletonFeatures, SynthesisStage
+from pcgc.nets.vrn import VrnStack
+
+SYMBOL_LIMIT = 15  # y − μ and z are rounded into ±SYMBOL_LIMIT
+# Table i of the Laplace distributions serves log σ from LOG_SCALE_FLOOR + i / SCALES_PER_UNIT up to the next.
+LOG_SCALE_FLOOR = -3
+SCALES_PER_UNIT = 8
+SCALE_COUNT = 40
+
+
+@dataclass(frozen=True)
+class Mode:
+    depth: int
+    latent: bool
+
+
+@dataclass(frozen=True)
+class AutoencoderShape:
+    """The sequences of sizes have one entry for each height, from 1 up."""
+
+    modes: Sequence[Mode]
+    widths: Sequence[int] = (48, 64, 96)
+    analysis_widths: Sequence[int] = (32, 64, 96)
+    analysis_blocks: Sequence[int] = (1, 2, 1)
+    skeleton_blocks: Sequence[int] = (2, 3, 3)
+    synthesis_blocks: Sequence[int] = (3, 4, 3)
+    y_channels: Sequence[int] = (4, 4, 8)
+    z_channels: int = 2
+
+
+class _LatentLayers:
+    """What the latent modes of one depth share."""
+
+    def __init__(self, scope: Scope, shape: AutoencoderShape, depth: int) -> None:
+        width, channels = shape.widths[depth - 1], shape.y_channels[depth - 1]
+        self.merge = scope.linear("merge", shape.analysis_widths[depth - 1], width)
+        self.stack = VrnStack(scope, width, 1)
+        self.project = scope.linear("project", width, channels)
+        self.hyper_analysis = hyperprior.HyperAnalysis(scope / "hyper_analysis", channels, shape.z_channels)
+        self.hyper_synthesis = hyperprior.HyperSynthesis(scope / "hyper_synthesis", shape.z_channels, width)
+        self.embed = scope.linear("embed", channels, width)
+
+
+class _ModeLayers:
+    """What each mode has to itself."""
+
+    def __init__(self, scope: Scope, shape: AutoencoderShape, mode: Mode) -> None:
+        width, channels = shape.widths[mode.depth - 1], shape.y_channels[mode.depth - 1]
+        self.announce = scope.linear("announce", 1, width, start="small")
+        if mode.latent:
+            self.gain = scope.linear("gain", channels, channels, start="amplify")
+            self.inverse_gain = scope.linear("inverse_gain", channels, channels, start="attenuate")
+            self.mean = scope.linear("mean", hyperprior.WIDTH, channels, start="small")
+            self.log_scale = scope.linear("log_scale", hyperprior.WIDTH, channels, start="small")
+
+
+class Autoencoder:
+    """Methods take a mode by its index in `shape.modes`."""
+
+    def __init__(self, shape: AutoencoderShape) -> None:
+        scope = Scope("autoencoder")
+        self.shape = shape
+        self.layers = scope.layers
+        self.analysis = Analysis(scope / "analysis", shape.analysis_widths, shape.analysis_blocks)
+        self.synthesis = {
+            height: SynthesisStage(scope / "synthesis" / height, width, shape.synthesis_blocks[height - 1], child_width)
+            for height, (width, child_width) in enumerate(zip(shape.widths, [None, *shape.widths], strict=False), 1)
+        }
+        self._skeleton = {
+            depth: SkeletonFeatures(
+                scope / "skeleton" / depth, shape.widths[depth - 1], shape.skeleton_blocks[depth - 1]
+            )
+            for depth in sorted({mode.depth for mode in shape.modes})
+        }
+        self._latent = {
+            depth: _LatentLayers(scope / "latent" / depth, shape, depth)
+            for depth in sorted({mode.depth for mode in shape.modes if mode.latent})
+        }
+        self._modes = [_ModeLayers(scope / "mode" / index, shape, mode) for index, mode in enumerate(shape.modes)]
+
+    def skeleton_features(self, backend: Backend, skeleton: Level) -> Tensor:
+        return self._skeleton[skeleton.height](backend, skeleton)
+
+    def analyse(
+        self, backend: Backend, mode: int, levels: Mapping[int, Level], voxels: Bools, features: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """y and z, before rounding."""
+        depth = self.shape.modes[mode].depth
+        shared, skeleton = self._latent[depth], levels[depth]
+        x = pointwise(backend, shared.merge, self.analysis(backend, levels, voxels, depth), features)
+        x = pointwise(backend, shared.project, shared.stack(backend, x, backend.table(skeleton.adjacent)))
+        y = pointwise(backend, self._modes[mode].gain, x)
+        return y, shared.hyper_analysis(backend, skeleton, y)
+
+    def distribution(
+        self, backend: Backend, mode: int, skeleton: Level, z: Tensor, features: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """μ and log σ of y."""
+        x = self._latent[skeleton.height].hyper_synthesis(backend, skeleton, z, features)
+        return pointwise(backend, self._modes[mode].mean, x), pointwise(backend, self._modes[mode].log_scale, x)
+
+    def synthesis_input(self, backend: Backend, mode: int, y: Tensor | None, features: Tensor) -> Tensor:
+        own = self._modes[mode]
+        x = pointwise(backend, own.announce, backend.constant(np.full((len(features), 1), ONE, np.int8)), features)
+        if y is None:
+            return x
+        embed = self._latent[self.shape.modes[mode].depth].embed
+        return pointwise(backend, embed, pointwise(backend, own.inverse_gain, y), x)

@@ -1,0 +1,36 @@
+"""The hyperprior (Ballé et al., arXiv 1802.01436): side information z, one level above y, that predicts y."""
+
+from pcgc.geometry.pyramid import Level
+from pcgc.nets.layers import RECTIFIED, Backend, Scope, Tensor, convolve, pointwise, upsample
+from pcgc.nets.vrn import VrnStack
+
+WIDTH = 32
+
+
+class HyperAnalysis:
+    """Three light convolutions, the second of stride 2."""
+
+    def __init__(self, scope: Scope, y_channels: int, z_channels: int) -> None:
+        self.first = scope.linear("first", 27 * 2 * y_channels, WIDTH // 2, target=RECTIFIED)
+        self.down = scope.linear("down", 8 * WIDTH // 2, WIDTH // 2, RECTIFIED, RECTIFIED)
+        self.last = scope.linear("last", 27 * WIDTH // 2, z_channels, RECTIFIED, start="large")
+
+    def __call__(self, backend: Backend, skeleton: Level, y: Tensor) -> Tensor:
+        x = convolve(backend, self.first, backend.join(y, abs(y)), backend.table(skeleton.adjacent))
+        x = convolve(backend, self.down, x, backend.table(skeleton.siblings))
+        return convolve(backend, self.last, x, backend.table(skeleton.above.adjacent))
+
+
+class HyperSynthesis:
+    """From z and the skeleton's features to the features from which μ and σ are read."""
+
+    def __init__(self, scope: Scope, z_channels: int, skeleton_width: int) -> None:
+        self.first = scope.linear("first", 27 * z_channels, WIDTH, target=RECTIFIED)
+        self.up = scope.linear("up", WIDTH, 8 * WIDTH, RECTIFIED)
+        self.merge = scope.linear("merge", skeleton_width, WIDTH)
+        self.stack = VrnStack(scope, WIDTH, 1)
+
+    def __call__(self, backend: Backend, skeleton: Level, z: Tensor, skeleton_features: Tensor) -> Tensor:
+        x = convolve(backend, self.first, z, backend.table(skeleton.above.adjacent))
+        x = pointwise(backend, self.merge, skeleton_features, upsample(backend, self.up, x, skeleton.slots))
+        return self.stack(backend, x, backend.table(skeleton.adjacent))

@@ -1,0 +1,119 @@
+"""A model: the networks' shapes, integer weights and probability tables, in one safetensors file."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from pcgc.arrays import Ints
+from pcgc.errors import ModelError
+from pcgc.limits import QUALITIES
+from pcgc.nets.autoencoder import SCALE_COUNT, SYMBOL_LIMIT, Autoencoder, AutoencoderShape, Mode
+from pcgc.nets.context import ContextModel, ContextShape
+from pcgc.nets.layers import SIGNED
+from pcgc.nets.shipped import model_hash
+from pcgc.nets.weights import IntegerWeights
+
+MODEL_FORMAT = 1
+PROBABILITY_ONE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Rung:
+    """What one value of `-q` means on a dense cloud."""
+
+    mode: int
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class Description:
+    """The JSON part of a model file."""
+
+    name: str
+    context: ContextShape
+    autoencoder: AutoencoderShape | None = None
+    ladder: tuple[Rung, ...] = ()
+    training: Mapping[str, Any] = field(default_factory=dict)  # for the reader only
+
+    @staticmethod
+    def from_json(text: bytes) -> Description:
+        found = json.loads(text)
+        if found["format"] != MODEL_FORMAT:
+            raise ValueError(f"it has model format {found['format']}, and this release reads {MODEL_FORMAT}")
+        shape = found["autoencoder"]
+        return Description(
+            str(found["name"]),
+            ContextShape(**found["context"]),
+            shape and AutoencoderShape(**shape | {"modes": [Mode(**mode) for mode in shape["modes"]]}),
+            tuple(Rung(**rung) for rung in found["ladder"]),
+            found["training"],
+        )
+
+    def to_json(self) -> bytes:
+        return json.dumps({"format": MODEL_FORMAT} | asdict(self)).encode()
+
+
+class Model:
+    """Checked in full as it is read, so that whatever it codes is exact."""
+
+    def __init__(self, content: bytes) -> None:
+        self.hash = model_hash(content)
+        self.tensors: dict[str, Any] = safetensors.numpy.load(content)
+        self.description = Description.from_json(self.tensors["description"].tobytes())
+        self.name, self.ladder = self.description.name, self.description.ladder
+        self.context = ContextModel(self.description.context)
+        self.autoencoder = Autoencoder(self.description.autoencoder) if self.description.autoencoder else None
+        self.modes = self.autoencoder.shape.modes if self.autoencoder else []
+
+        self.weights = {}
+        for layer in self.context.layers + (self.autoencoder.layers if self.autoencoder else []):
+            weights = IntegerWeights(*(self.tensors[f"{layer.name}.{part}"] for part in ("weight", "bias", "shift")))
+            if not weights.fits(layer):
+                raise ValueError(f"the weights of {layer.name} have the wrong shape or are too large to be exact")
+            self.weights[layer.name] = weights
+
+        self.sigmoid: Ints = self.tensors["sigmoid"]  # P(occupied) × PROBABILITY_ONE, for each logit in SIGNED
+        if (
+            self.sigmoid.shape != (SIGNED[1] - SIGNED[0] + 1,)
+            or self.sigmoid.dtype != np.uint16
+            or not self.sigmoid.all()
+        ):
+            raise ValueError("its sigmoid table is malformed")
+        if self.autoencoder:
+            self.y_cdfs = self._cdfs("y_cdfs", SCALE_COUNT)
+            channels = self.autoencoder.shape.z_channels
+            self.z_cdfs = {i: self._cdfs(f"z_cdfs.{i}", channels) for i, mode in enumerate(self.modes) if mode.latent}
+            usable = [rung for rung in self.ladder if rung.mode in range(len(self.modes)) and 0 < rung.scale <= 1]
+            if len(usable) != len(QUALITIES):
+                raise ValueError("its quality ladder is malformed")
+
+    def _cdfs(self, name: str, count: int) -> Ints:
+        cdfs: Ints = self.tensors[name]
+        shaped = cdfs.shape == (count, 2 * SYMBOL_LIMIT + 2) and cdfs.dtype == np.int32
+        if not (shaped and (cdfs[:, [0, -1]] == (0, PROBABILITY_ONE)).all() and (np.diff(cdfs) > 0).all()):
+            raise ValueError(f"its table {name} is malformed")
+        return cdfs
+
+
+def read_model(path: Path) -> Model:
+    try:
+        return Model(path.read_bytes())
+    except OSError as error:
+        raise ModelError(f"cannot read the model {path}: {error.strerror}") from None
+    except (SafetensorError, LookupError, TypeError, ValueError, ArithmeticError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise ModelError(f"{path} is not a usable pcgc model: {cause}") from None
+
+
+def model_bytes(description: Description, weights: Mapping[str, IntegerWeights], tables: Mapping[str, Any]) -> bytes:
+    tensors = {f"{name}.{part}": value for name, layer in weights.items() for part, value in vars(layer).items()}
+    tensors |= {"description": np.frombuffer(description.to_json(), np.uint8), **tables}
+    return safetensors.numpy.save({name: np.ascontiguousarray(value) for name, value in tensors.items()})

@@ -1,0 +1,24 @@
+"""Where the shipped models are, and their hashes. Free of numpy, so that `info` starts fast."""
+
+import functools
+import hashlib
+from importlib import resources
+from pathlib import Path
+
+from pcgc.limits import MODEL_HASH_BYTES
+
+DENSE, SPARSE = "dense", "sparse"
+
+
+def shipped_path(name: str) -> Path:
+    return Path(str(resources.files("pcgc.models") / f"{name}.safetensors"))
+
+
+def model_hash(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:MODEL_HASH_BYTES]
+
+
+@functools.cache
+def shipped_name(wanted: bytes) -> str | None:
+    """The name of the shipped model with this hash, if there is one."""
+    return next((name for name in (DENSE, SPARSE) if model_hash(shipped_path(name).read_bytes()) == wanted), None)

@@ -1,0 +1,64 @@
+"""The analysis and synthesis transforms. Their stages belong to a height, and serve every depth that passes it."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pcgc.arrays import Bools
+from pcgc.geometry.pyramid import Level
+from pcgc.nets.features import ADJACENT_FEATURES, adjacent_features
+from pcgc.nets.layers import ONE, UNIT, Backend, Scope, Tensor, convolve, pointwise, upsample
+from pcgc.nets.vrn import VrnStack
+
+
+class Analysis:
+    """From the voxels up to features on a coarser level: a 3³ convolution, then VRN blocks and downsampling."""
+
+    def __init__(self, scope: Scope, widths: Sequence[int], blocks: Sequence[int]) -> None:
+        self.stem = scope.linear("stem", 27 * 8, widths[0], UNIT)
+        self.stacks = {h: VrnStack(scope / h, widths[h - 1], blocks[h - 1]) for h in range(1, len(widths) + 1)}
+        self.down = {h: (scope / h).linear("down", 8 * widths[h - 2], widths[h - 1]) for h in self.stacks if h > 1}
+
+    def __call__(self, backend: Backend, levels: Mapping[int, Level], voxels: Bools, depth: int) -> Tensor:
+        """`voxels` is the (N, 8) occupancy of the children of level 1."""
+        x = backend.constant(voxels.view(np.int8) * np.int8(ONE))
+        for height in range(1, depth + 1):
+            neighbours = backend.table(levels[height].adjacent)
+            if height == 1:
+                x = convolve(backend, self.stem, x, neighbours)
+            else:
+                x = convolve(backend, self.down[height], x, backend.table(levels[height - 1].siblings))
+            x = self.stacks[height](backend, x, neighbours)
+        return x
+
+
+class SkeletonFeatures:
+    """What the skeleton alone says about each of its cells; both sides can compute it."""
+
+    def __init__(self, scope: Scope, width: int, blocks: int) -> None:
+        self.stem = scope.linear("stem", ADJACENT_FEATURES, width, UNIT)
+        self.stack = VrnStack(scope, width, blocks)
+
+    def __call__(self, backend: Backend, skeleton: Level) -> Tensor:
+        x = pointwise(backend, self.stem, backend.constant(adjacent_features(skeleton)))
+        return self.stack(backend, x, backend.table(skeleton.adjacent))
+
+
+class SynthesisStage:
+    """From features on one level to the logits of its children, and on to features on the children that are kept."""
+
+    def __init__(self, scope: Scope, width: int, blocks: int, child_width: int | None) -> None:
+        self.stack = VrnStack(scope, width, blocks)
+        self.logits = scope.linear("logits", width, 8, start="small")
+        if child_width:
+            self.up = scope.linear("up", width, 8 * child_width)
+            self.stem = scope.linear("stem", ADJACENT_FEATURES, child_width, UNIT)
+
+    def predict(self, backend: Backend, level: Level, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The refined features, and (N, 8) occupancy logits."""
+        x = self.stack(backend, x, backend.table(level.adjacent))
+        return x, pointwise(backend, self.logits, x)
+
+    def descend(self, backend: Backend, children: Level, x: Tensor) -> Tensor:
+        inherited = upsample(backend, self.up, x, children.slots)
+        return pointwise(backend, self.stem, backend.constant(adjacent_features(children)), inherited)

@@ -1,0 +1,131 @@
+"""The differentiable backend: the same layers and clamps as the exact one, in floats."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pcgc.arrays import Ints
+from pcgc.geometry.neighbours import ABSENT
+from pcgc.nets.layers import ONE, SIGNED, UNIT, Linear, Range
+
+CROWDING_COST = 0.002  # on the square of how far an activation goes into the top of its range
+
+
+class GatherTable:
+    """A neighbour table with its inverse, which turns the gather's gradient into a gather and a sum."""
+
+    def __init__(self, rows: Ints, device: torch.device) -> None:
+        self.rows = rows.astype(np.int64)
+        readers = np.flatnonzero(self.rows != ABSENT)
+        sources = self.rows.ravel()[readers]
+        counts = np.bincount(sources)
+        order = np.argsort(sources.astype(np.min_scalar_type(len(counts))), kind="stable")  # a radix sort if short
+        self.readers = torch.from_numpy(readers[order]).to(device)
+        # The last group, for the row of padding, is empty.
+        self.group_starts = torch.from_numpy(np.append(0, np.cumsum(counts))).to(device)
+
+
+class _Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, padded: Tensor, table: GatherTable) -> Tensor:
+        context.table, context.width = table, padded.shape[1]
+        if padded.is_cpu:  # numpy is several times faster at short rows
+            return torch.from_numpy(padded.detach().numpy().take(table.rows, axis=0).reshape(len(table.rows), -1))
+        return padded[torch.from_numpy(table.rows).to(padded.device)].flatten(1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        table, pieces = context.table, gradient.reshape(-1, context.width)
+        return functional.embedding_bag(table.readers, pieces, table.group_starts, mode="sum"), None
+
+
+class _ClampedLinear(torch.autograd.Function):
+    """Twice as fast as autograd's own version on tall, narrow matrices, through its choice of layouts."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, onto: Tensor | None, target: Range) -> Tensor:
+        result = (x @ weight).add_(bias) if onto is None else (onto + bias).addmm_(x, weight)
+        result.clamp_(target[0] / ONE, target[1] / ONE)
+        context.target = target
+        context.save_for_backward(x, weight, result)
+        return result
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight, result = context.saved_tensors
+        low, high = (end / ONE for end in context.target)
+        gradient = torch.ops.aten.hardtanh_backward(gradient, result, low, high)
+        if context.target != UNIT:  # a clamped output learns nothing, so some of the rows push back before it is
+            gradient[::8].add_(functional.softshrink(result[::8], 0.6 * high), alpha=CROWDING_COST * 8 / len(x))
+        for_x = gradient @ weight.T.contiguous() if context.needs_input_grad[0] else None
+        for_weight = (gradient.T @ x).T if weight.shape[0] > weight.shape[1] else x.T @ gradient
+        return for_x, for_weight, gradient.sum(dim=0), gradient if context.needs_input_grad[3] else None, None
+
+
+class FloatBackend(nn.Module):
+    """Holds a network's weights, as (inputs, outputs) matrices."""
+
+    def __init__(self, layers: Sequence[Linear]) -> None:
+        super().__init__()
+        self.layers = layers
+        self._index = {layer.name: index for index, layer in enumerate(layers)}
+        self.weights = nn.ParameterList(_initial_weight(layer) for layer in layers)
+        self.biases = nn.ParameterList(torch.zeros(layer.outputs) + torch.tensor(layer.start_bias) for layer in layers)
+        self._parameters_by_layer = list(zip(self.weights, self.biases, strict=True))  # faster than a ParameterList
+        self._tables: dict[int, tuple[Ints, GatherTable]] = {}
+
+    @property
+    def device(self) -> torch.device:
+        device: torch.device = self._parameters_by_layer[0][0].device
+        return device
+
+    def forget_tables(self) -> None:
+        """Drop the tables of the last batch."""
+        self._tables.clear()
+
+    def constant(self, values: Ints) -> Tensor:
+        return torch.from_numpy(values * np.float32(1 / ONE)).to(self.device, torch.float32)
+
+    def table(self, rows: Ints) -> GatherTable:
+        if id(rows) not in self._tables:
+            self._tables[id(rows)] = rows, GatherTable(rows, self.device)
+        return self._tables[id(rows)][1]
+
+    def linear(self, layer: Linear, x: Tensor, onto: Tensor | None = None) -> Tensor:
+        weight, bias = self._parameters_by_layer[self._index[layer.name]]
+        result: Tensor = _ClampedLinear.apply(x, weight, bias, onto, layer.target)  # type: ignore[no-untyped-call]
+        return result
+
+    def padded(self, x: Tensor) -> Tensor:
+        return torch.cat([x, x.new_zeros(1, x.shape[1])])
+
+    def gather(self, padded: Tensor, table: GatherTable) -> Tensor:
+        gathered: Tensor = _Gather.apply(padded, table)  # type: ignore[no-untyped-call]
+        return gathered
+
+    def pick(self, x: Tensor, rows: Ints) -> Tensor:
+        return x.index_select(0, torch.from_numpy(rows).to(x.device))
+
+    def join(self, *parts: Tensor) -> Tensor:
+        return torch.cat(parts, dim=1)
+
+    def weigh(self, x: Tensor, shares: Tensor) -> Tensor:
+        return x * shares
+
+    def choose(self, bits: Tensor, pairs: Tensor) -> Tensor:
+        if_empty, if_occupied = pairs.chunk(2, dim=1)
+        return torch.where(bits != 0, if_occupied, if_empty)
+
+    def by_rows(self, step: Callable[..., Sequence[Tensor]], *inputs: Any) -> Sequence[Tensor]:
+        return step(*inputs)
+
+
+def _initial_weight(layer: Linear) -> Tensor:
+    if layer.start in ("amplify", "attenuate"):  # a latent that starts within ±½ rounds to nothing and never learns
+        return torch.eye(layer.inputs) * (3 if layer.start == "amplify" else 0.5)
+    gain = {"small": 0.1, "large": 4.0, "random": 1.0 if layer.target == SIGNED else 1.4}[layer.start]
+    return torch.randn(layer.inputs, layer.outputs) * gain / layer.inputs**0.5

@@ -1,0 +1,54 @@
+"""The entropy models of y and z, from compressai, and their export as integer tables."""
+
+import math
+
+import numpy as np
+import torch
+from compressai.entropy_models import EntropyBottleneck, GaussianConditional
+from compressai.entropy_models.entropy_models import pmf_to_quantized_cdf
+from torch import Tensor
+
+from pcgc.arrays import Ints
+from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT
+
+_SYMBOLS = torch.arange(-SYMBOL_LIMIT, SYMBOL_LIMIT + 1, dtype=torch.float32)
+
+
+class LaplaceConditional(GaussianConditional):  # type: ignore[misc]
+    """Laplace(μ, σ) convolved with U(−½, ½)."""
+
+    def __init__(self) -> None:
+        super().__init__(None, scale_bound=math.exp(LOG_SCALE_FLOOR))
+
+    def _standardized_cumulative(self, inputs: Tensor) -> Tensor:
+        tail = 0.5 * torch.exp(-inputs.abs())
+        return torch.where(inputs < 0, tail, 1 - tail)
+
+    @staticmethod
+    def _standardized_quantile(quantile: float) -> float:
+        return math.log(2 * quantile) if quantile < 0.5 else -math.log(2 - 2 * quantile)
+
+    def tables(self) -> Ints:
+        """A CDF for the middle of each step of log σ."""
+        scales = torch.exp(LOG_SCALE_FLOOR + (torch.arange(SCALE_COUNT) + 0.5) / SCALES_PER_UNIT)
+        return _cdfs(self._likelihood(_SYMBOLS[None], scales[:, None]))
+
+
+class FactorisedPrior(EntropyBottleneck):  # type: ignore[misc]
+    """A learned density for each channel of z. Its medians stay at zero, so z is simply rounded."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels, init_scale=1)
+        self.quantiles.requires_grad_(False)
+
+    def likelihoods(self, z: Tensor) -> Tensor:
+        found: Tensor = self(z.T[None])[1]
+        return found
+
+    def tables(self) -> Ints:
+        return _cdfs(self(_SYMBOLS.expand(1, self.channels, -1), training=False)[1][0])
+
+
+def _cdfs(pmfs: Tensor) -> Ints:
+    """Rows that rise strictly from 0 to 2**16."""
+    return np.stack([pmf_to_quantized_cdf(pmf / pmf.sum(), 16).numpy() for pmf in pmfs.detach()]).astype(np.int32)

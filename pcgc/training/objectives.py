@@ -1,0 +1,159 @@
+"""The two trainable parts of a codec, each with its loss. Rates and distortions are in bits for each voxel."""
+
+import math
+
+import numpy as np
+import torch
+from compressai.ops import quantize_ste
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pcgc.arrays import Bools, Floats, Ints
+from pcgc.geometry.pyramid import occupancy_within
+from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT, Autoencoder
+from pcgc.nets.context import ContextModel
+from pcgc.training.backend import FloatBackend
+from pcgc.training.batches import Batch, batch_of
+from pcgc.training.entropy import FactorisedPrior, LaplaceConditional
+from pcgc.training.recipe import AutoencoderRecipe, ContextRecipe
+
+Figures = dict[str, float]
+
+
+class ContextObjective(nn.Module):
+    """The cross-entropy of every level: the size of the lossless stream."""
+
+    def __init__(self, recipe: ContextRecipe) -> None:
+        super().__init__()
+        self.recipe = recipe
+        self.network = ContextModel(recipe.network)
+        self.backend = FloatBackend(self.network.layers)
+
+    def loss(self, crops: list[Ints], step: int, random: Generator) -> Tensor:
+        batch = batch_of([crop >> int(random.random() < self.recipe.coarse_share) for crop in crops])
+        return torch.stack(self._bits_by_level(batch)).sum() / batch.voxels
+
+    def figures(self, batch: Batch) -> Figures:
+        bits = [float(level) / batch.voxels for level in self._bits_by_level(batch)]
+        return {"bpp": sum(bits), "bpp above depth 1": sum(bits[:-1]), "bpp above depth 2": sum(bits[:-2])}
+
+    def _bits_by_level(self, batch: Batch) -> list[Tensor]:
+        self.backend.forget_tables()
+        state, bits = None, []
+        for height, level in batch.levels.items():
+            truth = torch.from_numpy(batch.occupancy[height]).to(self.backend.device, torch.float32)
+            logits: list[Tensor] = []
+
+            def reveal(
+                octant: int, new: Tensor, _: Tensor, truth: Tensor = truth, logits: list[Tensor] = logits
+            ) -> Tensor:
+                logits.append(new)
+                return truth[:, octant, None]
+
+            state = self.network(self.backend, level, state, reveal)
+            coded = torch.ones_like(truth)
+            coded[:, 7] = truth[:, :7].amax(dim=1)  # an only child that comes last is certain
+            nats = functional.binary_cross_entropy_with_logits(torch.cat(logits, 1), truth, coded, reduction="sum")
+            bits.append(nats / math.log(2))
+        return bits
+
+
+class AutoencoderObjective(nn.Module):
+    """rate(y) + rate(z) + λ · WBCE, for one mode at each step."""
+
+    def __init__(self, recipe: AutoencoderRecipe) -> None:
+        super().__init__()
+        self.recipe = recipe
+        self.network = Autoencoder(recipe.network)
+        self.backend = FloatBackend(self.network.layers)
+        latent_modes = [index for index, mode in enumerate(recipe.network.modes) if mode.latent]
+        self.lambdas = dict(zip(latent_modes, recipe.lambdas, strict=True))
+        self.conditional = LaplaceConditional()
+        self.priors = nn.ModuleDict({str(mode): FactorisedPrior(recipe.network.z_channels) for mode in latent_modes})
+
+    def loss(self, crops: list[Ints], step: int, random: Generator) -> Tensor:
+        mode = step % len(self.recipe.network.modes)
+        # Spare candidates teach the finer stages to drop what the coarser ones were unsure of.
+        y_rate, z_rate, distortion, _ = self._run(batch_of(crops), mode, surplus=random.uniform(1.0, 1.15))
+        # Charged in full from the start, the latents collapse before the synthesis has learnt to use them.
+        z_charge = 1 if z_rate > self.recipe.z_allowance * y_rate else 0.02
+        rate = _phased_in((step + 1) / self.recipe.rate_ramp) * (y_rate + z_charge * z_rate)
+        return rate / self.lambdas.get(mode, 1) + distortion  # divided by λ, so that the modes pull equally
+
+    def figures(self, batch: Batch) -> Figures:
+        figures = {}
+        for index, mode in enumerate(self.recipe.network.modes):
+            y_rate, z_rate, distortion, missed = self._run(batch, index, surplus=1.0)
+            figures |= {f"mode {index} wbce": float(distortion), f"mode {index} missed": missed}
+            if mode.latent:
+                figures |= {f"mode {index} y bpp": float(y_rate), f"mode {index} z bpp": float(z_rate)}
+        return figures
+
+    def _run(self, batch: Batch, mode: int, surplus: float) -> tuple[Tensor, Tensor, Tensor, float]:
+        """The rates of y and z, the WBCE, and the share of the voxels that the reconstruction misses."""
+        backend, network = self.backend, self.network
+        backend.forget_tables()
+        level = batch.levels[network.shape.modes[mode].depth]
+        features = network.skeleton_features(backend, level)
+        y, y_bits, z_bits = None, features.new_zeros(()), features.new_zeros(())
+        if network.shape.modes[mode].latent:
+            y, y_bits, z_bits = self._latent(batch, mode, features)
+
+        x = network.synthesis_input(backend, mode, y, features)
+        true_rows: Ints = np.arange(len(level))
+        distortion = features.new_zeros(())
+        while True:
+            stage, occupancy = network.synthesis[level.height], batch.occupancy[level.height]
+            x, logits = stage.predict(backend, level, x)
+            truth, true_children = occupancy_within(occupancy, true_rows)
+            # Each level counts in proportion to its size.
+            distortion = distortion + wbce(logits, truth, self.recipe.alpha) * truth.size / 2 / batch.voxels
+            wanted = np.count_nonzero(occupancy) * (surplus if level.height > 1 else 1)
+            kept = _most_likely(logits.detach().cpu().numpy(), round(wanted))
+            if level.height == 1:
+                missed = 1 - np.count_nonzero(kept & truth) / batch.voxels
+                return y_bits / batch.voxels, z_bits / batch.voxels, distortion, missed
+            true_rows = true_children[kept]
+            level = level.split(kept)
+            x = stage.descend(backend, level, x)
+
+    def _latent(self, batch: Batch, mode: int, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The rounded y and the bits of y and z. In training the rates see uniform noise in place of rounding."""
+        skeleton = batch.levels[self.network.shape.modes[mode].depth]
+        y, z = self.network.analyse(self.backend, mode, batch.levels, batch.occupancy[1], features)
+        mean, log_scale = self.network.distribution(self.backend, mode, skeleton, _rounded(z), features)
+        scale = log_scale.clamp(max=LOG_SCALE_FLOOR + SCALE_COUNT / SCALES_PER_UNIT).exp()
+        y_bits = -self.conditional(y, scale, mean)[1].log2().sum()
+        z_bits = -self.priors[str(mode)].likelihoods(z).log2().sum()  # type: ignore[operator]
+        return _rounded(y - mean) + mean, y_bits, z_bits
+
+
+Objective = ContextObjective | AutoencoderObjective
+
+
+def wbce(logits: Tensor, truth: Bools, alpha: float) -> Tensor:
+    """The mean of −log2 p over the occupied voxels, plus α times the mean of −log2 (1 − p) over the empty ones."""
+    occupied = np.count_nonzero(truth)
+    weights = np.where(truth, 1 / max(occupied, 1), alpha / max(truth.size - occupied, 1))
+    targets, weighting = (torch.from_numpy(array).to(logits) for array in (truth, weights))
+    return functional.binary_cross_entropy_with_logits(logits, targets, weighting, reduction="sum") / math.log(2)
+
+
+def _phased_in(progress: float) -> float:
+    """From nothing to 1 as `progress` goes to 1: quickly to a tenth, then geometrically."""
+    return float(min(10 * progress, 1) ** 2 * 10 ** (min(progress, 1) - 1))
+
+
+def _rounded(values: Tensor) -> Tensor:
+    rounded: Tensor = quantize_ste(values).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT)
+    return rounded
+
+
+def _most_likely(logits: Floats, count: int) -> Bools:
+    """The `count` likeliest children, among them each cell's best."""
+    scores = logits.copy()
+    scores[np.arange(len(scores)), scores.argmax(axis=1)] = np.inf
+    rank = max(scores.size - count, 0)
+    kept: Bools = scores >= np.partition(scores.ravel(), rank)[rank]
+    return kept

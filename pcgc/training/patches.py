@@ -1,0 +1,152 @@
+"""Patches: voxelised pieces of the training files. Each follows from its number, and is made once and kept."""
+
+import functools
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import trimesh
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from pcgc import io
+from pcgc.arrays import Floats, Ints
+from pcgc.errors import InputError
+from pcgc.geometry import morton
+from pcgc.geometry.density import spacing_of
+from pcgc.io.atomic import atomic_write
+from pcgc.training.recipe import Data, Source
+from pcgc.training.surfaces import Mesh, log_uniform, voxelise_patch
+
+MESH_ONLY_SUFFIXES = (".stl", ".glb")
+_ATTEMPTS = 20
+
+
+@dataclass(frozen=True)
+class Patch:
+    """All the voxels of a shape that are less than `radius` from `centre` on every axis."""
+
+    voxels: Ints
+    centre: Ints
+    radius: int
+
+
+@dataclass(frozen=True)
+class _Cloud:
+    points: Floats
+    spacing: float
+    voxelised: bool
+
+
+class Patches:
+    def __init__(self, data: Data, groups: list[tuple[Source, list[Path]]], count: int, seed: int, cache: Path) -> None:
+        self._groups = [(source, files) for source, files in groups if files]
+        self._voxels, self._count, self._seed = data.patch_voxels, count, seed
+        stamps = [(source, [(str(file), file.stat().st_mtime_ns) for file in files]) for source, files in self._groups]
+        self._cache = cache / hashlib.sha256(repr((stamps, self._voxels, seed)).encode()).hexdigest()[:12]
+        self._cache.mkdir(parents=True, exist_ok=True)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, number: int) -> Patch:
+        path = self._cache / f"{number}.npz"
+        if not path.exists():
+            patch = self._make(np.random.default_rng([self._seed, number]))
+            local = (patch.voxels - patch.centre).astype(np.min_scalar_type(-patch.radius - 1))
+            with atomic_write(path, force=True) as file:
+                np.savez(file, local=local, centre=patch.centre, radius=patch.radius)
+        with np.load(path) as saved:
+            return Patch(saved["local"] + saved["centre"], saved["centre"], int(saved["radius"]))
+
+    def _make(self, random: Generator) -> Patch:
+        shares = np.array([source.share for source, _ in self._groups])
+        source, files = self._groups[random.choice(len(shares), p=shares / shares.sum())]
+        file = files[random.integers(len(files))]
+        shape = _load(file)
+        if isinstance(shape, _Cloud):
+            return _cloud_patch(shape, source, self._voxels, random)
+        for _ in range(_ATTEMPTS):
+            voxels, radius = voxelise_patch(shape, self._voxels, random)
+            if len(voxels):
+                return Patch(voxels, np.zeros(3, np.int64), radius)
+        raise InputError(f"{file}: its faces cover no voxel")
+
+
+def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Patches, Patches]:
+    """Training and validation patches, from different files.
+
+    A file belongs to the first source that names it, and to any later one that gives it a voxel size.
+    """
+    suffixes = (*io.READ_SUFFIXES, *MESH_ONLY_SUFFIXES)
+    groups: list[tuple[Source, list[Path]]] = []
+    everything: set[Path] = set()
+    for source in data.sources:
+        files = {file for pattern in source.files for file in folder.glob(pattern) if file.suffix.lower() in suffixes}
+        if source.listed_in:
+            names = _names_in(folder / source.listed_in)
+            files = {file for file in files if file.stem in names}
+        if not files:
+            raise InputError(f"{folder}: no mesh or cloud matches {', '.join(source.files)}")
+        groups.append((source, sorted(files if source.voxel_size else files - everything)))
+        everything |= files
+
+    held_out = {file for pattern in data.validation for file in folder.glob(pattern)} & everything
+    if not data.validation:
+        held_out = set(sorted(everything)[::10])
+    if not held_out or held_out == everything:
+        raise InputError(f"{folder}: training needs at least one file to learn from and another to validate on")
+    training = [(source, [file for file in files if file not in held_out]) for source, files in groups]
+    validation = [(source, [file for file in files if file in held_out]) for source, files in groups]
+    return Patches(data, training, data.patches, seed, cache), Patches(
+        data, validation, data.validation_patches, seed, cache
+    )
+
+
+def _names_in(path: Path) -> set[str]:
+    try:
+        return set(path.read_text(encoding="utf-8-sig").split())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: not a readable list of names: {error}") from None
+
+
+@functools.lru_cache(maxsize=512)
+def _load(path: Path) -> Mesh | _Cloud:
+    if path.suffix.lower() not in MESH_ONLY_SUFFIXES:
+        cloud = io.read(path)
+        if "faces" not in cloud.extras:
+            if len(cloud.points) == 0:
+                raise InputError(f"{path}: it holds no points")
+            whole = bool((cloud.points == np.rint(cloud.points)).all())
+            return _Cloud(cloud.points, spacing_of(cloud.points) or 1.0, whole)
+    try:
+        mesh = trimesh.load_mesh(path)
+    except Exception as error:  # trimesh has no error type of its own
+        raise InputError(f"{path}: not a readable mesh: {error}") from None
+    if not mesh.area > 0:
+        raise InputError(f"{path}: its faces have no area")
+    return Mesh(*(np.array(part) for part in (mesh.vertices, mesh.vertex_normals, mesh.faces, mesh.area_faces)))
+
+
+def _cloud_patch(cloud: _Cloud, source: Source, voxels: int, random: Generator) -> Patch:
+    centre = cloud.points[random.integers(len(cloud.points))]
+    points = cloud.points
+    if len(points) > 16 * voxels:  # enough to fill the patch however many merge
+        offsets = points - centre
+        points = points[np.argpartition(np.einsum("ij,ij->i", offsets, offsets), 16 * voxels)[: 16 * voxels]]
+
+    rotation = np.eye(3)
+    if source.rotate != "no":
+        rotation = Rotation.from_quat(
+            random.normal(size=4) * (1 if source.rotate == "freely" else (0, 0, 1, 1))
+        ).as_matrix()
+    if cloud.voxelised and not source.voxel_size:
+        size = 1.0
+    else:
+        size = cloud.spacing * log_uniform(random, *(source.voxel_size or (0.5, 2.0)))
+    found = morton.distinct(np.floor(points @ rotation / size + 0.5).astype(np.int64))
+    middle = np.floor(centre @ rotation / size + 0.5).astype(np.int64)
+    distances = abs(found - middle).max(axis=1)
+    radius = int(np.sort(distances)[:voxels][-1]) + 1
+    return Patch(found[distances < radius], middle, radius)

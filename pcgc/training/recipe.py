@@ -1,0 +1,87 @@
+"""A recipe: the TOML file that says what to train, on what, and for how long."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdapter, ValidationError, with_config
+
+from pcgc.errors import InputError
+from pcgc.nets.autoencoder import AutoencoderShape
+from pcgc.nets.context import ContextShape
+from pcgc.nets.model import Rung
+
+
+@dataclass(frozen=True)
+class Source:
+    """Files that are drawn from equally."""
+
+    files: Sequence[str] = ("**/*",)  # patterns, from the data folder
+    listed_in: str | None = None  # a text file of names without extension; other files are left out
+    share: PositiveFloat = 1.0
+    # The rest applies to clouds only.
+    voxel_size: tuple[PositiveFloat, PositiveFloat] | None = None  # a range, in multiples of the cloud's spacing
+    rotate: Literal["no", "upright", "freely"] = "no"
+
+
+@dataclass(frozen=True)
+class Data:
+    folder: str = "data"  # from the recipe's own folder
+    sources: Sequence[Source] = (Source(),)
+    validation: Sequence[str] = ()  # patterns of files to hold out; by default one file in ten
+    patches: PositiveInt = 1500
+    patch_voxels: PositiveInt = 50_000
+    validation_patches: PositiveInt = 24
+    keep_frame: bool = False  # z stays up and the origin stays put, as a sensor's data needs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    steps: PositiveInt
+    crops: PositiveInt = 2
+    crop_voxels: PositiveInt = 12_000
+    learning_rate: PositiveFloat = 0.003
+    validate_every: PositiveInt = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContextRecipe(Schedule):
+    network: ContextShape = ContextShape()
+    coarse_share: float = 0.0  # of the crops, which are halved first, as the skeleton is
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoencoderRecipe(Schedule):
+    network: AutoencoderShape
+    ladder: Sequence[Rung]  # for each value of -q
+    lambdas: Sequence[PositiveFloat]  # for each latent mode, the weight of the WBCE against the rate
+    alpha: PositiveFloat = 1.0
+    rate_ramp: PositiveInt = 2000  # steps over which the rate's charge is phased in
+    z_allowance: float = 0.05  # z's rate is nearly free up to this share of y's, or z would fall silent for good
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    context: ContextRecipe
+    autoencoder: AutoencoderRecipe | None = None
+    data: Data = Data()
+    seed: NonNegativeInt = 0
+
+
+def read_recipe(path: Path) -> Recipe:
+    try:
+        table: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        recipe = TypeAdapter(Recipe).validate_python(table)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: not a readable recipe: {error}") from None
+    lossy = recipe.autoencoder
+    if lossy and len(lossy.lambdas) != sum(mode.latent for mode in lossy.network.modes):
+        raise InputError(f"{path}: autoencoder.lambdas needs one value for each mode with a latent")
+    return recipe

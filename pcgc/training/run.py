@@ -1,0 +1,88 @@
+"""Train the parts of a recipe, and export them as one model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from pcgc.errors import InputError, OptionError, OutputError
+from pcgc.io.atomic import atomic_write, check_destination
+from pcgc.nets.devices import check_device
+from pcgc.nets.model import Model, read_model
+from pcgc.training.export import export, warm_start
+from pcgc.training.loop import PartTrainer
+from pcgc.training.objectives import AutoencoderObjective, ContextObjective, Objective
+from pcgc.training.patches import split_patches
+from pcgc.training.recipe import Recipe, read_recipe
+from pcgc.workers import thread_count
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Path | None  # None while a part is still to be trained
+    model_hash: str | None
+    parts: dict[str, dict[str, Any]]  # steps, CPU seconds and the last validation figures of each
+
+
+def train(
+    recipe: str | Path,
+    data: str | Path | None = None,
+    output: str | Path | None = None,
+    *,
+    run_folder: str | Path | None = None,
+    part: str | None = None,
+    start_from: str | Path | None = None,
+    force: bool = False,
+    threads: int | None = None,
+    device: str = "cpu",
+    progress: bool = False,
+) -> Trained:
+    """Train on the files under `data`, resuming from `run_folder`, and export when every part is finished."""
+    plan = read_recipe(Path(recipe))
+    folder = Path(run_folder or Path("runs") / Path(recipe).stem)
+    output = Path(output or folder / "model.safetensors")
+    check_device(device)
+    data = data or Path(recipe).parent / plan.data.folder
+    if not Path(data).is_dir():
+        raise InputError(f"{data}: no such folder; give the training data with --data")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"cannot make the run folder {folder}: {error.strerror}") from None
+    force = force or output.parent == folder  # what lies there is the run's own
+    check_destination(output, force=force, inputs=[recipe, *filter(None, [start_from])])
+
+    trainers = _trainers(plan, folder, read_model(Path(start_from)) if start_from else None, device)
+    if part and part not in trainers:
+        raise OptionError(f"--part must be {' or '.join(trainers)} for this recipe, not {part}")
+    patches = split_patches(plan.data, Path(data), plan.seed, folder / "patches")
+    torch.set_num_threads(thread_count(threads))
+    with threadpool_limits(1, "blas"):
+        for name, trainer in trainers.items():
+            trainer.resume()
+            if part in (None, name):
+                trainer.run(*patches, progress)
+
+    for trainer in trainers.values():
+        trainer.resume()  # another process may have finished the other part meanwhile
+    parts = {name: trainer.report() for name, trainer in trainers.items()}
+    if not all(trainer.finished for trainer in trainers.values()):
+        return Trained(None, None, parts)
+    content = export(plan, {name: trainer.objective for name, trainer in trainers.items()}, parts)
+    model_hash = Model(content).hash.hex()  # which also checks that it is exact
+    with atomic_write(output, force=force) as file:
+        file.write(content)
+    return Trained(output, model_hash, parts)
+
+
+def _trainers(recipe: Recipe, folder: Path, start: Model | None, device: str) -> dict[str, PartTrainer]:
+    torch.manual_seed(recipe.seed)
+    objectives: dict[str, Objective] = {"context": ContextObjective(recipe.context)}
+    if recipe.autoencoder:
+        objectives["autoencoder"] = AutoencoderObjective(recipe.autoencoder)
+    for objective in objectives.values():
+        if start:
+            warm_start(objective, start)
+    return {name: PartTrainer(recipe, one.to(device), folder / f"{name}.pt") for name, one in objectives.items()}

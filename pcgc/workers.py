@@ -1,0 +1,79 @@
+"""Threads for tiles, and for the pieces of a level within a tile. numpy releases the GIL for both."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Self, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from pcgc.errors import OptionError
+
+MOST_TILES_AT_ONCE = 4  # each holds its own features, so this bounds the memory
+MOST_THREADS_ON_A_TILE = 4  # more would only queue for the GIL
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or that of the cores that this process may use."""
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if threads < 1:
+        raise OptionError(f"--threads must be at least 1, not {threads}")
+    return threads
+
+
+class Workers:
+    """A context in which BLAS keeps to one thread, and pcgc's own share the work."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = thread_count(threads)
+        self._tiles_running = 1
+        self._stopped = threading.Event()
+
+    def __enter__(self) -> Self:
+        self._resources = ExitStack()
+        self._resources.enter_context(threadpool_limits(1))
+        self._helpers = self._resources.enter_context(ThreadPoolExecutor(self.threads))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped.set()
+        self._resources.close()
+
+    def each_tile(self, work: Callable[[Item], Result], tiles: Sequence[Item]) -> Iterator[Result]:
+        """The results in order. An error or Ctrl-C stops the other tiles at their next piece."""
+        at_once = min(self.threads, len(tiles), MOST_TILES_AT_ONCE)
+        if at_once <= 1:
+            yield from map(work, tiles)
+            return
+        with ThreadPoolExecutor(at_once) as pool:
+            try:
+                self._tiles_running = at_once
+                for done, result in enumerate(pool.map(work, tiles), 1):
+                    self._tiles_running = max(min(at_once, len(tiles) - done), 1)
+                    yield result
+            except BaseException:
+                self._stopped.set()
+                pool.shutdown(cancel_futures=True)
+                raise
+
+    def each_piece(self, work: Callable[[int], None], pieces: Sequence[int]) -> None:
+        """Do every piece, on this thread and on its share of the others."""
+        remaining = iter(pieces)
+
+        def drain() -> None:
+            for piece in remaining:
+                if self._stopped.is_set():
+                    raise CancelledError
+                work(piece)
+
+        share = min(self.threads // self._tiles_running, len(pieces), MOST_THREADS_ON_A_TILE)
+        helpers = [self._helpers.submit(drain) for _ in range(share - 1)]
+        drain()
+        for helper in helpers:
+            helper.result()
