@@ -108,7 +108,9 @@ def unpack(content: bytes) -> Stream:
 
     grid, las = _read_grid(fields), _read_las(fields[HeaderSection.LAS])
     stream = Stream(model_hash, limits.CODERS[coder], cube_size, bool(exact), input_points, grid, las, tiles)
-    if not all(map(math.isfinite, (*grid.voxel_size, stream.tolerance))):
+    if not math.isfinite(
+        (stream.reach + 2.0**limits.LEVELS_OF_DETAIL.stop) * max(grid.voxel_size) + max(map(abs, grid.offset))
+    ):
         raise malformed("its grid reaches past the largest number")
     return stream
 

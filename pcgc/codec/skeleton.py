@@ -52,6 +52,7 @@ def _code_level(
     model: Model, backend: ExactBackend, level: Level, parent_state: Tensor | None, adapter: Adapter, code: CodeBits
 ) -> tuple[Bools, Tensor]:
     children = np.zeros((8, len(level)), bool)
+    adapter.start_level(level)
 
     def reveal(octant: int, logits: Tensor, head: Tensor) -> Tensor:
         in_doubt = np.ones(len(level), bool) if octant < 7 else children[:7].any(axis=0)

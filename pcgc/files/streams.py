@@ -29,7 +29,7 @@ def opened_stream(path: Path) -> Iterator[bytes]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if not MAGIC.startswith(content[: len(MAGIC)]) and path.name.lower().endswith(READ_SUFFIXES):
         raise StreamError(
-            f"{path}: it is not a pcgc stream; if it is a point cloud, the arguments may be swapped, or you want 'encode'"
+            f"{path}: not a pcgc stream; if it is a point cloud, the arguments may be swapped, or you want 'encode'"
         )
     try:
         yield content

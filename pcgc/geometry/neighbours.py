@@ -47,7 +47,7 @@ def nearest_children(parent_table: Ints, parents: Ints, cells: Ints) -> Ints:
     """
     counts = np.append(np.bincount(parents), 0)  # ABSENT has no children
     firsts = np.cumsum(counts) - counts
-    codes = (cells & 0xFFFF) @ (1 << 14, 1 << 7, 1)  # differences of codes give offsets, modulo 2**21
+    codes = (cells & 0x1FFFFF) @ (1 << 14, 1 << 7, 1)  # differences of codes give offsets, modulo 2**21
     ranking = _offset_ranking()
     table = np.empty((len(cells), 27), np.int32)
     for start in range(0, len(cells), _CHUNK):

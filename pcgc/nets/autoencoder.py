@@ -22,6 +22,7 @@ from pcgc.nets.layers import ONE, Backend, Scope, Tensor, pointwise
 from pcgc.nets.transforms import Analysis, SkeletonFeatures, SynthesisStage
 from pcgc.nets.vrn import VrnStack
 
+DEEPEST = 3  # a cube is a whole number of the deepest skeleton's cells
 SYMBOL_LIMIT = 15  # y − μ and z are rounded into ±SYMBOL_LIMIT
 # Table i of the Laplace distributions serves log σ from LOG_SCALE_FLOOR + i / SCALES_PER_UNIT up to the next.
 LOG_SCALE_FLOOR = -3
@@ -47,6 +48,15 @@ class AutoencoderShape:
     synthesis_blocks: Sequence[int] = (3, 4, 3)
     y_channels: Sequence[int] = (4, 4, 8)
     z_channels: int = 2
+
+    def __post_init__(self) -> None:
+        widths = (self.widths, self.analysis_widths, self.y_channels)
+        blocks = (self.analysis_blocks, self.skeleton_blocks, self.synthesis_blocks)
+        if min(self.z_channels, *(width for sizes in widths for width in sizes)) < 1:
+            raise ValueError("widths must be positive")
+        deepest = min(DEEPEST, *map(len, widths + blocks))
+        if not all(1 <= mode.depth <= deepest for mode in self.modes):
+            raise ValueError(f"a mode's depth must be from 1 to {deepest}")
 
 
 class _LatentLayers:
@@ -82,10 +92,13 @@ class Autoencoder:
         scope = Scope("autoencoder")
         self.shape = shape
         self.layers = scope.layers
-        self.analysis = Analysis(scope / "analysis", shape.analysis_widths, shape.analysis_blocks)
+        deepest = max(mode.depth for mode in shape.modes)
+        self.analysis = Analysis(scope / "analysis", shape.analysis_widths[:deepest], shape.analysis_blocks)
         self.synthesis = {
             height: SynthesisStage(scope / "synthesis" / height, width, shape.synthesis_blocks[height - 1], child_width)
-            for height, (width, child_width) in enumerate(zip(shape.widths, [None, *shape.widths], strict=False), 1)
+            for height, (width, child_width) in enumerate(
+                zip(shape.widths[:deepest], [None, *shape.widths], strict=False), 1
+            )
         }
         self._skeleton = {
             depth: SkeletonFeatures(

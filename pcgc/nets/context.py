@@ -33,6 +33,10 @@ class ContextShape:
     inherited: int = 32
     sparse: bool = False  # look at the nearest cells in each direction, not only at adjacent ones
 
+    def __post_init__(self) -> None:
+        if min(self.width, self.hidden, self.head, self.message, self.inherited) < 1:
+            raise ValueError("widths must be positive")
+
 
 class _Pass:
     def __init__(self, scope: Scope, shape: ContextShape, octant: int) -> None:

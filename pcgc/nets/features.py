@@ -3,6 +3,7 @@
 import numpy as np
 
 from pcgc.arrays import Ints
+from pcgc.geometry.integer_math import isqrt, log2
 from pcgc.geometry.neighbours import ABSENT, REACH
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE
@@ -11,23 +12,12 @@ ADJACENT_FEATURES = 27
 NEAREST_FEATURES = 27 * 6 + 4
 
 _CHUNK = 1024
-_FAR = 1 << 19  # cells; keeps squared ranges below 2**52, where a float's square root floors exactly
-
-
-def _log2(values: Ints) -> Ints:
-    """ONE × log2 of positive integers, linear between powers of two."""
-    exponents = np.frexp(values)[1].astype(np.int64) - 1
-    logarithms: Ints = (exponents - 1) * ONE + (values * ONE >> exponents)
-    return logarithms
-
-
-def _isqrt(values: Ints) -> Ints:
-    return np.sqrt(values).astype(np.int64)
+_FAR = 1 << 19  # cells; keeps squared ranges below 2**52
 
 
 _STEPS = np.arange(-REACH, REACH + 1)
-_SQUASHED = (np.sign(_STEPS) * _log2(1 + abs(_STEPS)) // 2).astype(np.int16)
-_CLOSENESS = np.append(0, 2 * ONE * ONE // _isqrt(np.arange(1, 3 * REACH**2 + 1) * ONE * ONE)).astype(np.int16)
+_SQUASHED = (np.sign(_STEPS) * log2(1 + abs(_STEPS), ONE) // 2).astype(np.int16)
+_CLOSENESS = np.append(0, 2 * ONE * ONE // isqrt(np.arange(1, 3 * REACH**2 + 1) * ONE * ONE)).astype(np.int16)
 
 
 def adjacent_features(level: Level) -> Ints:
@@ -40,13 +30,13 @@ def nearest_features(level: Level) -> Ints:
     cells = level.corners >> level.height
     centres = np.clip(cells, -_FAR, _FAR) * ONE + ONE // 2
     ground_squared = centres[:, 0] ** 2 + centres[:, 1] ** 2
-    ground, distance = _isqrt(ground_squared), _isqrt(ground_squared + centres[:, 2] ** 2)
+    ground, distance = isqrt(ground_squared), isqrt(ground_squared + centres[:, 2] ** 2)
     slope = np.clip((centres[:, 2] << 20) // ground, -(1 << 24), 1 << 24)
     axes = np.ascontiguousarray(cells.T).astype(np.int16)  # wraps, which leaves short offsets right
 
     features = np.empty((len(level), NEAREST_FEATURES), np.int16)
     features[:, -4:-1] = centres * ONE // distance[:, None]
-    features[:, -1] = _log2(distance) // 4 - 3 * ONE
+    features[:, -1] = log2(distance, ONE) // 4 - 3 * ONE
     for start in range(0, len(level), _CHUNK):
         chunk = slice(start, start + _CHUNK)
         table = level.nearest[chunk]

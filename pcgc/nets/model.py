@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,12 @@ class Rung:
 
     mode: int
     scale: float = 1.0
+
+
+def check_ladder(ladder: Sequence[Rung], shape: AutoencoderShape) -> None:
+    usable = all(rung.mode in range(len(shape.modes)) and 0 < rung.scale <= 1 for rung in ladder)
+    if not usable or len(ladder) != len(QUALITIES):
+        raise ValueError(f"the ladder needs {len(QUALITIES)} rungs, each with one of the modes and a scale up to 1")
 
 
 @dataclass(frozen=True)
@@ -91,9 +97,7 @@ class Model:
             self.y_cdfs = self._cdfs("y_cdfs", SCALE_COUNT)
             channels = self.autoencoder.shape.z_channels
             self.z_cdfs = {i: self._cdfs(f"z_cdfs.{i}", channels) for i, mode in enumerate(self.modes) if mode.latent}
-            usable = [rung for rung in self.ladder if rung.mode in range(len(self.modes)) and 0 < rung.scale <= 1]
-            if len(usable) != len(QUALITIES):
-                raise ValueError("its quality ladder is malformed")
+            check_ladder(self.ladder, self.autoencoder.shape)
 
     def _cdfs(self, name: str, count: int) -> Ints:
         cdfs: Ints = self.tensors[name]

@@ -20,6 +20,8 @@ from pcgc.training.recipe import AutoencoderRecipe, ContextRecipe
 
 Figures = dict[str, float]
 
+FEW_CELLS = 60  # a level this small costs far more time than it teaches, so most steps do not learn from it
+
 
 class ContextObjective(nn.Module):
     """The cross-entropy of every level: the size of the lossless stream."""
@@ -32,13 +34,13 @@ class ContextObjective(nn.Module):
 
     def loss(self, crops: list[Ints], step: int, random: Generator) -> Tensor:
         batch = batch_of([crop >> int(random.random() < self.recipe.coarse_share) for crop in crops])
-        return torch.stack(self._bits_by_level(batch)).sum() / batch.voxels
+        return torch.stack(self._bits_by_level(batch, 0 if step % 4 == 0 else FEW_CELLS)).sum() / batch.voxels
 
     def figures(self, batch: Batch) -> Figures:
         bits = [float(level) / batch.voxels for level in self._bits_by_level(batch)]
         return {"bpp": sum(bits), "bpp above depth 1": sum(bits[:-1]), "bpp above depth 2": sum(bits[:-2])}
 
-    def _bits_by_level(self, batch: Batch) -> list[Tensor]:
+    def _bits_by_level(self, batch: Batch, learn_above: int = 0) -> list[Tensor]:
         self.backend.forget_tables()
         state, bits = None, []
         for height, level in batch.levels.items():
@@ -51,7 +53,8 @@ class ContextObjective(nn.Module):
                 logits.append(new)
                 return truth[:, octant, None]
 
-            state = self.network(self.backend, level, state, reveal)
+            with torch.set_grad_enabled(torch.is_grad_enabled() and (len(level) > learn_above or height == 1)):
+                state = self.network(self.backend, level, state, reveal)
             coded = torch.ones_like(truth)
             coded[:, 7] = truth[:, :7].amax(dim=1)  # an only child that comes last is certain
             nats = functional.binary_cross_entropy_with_logits(torch.cat(logits, 1), truth, coded, reduction="sum")
@@ -77,7 +80,7 @@ class AutoencoderObjective(nn.Module):
         # Spare candidates teach the finer stages to drop what the coarser ones were unsure of.
         y_rate, z_rate, distortion, _ = self._run(batch_of(crops), mode, surplus=random.uniform(1.0, 1.15))
         # Charged in full from the start, the latents collapse before the synthesis has learnt to use them.
-        z_charge = 1 if z_rate > self.recipe.z_allowance * y_rate else 0.02
+        z_charge = 1 if z_rate > self.recipe.z_allowance * y_rate else 0.01
         rate = _phased_in((step + 1) / self.recipe.rate_ramp) * (y_rate + z_charge * z_rate)
         return rate / self.lambdas.get(mode, 1) + distortion  # divided by λ, so that the modes pull equally
 
@@ -119,14 +122,14 @@ class AutoencoderObjective(nn.Module):
             x = stage.descend(backend, level, x)
 
     def _latent(self, batch: Batch, mode: int, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The rounded y and the bits of y and z. In training the rates see uniform noise in place of rounding."""
+        """The rounded y and the bits of y and z. In training, noise stands in for all other rounding."""
         skeleton = batch.levels[self.network.shape.modes[mode].depth]
         y, z = self.network.analyse(self.backend, mode, batch.levels, batch.occupancy[1], features)
-        mean, log_scale = self.network.distribution(self.backend, mode, skeleton, _rounded(z), features)
+        z, z_likelihoods = self.priors[str(mode)].quantised(z)  # type: ignore[operator]
+        mean, log_scale = self.network.distribution(self.backend, mode, skeleton, z, features)
         scale = log_scale.clamp(max=LOG_SCALE_FLOOR + SCALE_COUNT / SCALES_PER_UNIT).exp()
         y_bits = -self.conditional(y, scale, mean)[1].log2().sum()
-        z_bits = -self.priors[str(mode)].likelihoods(z).log2().sum()  # type: ignore[operator]
-        return _rounded(y - mean) + mean, y_bits, z_bits
+        return quantize_ste(y - mean).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT) + mean, y_bits, -z_likelihoods.log2().sum()
 
 
 Objective = ContextObjective | AutoencoderObjective
@@ -143,11 +146,6 @@ def wbce(logits: Tensor, truth: Bools, alpha: float) -> Tensor:
 def _phased_in(progress: float) -> float:
     """From nothing to 1 as `progress` goes to 1: quickly to a tenth, then geometrically."""
     return float(min(10 * progress, 1) ** 2 * 10 ** (min(progress, 1) - 1))
-
-
-def _rounded(values: Tensor) -> Tensor:
-    rounded: Tensor = quantize_ste(values).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT)
-    return rounded
 
 
 def _most_likely(logits: Floats, count: int) -> Bools:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from pcgc.errors import InputError
 from pcgc.geometry import morton
 from pcgc.geometry.density import spacing_of
 from pcgc.io.atomic import atomic_write
+from pcgc.training.depth_camera import simulate_frame
 from pcgc.training.recipe import Data, Source
 from pcgc.training.surfaces import Mesh, log_uniform, voxelise_patch
 
@@ -41,7 +43,7 @@ class _Cloud:
 
 class Patches:
     def __init__(self, data: Data, groups: list[tuple[Source, list[Path]]], count: int, seed: int, cache: Path) -> None:
-        self._groups = [(source, files) for source, files in groups if files]
+        self._groups = [(source, files) for source, files in groups if files or source.depth_camera]
         self._voxels, self._count, self._seed = data.patch_voxels, count, seed
         stamps = [(source, [(str(file), file.stat().st_mtime_ns) for file in files]) for source, files in self._groups]
         self._cache = cache / hashlib.sha256(repr((stamps, self._voxels, seed)).encode()).hexdigest()[:12]
@@ -63,6 +65,9 @@ class Patches:
     def _make(self, random: Generator) -> Patch:
         shares = np.array([source.share for source, _ in self._groups])
         source, files = self._groups[random.choice(len(shares), p=shares / shares.sum())]
+        if source.depth_camera:
+            frame = _Cloud(*simulate_frame(2 * math.isqrt(self._voxels), random), voxelised=False)
+            return _cloud_patch(frame, source, self._voxels, random)
         file = files[random.integers(len(files))]
         shape = _load(file)
         if isinstance(shape, _Cloud):
@@ -83,6 +88,9 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
     groups: list[tuple[Source, list[Path]]] = []
     everything: set[Path] = set()
     for source in data.sources:
+        if source.depth_camera:
+            groups.append((source, []))
+            continue
         files = {file for pattern in source.files for file in folder.glob(pattern) if file.suffix.lower() in suffixes}
         if source.listed_in:
             names = _names_in(folder / source.listed_in)
@@ -98,7 +106,7 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
     if not held_out or held_out == everything:
         raise InputError(f"{folder}: training needs at least one file to learn from and another to validate on")
     training = [(source, [file for file in files if file not in held_out]) for source, files in groups]
-    validation = [(source, [file for file in files if file in held_out]) for source, files in groups]
+    validation = [(source, [file for file in files if file in held_out]) for source, files in groups if files]
     return Patches(data, training, data.patches, seed, cache), Patches(
         data, validation, data.validation_patches, seed, cache
     )

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,7 +11,7 @@ from pydantic import ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt, Typ
 from pcgc.errors import InputError
 from pcgc.nets.autoencoder import AutoencoderShape
 from pcgc.nets.context import ContextShape
-from pcgc.nets.model import Rung
+from pcgc.nets.model import Rung, check_ladder
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Source:
 
     files: Sequence[str] = ("**/*",)  # patterns, from the data folder
     listed_in: str | None = None  # a text file of names without extension; other files are left out
+    depth_camera: bool = False  # simulated frames in the place of files
     share: PositiveFloat = 1.0
     # The rest applies to clouds only.
     voxel_size: tuple[PositiveFloat, PositiveFloat] | None = None  # a range, in multiples of the cloud's spacing
@@ -48,7 +49,7 @@ class Schedule:
 
 @dataclass(frozen=True, kw_only=True)
 class ContextRecipe(Schedule):
-    network: ContextShape = ContextShape()
+    network: ContextShape = field(default_factory=ContextShape)
     coarse_share: float = 0.0  # of the crops, which are halved first, as the skeleton is
 
 
@@ -59,7 +60,12 @@ class AutoencoderRecipe(Schedule):
     lambdas: Sequence[PositiveFloat]  # for each latent mode, the weight of the WBCE against the rate
     alpha: PositiveFloat = 1.0
     rate_ramp: PositiveInt = 2000  # steps over which the rate's charge is phased in
-    z_allowance: float = 0.05  # z's rate is nearly free up to this share of y's, or z would fall silent for good
+    z_allowance: float = 0.04  # z's rate is nearly free up to this share of y's, or z would fall silent for good
+
+    def __post_init__(self) -> None:
+        check_ladder(self.ladder, self.network)
+        if len(self.lambdas) != sum(mode.latent for mode in self.network.modes):
+            raise ValueError("lambdas needs one value for each mode with a latent")
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -81,7 +87,4 @@ def read_recipe(path: Path) -> Recipe:
         raise InputError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: not a readable recipe: {error}") from None
-    lossy = recipe.autoencoder
-    if lossy and len(lossy.lambdas) != sum(mode.latent for mode in lossy.network.modes):
-        raise InputError(f"{path}: autoencoder.lambdas needs one value for each mode with a latent")
     return recipe

@@ -70,7 +70,8 @@ def train(
     parts = {name: trainer.report() for name, trainer in trainers.items()}
     if not all(trainer.finished for trainer in trainers.values()):
         return Trained(None, None, parts)
-    content = export(plan, {name: trainer.objective for name, trainer in trainers.items()}, parts)
+    record = {name: {"steps": trainer.step} for name, trainer in trainers.items()}  # no times: they would vary the hash
+    content = export(plan, {name: trainer.objective for name, trainer in trainers.items()}, record)
     model_hash = Model(content).hash.hex()  # which also checks that it is exact
     with atomic_write(output, force=force) as file:
         file.write(content)

@@ -42,7 +42,7 @@ def voxelise_patch(mesh: Mesh, voxels: int, random: Generator) -> tuple[Ints, in
 
     if random.random() < 0.5:  # folds, as in cloth
         wavelength = log_uniform(random, 12, 60)
-        waves = _Waves(wavelength, random)
+        waves = Waves(wavelength, random)
         vertices = vertices + normals * (waves(vertices) * wavelength * log_uniform(random, 0.005, 0.04))[:, None]
     triangles = _refined(np.hstack([vertices, normals])[mesh.faces], radius, random)
     found = np.floor(_surface_points(triangles, random)).astype(np.int64)
@@ -50,7 +50,7 @@ def voxelise_patch(mesh: Mesh, voxels: int, random: Generator) -> tuple[Ints, in
     return morton.distinct(found[inside]), radius
 
 
-class _Waves:
+class Waves:
     """A smooth random field of unit variance."""
 
     def __init__(self, wavelength: float, random: Generator) -> None:
@@ -69,7 +69,7 @@ def _refined(triangles: Floats, radius: int, random: Generator) -> Floats:
     """
     curvature = float(random.random() < 0.75)
     roughness = log_uniform(random, 0.004, 0.04) * (random.random() < 0.5)
-    bumps = _Waves(6, random)
+    bumps = Waves(6, random)
     finished = []
     while len(triangles):
         a, b, c = triangles[:, 0, :3], triangles[:, 1, :3], triangles[:, 2, :3]

@@ -1,0 +1,123 @@
+"""Grids, units and the default's error, on sparse clouds."""
+
+import itertools
+
+import numpy as np
+import pytest
+from support import d1_mse, default_bound, distinct, far_blobs, hausdorff, same_set, sweep
+
+import pcgc
+from pcgc.errors import OptionError
+
+random = np.random.default_rng(0)
+SPARSE = {
+    "a sweep": sweep(),
+    "a sweep in whole millimetres": np.rint(sweep() * 1000),
+    "floats within ±0.5": random.random((2000, 3)) - 0.5,
+    "map coordinates": sweep() + np.array([500000.123, 5400000.123, 300]),
+    "an aerial scan": random.random((3000, 3)) * (4000, 4000, 30),
+    "four points": np.array([[0, 0, 0], [1.5, 0, 0], [0, 1.5, 0], [0, 0, 1.5]]),
+    "four whole points": np.array([[0, 0, 0], [900, 0, 0], [0, 900, 0], [0, 0, 901]]),
+}
+
+
+@pytest.mark.parametrize("name", SPARSE)
+def test_the_default_stays_within_half_the_spacing_and_a_hundredth_of_the_diagonal(name):
+    points = SPARSE[name]
+    encoded = pcgc.encode_with_summary(points)
+    assert hausdorff(points, pcgc.decode(encoded.stream)) <= encoded.max_error <= default_bound(points, 0.5)
+
+
+def test_the_default_uses_most_of_its_bound():
+    assert pcgc.encode_with_summary(sweep()).max_error > 0.85 * default_bound(sweep(), 0.5)
+
+
+def test_a_far_stray_survives_and_does_not_coarsen_the_rest():
+    points = np.vstack([sweep(), [[1000, 0, 0]]])
+    with_stray, without = pcgc.encode_with_summary(points), pcgc.encode_with_summary(sweep())
+    assert with_stray.plan.grid.voxel_size == pytest.approx(without.plan.grid.voxel_size, rel=0.02)
+    assert hausdorff(points, pcgc.decode(with_stray.stream)) <= default_bound(points, 0.5)
+
+
+def test_a_lone_point_of_floats_comes_back_exactly():
+    assert pcgc.decode(pcgc.encode([[0.1, -2.7, 1e9 + 0.3]])).tolist() == [[0.1, -2.7, 1e9 + 0.3]]
+
+
+@pytest.mark.parametrize("points", [sweep(), np.rint(sweep() * 50)], ids=["floats", "whole numbers"])
+def test_the_ladder_rises_on_a_sparse_cloud(points):
+    streams = [pcgc.encode(points, quality=quality) for quality in range(1, 10)]
+    for coarse, fine in itertools.pairwise(streams):
+        assert len(coarse) < len(fine)
+        assert d1_mse(points, pcgc.decode(coarse)) > d1_mse(points, pcgc.decode(fine))
+
+
+def test_the_model_is_chosen_from_the_data_and_recorded():
+    assert pcgc.info(pcgc.encode(sweep()))["model"]["name"] == "sparse"
+    assert pcgc.info(pcgc.encode(far_blobs(), lossless=True))["model"]["name"] == "dense"
+
+
+def test_a_chosen_grid_is_anchored_at_multiples_with_halves_rounded_up():
+    points = np.array([[0.25, -0.25, 0.74], [-0.75, 100.26, 0.75]])
+    assert same_set(pcgc.decode(pcgc.encode(points, voxel_size=0.5, lossless=True)), [[0.5, 0, 0.5], [-0.5, 100.5, 1]])
+
+
+def test_adjoining_files_share_a_chosen_grid():
+    halves = [sweep()[sweep()[:, 0] < 0.013], sweep()[sweep()[:, 0] >= 0.013], sweep()]
+    west, east, whole = (pcgc.decode(pcgc.encode(half, voxel_size=0.05, lossless=True)) for half in halves)
+    assert same_set(whole, np.vstack([west, east]))
+    assert same_set(whole, np.floor(sweep() / 0.05 + 0.5) * 0.05)
+
+
+def test_bits_span_the_longest_side():
+    encoded = pcgc.encode_with_summary(sweep(), bits=8, lossless=True)
+    voxels = pcgc.decode(encoded.stream) / encoded.plan.grid.voxel_size
+    assert np.ptp(voxels, axis=0).max() == pytest.approx(255)
+    np.testing.assert_allclose(voxels, np.rint(voxels), atol=1e-9)
+
+
+def test_map_coordinates_survive_at_a_millimetre():
+    points = SPARSE["map coordinates"][:500]
+    decoded = pcgc.decode(pcgc.encode(points, voxel_size=0.001, lossless=True))
+    np.testing.assert_allclose(distinct(decoded), distinct(points.round(3)), atol=1e-8, rtol=0)
+
+
+def test_lossless_on_floats_without_a_grid_suggests_a_voxel_size():
+    with pytest.raises(OptionError, match=r"--voxel-size 0\.\d+"):
+        pcgc.encode(sweep(), lossless=True)
+
+
+@pytest.mark.parametrize("bound", [0.004, 0.3])
+def test_max_error_holds_on_a_sparse_cloud(bound):
+    assert 0.8 * bound < hausdorff(sweep(), pcgc.decode(pcgc.encode(sweep(), max_error=bound))) <= bound
+
+
+def test_bpp_lands_between_two_qualities():
+    wanted = sum(pcgc.encode_with_summary(sweep(), quality=quality).bpp for quality in (2, 3)) / 2
+    assert pcgc.encode_with_summary(sweep(), bpp=wanted).bpp == pytest.approx(wanted, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"lossless": True, "quality": 5}, "conflict"),
+        ({"bpp": 1, "max_error": 1}, "conflict"),
+        ({"voxel_size": 1, "bits": 8}, "conflict"),
+        ({"lossless": True, "scale": 0.5}, "conflict"),
+        ({"voxel_size": 1, "max_error": 0.1}, "conflicts with the chosen grid"),
+        ({"quality": 0}, "from 1 to 9"),
+        ({"quality": 2.5}, "whole number"),
+        ({"scale": 1.5}, "--scale"),
+        ({"voxel_size": float("nan")}, "positive number"),
+        ({"max_error": 0}, "positive number"),
+        ({"cube_size": 12}, "multiple of 8"),
+        ({"tile_size": 0}, "--tile-size"),
+        ({"coder": "zip"}, "--coder"),
+        ({"threads": 0}, "--threads"),
+        ({"device": "tpu"}, "--device"),
+        ({"device": "cuda:99"}, "no CUDA device"),
+    ],
+    ids=str,
+)
+def test_bad_options_are_refused(options, cause):
+    with pytest.raises(OptionError, match=cause):
+        pcgc.encode(sweep(), **options)

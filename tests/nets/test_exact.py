@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+import safetensors.numpy
+from support import far_blobs, sweep
+
+import pcgc
+from pcgc.codec.catalogue import shipped_model
+from pcgc.errors import ModelError
+from pcgc.nets.exact import NumpyBackend
+from pcgc.nets.exact_torch import TorchBackend
+from pcgc.nets.layers import Scope
+from pcgc.nets.model import read_model
+from pcgc.nets.shipped import shipped_path
+from pcgc.nets.weights import dequantise, quantise
+from pcgc.workers import Workers
+
+
+@pytest.mark.parametrize("name", ["dense", "sparse"])
+def test_every_shipped_layer_equals_integer_arithmetic_at_its_worst_inputs(name):
+    model, random = shipped_model(name), np.random.default_rng(0)
+    backend = NumpyBackend(model.weights, Workers(1))
+    for layer in model.context.layers + (model.autoencoder.layers if model.autoencoder else []):
+        weights, (low, high) = model.weights[layer.name], layer.source
+        worst = np.where(weights.weight.T[:32] > 0, high, low)
+        x = np.vstack([worst, low + high - worst, random.integers(low // 8, high // 8 + 1, (16, layer.inputs))])
+        sums = x @ weights.weight.astype(np.int64) + weights.bias
+        assert abs(sums).max() < 2**24
+        assert np.array_equal(backend.linear(layer, backend.constant(x)), np.clip(sums >> weights.shift, *layer.target))
+
+
+def test_quantised_weights_stay_close_to_the_floats():
+    layer, random = Scope("test").linear("layer", 432, 32), np.random.default_rng(0)
+    weight, bias = random.normal(size=(432, 32)) / 20, random.normal(size=32)
+    quantised = quantise(layer, weight, bias)
+    assert quantised.fits(layer)
+    for restored, original in zip(dequantise(quantised), (weight, bias), strict=True):
+        np.testing.assert_allclose(restored, original, atol=0.002)
+
+
+@pytest.mark.parametrize("points", [far_blobs(16), sweep(6, 200)], ids=["dense", "sparse"])
+def test_the_torch_backend_that_serves_cuda_writes_and_reads_the_same_streams(points, monkeypatch):
+    stream = pcgc.encode(points)
+    expected = pcgc.decode(stream)
+    for module in ("encoder", "decoder"):
+        monkeypatch.setattr(f"pcgc.codec.{module}.backend_for", lambda model, *_: TorchBackend(model.weights, "cpu"))
+    assert pcgc.encode(points) == stream
+    assert np.array_equal(pcgc.decode(stream), expected)
+
+
+@pytest.mark.parametrize(
+    ("tensor", "change", "cause"),
+    [
+        ("context.stem.weight", lambda value: np.full_like(value, 30_000), "too large to be exact"),
+        ("context.stem.bias", lambda value: value[1:], "wrong shape"),
+        ("y_cdfs", lambda value: value // 2, "y_cdfs is malformed"),
+        ("sigmoid", lambda value: value * 0, "sigmoid table"),
+        ("description", lambda value: value[:20], "not a usable pcgc model"),
+    ],
+)
+def test_a_faulty_model_is_refused(tmp_path, tensor, change, cause):
+    tensors = safetensors.numpy.load_file(shipped_path("dense"))
+    safetensors.numpy.save_file(tensors | {tensor: change(tensors[tensor])}, tmp_path / "model")
+    with pytest.raises(ModelError, match=cause):
+        read_model(tmp_path / "model")
+
+
+def test_a_file_that_is_no_model_is_refused(tmp_path):
+    (tmp_path / "model").write_bytes(b"\x80\x04pickle")
+    with pytest.raises(ModelError, match="not a usable pcgc model"):
+        pcgc.encode(sweep(), model=tmp_path / "model")

@@ -1,0 +1,154 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+import trimesh
+from support import blob, far_blobs, hausdorff, same_set, sweep
+
+import pcgc
+from pcgc.codec.catalogue import shipped_model
+from pcgc.errors import InputError, ModelError
+from pcgc.nets.shipped import shipped_path
+from pcgc.training import loop
+from pcgc.training.batches import batch_of
+from pcgc.training.export import warm_start
+from pcgc.training.objectives import ContextObjective, wbce
+from pcgc.training.patches import split_patches
+from pcgc.training.recipe import Data, Source, read_recipe
+
+CONTEXT = """
+name = "tiny"
+data = { patches = 3, patch_voxels = 3000, validation_patches = 1 }
+[context]
+steps = 6
+crop_voxels = 1000
+network = { width = 16, blocks = 1, hidden = 16, head = 8, message = 2, inherited = 4 }
+"""
+AUTOENCODER = f"""
+[autoencoder]
+steps = 6
+crop_voxels = 1000
+lambdas = [0.5]
+ladder = [{"{ mode = 0 }, " * 4}{"{ mode = 1 }, " * 5}]
+[autoencoder.network]
+modes = [{{ depth = 2, latent = false }}, {{ depth = 1, latent = true }}]
+widths = [16, 16]
+analysis_widths = [16, 16]
+"""
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    trimesh.creation.icosphere(2).export(folder / "ball.ply")
+    trimesh.creation.box().export(folder / "box.stl")
+    trimesh.creation.torus(1, 0.4).export(folder / "ring.obj")
+    pcgc.write(folder / "voxels.ply", blob(20))
+    pcgc.write(folder / "sweep.xyz", sweep())
+    return folder
+
+
+def train(folder, data, recipe=CONTEXT + AUTOENCODER, **options):
+    folder.mkdir(exist_ok=True)
+    (folder / "recipe.toml").write_text(recipe)
+    return pcgc.train(folder / "recipe.toml", data, run_folder=folder / "run", threads=1, **options)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory, data):
+    return train(tmp_path_factory.mktemp("trained"), data)
+
+
+def test_an_exported_model_codes_and_its_streams_need_it(trained):
+    points = far_blobs(10)
+    encoded = pcgc.encode_with_summary(points, model=trained.model)
+    assert hausdorff(points, pcgc.decode(encoded.stream, model=trained.model)) <= encoded.max_error
+    assert same_set(pcgc.decode(pcgc.encode(points, model=trained.model, lossless=True), model=trained.model), points)
+    for model in (None, shipped_path("dense")):
+        with pytest.raises(ModelError, match=f"needs model {trained.model_hash}"):
+            pcgc.decode(encoded.stream, model=model)
+
+
+def test_validation_is_logged(trained):
+    logged = json.loads((trained.model.parent / "context.jsonl").read_text())
+    assert (logged["step"], logged["bpp"]) == (6, trained.parts["context"]["validation"]["bpp"])
+
+
+def test_a_killed_run_resumes_to_the_same_model(tmp_path, data, trained, monkeypatch):
+    learn, steps = loop.PartTrainer._learn, []
+
+    def learn_until_killed(trainer, patches):
+        steps.append(trainer.step)
+        if len(steps) == 10:
+            raise KeyboardInterrupt
+        learn(trainer, patches)
+
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(loop.PartTrainer, "_learn", learn_until_killed)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, data)
+    assert train(tmp_path, data).model_hash == trained.model_hash
+    assert steps == [0, 1, 2, 3, 4, 5, 0, 1, 2, 3, 3, 4, 5]
+
+
+def test_parts_train_apart_and_export_together(tmp_path, data, trained):
+    assert train(tmp_path, data, part="autoencoder").model is None
+    assert train(tmp_path, data, part="context").model_hash == trained.model_hash
+
+
+def test_a_sparse_context_model_learns_and_codes_on_its_own(tmp_path, data):
+    recipe = CONTEXT.replace("inherited = 4", "inherited = 4, sparse = true")
+    short, longer = (train(tmp_path / str(n), data, recipe.replace("steps = 6", f"steps = {n}")) for n in (1, 25))
+    assert longer.parts["context"]["validation"]["bpp"] < short.parts["context"]["validation"]["bpp"]
+    assert same_set(pcgc.decode(pcgc.encode(blob(10), model=longer.model), model=longer.model), blob(10))
+
+
+def test_a_run_folder_of_another_recipe_is_refused(tmp_path, data):
+    train(tmp_path, data, CONTEXT)
+    with pytest.raises(ModelError, match="another run folder"):
+        train(tmp_path, data, CONTEXT.replace("width = 16", "width = 32"))
+
+
+@pytest.mark.parametrize("name", ["dense", "sparse"])
+def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name):
+    recipe, model = read_recipe(shipped_path(name).with_suffix(".toml")), shipped_model(name)
+    assert recipe.context.network == model.description.context
+    assert recipe.context.steps == model.description.training["context"]["steps"]
+    objective, voxels = ContextObjective(recipe.context), blob(30) if name == "dense" else np.rint(sweep() / 0.04)
+    warm_start(objective, model)
+    with torch.no_grad():
+        estimate = objective.figures(batch_of([np.unique(voxels.astype(np.int64), axis=0)]))["bpp"]
+    stream = pcgc.encode(np.unique(voxels, axis=0), lossless=True, model=shipped_path(name))
+    assert pcgc.info(stream)["bpp"] == pytest.approx(estimate, rel=0.12)
+
+
+def test_wbce_weighs_the_two_means():
+    logits = torch.logit(torch.tensor([[0.5, 0.25, 0.75]]))
+    assert wbce(logits, np.array([[True, True, False]]), alpha=3) == pytest.approx((1 + 2) / 2 + 3 * 2)
+
+
+def test_held_out_and_unlisted_files_are_not_trained_on(tmp_path):
+    for number, name in enumerate(("kept", "held", "unlisted")):
+        pcgc.write(tmp_path / f"{name}.ply", blob(8) + 1000 * number)
+    (tmp_path / "names").write_text("kept\nheld\n")
+    data = Data(sources=[Source(files=["*.ply"], listed_in="names")], validation=["held.*"], patches=9)
+    for number, patches in enumerate(split_patches(data, tmp_path, 0, tmp_path / "cache")):
+        assert {round(patches[index].voxels.mean() / 1000) for index in range(9)} == {number}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("steps = 6", "step = 6", "context.steps: Field required"),
+        ("blocks = 1", "block = 1", "context.network.block"),
+        ("width = 16", "width = 0", "must be positive"),
+        ("lambdas = [0.5]", "lambdas = []", "one value for each"),
+        ("{ mode = 1 }, ]", "]", "ladder"),
+        ("depth = 2", "depth = 3", "depth"),
+        ("patches = 3", "sources = [{ files = ['*.las'] }]", "no mesh or cloud matches"),
+    ],
+)
+def test_a_faulty_recipe_is_refused_before_training(tmp_path, data, old, new, cause):
+    with pytest.raises(InputError, match=cause):
+        train(tmp_path, data, (CONTEXT + AUTOENCODER).replace(old, new))
