@@ -7,7 +7,7 @@ import numpy as np
 from pcgc.arrays import Bools, Ints
 from pcgc.codec.symbols import read_symbols, write_symbols
 from pcgc.geometry.pyramid import Level
-from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT, Autoencoder
+from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT, Autoencoder, Latent
 from pcgc.nets.exact import ExactBackend
 from pcgc.nets.layers import FRACTION_BITS, ONE, SIGNED, Tensor
 from pcgc.nets.model import Model
@@ -23,8 +23,8 @@ class LatentCoder:
     skeleton: Level
     features: Tensor
 
-    def write(self, occupancy: dict[int, Bools]) -> tuple[bytes, bytes, Tensor]:
-        """The bytes of z and of y, and y as the decoder will have it."""
+    def write(self, occupancy: dict[int, Bools]) -> tuple[bytes, bytes, Latent]:
+        """The bytes of z and of y, and the latent as the decoder will have it."""
         levels = {self.skeleton.height: self.skeleton}
         for height in range(self.skeleton.height, 1, -1):
             levels[height - 1] = levels[height].split(occupancy[height])
@@ -32,16 +32,16 @@ class LatentCoder:
 
         z_symbols = _rounded(self._integers(z))
         z_bytes = write_symbols(self.coder, z_symbols.ravel() + SYMBOL_LIMIT, *self._z_tables())
-        mean, scales = self._distribution(z_symbols)
+        mean, scales, side = self._distribution(z_symbols)
         y_symbols = self.quantise(self._integers(y) - mean)
         y_bytes = write_symbols(self.coder, y_symbols.ravel() + SYMBOL_LIMIT, scales.ravel(), self.model.y_cdfs)
-        return z_bytes, y_bytes, self._restored(y_symbols, mean)
+        return z_bytes, y_bytes, Latent(self._restored(y_symbols, mean), side)
 
-    def read(self, z_bytes: bytes, y_bytes: bytes) -> Tensor:
+    def read(self, z_bytes: bytes, y_bytes: bytes) -> Latent:
         z_symbols = read_symbols(self.coder, z_bytes, *self._z_tables()) - SYMBOL_LIMIT
-        mean, scales = self._distribution(z_symbols.reshape(len(self.skeleton.above), -1))
+        mean, scales, side = self._distribution(z_symbols.reshape(len(self.skeleton.above), -1))
         y_symbols = read_symbols(self.coder, y_bytes, scales.ravel(), self.model.y_cdfs) - SYMBOL_LIMIT
-        return self._restored(y_symbols.reshape(mean.shape), mean)
+        return Latent(self._restored(y_symbols.reshape(mean.shape), mean), side)
 
     def quantise(self, residual: Ints) -> Ints:
         """The symbols of y − μ."""
@@ -51,12 +51,12 @@ class LatentCoder:
         cdfs = self.model.z_cdfs[self.mode]
         return np.tile(np.arange(len(cdfs)), len(self.skeleton.above)), cdfs
 
-    def _distribution(self, z_symbols: Ints) -> tuple[Ints, Ints]:
-        """μ, and the number of the table for σ."""
+    def _distribution(self, z_symbols: Ints) -> tuple[Ints, Ints, Tensor]:
+        """μ, the number of the table for σ, and the hyper-synthesis's features."""
         z = self.backend.constant(z_symbols * ONE)
-        mean, log_scale = self.network.distribution(self.backend, self.mode, self.skeleton, z, self.features)
+        mean, log_scale, side = self.network.distribution(self.backend, self.mode, self.skeleton, z, self.features)
         steps = (self._integers(log_scale) - LOG_SCALE_FLOOR * ONE) * SCALES_PER_UNIT >> FRACTION_BITS
-        return self._integers(mean), np.clip(steps, 0, SCALE_COUNT - 1)
+        return self._integers(mean), np.clip(steps, 0, SCALE_COUNT - 1), side
 
     def _restored(self, y_symbols: Ints, mean: Ints) -> Tensor:
         return self.backend.constant(np.clip(y_symbols * ONE + mean, *SIGNED))

@@ -18,7 +18,7 @@ from pcgc.errors import InputError
 from pcgc.geometry.pyramid import Level, Root, occupancies
 from pcgc.geometry.tiles import cube_box
 from pcgc.limits import MAX_TILE_VOXELS
-from pcgc.nets.autoencoder import Autoencoder
+from pcgc.nets.autoencoder import Autoencoder, Latent
 from pcgc.nets.exact import ExactBackend
 from pcgc.nets.layers import Tensor
 from pcgc.nets.model import Model
@@ -58,13 +58,13 @@ class TileCodec:
         if mode is None:
             return CodedTile(Tile(low, high, mode, len(skeleton), sections), 0.0, fingerprint_of(skeleton.corners))
 
-        features, y = self._network.skeleton_features(self.backend, skeleton), None
+        features, latent = self._network.skeleton_features(self.backend, skeleton), None
         if self.model.modes[mode].latent:
-            latent = self._latent_coder(mode, skeleton, features)
-            sections[TileSection.Z], sections[TileSection.Y], y = latent.write(occupancy)
+            coder = self._latent_coder(mode, skeleton, features)
+            sections[TileSection.Z], sections[TileSection.Y], latent = coder.write(occupancy)
 
         thresholds = ThresholdWriter(skeleton, occupancy, self.cube_size)
-        decoded = addresses_of(self._synthesise(mode, skeleton, features, y, thresholds, 0), skeleton)
+        decoded = addresses_of(self._synthesise(mode, skeleton, features, latent, thresholds, 0), skeleton)
         sections[TileSection.THRESHOLDS] = thresholds.written
 
         toggles, error = correct(true_addresses(occupancy, skeleton.height), decoded, skeleton, bound)
@@ -81,19 +81,21 @@ class TileCodec:
         if tile.mode is None or height >= depth:
             return self._checked(tile, skeleton.corners, skeleton.height)
 
-        features, y = self._network.skeleton_features(self.backend, skeleton), None
+        features, latent = self._network.skeleton_features(self.backend, skeleton), None
         if self.model.modes[tile.mode].latent:
-            y = self._latent_coder(tile.mode, skeleton, features).read(sections[TileSection.Z], sections[TileSection.Y])
+            latent = self._latent_coder(tile.mode, skeleton, features).read(
+                sections[TileSection.Z], sections[TileSection.Y]
+            )
 
         toggles = np.array(wire.Reader(sections[TileSection.CORRECTIONS]).rising(len(skeleton) * 8**depth), np.int64)
         thresholds = ThresholdReader(
             skeleton, sections[TileSection.THRESHOLDS], self.cube_size, tile.voxels + len(toggles)
         )
         if len(toggles):  # they name single voxels, so even a preview needs the finest level
-            level = self._synthesise(tile.mode, skeleton, features, y, thresholds, 0)
+            level = self._synthesise(tile.mode, skeleton, features, latent, thresholds, 0)
             return self._checked(tile, _toggled(addresses_of(level, skeleton), toggles, skeleton), 0)
         return self._checked(
-            tile, self._synthesise(tile.mode, skeleton, features, y, thresholds, height).corners, height
+            tile, self._synthesise(tile.mode, skeleton, features, latent, thresholds, height).corners, height
         )
 
     def _synthesise(
@@ -101,11 +103,11 @@ class TileCodec:
         mode: int,
         level: Level,
         features: Tensor,
-        y: Tensor | None,
+        latent: Latent | None,
         keep: Callable[[Level, Ints], Bools],
         stop: int,
     ) -> Level:
-        x = self._network.synthesis_input(self.backend, mode, y, features)
+        x = self._network.synthesis_input(self.backend, mode, latent, features)
         while True:
             stage = self._network.synthesis[level.height]
             x, logits = stage.predict(self.backend, level, x)

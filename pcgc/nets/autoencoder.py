@@ -6,12 +6,15 @@
                            ↓
     voxels ←─ synthesis ←─ round(y − μ) + μ
 
-Each part also sees the skeleton's features. A mode is one point of the quality ladder: the skeleton's height
-(the depth), and whether a latent is sent.
+Each part also sees the skeleton's features. The synthesis sees the hyper-synthesis's too: the skeleton already says
+most of what there is to say about σ, so z earns its bytes by also carrying coarse shape.
+
+A mode is one point of the quality ladder: the skeleton's height (the depth), and whether a latent is sent.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,6 +62,21 @@ class AutoencoderShape:
             raise ValueError(f"a mode's depth must be from 1 to {deepest}")
 
 
+class Prediction(NamedTuple):
+    """What the hyper-synthesis makes of z."""
+
+    mean: Tensor
+    log_scale: Tensor
+    side: Tensor  # the features behind them
+
+
+class Latent(NamedTuple):
+    """What the decoder has of y and z."""
+
+    y: Tensor
+    side: Tensor
+
+
 class _LatentLayers:
     """What the latent modes of one depth share."""
 
@@ -70,6 +88,7 @@ class _LatentLayers:
         self.hyper_analysis = hyperprior.HyperAnalysis(scope / "hyper_analysis", channels, shape.z_channels)
         self.hyper_synthesis = hyperprior.HyperSynthesis(scope / "hyper_synthesis", shape.z_channels, width)
         self.embed = scope.linear("embed", channels, width)
+        self.embed_side = scope.linear("embed_side", hyperprior.WIDTH, width, start="small")
 
 
 class _ModeLayers:
@@ -126,17 +145,16 @@ class Autoencoder:
         y = pointwise(backend, self._modes[mode].gain, x)
         return y, shared.hyper_analysis(backend, skeleton, y)
 
-    def distribution(
-        self, backend: Backend, mode: int, skeleton: Level, z: Tensor, features: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """μ and log σ of y."""
-        x = self._latent[skeleton.height].hyper_synthesis(backend, skeleton, z, features)
-        return pointwise(backend, self._modes[mode].mean, x), pointwise(backend, self._modes[mode].log_scale, x)
+    def distribution(self, backend: Backend, mode: int, skeleton: Level, z: Tensor, features: Tensor) -> Prediction:
+        side = self._latent[skeleton.height].hyper_synthesis(backend, skeleton, z, features)
+        own = self._modes[mode]
+        return Prediction(pointwise(backend, own.mean, side), pointwise(backend, own.log_scale, side), side)
 
-    def synthesis_input(self, backend: Backend, mode: int, y: Tensor | None, features: Tensor) -> Tensor:
+    def synthesis_input(self, backend: Backend, mode: int, latent: Latent | None, features: Tensor) -> Tensor:
         own = self._modes[mode]
         x = pointwise(backend, own.announce, backend.constant(np.full((len(features), 1), ONE, np.int8)), features)
-        if y is None:
+        if latent is None:
             return x
-        embed = self._latent[self.shape.modes[mode].depth].embed
-        return pointwise(backend, embed, pointwise(backend, own.inverse_gain, y), x)
+        shared = self._latent[self.shape.modes[mode].depth]
+        x = pointwise(backend, shared.embed_side, latent.side, x)
+        return pointwise(backend, shared.embed, pointwise(backend, own.inverse_gain, latent.y), x)

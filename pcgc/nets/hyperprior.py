@@ -12,8 +12,8 @@ class HyperAnalysis:
 
     def __init__(self, scope: Scope, y_channels: int, z_channels: int) -> None:
         self.first = scope.linear("first", 27 * 2 * y_channels, WIDTH // 2, target=RECTIFIED)
-        self.down = scope.linear("down", 8 * WIDTH // 2, WIDTH // 2, RECTIFIED, RECTIFIED)
-        self.last = scope.linear("last", 27 * WIDTH // 2, z_channels, RECTIFIED, start="large")
+        self.down = scope.linear("down", 8 * WIDTH // 2, WIDTH // 2, RECTIFIED)
+        self.last = scope.linear("last", 27 * WIDTH // 2, z_channels, start="large")
 
     def __call__(self, backend: Backend, skeleton: Level, y: Tensor) -> Tensor:
         x = convolve(backend, self.first, backend.join(y, abs(y)), backend.table(skeleton.adjacent))
@@ -25,12 +25,13 @@ class HyperSynthesis:
     """From z and the skeleton's features to the features from which μ and σ are read."""
 
     def __init__(self, scope: Scope, z_channels: int, skeleton_width: int) -> None:
-        self.first = scope.linear("first", 27 * z_channels, WIDTH, target=RECTIFIED)
-        self.up = scope.linear("up", WIDTH, 8 * WIDTH, RECTIFIED)
+        # Not rectified: while z is still noise, training would switch every unit off for good.
+        self.spread = scope.linear("spread", 27 * z_channels, WIDTH)
+        self.up = scope.linear("up", WIDTH, 8 * WIDTH)
         self.merge = scope.linear("merge", skeleton_width, WIDTH)
         self.stack = VrnStack(scope, WIDTH, 1)
 
     def __call__(self, backend: Backend, skeleton: Level, z: Tensor, skeleton_features: Tensor) -> Tensor:
-        x = convolve(backend, self.first, z, backend.table(skeleton.above.adjacent))
+        x = convolve(backend, self.spread, z, backend.table(skeleton.above.adjacent))
         x = pointwise(backend, self.merge, skeleton_features, upsample(backend, self.up, x, skeleton.slots))
         return self.stack(backend, x, backend.table(skeleton.adjacent))

@@ -41,10 +41,10 @@ class FactorisedPrior(EntropyBottleneck):  # type: ignore[misc]
         super().__init__(channels, init_scale=1)
         self.quantiles.requires_grad_(False)
 
-    def quantised(self, z: Tensor) -> tuple[Tensor, Tensor]:
-        """(N, channels) z, with noise when training and rounded otherwise, and its likelihoods."""
-        values, likelihoods = self(z.T[None])
-        return values[0].T.contiguous(), likelihoods
+    def bits(self, z: Tensor) -> Tensor:
+        """Of (N, channels) z, with noise when training and rounded otherwise."""
+        total: Tensor = -self(z.T[None])[1].log2().sum()
+        return total
 
     def tables(self) -> Ints:
         return _cdfs(self(_SYMBOLS.expand(1, self.channels, -1), training=False)[1][0])

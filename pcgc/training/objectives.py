@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from pcgc.arrays import Bools, Floats, Ints
 from pcgc.geometry.pyramid import occupancy_within
-from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT, Autoencoder
+from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT, Autoencoder, Latent
 from pcgc.nets.context import ContextModel
 from pcgc.training.backend import FloatBackend
 from pcgc.training.batches import Batch, batch_of
@@ -80,8 +80,7 @@ class AutoencoderObjective(nn.Module):
         # Spare candidates teach the finer stages to drop what the coarser ones were unsure of.
         y_rate, z_rate, distortion, _ = self._run(batch_of(crops), mode, surplus=random.uniform(1.0, 1.15))
         # Charged in full from the start, the latents collapse before the synthesis has learnt to use them.
-        z_charge = 1 if z_rate > self.recipe.z_allowance * y_rate else 0.01
-        rate = _phased_in((step + 1) / self.recipe.rate_ramp) * (y_rate + z_charge * z_rate)
+        rate = _phased_in((step + 1) / self.recipe.rate_ramp) * (y_rate + z_rate)
         return rate / self.lambdas.get(mode, 1) + distortion  # divided by λ, so that the modes pull equally
 
     def figures(self, batch: Batch) -> Figures:
@@ -99,11 +98,11 @@ class AutoencoderObjective(nn.Module):
         backend.forget_tables()
         level = batch.levels[network.shape.modes[mode].depth]
         features = network.skeleton_features(backend, level)
-        y, y_bits, z_bits = None, features.new_zeros(()), features.new_zeros(())
+        latent, y_bits, z_bits = None, features.new_zeros(()), features.new_zeros(())
         if network.shape.modes[mode].latent:
-            y, y_bits, z_bits = self._latent(batch, mode, features)
+            latent, y_bits, z_bits = self._latent(batch, mode, features)
 
-        x = network.synthesis_input(backend, mode, y, features)
+        x = network.synthesis_input(backend, mode, latent, features)
         true_rows: Ints = np.arange(len(level))
         distortion = features.new_zeros(())
         while True:
@@ -121,15 +120,16 @@ class AutoencoderObjective(nn.Module):
             level = level.split(kept)
             x = stage.descend(backend, level, x)
 
-    def _latent(self, batch: Batch, mode: int, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The rounded y and the bits of y and z. In training, noise stands in for all other rounding."""
-        skeleton = batch.levels[self.network.shape.modes[mode].depth]
+    def _latent(self, batch: Batch, mode: int, features: Tensor) -> tuple[Latent, Tensor, Tensor]:
+        """The rounded latent, and the bits of y and z. In training, the rates see uniform noise in place of rounding."""
+        skeleton, prior = batch.levels[self.network.shape.modes[mode].depth], self.priors[str(mode)]
         y, z = self.network.analyse(self.backend, mode, batch.levels, batch.occupancy[1], features)
-        z, z_likelihoods = self.priors[str(mode)].quantised(z)  # type: ignore[operator]
-        mean, log_scale = self.network.distribution(self.backend, mode, skeleton, z, features)
+        mean, log_scale, side = self.network.distribution(self.backend, mode, skeleton, _rounded(z), features)
         scale = log_scale.clamp(max=LOG_SCALE_FLOOR + SCALE_COUNT / SCALES_PER_UNIT).exp()
-        y_bits = -self.conditional(y, scale, mean)[1].log2().sum()
-        return quantize_ste(y - mean).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT) + mean, y_bits, -z_likelihoods.log2().sum()
+        y_bits, z_bits = -self.conditional(y, scale, mean)[1].log2().sum(), prior.bits(z)  # type: ignore[operator]
+        if self.training and _information(z) < self.recipe.z_allowance * y_bits:
+            z_bits = z_bits / 100
+        return Latent(_rounded(y - mean) + mean, side), y_bits, z_bits
 
 
 Objective = ContextObjective | AutoencoderObjective
@@ -146,6 +146,18 @@ def wbce(logits: Tensor, truth: Bools, alpha: float) -> Tensor:
 def _phased_in(progress: float) -> float:
     """From nothing to 1 as `progress` goes to 1: quickly to a tenth, then geometrically."""
     return float(min(10 * progress, 1) ** 2 * 10 ** (min(progress, 1) - 1))
+
+
+def _rounded(values: Tensor) -> Tensor:
+    """The gradient passes straight through."""
+    rounded: Tensor = quantize_ste(values).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT)
+    return rounded
+
+
+def _information(z: Tensor) -> float:
+    """The entropy of the rounded z, in bits. Unlike its rate, this is zero when z is constant."""
+    counts = [channel.unique(return_counts=True)[1] for channel in z.detach().round().T]
+    return -float(sum((count * (count / len(z)).log2()).sum() for count in counts))
 
 
 def _most_likely(logits: Floats, count: int) -> Bools:
