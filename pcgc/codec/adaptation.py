@@ -17,7 +17,7 @@ from pcgc.nets.model import PROBABILITY_ONE, Model
 
 WEIGHT_BITS = 16  # the correction's weights count multiples of 2**-16
 WEIGHT_LIMIT = 4 << WEIGHT_BITS
-FIRST_RUN, LONGEST_RUN = 256, 4096  # cells between steps
+FIRST_RUN, LONGEST_RUN = 256, 4096  # cells that are coded before their bits are learnt from
 STIFFNESS = 64  # how much evidence a weight needs before it moves
 MEMORY_SHIFT = 1  # evidence from the level above counts half
 
@@ -36,7 +36,6 @@ class Adapter:
         self._weights = np.zeros((8, inputs), np.int64)
         self._curvatures = np.zeros((8, inputs, inputs), np.int64)
         self._gradients = np.zeros((8, inputs), np.int64)
-        self._unused = [0] * 8  # cells seen since each pass's last step
 
     def start_level(self, level: Level) -> None:
         self._curvatures >>= MEMORY_SHIFT
@@ -45,6 +44,7 @@ class Adapter:
     def code(self, octant: int, rows: Ints, logits: Floats, head: Floats, code: Callable[[Ints, Ints], Bools]) -> Bools:
         """Code one pass over a level in runs, learning between them. `code` takes rows and their probabilities."""
         bits = np.empty(len(rows), bool)
+        next_step = FIRST_RUN
         for run in _runs(len(rows)):
             chosen = rows[run]
             # Products of these whole numbers sum to less than 2**53, so float64 is exact and BLAS may do the work.
@@ -57,7 +57,10 @@ class Adapter:
             correction = (inputs @ self._weights[octant].astype(np.float64)).astype(np.int64)
             probabilities = self._probabilities(given + (correction + (1 << WEIGHT_BITS - 1) >> WEIGHT_BITS))
             bits[run] = code(chosen, probabilities)
-            self._learn(octant, inputs, probabilities, bits[run])
+            self._observe(octant, inputs, probabilities, bits[run])
+            if next_step <= run.stop <= len(rows):
+                self._step(octant)
+                next_step = run.stop * 3 // 2
             if self._tallies:
                 self._tallies.add(groups, bits[run], self._probabilities(given))
         return bits
@@ -65,20 +68,21 @@ class Adapter:
     def _probabilities(self, logits: Ints) -> Ints:
         return self._sigmoid.take(logits - SIGNED[0], mode="clip")
 
-    def _learn(self, octant: int, inputs: Floats, probabilities: Ints, bits: Bools) -> None:
+    def _observe(self, octant: int, inputs: Floats, probabilities: Ints, bits: Bools) -> None:
         errors = bits * PROBABILITY_ONE - probabilities
         variances = probabilities * (PROBABILITY_ONE - probabilities) // PROBABILITY_ONE
         self._gradients[octant] += (errors.astype(np.float64) @ inputs).astype(np.int64)
         stride = 1 + len(bits) // 1024  # a sample of a long run gives its curvature well enough
         sample = inputs[::stride]
         self._curvatures[octant] += ((sample.T * variances[::stride]) @ sample).astype(np.int64) * stride
-        self._unused[octant] += len(bits)
-        if self._unused[octant] < FIRST_RUN:
-            return
-        curvature = self._curvatures[octant] + np.identity(inputs.shape[1], np.int64) * (STIFFNESS * _CURVATURE_ONE)
+
+    def _step(self, octant: int) -> None:
+        curvature = self._curvatures[octant] + np.identity(self._weights.shape[1], np.int64) * (
+            STIFFNESS * _CURVATURE_ONE
+        )
         step = _solve(curvature, self._gradients[octant] * ONE)
         self._weights[octant] = np.clip(self._weights[octant] + step, -WEIGHT_LIMIT, WEIGHT_LIMIT)
-        self._gradients[octant], self._unused[octant] = 0, 0
+        self._gradients[octant] = 0
 
 
 def _runs(count: int) -> Iterator[slice]:

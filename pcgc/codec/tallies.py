@@ -18,7 +18,7 @@ from pcgc.nets.model import PROBABILITY_ONE
 CONES = [(8, 0), (1, 0), (4, 8)]
 GROUPINGS = 3 + len(CONES)
 GROUP_BITS = 18  # at most; groups that share these bits share a tally
-PRIOR = PROBABILITY_ONE // 3  # where every count starts
+PRIOR = PROBABILITY_ONE // 3  # added to every count
 _FAR = 1 << 24
 
 
@@ -27,10 +27,8 @@ class Tallies:
 
     def __init__(self, level: Level) -> None:
         self._level = level
-        self._bits = min(GROUP_BITS, len(level).bit_length() + 4)
-        # For each group: occupied, expected occupied, empty, expected empty.
-        self._counts = np.full((4, GROUPINGS << self._bits), PRIOR, np.int64)
-        self._evidence = np.zeros(GROUPINGS << self._bits, np.int16)
+        self._bits = min(GROUP_BITS, len(level).bit_length() + 3)
+        self._sums = np.zeros((GROUPINGS << self._bits, 3), np.int64)  # children, occupied, expected occupied
 
     def groups(self, octant: int, rows: Ints) -> Ints:
         """(N, GROUPINGS): the groups of that child of each cell."""
@@ -48,12 +46,13 @@ class Tallies:
 
     def evidence(self, groups: Ints) -> Ints:
         """ONE × log2 of each group's odds of occupancy over the expected odds."""
-        return self._evidence.take(groups)
+        children, occupied, expected = np.moveaxis(self._sums.take(groups, axis=0), 2, 0)
+        terms = (occupied, expected, children - occupied, children - expected)
+        occupied, expected, empty, expected_empty = (log2(term + PRIOR, ONE) for term in terms)
+        return np.clip(occupied - expected - empty + expected_empty, -8 * ONE, 8 * ONE)
 
     def add(self, groups: Ints, bits: Bools, probabilities: Ints) -> None:
-        groups, occupied = groups.ravel(), bits * PROBABILITY_ONE
-        amounts = (occupied, probabilities, PROBABILITY_ONE - occupied, PROBABILITY_ONE - probabilities)
-        for counts, amount in zip(self._counts, amounts, strict=True):
-            np.add.at(counts, groups, amount.repeat(GROUPINGS))
-        occupied, expected, empty, expected_empty = log2(self._counts.take(groups, axis=1), ONE)
-        self._evidence[groups] = np.clip(occupied - expected - empty + expected_empty, -8 * ONE, 8 * ONE)
+        starts, sums = groups * 3, self._sums.ravel()
+        np.add.at(sums, starts.ravel(), PROBABILITY_ONE)
+        np.add.at(sums, starts[bits].ravel() + 1, PROBABILITY_ONE)
+        np.add.at(sums, starts.ravel() + 2, probabilities.repeat(GROUPINGS))

@@ -7,13 +7,15 @@ Pass i predicts child i of every cell. Once those bits are known, each cell send
 depends on its bit, so the view widens with every pass. One set of weights serves all levels.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from pcgc.arrays import Ints
 from pcgc.geometry.pyramid import Level
-from pcgc.nets import features
+from pcgc.nets.features import ADJACENT_FEATURES, NEAREST_FEATURES, NearestFeatures, adjacent_features
 from pcgc.nets.layers import ONE, RECTIFIED, UNIT, Backend, Scope, Table, Tensor, pointwise, upsample
 from pcgc.nets.vrn import VrnStack
 
@@ -76,7 +78,7 @@ class ContextModel:
         scope = Scope("context")
         self.shape = shape
         self.layers = scope.layers
-        inputs = features.NEAREST_FEATURES if shape.sparse else features.ADJACENT_FEATURES
+        inputs = NEAREST_FEATURES if shape.sparse else ADJACENT_FEATURES
         self.inherit = scope.linear("inherit", shape.width, 8 * shape.inherited, target=RECTIFIED)
         self.stem = scope.linear("stem", inputs + HEIGHT_CLASSES + shape.inherited, shape.width, (-511, 511))
         self.trunk = VrnStack(scope / "trunk", shape.width, shape.blocks)
@@ -101,16 +103,16 @@ class ContextModel:
         return state
 
     def _first_state(self, backend: Backend, level: Level, parent_state: Tensor | None) -> Tensor:
-        surroundings = (features.nearest_features if self.shape.sparse else features.adjacent_features)(level)
-        height = np.zeros((len(level), HEIGHT_CLASSES), np.int8)
-        height[:, min(level.height, HEIGHT_CLASSES) - 1] = ONE
+        surroundings = NearestFeatures(level) if self.shape.sparse else functools.partial(adjacent_features, level)
         if parent_state is None:
             inherited = backend.constant(np.zeros((len(level), self.shape.inherited), np.int8))
         else:
             inherited = upsample(backend, self.inherit, parent_state, level.slots)
 
-        def step(surroundings: Tensor, height: Tensor, inherited: Tensor) -> list[Tensor]:
-            inputs = backend.join(backend.constant(surroundings), backend.constant(height), inherited)
+        def step(rows: Ints, inherited: Tensor) -> list[Tensor]:
+            height = np.zeros((len(rows), HEIGHT_CLASSES), np.int8)
+            height[:, min(level.height, HEIGHT_CLASSES) - 1] = ONE
+            inputs = backend.join(backend.constant(surroundings(rows)), backend.constant(height), inherited)
             return [backend.linear(self.stem, inputs)]
 
-        return backend.by_rows(step, surroundings, height, inherited)[0]
+        return backend.by_rows(step, np.arange(len(level)), inherited)[0]

@@ -42,7 +42,7 @@ class NumpyBackend:
         np.floor(result, out=result)
         if onto is not None:
             result += onto
-        return result.clip(*layer.target, out=result)
+        return result.clip(*map(np.float32, layer.target), out=result)
 
     def padded(self, x: Floats) -> Floats:
         return np.concatenate([x, np.zeros((1, x.shape[1]), np.float32)])

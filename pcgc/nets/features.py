@@ -11,7 +11,6 @@ from pcgc.nets.layers import ONE
 ADJACENT_FEATURES = 27
 NEAREST_FEATURES = 27 * 6 + 4
 
-_CHUNK = 1024
 _FAR = 1 << 19  # cells; keeps squared ranges below 2**52
 
 
@@ -20,36 +19,36 @@ _SQUASHED = (np.sign(_STEPS) * log2(1 + abs(_STEPS), ONE) // 2).astype(np.int16)
 _CLOSENESS = np.append(0, 2 * ONE * ONE // isqrt(np.arange(1, 3 * REACH**2 + 1) * ONE * ONE)).astype(np.int16)
 
 
-def adjacent_features(level: Level) -> Ints:
+def adjacent_features(level: Level, rows: Ints | slice = slice(None)) -> Ints:
     """(N, 27): which cells of the 3³ neighbourhood are occupied."""
-    return (level.adjacent != ABSENT).view(np.int8) * np.int8(ONE)
+    occupied: Ints = (level.adjacent[rows] != ABSENT).view(np.int8) * np.int8(ONE)
+    return occupied
 
 
-def nearest_features(level: Level) -> Ints:
+class NearestFeatures:
     """(N, 166): where the nearest cells lie, on the grid and as seen from the origin, where a sensor would stand."""
-    cells = level.corners >> level.height
-    centres = np.clip(cells, -_FAR, _FAR) * ONE + ONE // 2
-    ground_squared = centres[:, 0] ** 2 + centres[:, 1] ** 2
-    ground, distance = isqrt(ground_squared), isqrt(ground_squared + centres[:, 2] ** 2)
-    slope = np.clip((centres[:, 2] << 20) // ground, -(1 << 24), 1 << 24)
-    axes = np.ascontiguousarray(cells.T).astype(np.int16)  # wraps, which leaves short offsets right
 
-    features = np.empty((len(level), NEAREST_FEATURES), np.int16)
-    features[:, -4:-1] = centres * ONE // distance[:, None]
-    features[:, -1] = log2(distance, ONE) // 4 - 3 * ONE
-    for start in range(0, len(level), _CHUNK):
-        chunk = slice(start, start + _CHUNK)
-        table = level.nearest[chunk]
-        # An absent neighbour stands at the cell itself, which makes all of its features zero.
-        rows = np.where(table == ABSENT, np.arange(start, start + len(table))[:, None], table)
-        x, y, z = (axis.take(rows) - axis[chunk, None] for axis in axes)
-        rise = (slope.take(rows) - slope[chunk, None]) * ground[chunk, None] >> 20  # zero along one laser's ring
+    def __init__(self, level: Level) -> None:
+        cells = level.corners >> level.height
+        self._table = level.nearest
+        self._axes = np.ascontiguousarray(cells.T).astype(np.int16)  # wraps, which leaves short offsets right
+        self._centres = np.clip(cells, -_FAR, _FAR) * ONE + ONE // 2
+        x, y, z = self._centres.T
+        self._ground, self._distance = isqrt(x * x + y * y), isqrt(x * x + y * y + z * z)
+        self._slope = np.clip((z << 20) // self._ground, -(1 << 24), 1 << 24)
+
+    def __call__(self, rows: Ints) -> Ints:
+        own, table = rows[:, None], self._table[rows]
+        others = np.where(table == ABSENT, own, table)  # which makes every feature of an absent neighbour zero
+        x, y, z, slope, distance = (
+            values.take(others) - values.take(own) for values in (*self._axes, self._slope, self._distance)
+        )
         columns = [
             *(_SQUASHED.take(offset + REACH) for offset in (x, y, z)),
             _CLOSENESS.take(x * x + y * y + z * z),
-            np.clip(rise, -2 * ONE, 2 * ONE),
-            np.clip(distance.take(rows) - distance[chunk, None] >> 1, -2 * ONE, 2 * ONE),
+            np.clip(slope * self._ground[own] >> 20, -2 * ONE, 2 * ONE),  # zero along one laser's ring
+            np.clip(distance >> 1, -2 * ONE, 2 * ONE),
+            self._centres[rows] * ONE // self._distance[own],
+            log2(self._distance[own], ONE) // 4 - 3 * ONE,
         ]
-        for index, column in enumerate(columns):
-            features[chunk, 27 * index : 27 * index + 27] = column
-    return features
+        return np.concatenate(columns, axis=1, dtype=np.int16, casting="unsafe")

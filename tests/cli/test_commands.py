@@ -126,7 +126,12 @@ def test_commands_do_not_import_what_would_slow_them(tmp_path, arguments, unwant
 
 
 def test_long_work_shows_a_bar_on_a_terminal(tmp_path):
-    script = "import time; from pcgc.cli.output import progress_bar as bar; [time.sleep(.6) for _ in bar('tile', 0)([1]*3, 3)]"
+    script = """if True:
+        import time
+        from pcgc.cli.output import progress_bar
+        for _ in progress_bar("tile", quiet=False)(range(3), 3):
+            time.sleep(0.6)
+    """
     ours, theirs = pty.openpty()
     subprocess.run(
         [sys.executable, "-c", script],

@@ -22,7 +22,7 @@ AWKWARD = {
     "thick noise": np.vstack([random.integers(0, 24, (9000, 3)), [[2000, 0, 0]]]),
     "cube and grid edges": np.array([-5, 63, 64, 1023, 1024, 70000])[:, None] * (1, 1, 1),
     "all of int32": random.integers(-(2**31), 2**31, (200, 3)),
-    "a surface far out": blob(12) + (2**50, -(2**50), 0),
+    "a surface far out": blob(12) + np.array([2**50, -(2**50), 0]),
 }
 OPTIONS = [{}, {"quality": 1}, {"quality": 3}, {"quality": 9}, {"scale": 0.4}, {"max_error": 2.5}]
 

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Usage: setup.sh FOLDER PIP_ARGUMENTS...
+# Makes a virtual environment in FOLDER and installs into it, unless it is up to date.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+folder=$1
+shift
+
+wanted=$( (pwd; echo "$@"; cat pyproject.toml) | cksum)
+if [ "$(cat "$folder/installed" 2>/dev/null)" != "$wanted" ]; then
+    echo "Setting up $folder" >&2
+    "${PYTHON:-python3}" -m venv --clear "$folder"
+    "$folder/bin/python" -m pip install --quiet "$@"
+    echo "$wanted" > "$folder/installed"
+fi

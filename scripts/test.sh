@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Installs pcgc with every extra into .venv-dev, and runs the tests. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# compressai imports torchvision, which works only beside the torch that it was built for.
+bash scripts/setup.sh .venv-dev --editable '.[dev,train,torchac,draco,cluster]' torch==2.14.1 torchvision==0.29.1
+PATH="$PWD/.venv-dev/bin:$PATH"
+pytest "$@"

@@ -1,0 +1,56 @@
+"""Write the golden streams of the current format, and the digests of what they decode to.
+
+Those of a released format never change: every later release must decode them as they stand.
+"""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sample_cloud import knot
+
+import pcgc
+from pcgc.io import Cloud, LasFrame
+from pcgc.limits import FORMAT_VERSION, QUALITIES
+
+FOLDER = Path(__file__).parents[1] / "tests" / "golden" / f"format-{FORMAT_VERSION}"
+
+
+def cases() -> dict[str, tuple[Any, dict[str, Any]]]:
+    random = np.random.default_rng(0)
+    surface = knot()
+    piece = surface[abs(surface - (440, 256, 256)).max(axis=1) < 45]
+    with_stray = np.vstack([piece, [[-3000, 0, 0]]])
+    angles = random.uniform(0, 2 * np.pi, 3000)
+    rings = (
+        np.stack([np.cos(angles), np.sin(angles), random.integers(-3, 1, 3000) * 0.1], axis=1)
+        * (6 + np.sin(angles))[:, None]
+    )
+    frame = LasFrame((0.01, 0.01, 0.001), (500000.0, 5400000.0, 0.0))
+    return {
+        **{f"quality-{quality}": (with_stray, {"quality": quality}) for quality in QUALITIES},
+        "lossless-dense": (piece, {"lossless": True}),
+        "tiles-and-cubes": (with_stray, {"tile_size": 5000, "cube_size": 24}),
+        "corrections": (piece, {"max_error": 1.5}),
+        "torchac": (with_stray, {"coder": "torchac"}),
+        "sparse": (rings, {}),
+        "las-grid": (Cloud(np.rint(rings[:300] * 100) * frame.scale + frame.offset, las=frame), {"lossless": True}),
+        "far-apart": (random.integers(-(2**50), 2**50, (5, 3)), {"lossless": True}),
+        "empty": (np.empty((0, 3)), {}),
+    }
+
+
+def main() -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    digests = {}
+    for name, (cloud, options) in cases().items():
+        stream = pcgc.encode(cloud, verify=True, **options)
+        (FOLDER / f"{name}.bin").write_bytes(stream)
+        digests[name] = hashlib.sha256(pcgc.decode(stream).astype("<f8").tobytes()).hexdigest()
+    (FOLDER / "digests.json").write_text(json.dumps(digests, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

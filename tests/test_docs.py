@@ -1,0 +1,31 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from pcgc.training.recipe import read_recipe
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("models/*.md"))]
+
+
+def block(page, language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(block("docs/commands.md", "python"), names)
+    assert names["summary"].points == 1000
+
+
+def test_the_example_recipe_is_valid(tmp_path):
+    (tmp_path / "recipe.toml").write_text(block("docs/training.md", "toml"))
+    assert read_recipe(tmp_path / "recipe.toml").context.network.sparse
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
