@@ -7,4 +7,4 @@ from numpy.typing import NDArray
 
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+Ints = NDArray[np.signedinteger[Any]]

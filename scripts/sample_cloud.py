@@ -15,8 +15,7 @@ def centre_line(angle: Floats) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
-    directions: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return directions
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def knot() -> Ints:

@@ -68,5 +68,4 @@ def _distances(sources: Ints, targets: Ints, skeleton: Level) -> Floats:
 
 def _nearest(sources: Ints, targets: Ints, skeleton: Level) -> Floats:
     tree = KDTree(voxels_at(targets, skeleton).astype(np.float64), leafsize=32)
-    distances: Floats = tree.query(voxels_at(sources, skeleton).astype(np.float64))[0]
-    return distances
+    return tree.query(voxels_at(sources, skeleton).astype(np.float64))[0]

@@ -108,5 +108,4 @@ def _best_shifts(margins: Ints, truth: Bools, cubes: Ints, voxels_per_ten_bits: 
     false, hits = counts[:, bands // 2 - 1 : bands // 2 + 1].sum(axis=(0, 1)) + 1
     gains = (counts[:, :, 1] * false - counts[:, :, 0] * hits) * 100
     kept_gains = np.pad(np.cumsum(gains[:, ::-1], axis=1)[:, ::-1], ((0, 0), (0, 1)))
-    shifts: Ints = SHIFTS[(kept_gains - _SHIFT_COSTS * voxels_per_ten_bits * (false + hits)).argmax(axis=1)]
-    return shifts
+    return SHIFTS[(kept_gains - _SHIFT_COSTS * voxels_per_ten_bits * (false + hits)).argmax(axis=1)]

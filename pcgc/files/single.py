@@ -103,7 +103,6 @@ def _as_written(points: Floats, target: Path, las: io.LasFrame | None, tolerance
             narrowed = points.astype(np.float32)
         return np.where(abs(narrowed - points) <= tolerance, narrowed, points)
     if suffix in (".las", ".laz") and las:
-        on_grid: Floats = np.rint((points - las.offset) / las.scale) * las.scale + las.offset
-        return on_grid
+        return np.rint((points - las.offset) / las.scale) * las.scale + las.offset
     decimals = None if suffix == ".npy" else short_decimals(points, tolerance)
     return points if decimals is None else points.round(decimals)

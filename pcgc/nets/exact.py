@@ -42,7 +42,8 @@ class NumpyBackend:
         np.floor(result, out=result)
         if onto is not None:
             result += onto
-        return result.clip(*map(np.float32, layer.target), out=result)
+        low, high = map(np.float32, layer.target)
+        return result.clip(low, high, out=result)
 
     def padded(self, x: Floats) -> Floats:
         return np.concatenate([x, np.zeros((1, x.shape[1]), np.float32)])

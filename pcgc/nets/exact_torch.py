@@ -48,7 +48,8 @@ class TorchBackend:
         return (x * shares / ONE).floor_()
 
     def choose(self, bits: Tensor, pairs: Tensor) -> Tensor:
-        return torch.where(bits == 0, *pairs.chunk(2, dim=1))
+        if_empty, if_occupied = pairs.chunk(2, dim=1)
+        return torch.where(bits == 0, if_empty, if_occupied)
 
     def by_rows(self, step: Callable[..., Sequence[Tensor]], *inputs: Tensor) -> Sequence[Tensor]:
         starts = range(0, len(inputs[0]), ROWS_AT_ONCE)

@@ -21,8 +21,7 @@ _CLOSENESS = np.append(0, 2 * ONE * ONE // isqrt(np.arange(1, 3 * REACH**2 + 1) 
 
 def adjacent_features(level: Level, rows: Ints | slice = slice(None)) -> Ints:
     """(N, 27): which cells of the 3³ neighbourhood are occupied."""
-    occupied: Ints = (level.adjacent[rows] != ABSENT).view(np.int8) * np.int8(ONE)
-    return occupied
+    return (level.adjacent[rows] != ABSENT).view(np.int8) * np.int8(ONE)
 
 
 class NearestFeatures:

@@ -23,7 +23,7 @@ class IntegerWeights:
 
     def fits(self, layer: Linear) -> bool:
         """Whether these are weights of the layer's shape, whose sums stay exact."""
-        found = [(part.shape, part.dtype) for part in (self.weight, self.bias, self.shift)]
+        found: list[object] = [(part.shape, part.dtype) for part in (self.weight, self.bias, self.shift)]
         wanted = [((layer.inputs, layer.outputs), np.int16), ((layer.outputs,), np.int32), ((layer.outputs,), np.uint8)]
         return found == wanted and bool(
             (self.shift <= LARGEST_SHIFT).all() & _exact(layer, self.weight, self.bias).all()
@@ -59,5 +59,4 @@ def _exact(layer: Linear, weight: Floats | Ints, bias: Floats | Ints) -> Bools:
     positive = np.maximum(weight, 0).sum(axis=0, dtype=np.float64)
     negative = np.minimum(weight, 0).sum(axis=0, dtype=np.float64)
     largest = np.maximum(positive * high + negative * low, -(positive * low + negative * high))
-    exact: Bools = largest + abs(bias.astype(np.float64)) < EXACT_BELOW
-    return exact
+    return largest + abs(bias.astype(np.float64)) < EXACT_BELOW

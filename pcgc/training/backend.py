@@ -80,8 +80,7 @@ class FloatBackend(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        device: torch.device = self._parameters_by_layer[0][0].device
-        return device
+        return self._parameters_by_layer[0][0].device
 
     def forget_tables(self) -> None:
         """Drop the tables of the last batch."""
@@ -97,15 +96,13 @@ class FloatBackend(nn.Module):
 
     def linear(self, layer: Linear, x: Tensor, onto: Tensor | None = None) -> Tensor:
         weight, bias = self._parameters_by_layer[self._index[layer.name]]
-        result: Tensor = _ClampedLinear.apply(x, weight, bias, onto, layer.target)  # type: ignore[no-untyped-call]
-        return result
+        return _ClampedLinear.apply(x, weight, bias, onto, layer.target)
 
     def padded(self, x: Tensor) -> Tensor:
         return torch.cat([x, x.new_zeros(1, x.shape[1])])
 
     def gather(self, padded: Tensor, table: GatherTable) -> Tensor:
-        gathered: Tensor = _Gather.apply(padded, table)  # type: ignore[no-untyped-call]
-        return gathered
+        return _Gather.apply(padded, table)
 
     def pick(self, x: Tensor, rows: Ints) -> Tensor:
         return x.index_select(0, torch.from_numpy(rows).to(x.device))

@@ -54,11 +54,9 @@ def crop(patch: Patch, voxels: int, keep_frame: bool, random: Generator) -> Ints
         found, cells = found[whole], cells[whole]
     distances = _chebyshev(cells - (cells[random.integers(len(cells))] + shift) // 2)
     found = found[distances <= np.sort(distances)[:voxels][-1]]
-    mirrored: Ints = found[:, random.permutation(3)] ^ -random.integers(2, size=3)  # x → −1 − x keeps the cells whole
-    return mirrored
+    return found[:, random.permutation(3)] ^ -random.integers(2, size=3)  # x → −1 − x keeps the cells whole
 
 
 def _chebyshev(offsets: Ints) -> Ints:
     x, y, z = abs(offsets).T
-    distances: Ints = np.maximum(np.maximum(x, y), z)
-    return distances
+    return np.maximum(np.maximum(x, y), z)

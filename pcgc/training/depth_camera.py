@@ -35,5 +35,4 @@ def _surface(pixels: Floats, random: Generator) -> Floats:
     """The depth of a tilted, uneven sheet, in pixels."""
     wavelength = log_uniform(random, 25, 200)
     relief = Waves(wavelength, random)(pixels) * wavelength * log_uniform(random, 0.002, 0.15)
-    depth: Floats = pixels @ (random.normal(size=3) * log_uniform(random, 0.1, 2)) + relief
-    return depth
+    return pixels @ (random.normal(size=3) * log_uniform(random, 0.1, 2)) + relief

@@ -43,8 +43,7 @@ class FactorisedPrior(EntropyBottleneck):  # type: ignore[misc]
 
     def bits(self, z: Tensor) -> Tensor:
         """Of (N, channels) z, with noise when training and rounded otherwise."""
-        total: Tensor = -self(z.T[None])[1].log2().sum()
-        return total
+        return -self(z.T[None])[1].log2().sum()
 
     def tables(self) -> Ints:
         return _cdfs(self(_SYMBOLS.expand(1, self.channels, -1), training=False)[1][0])

@@ -84,7 +84,7 @@ class AutoencoderObjective(nn.Module):
         return rate / self.lambdas.get(mode, 1) + distortion  # divided by λ, so that the modes pull equally
 
     def figures(self, batch: Batch) -> Figures:
-        figures = {}
+        figures: Figures = {}
         for index, mode in enumerate(self.recipe.network.modes):
             y_rate, z_rate, distortion, missed = self._run(batch, index, surplus=1.0)
             figures |= {f"mode {index} wbce": float(distortion), f"mode {index} missed": missed}
@@ -121,7 +121,7 @@ class AutoencoderObjective(nn.Module):
             x = stage.descend(backend, level, x)
 
     def _latent(self, batch: Batch, mode: int, features: Tensor) -> tuple[Latent, Tensor, Tensor]:
-        """The rounded latent, and the bits of y and z. In training, the rates see uniform noise in place of rounding."""
+        """The rounded latent, and the bits of y and z. In training, the rates see uniform noise instead."""
         skeleton, prior = batch.levels[self.network.shape.modes[mode].depth], self.priors[str(mode)]
         y, z = self.network.analyse(self.backend, mode, batch.levels, batch.occupancy[1], features)
         mean, log_scale, side = self.network.distribution(self.backend, mode, skeleton, _rounded(z), features)
@@ -150,8 +150,7 @@ def _phased_in(progress: float) -> float:
 
 def _rounded(values: Tensor) -> Tensor:
     """The gradient passes straight through."""
-    rounded: Tensor = quantize_ste(values).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT)
-    return rounded
+    return quantize_ste(values).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT)
 
 
 def _information(z: Tensor) -> float:
@@ -165,5 +164,4 @@ def _most_likely(logits: Floats, count: int) -> Bools:
     scores = logits.copy()
     scores[np.arange(len(scores)), scores.argmax(axis=1)] = np.inf
     rank = max(scores.size - count, 0)
-    kept: Bools = scores >= np.partition(scores.ravel(), rank)[rank]
-    return kept
+    return scores >= np.partition(scores.ravel(), rank)[rank]

@@ -76,5 +76,4 @@ def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
 def _eigenvectors(covariance: Tensor) -> Tensor:
     scaled = covariance / (covariance.trace() + 1e-30)
     scaled.diagonal().add_(1e-7)  # dead channels would otherwise stall the solver
-    vectors: Tensor = torch.linalg.eigh(scaled).eigenvectors
-    return vectors
+    return torch.linalg.eigh(scaled).eigenvectors

@@ -58,8 +58,7 @@ class Waves:
         self.phases = random.uniform(0, 2 * np.pi, 12)
 
     def __call__(self, points: Floats) -> Floats:
-        field: Floats = np.sin((points @ self.frequencies + self.phases).astype(np.float32)).sum(axis=1) / 6**0.5
-        return field
+        return np.sin((points @ self.frequencies + self.phases).astype(np.float32)).sum(axis=1) / 6**0.5
 
 
 def _refined(triangles: Floats, radius: int, random: Generator) -> Floats:
@@ -113,8 +112,7 @@ def _random_samples(triangles: Floats, density: float, random: Generator) -> Flo
     counts = random.poisson(np.linalg.norm(np.cross(first, second), axis=1) / 2 * density)
     u, v = random.random((2, counts.sum(), 1), np.float32)
     u, v = np.minimum(u, v), abs(u - v)
-    points: Floats = origin.repeat(counts, 0) + u * first.repeat(counts, 0) + v * second.repeat(counts, 0)
-    return points
+    return origin.repeat(counts, 0) + u * first.repeat(counts, 0) + v * second.repeat(counts, 0)
 
 
 def _ray_hits(triangles: Floats, pitch: float) -> Floats:
