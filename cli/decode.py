@@ -22,6 +22,7 @@ from .output import Result, progress_bar, show, show_folder
 @options.model
 @options.threads
 @options.device
+@options.scheduler
 @options.force
 @options.as_json
 @options.quiet
@@ -30,6 +31,7 @@ def decode(
     target: Path,
     ascii: bool,
     extension: str | None,
+    scheduler: str | None,
     force: bool,
     as_json: bool,
     quiet: bool,
@@ -44,6 +46,7 @@ def decode(
 
     chosen = DecodeOptions(**settings)
     if not source.is_dir():
+        options.refuse_scheduler(scheduler, source)
         if extension and target.suffix.lower() != f".{extension}":
             raise click.UsageError(f"--format {extension} conflicts with the extension of {target}")
         summary = decode_file(source, target, chosen, ascii=ascii, force=force, progress=progress_bar("tile", quiet))
@@ -53,7 +56,9 @@ def decode(
     from pcgc.files.folders import decode_folder
 
     suffix, progress = f".{extension or 'ply'}", progress_bar("file", quiet)
-    result = decode_folder(source, target, chosen, suffix=suffix, ascii=ascii, force=force, progress=progress)
+    result = decode_folder(
+        source, target, chosen, suffix=suffix, ascii=ascii, force=force, scheduler=scheduler, progress=progress
+    )
     show_folder(result, as_json, quiet, {"points": f"{sum(file['points'] for file in result.done):,}"})
 
 

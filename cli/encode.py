@@ -30,10 +30,13 @@ from .output import Result, progress_bar, show, show_folder, sizes
 @click.option("--verify", is_flag=True, help="Decode the stream before keeping it.")
 @options.threads
 @options.device
+@options.scheduler
 @options.force
 @options.as_json
 @options.quiet
-def encode(source: Path, target: Path, force: bool, as_json: bool, quiet: bool, **settings: Any) -> None:
+def encode(
+    source: Path, target: Path, scheduler: str | None, force: bool, as_json: bool, quiet: bool, **settings: Any
+) -> None:
     """Compress a point cloud, or a folder of them.
 
     IN is PLY, PCD, LAS, LAZ, KITTI .bin, nuScenes .pcd.bin, .npy, OBJ, OFF, XYZ, PTS, CSV or TXT.
@@ -43,6 +46,7 @@ def encode(source: Path, target: Path, force: bool, as_json: bool, quiet: bool, 
 
     chosen = EncodeOptions(**settings)
     if not source.is_dir():
+        options.refuse_scheduler(scheduler, source)
         show(
             encode_file(source, target, chosen, force=force, progress=progress_bar("tile", quiet)),
             as_json,
@@ -53,7 +57,8 @@ def encode(source: Path, target: Path, force: bool, as_json: bool, quiet: bool, 
 
     from pcgc.files.folders import encode_folder
 
-    result = encode_folder(source, target, chosen, force=force, progress=progress_bar("file", quiet))
+    progress = progress_bar("file", quiet)
+    result = encode_folder(source, target, chosen, force=force, scheduler=scheduler, progress=progress)
     points, size = (sum(file[key] for file in result.done) for key in ("points", "bytes"))
     totals = {
         "points": f"{points:,}",

@@ -3,12 +3,15 @@
 import filecmp
 import os
 import tempfile
-from collections import defaultdict
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from pcgc import io
+from pcgc.cluster import Fault, run_tasks
 from pcgc.codec.catalogue import own_model
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.errors import InputError, OutputError, PcgcError
@@ -18,6 +21,10 @@ from pcgc.files.streams import is_stream
 from pcgc.nets.devices import check_device
 from pcgc.progress import Progress, unreported
 from pcgc.workers import MOST_TILES_AT_ONCE, Workers
+
+_Pair = tuple[Path, Path]  # a source and its target
+# The summary, or None if the output was there already, with the stamp that the source had.
+_Outcome = tuple[Summary | None, str] | Fault
 
 
 @dataclass
@@ -29,16 +36,20 @@ class FolderResult:
 
 
 def encode_folder(
-    source: Path, target: Path, options: EncodeOptions, *, force: bool = False, progress: Progress = unreported
+    source: Path,
+    target: Path,
+    options: EncodeOptions,
+    *,
+    force: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = unreported,
 ) -> FolderResult:
     def name_for(path: Path) -> str | None:
-        suffix = next((suffix for suffix in io.READ_SUFFIXES if path.name.lower().endswith(suffix)), None)
-        return f"{path.name[: -len(suffix)]}.bin" if suffix else None
+        stem = cloud_stem(path)
+        return None if stem is None else f"{stem}.bin"
 
-    def convert(source: Path, target: Path, threads: int) -> Summary:
-        return encode_file(source, target, replace(options, threads=threads), force=force)
-
-    return _FolderJob(source, target, options, force, name_for, convert).run("point cloud", "", progress)
+    job = _FolderJob(source, target, options, force, scheduler, name_for, partial(encode_file, force=force))
+    return job.run("point cloud", "", progress)
 
 
 def decode_folder(
@@ -49,16 +60,64 @@ def decode_folder(
     suffix: str = ".ply",
     ascii: bool = False,
     force: bool = False,
+    scheduler: str | None = None,
     progress: Progress = unreported,
 ) -> FolderResult:
     def name_for(path: Path) -> str | None:
         return path.stem + suffix if path.suffix.lower() == ".bin" or (path.is_file() and is_stream(path)) else None
 
-    def convert(source: Path, target: Path, threads: int) -> Summary:
-        return decode_file(source, target, replace(options, threads=threads), ascii=ascii, force=force)
-
     io.check_writable_format(target / f"*{suffix}", ascii=ascii)
-    return _FolderJob(source, target, options, force, name_for, convert).run("stream", f"ascii={ascii}", progress)
+    convert = partial(decode_file, ascii=ascii, force=force)
+    job = _FolderJob(source, target, options, force, scheduler, name_for, convert)
+    return job.run("stream", f"ascii={ascii}", progress)
+
+
+def cloud_stem(path: Path) -> str | None:
+    """The file's name without its extension, if that is a point cloud's."""
+    return next((path.name[: -len(suffix)] for suffix in io.READ_SUFFIXES if path.name.lower().endswith(suffix)), None)
+
+
+def files_below(source: Path, output: Path, unreadable: Callable[[OSError], None]) -> Iterator[Path]:
+    """The files of a tree in order, but for those in hidden folders and in the `output` folder."""
+    for folder, folders, names in os.walk(source, onerror=unreadable, followlinks=True):
+        here = Path(folder)
+        walked = (source / up for up in (here / "_").relative_to(source).parents)  # a link may lead back to one
+        closed = {os.path.realpath(path) for path in (output, *walked)}
+        folders[:] = sorted(name for name in folders if name[0] != "." and os.path.realpath(here / name) not in closed)
+        yield from (here / name for name in sorted(names))
+
+
+@dataclass(frozen=True)
+class _Conversion:
+    """One file's work, in a form that can be sent to a worker."""
+
+    source: Path
+    target: Path
+    options: EncodeOptions | DecodeOptions
+    force: bool
+    convert: Callable[..., Summary]
+
+    def __call__(self) -> _Outcome:
+        source, target = self.source, self.target
+        try:
+            stamp = stamp_of(source)
+            if self.force or not target.is_file():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                return self.convert(source, target, self.options), stamp
+            if self._would_be_same():
+                return None, stamp
+        except PcgcError as error:
+            return Fault(str(error))
+        except OSError as error:
+            return Fault(f"{source}: {error.strerror}: {error.filename}")
+        except MemoryError:
+            return Fault(f"{source}: there is not enough memory")
+        return Fault(f"{target} exists and is not what {source} gives with these settings; use --force to replace it")
+
+    def _would_be_same(self) -> bool:
+        with tempfile.TemporaryDirectory(prefix=".pcgc-", dir=self.target.parent) as scratch:
+            self.convert(self.source, Path(scratch) / self.target.name, self.options)
+            return filecmp.cmp(self.target, Path(scratch) / self.target.name, shallow=False)
 
 
 @dataclass(frozen=True)
@@ -67,11 +126,13 @@ class _FolderJob:
     target: Path
     options: EncodeOptions | DecodeOptions
     force: bool
+    scheduler: str | None
     name_for: Callable[[Path], str | None]
-    convert: Callable[[Path, Path, int], Summary]
+    convert: Callable[..., Summary]
 
     def run(self, kind: str, more_settings: str, progress: Progress) -> FolderResult:
-        check_device(self.options.device)
+        if not self.scheduler:  # or else the device is the workers'
+            check_device(self.options.device)
         model_hash = own_model(self.options.model).hash if self.options.model else None
         if self.target.exists() and (not self.target.is_dir() or self.target.samefile(self.source)):
             raise OutputError(f"cannot write to {self.target}: a folder's output must be another folder")
@@ -82,41 +143,60 @@ class _FolderJob:
 
         settings = replace(self.options, threads=None, device="cpu")  # these two change no byte
         ledger = Ledger(self.target, repr((settings, model_hash, more_settings)))
-        with Workers(self.options.threads) as workers:
-            threads = max(workers.threads // max(min(len(pairs), MOST_TILES_AT_ONCE), 1), 1)
-            outcomes = workers.each_tile(lambda pair: self._attempt(*pair, ledger, threads), pairs)
-            for outcome, (source, _) in zip(progress(outcomes, len(pairs)), pairs, strict=True):
-                if isinstance(outcome, str):
-                    result.failed.append({"input": str(source), "error": outcome})
-                elif outcome is None:
+        undone = [pair for pair in pairs if self.force or not _is_in_ledger(*pair, ledger)]
+        outcomes: dict[_Pair, Summary | Fault | None] = {}
+        with closing(self._on_cluster(undone) if self.scheduler else self._on_threads(undone)) as finished:
+            for (source, target), outcome in progress(finished, len(undone)):
+                if isinstance(outcome, Fault):
+                    outcomes[source, target] = outcome
+                    continue
+                outcomes[source, target], stamp = outcome
+                with suppress(OSError):  # a network file system may not show the worker's output yet
+                    ledger.add(ledger.entry(stamp, target))
+
+        for source, target in pairs:
+            match outcomes.get((source, target)):
+                case Fault(message):
+                    result.failed.append({"input": str(source), "error": message})
+                case None:
                     result.already_done.append(str(source))
-                else:
-                    result.done.append(outcome)
+                case summary:
+                    result.done.append(summary | {"input": str(source), "output": str(target)})
         return result
 
-    def _pairs(self, result: FolderResult) -> list[tuple[Path, Path]]:
+    def _on_threads(self, pairs: list[_Pair]) -> Generator[tuple[_Pair, _Outcome], None, None]:
+        with Workers(self.options.threads) as workers:
+            threads = max(workers.threads // max(min(len(pairs), MOST_TILES_AT_ONCE), 1), 1)
+            options = replace(self.options, threads=threads)
+            outcomes = workers.each_tile(lambda pair: _Conversion(*pair, options, self.force, self.convert)(), pairs)
+            yield from zip(pairs, outcomes, strict=True)
+
+    def _on_cluster(self, pairs: list[_Pair]) -> Generator[tuple[_Pair, _Outcome], None, None]:
+        model = self.options.model and Path(self.options.model).absolute()  # workers have their own current folder
+        options = replace(self.options, threads=self.options.threads or 1, model=model)
+        pair_of = {
+            _Conversion(source.absolute(), target.absolute(), options, self.force, self.convert): (source, target)
+            for source, target in pairs
+        }
+        with closing(run_tasks(deque(pair_of), scheduler=self.scheduler)) as finished:
+            for conversion, outcome in finished:
+                if isinstance(outcome, Fault) and str(conversion.source) not in outcome.message:
+                    outcome = Fault(f"{pair_of[conversion][0]}: {outcome.message}")
+                yield pair_of[conversion], outcome
+
+    def _pairs(self, result: FolderResult) -> list[_Pair]:
         def unreadable(error: OSError) -> None:
             result.failed.append({"input": error.filename, "error": f"cannot read {error.filename}: {error.strerror}"})
 
-        pairs, target = [], os.path.realpath(self.target)
-        for folder, folders, names in os.walk(self.source, onerror=unreadable, followlinks=True):
-            here = Path(folder)
-            # Neither our own output, nor a link back to a folder that is being walked.
-            closed = {
-                target,
-                *(os.path.realpath(self.source / up) for up in (here / "_").relative_to(self.source).parents),
-            }
-            folders[:] = sorted(
-                name for name in folders if name[0] != "." and os.path.realpath(here / name) not in closed
-            )
-            for path in (here / name for name in sorted(names)):
-                if path.name[0] != "." and (name := self.name_for(path)):
-                    pairs.append((path, self.target / here.relative_to(self.source) / name))
-                else:
-                    result.ignored.append(str(path))
+        pairs = []
+        for path in files_below(self.source, self.target, unreadable):
+            if path.name[0] != "." and (name := self.name_for(path)):
+                pairs.append((path, self.target / path.parent.relative_to(self.source) / name))
+            else:
+                result.ignored.append(str(path))
         return pairs
 
-    def _without_clashes(self, pairs: list[tuple[Path, Path]], result: FolderResult) -> list[tuple[Path, Path]]:
+    def _without_clashes(self, pairs: list[_Pair], result: FolderResult) -> list[_Pair]:
         sources_by_target = defaultdict(list)
         for source, target in pairs:
             sources_by_target[str(target).casefold()].append(source)  # many file systems ignore case
@@ -134,27 +214,9 @@ class _FolderJob:
             result.failed.append({"input": str(source), "error": error})
         return clear
 
-    def _attempt(self, source: Path, target: Path, ledger: Ledger, threads: int) -> Summary | str | None:
-        """The summary, or the fault, or None if the output was there already."""
-        try:
-            stamp, summary = stamp_of(source), None
-            if self.force or not target.is_file():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                summary = self.convert(source, target, threads)
-            elif ledger.entry(stamp, target) in ledger:
-                return None
-            elif not self._would_be_same(source, target, threads):
-                return f"{target} exists and is not what {source} gives with these settings; use --force to replace it"
-            ledger.add(ledger.entry(stamp, target))
-        except PcgcError as error:
-            return str(error)
-        except OSError as error:
-            return f"{source}: {error.strerror}: {error.filename}"
-        except MemoryError:
-            return f"{source}: there is not enough memory"
-        return summary
 
-    def _would_be_same(self, source: Path, target: Path, threads: int) -> bool:
-        with tempfile.TemporaryDirectory(prefix=".pcgc-", dir=target.parent) as scratch:
-            self.convert(source, Path(scratch) / target.name, threads)
-            return filecmp.cmp(target, Path(scratch) / target.name, shallow=False)
+def _is_in_ledger(source: Path, target: Path, ledger: Ledger) -> bool:
+    try:
+        return ledger.entry(stamp_of(source), target) in ledger
+    except OSError:  # most often there is no output yet
+        return False
