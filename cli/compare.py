@@ -13,20 +13,43 @@ from .output import Result, show
 @click.command()
 @click.argument("original", metavar="A", type=options.PATH)
 @click.argument("decoded", metavar="B", type=options.PATH)
-@click.option("--peak", type=float, help="The peak of the PSNR.  [default: 2^bits - 1, or else A's longest side]")
+@options.peak
+@click.option("--picture", type=options.PATH, metavar="OUT.png", help="Draw A, and B coloured by its error.")
 @options.threads
+@options.force
 @options.as_json
 @options.quiet
-def compare(original: Path, decoded: Path, peak: float | None, threads: int | None, as_json: bool, quiet: bool) -> None:
+def compare(
+    original: Path,
+    decoded: Path,
+    peak: float | None,
+    picture: Path | None,
+    threads: int | None,
+    force: bool,
+    as_json: bool,
+    quiet: bool,
+) -> None:
     """Measure cloud B against the original, A: D1, D2 and Hausdorff distance."""
     from threadpoolctl import threadpool_limits
 
     from pcgc import io
+    from pcgc.io.atomic import atomic_write, cannot_write, check_destination
     from pcgc.metrics import distortion
 
+    distortion.check_peak(peak)
+    if picture:
+        check_destination(picture, force=force, inputs=[original, decoded])
+        if picture.suffix.lower() != ".png":
+            raise cannot_write(picture, "a picture's name must end in .png")
     a, b = io.read(original), io.read(decoded)
     with threadpool_limits(threads):
-        measured = distortion.compare(a.points, b.points, peak=peak, normals=a.normals)
+        reference = distortion.Reference(a.points, a.normals)
+        measured, errors = reference.inspect(b.points, peak)
+    if picture:
+        from pcgc.report.picture import picture_of_pair
+
+        with atomic_write(picture, force=force) as file:
+            file.write(picture_of_pair(reference, errors, measured).png())
     # JSON has no infinity.
     show({key: None if value == math.inf else value for key, value in asdict(measured).items()}, as_json, quiet, _lines)
 

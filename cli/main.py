@@ -15,10 +15,13 @@ from .decode import decode
 from .encode import encode
 from .info import info
 from .output import complain
+from .report import report
 from .train import train
 
 
-@click.group(commands=[encode, decode, info, compare, train], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[encode, decode, info, compare, report, train], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(__version__, prog_name="pcgc")
 def commands() -> None:
     """Compress the geometry of point clouds with a learned codec."""

@@ -1,4 +1,4 @@
-"""A learned point-cloud geometry codec: `encode`, `decode`, `info`, `compare`, `train`, `read` and `write`."""
+"""A learned point-cloud geometry codec. The names in `__all__` are its interface."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -10,10 +10,22 @@ if TYPE_CHECKING:
     from pcgc.codec.describe import info
     from pcgc.io import read, write
     from pcgc.metrics.distortion import compare
+    from pcgc.report.run import write_report
     from pcgc.training import train
 
 __version__ = "0.1.0"
-__all__ = ["PcgcError", "compare", "decode", "encode", "encode_with_summary", "info", "read", "train", "write"]
+__all__ = [
+    "PcgcError",
+    "compare",
+    "decode",
+    "encode",
+    "encode_with_summary",
+    "info",
+    "read",
+    "train",
+    "write",
+    "write_report",
+]
 
 # Each verb is imported on first use, so that none pays for another's libraries.
 _HOMES = {
@@ -25,6 +37,7 @@ _HOMES = {
     "read": "io",
     "train": "training",
     "write": "io",
+    "write_report": "report.run",  # not `report`, which is the subpackage
 }
 
 

@@ -1,1 +1,1 @@
-"""Distortion between two clouds."""
+"""Distortion between two clouds, and the difference between two rate-distortion curves."""

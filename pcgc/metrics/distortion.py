@@ -31,9 +31,18 @@ class Comparison:
     points_b: int
 
 
+@dataclass(frozen=True)
+class ErrorCloud:
+    """Distinct points, each with its distance to the original or to the farthest point that it stands for."""
+
+    points: Floats
+    errors: Floats
+    spacing: float
+
+
 def compare(a: ArrayLike, b: ArrayLike, *, peak: float | None = None, normals: ArrayLike | None = None) -> Comparison:
     """Measure the decoded cloud `b` against the original `a`, to which `normals` belong. Both are (N, 3)."""
-    _check_peak(peak)  # before the seconds that estimating normals takes
+    check_peak(peak)  # before the seconds that estimating normals takes
     decoded = _as_points(b, "second")
     return Reference(a, normals).compare(decoded, peak)
 
@@ -46,31 +55,44 @@ class Reference:
         distinct = _distinct_rows(original)
         self._tree = SearchTree(original[distinct])
         given = None if normals is None else _usable_normals(normals, original, distinct)
-        self._normals = estimate_normals(self._tree) if given is None else given
-        self._normals_source: Literal["given", "estimated"] = "estimated" if given is None else "given"
+        self.points = self._tree.points  # distinct
+        self.normals = estimate_normals(self._tree) if given is None else given
+        self.normals_source: Literal["given", "estimated"] = "estimated" if given is None else "given"
         self.default_peak = default_peak(original)
 
     def compare(self, decoded: ArrayLike, peak: float | None = None) -> Comparison:
         """Measure one decoded cloud against the original."""
-        _check_peak(peak)
+        return self.inspect(decoded, peak)[0]
+
+    def unaltered(self) -> ErrorCloud:
+        """The original, in the form in which it is drawn."""
+        return ErrorCloud(self.points, np.zeros(len(self.points)), self._tree.spacing())
+
+    def inspect(self, decoded: ArrayLike, peak: float | None = None) -> tuple[Comparison, ErrorCloud]:
+        """As `compare`, and where the errors lie."""
+        check_peak(peak)
         peak = self.default_peak if peak is None else float(peak)
-        a, b = self._tree.points, _as_points(decoded, "second")
+        a, b = self.points, _as_points(decoded, "second")
         b = b[_distinct_rows(b)]
-        a_to_b, b_to_a = SearchTree(b).match(a), self._tree.match(b)
-        normals_b = _transfer_normals(self._normals, a_to_b, b_to_a)
+        tree_b = SearchTree(b)
+        a_to_b, b_to_a = tree_b.match(a), self._tree.match(b)
+        normals_b = _transfer_normals(self.normals, a_to_b, b_to_a)
         d1 = float(max(a_to_b.squared_distance.mean(), b_to_a.squared_distance.mean()))
-        d2 = max(_plane_error(a, b, normals_b, a_to_b), _plane_error(b, a, self._normals, b_to_a))
-        return Comparison(
+        d2 = max(_plane_error(a, b, normals_b, a_to_b), _plane_error(b, a, self.normals, b_to_a))
+        worst = b_to_a.squared_distance.copy()
+        np.maximum.at(worst, a_to_b.target, a_to_b.squared_distance[a_to_b.query])
+        comparison = Comparison(
             d1_mse=d1,
             d1_psnr=psnr(d1, peak),
             d2_mse=d2,
             d2_psnr=psnr(d2, peak),
-            hausdorff=math.sqrt(max(a_to_b.squared_distance.max(), b_to_a.squared_distance.max())),
+            hausdorff=math.sqrt(worst.max()),
             peak=peak,
-            normals=self._normals_source,
+            normals=self.normals_source,
             points_a=len(a),
             points_b=len(b),
         )
+        return comparison, ErrorCloud(b, np.sqrt(worst), tree_b.spacing())
 
 
 def psnr(mse: float, peak: float) -> float:
@@ -87,7 +109,7 @@ def default_peak(points: Floats) -> float:
     return float(2 ** max(largest.bit_length(), 1) - 1)
 
 
-def _check_peak(peak: float | None) -> None:
+def check_peak(peak: float | None) -> None:
     if peak is not None and not 0 < peak < math.inf:
         raise OptionError(f"the peak must be a finite number above 0, not {peak}")
 

@@ -12,6 +12,7 @@ MAX_TIES = 30  # pc_error's limit
 # Most points have one or two nearest neighbours, so only those whose every candidate ties are searched again.
 _SEARCH_WIDTHS = (3, 9, MAX_TIES)
 _CHUNK_POINTS = 1 << 17
+_SPACING_SAMPLE = 2000
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class SearchTree:
         """Return the squared distances and indices of the `count` nearest points, or of all if they are fewer."""
         squared, indices = self._tree.query(queries, k=min(count, len(self.points)), sqr_dists=True)
         return squared.reshape(len(queries), -1), indices.reshape(len(queries), -1)
+
+    def spacing(self) -> float:
+        """About the median distance between neighbours; 0 for a lone point."""
+        sample = np.ascontiguousarray(self.points[:: len(self.points) // _SPACING_SAMPLE + 1])
+        return float(np.sqrt(np.median(self.neighbours(sample, 2)[0][:, -1])))
 
     def match(self, queries: Floats) -> Matches:
         """Find the points at each query's nearest distance."""

@@ -101,3 +101,8 @@ def test_normals_of_another_cloud_are_refused():
 def test_a_bad_peak_is_refused(peak):
     with pytest.raises(OptionError, match="peak"):
         compare(PLANE, PLANE, peak=peak)
+
+
+def test_a_decoded_point_bears_the_error_of_the_points_that_were_lost_near_it():
+    comparison, cloud = Reference([[0, 0, 0], [9, 0, 0], [12, 0, 0]]).inspect([[0, 1, 0], [9, 0, 0]])
+    assert (cloud.errors.tolist(), comparison.hausdorff) == ([1, 3], 3)

@@ -1,0 +1,110 @@
+"""BD figures of each of pcgc's curves against each anchor, for each cloud and as a mean."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from pcgc.metrics.bd import METHOD, Delta, bd_psnr, bd_rate, frontier
+from pcgc.report.curves import METRICS, Curve
+
+OTHER_NORMALS = "the published D2 was measured with other normals, so this figure is only a guide"
+BEATEN_POINTS = "a point is left out, since another on its curve is better in both rate and PSNR"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BdRow:
+    cloud: str | None  # None for the mean over the clouds
+    codec: str
+    anchor: str
+    published: bool
+    metric: str
+    bd_rate_percent: float | None
+    psnr_low: float | None
+    psnr_high: float | None
+    bd_rate_clouds: int
+    bd_rate_reason: str
+    bd_psnr_db: float | None
+    bpp_low: float | None
+    bpp_high: float | None
+    bd_psnr_clouds: int
+    bd_psnr_reason: str
+    method: str = METHOD
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _Match:
+    codec: str
+    anchor: str
+    published: bool
+    metric: str
+
+
+@dataclass(frozen=True)
+class _Score:
+    rate: Delta
+    psnr: Delta
+    notes: tuple[str, ...]
+
+
+def bd_rows(curves_by_cloud: Mapping[str, Sequence[Curve]]) -> list[BdRow]:
+    rows = []
+    scores: dict[_Match, list[_Score]] = {}
+    for cloud, curves in curves_by_cloud.items():
+        for test, anchor in _pairs(curves):
+            for metric in METRICS:
+                match = _Match(test.label, anchor.label, anchor.kind == "published", metric)
+                scores.setdefault(match, []).append(_score(test, anchor, metric))
+                rows.append(_row(cloud, match, scores[match][-1:]))
+    return rows + [_row(None, match, found) for match, found in scores.items()]
+
+
+def _pairs(curves: Sequence[Curve]) -> Iterator[tuple[Curve, Curve]]:
+    """The first model is also an anchor for the others. A published lossless rate alone is no curve."""
+    own = [curve for curve in curves if curve.kind == "own"]
+    others = [curve for curve in curves if curve.kind == "peer" or (curve.kind == "published" and curve.points("D1"))]
+    for test in own:
+        yield from ((test, anchor) for anchor in (own[0], *others) if anchor is not test)
+
+
+def _score(test: Curve, anchor: Curve, metric: str) -> _Score:
+    theirs, ours = anchor.points(metric), test.points(metric)
+    rate, psnr = bd_rate(theirs, ours), bd_psnr(theirs, ours)
+    if not theirs and anchor.kind == "published":
+        rate = psnr = Delta(reason=f"no {metric} is published")
+    applies = {
+        OTHER_NORMALS: metric == "D2" and anchor.kind == "published",
+        BEATEN_POINTS: any(len(frontier(points)) < len(set(points)) for points in (theirs, ours)),
+    }
+    has_figure = rate.value is not None or psnr.value is not None
+    return _Score(rate, psnr, tuple(note for note, holds in applies.items() if holds and has_figure))
+
+
+def _row(cloud: str | None, match: _Match, scores: Sequence[_Score]) -> BdRow:
+    rate, rate_clouds = _mean([score.rate for score in scores])
+    psnr, psnr_clouds = _mean([score.psnr for score in scores])
+    return BdRow(
+        cloud=cloud,
+        **vars(match),
+        bd_rate_percent=rate.value,
+        psnr_low=rate.low,
+        psnr_high=rate.high,
+        bd_rate_clouds=rate_clouds,
+        bd_rate_reason=rate.reason,
+        bd_psnr_db=psnr.value,
+        bpp_low=psnr.low,
+        bpp_high=psnr.high,
+        bd_psnr_clouds=psnr_clouds,
+        bd_psnr_reason=psnr.reason,
+        notes=tuple(dict.fromkeys(note for score in scores for note in score.notes)),
+    )
+
+
+def _mean(deltas: Sequence[Delta]) -> tuple[Delta, int]:
+    """The mean of those that have a value, with the span of all their ranges, and how many they are."""
+    values = [delta.value for delta in deltas if delta.value is not None]
+    if not values:
+        alike = len({delta.reason for delta in deltas}) == 1
+        return deltas[0] if alike else replace(deltas[0], reason="no cloud has a figure"), 0
+    ends = [end for delta in deltas for end in (delta.low, delta.high) if end is not None]
+    return Delta(fmean(values), min(ends), max(ends)), len(values)

@@ -1,0 +1,1 @@
+"""Other codecs, run on the voxels that pcgc coded."""

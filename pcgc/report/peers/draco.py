@@ -1,0 +1,45 @@
+"""Draco's k-d tree coder at its highest compression level, through DracoPy."""
+
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from pcgc.geometry import morton
+from pcgc.geometry.grid import Grid
+from pcgc.io.cloud import Cloud
+from pcgc.report.peers.voxels import peer_voxels
+from pcgc.report.trials import RoundTrip, timed
+
+NAME = "draco"
+COMPRESSION_LEVEL = 10
+
+
+@dataclass(frozen=True)
+class DracoTrial:
+    setting: str
+    grid: Grid
+    codec = NAME
+
+    def identity(self) -> object:
+        return NAME, version("DracoPy"), COMPRESSION_LEVEL, self.grid
+
+    def run(self, cloud: Cloud, folder: Path) -> RoundTrip:
+        import DracoPy
+
+        source, file = peer_voxels(cloud, self.grid), folder / "stream.drc"
+        corner = morton.lowest(source.voxels)
+        bits = max(int((source.voxels - corner).max()).bit_length(), 1)
+        # DracoPy 2.2 garbles a cloud of integers. Floats with a quantiser step of exactly 1 cost 14 bytes more.
+        settings = {
+            "quantization_bits": bits,
+            "quantization_range": 2**bits - 1,
+            "quantization_origin": corner.tolist(),
+        }
+        floats = source.voxels.astype(np.float32)
+        size, encode_seconds = timed(
+            lambda: file.write_bytes(DracoPy.encode(floats, compression_level=COMPRESSION_LEVEL, **settings))
+        )
+        decoded, decode_seconds = timed(lambda: DracoPy.decode(file.read_bytes()).points)
+        return RoundTrip(source.positions(decoded), size, encode_seconds, decode_seconds, self.grid, keeps_voxels=True)

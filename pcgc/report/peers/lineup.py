@@ -1,0 +1,58 @@
+"""Which peers are at hand, and which of their trials answer one of pcgc's."""
+
+import os
+import shutil
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from pcgc.errors import MissingExtraError, OptionError
+from pcgc.geometry.grid import Grid
+from pcgc.io.atomic import PathLike
+from pcgc.report.peers.draco import DracoTrial
+from pcgc.report.peers.gpcc import GpccTrial
+from pcgc.report.trials import Trial
+
+OCTREE_SCALES = (0.125, 0.25, 0.5, 0.75, 0.875, 0.9375)
+TRISOUP_NODES = (5, 4, 3, 2)
+DRACO_SCALES = (0.0625, 0.125, 0.25, 0.5, 0.75)  # a coarser grid is its only lossy tool
+
+
+@dataclass(frozen=True)
+class Peers:
+    tmc3: Path | None = None
+    draco: bool = False
+    missing: dict[str, str] = field(default_factory=dict)  # each with its remedy
+
+    def lossless_on(self, grid: Grid, own_grid: Grid | None) -> list[Trial]:
+        """For a stream that keeps every voxel of `grid`. The cloud lies exactly on `own_grid`."""
+        setting = "lossless" + _grid_words(grid, own_grid)
+        trials: list[Trial] = [GpccTrial(setting, grid, self.tmc3)] if self.tmc3 else []
+        return [*trials, DracoTrial(setting, grid)] if self.draco else trials
+
+    def lossy_on(self, grid: Grid, own_grid: Grid | None) -> list[Trial]:
+        """For a stream of the autoencoder: the peers start from the same voxels, and lose detail in their own ways."""
+        grid = replace(grid, scale=1.0)
+        words = _grid_words(grid, own_grid)
+        trials: list[Trial] = []
+        if self.tmc3:
+            trials += [GpccTrial(f"scale={scale}{words}", grid, self.tmc3, scale=scale) for scale in OCTREE_SCALES]
+            trials += [GpccTrial(f"node={node}{words}", grid, self.tmc3, node=node) for node in TRISOUP_NODES]
+        if self.draco:
+            trials += [DracoTrial(f"scale={scale}{words}", replace(grid, scale=scale)) for scale in DRACO_SCALES]
+        return trials
+
+
+def find_peers(tmc3: PathLike | None) -> Peers:
+    program = shutil.which(tmc3 or "tmc3") or (tmc3 and shutil.which(Path(tmc3).absolute()))
+    if tmc3 and not program:
+        raise OptionError(f"--tmc3 {os.fspath(tmc3)} is not an executable file")
+    draco = find_spec("DracoPy") is not None
+    missing = {} if program else {"G-PCC": "there is no tmc3 on PATH; name one with --tmc3"}
+    missing |= {} if draco else {"Draco": str(MissingExtraError("it", "draco"))}
+    return Peers(Path(program).absolute() if program else None, draco, missing)
+
+
+def _grid_words(grid: Grid, own_grid: Grid | None) -> str:
+    sizes = grid.voxel_size[:1] if len(set(grid.voxel_size)) == 1 else grid.voxel_size
+    return "" if grid == own_grid else " voxel-size=" + "x".join(f"{size:.6g}" for size in sizes)

@@ -1,0 +1,99 @@
+"""A report's folder: finished results by key, room for workers' files, and the outputs. It knows nothing of codecs."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from pcgc.io.atomic import PathLike, _as_output_errors, atomic_write, cannot_write
+
+STATE_FOLDER = ".pcgc-report"  # it also marks a folder as a report
+
+
+def is_report(folder: Path) -> bool:
+    return os.path.isdir(folder / STATE_FOLDER)  # noqa: PTH112  # Path.is_dir raises where it may not look
+
+
+def key_of(*causes: object) -> str:
+    """The key of a result that depends on these things and on no others. Their reprs must say all about them."""
+    return hashlib.sha256(ascii(causes).encode()).hexdigest()[:32]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+class Store:
+    """Each result is a file of its own, written atomically, so that no way of stopping can lose a finished one."""
+
+    def __init__(self, folder: Path, inputs: Iterable[PathLike]) -> None:
+        self.folder = folder
+        self.state = folder.absolute() / STATE_FOLDER
+        self.scratch = self.state / "scratch"
+        self._inputs = {os.path.realpath(path) for path in inputs}
+        self._published: set[str] = set()
+
+    def load(self, key: str) -> Any:
+        """The saved JSON value, or None."""
+        try:
+            return json.loads(self.path(key, ".json").read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def save(self, key: str, value: object) -> None:
+        self.attach(key, ".json", json.dumps(value).encode())
+
+    def attach(self, key: str, suffix: str, content: bytes) -> None:
+        with atomic_write(self.path(key, suffix), force=True) as file:
+            file.write(content)
+
+    def path(self, key: str, suffix: str) -> Path:
+        return self.state / "results" / f"{key}{suffix}"
+
+    def publish(self, name: str, content: str | bytes) -> None:
+        """Write one of the report's outputs."""
+        path = self.folder / name
+        if os.path.realpath(path) in self._inputs:
+            raise cannot_write(path, "it is an input, which is never replaced")
+        with _as_output_errors(path):
+            path.parent.mkdir(exist_ok=True)
+        with atomic_write(path, force=True) as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+        self._published.add(name)
+
+    def withdraw_stale_outputs(self) -> None:
+        """Remove what the last run published and this one did not, such as the plots of a cloud that has left."""
+        stale = set(self.load("outputs") or ()) - self._published
+        for path in self.folder.glob("*/*"):
+            if path.relative_to(self.folder).as_posix() in stale and os.path.realpath(path) not in self._inputs:
+                with suppress(OSError):
+                    path.unlink()
+        self.save("outputs", sorted(self._published))
+
+
+@contextmanager
+def opened_store(folder: Path, *, force: bool, inputs: Iterable[PathLike]) -> Iterator[Store]:
+    """Claim a folder that is new, empty or a report; with `force`, any folder."""
+    store = Store(folder, inputs)
+    with ExitStack() as cleanup:
+        with _as_output_errors(folder):
+            if folder.exists() and not folder.is_dir():
+                raise cannot_write(folder, "it is a file, and a report is a folder")
+            if folder.exists() and any(folder.iterdir()) and not is_report(folder) and not force:
+                raise cannot_write(folder, "it holds other files than a report; use --force to write among them")
+            (store.state / "results").mkdir(parents=True, exist_ok=True)
+            try:
+                cleanup.enter_context(FileLock(store.state / "lock", timeout=0))
+            except Timeout:
+                raise cannot_write(folder, "another report is being written there") from None
+            shutil.rmtree(store.scratch, ignore_errors=True)  # what a killed run left
+            store.scratch.mkdir(exist_ok=True)
+        cleanup.callback(shutil.rmtree, store.scratch, ignore_errors=True)
+        yield store

@@ -1,0 +1,48 @@
+"""Names come from users' files. These keep them plain text in each kind of output."""
+
+import hashlib
+import re
+
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "[": "{[}",  # at the start of a row, these two would be read as arguments of the line break before it
+    "*": "{*}",
+}
+_LONGEST_SLUG = 80
+
+
+def printable(text: str) -> str:
+    """Spell out control characters and undecodable bytes, which no output format can hold."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
+def spreadsheet(text: str) -> str:
+    """A leading quote stops a spreadsheet from taking the cell for a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$#!@:])", r"\\\1", printable(text))
+
+
+def latex(text: str) -> str:
+    escaped = "".join(_LATEX.get(character, character) for character in printable(text))
+    return re.sub("-(?=-)", "-{}", escaped)  # or else two hyphens become a dash
+
+
+def slug(name: str) -> str:
+    """A name that is safe in a path, a URL and an \\includegraphics, and that no other name gives."""
+    plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower())[:_LONGEST_SLUG].strip("-")
+    return name if plain == name else f"{plain or 'cloud'}-{hashlib.sha256(ascii(name).encode()).hexdigest()[:8]}"
+
+
+def shortened(text: str, length: int) -> str:
+    text = printable(text)
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[-(length // 2 - 1) :]}"

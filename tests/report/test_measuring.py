@@ -1,0 +1,137 @@
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import far_blobs, sweep
+
+import pcgc
+from pcgc.errors import InputError, ModelError, OptionError, OutputError
+from pcgc.metrics import distortion
+from pcgc.report import own_codec
+from pcgc.report.options import ReportOptions
+from pcgc.report.store import opened_store
+
+
+def test_a_row_is_what_encode_decode_info_and_compare_give(measure, read_csv, tmp_path):
+    points = np.vstack([far_blobs(10), far_blobs(10)[:99]])
+    pcgc.write(tmp_path / "blobs.ply", points)
+    lossy, lossless = measure(tmp_path / "blobs.ply", qualities=[7], lossless=True, peak=2000).rows
+    stream = pcgc.encode(points, quality=7)
+    decoded = pcgc.decode(stream)
+    expected = pcgc.compare(points, decoded, peak=2000)
+    assert (lossy.bytes, lossy.bpp, lossy.output_points) == (len(stream), 8 * len(stream) / len(points), len(decoded))
+    for measure_name in ("d1_psnr", "d2_psnr", "hausdorff", "peak", "normals"):
+        assert getattr(lossy, measure_name) == getattr(expected, measure_name)
+    sections = pcgc.info(stream)["bytes"]
+    assert all(getattr(lossy, f"{name}_bytes") == size for name, size in sections.items() if name != "total")
+    assert (lossless.d1_psnr, lossless.hausdorff) == (math.inf, 0)
+    cells = read_csv(tmp_path / "out/results.csv")[0]
+    assert (float(cells["d2_psnr"]), cells["error"]) == (lossy.d2_psnr, "")
+
+
+@pytest.mark.parametrize(
+    ("options", "settings"),
+    [
+        ({}, [*(f"q={quality}" for quality in range(1, 10)), "lossless"]),
+        ({"qualities": [3, 1, 3]}, ["q=1", "q=3"]),
+        ({"voxel_sizes": [0.1, 2]}, ["lossless voxel-size=2", "lossless voxel-size=0.1"]),
+        ({"voxel_sizes": [2], "qualities": [4]}, ["q=4 voxel-size=2"]),
+        ({"max_errors": [0.5]}, ["max-error=0.5"]),
+        ({"max_errors": [0.5], "lossless": True}, ["lossless", "max-error=0.5"]),
+    ],
+)
+def test_the_options_choose_the_sweep(options, settings):
+    assert [trial.setting for trial in own_codec.own_trials(ReportOptions(**options))] == settings
+
+
+def test_lossless_on_floats_names_the_grid_that_it_chose(measure, tmp_path):
+    np.save(tmp_path / "room.npy", sweep(3, 100))
+    (row,) = measure(tmp_path / "room.npy", lossless=True).rows
+    assert row.setting == f"lossless voxel-size={row.voxel_size}"
+    assert 0 < row.hausdorff <= row.voxel_size * math.sqrt(3) / 2
+    assert row.output_points == row.input_points
+
+
+def test_normals_are_estimated_once_a_cloud(measure, scatter, monkeypatch):
+    calls, estimate = [], distortion.estimate_normals
+    monkeypatch.setattr(distortion, "estimate_normals", lambda tree: calls.append(tree) or estimate(tree))
+    assert len(measure(scatter("a.ply"), qualities=[1, 2, 3]).rows) == 3
+    assert len(calls) == 1
+
+
+def test_broken_inputs_get_a_row_each_and_the_rest_finish(measure, scatter, tmp_path):
+    (tmp_path / "in/cut.ply").write_bytes(scatter("in/good.ply").read_bytes()[:-9])
+    np.save(tmp_path / "in/none.npy", np.empty((0, 3)))
+    np.save(tmp_path / "in/one.npy", [[0.5, 1, 2]])
+    (tmp_path / "bare").mkdir()
+    report = measure([tmp_path / name for name in ("in", "absent.ply", "bare")], lossless=True)
+    faults = {"cut": "truncated", "none": "no points", "absent": "No such file", "bare": "holds no point cloud"}
+    assert [row.cloud for row in report.failed] == list(faults)
+    assert all(faults[row.cloud] in row.error for row in report.failed)
+    assert [row.cloud for row in report.rows if row.bytes] == ["good", "one"]
+
+
+def test_a_failed_setting_spares_the_others_and_is_tried_again(measure, scatter, monkeypatch):
+    cloud, encode = scatter("a.ply"), own_codec.encode_points
+    with monkeypatch.context() as patch:
+        patch.setattr(own_codec, "encode_points", lambda *given: 1 / 0 if given[2].quality == 2 else encode(*given))
+        report = measure(cloud, qualities=[1, 2, 3])
+    assert [row.error for row in report.rows] == [None, "ZeroDivisionError: division by zero", None]
+    report = measure(cloud, qualities=[1, 2, 3])
+    assert (report.measured, report.reused, report.failed) == (1, 2, [])
+
+
+def test_inputs_of_one_name_stay_distinct_and_one_input_counts_once(measure, scatter, tmp_path):
+    paths = [scatter(name, seed) for seed, name in enumerate(["a/x.ply", "b/x.ply", "b/x.xyz", "b/y.ply"])]
+    report = measure([tmp_path / "a", tmp_path / "b", paths[0]], qualities=[1])
+    assert [row.cloud for row in report.rows] == ["a/x.ply", "b/x.ply", "x.xyz", "y"]
+    assert len({row.d1_psnr for row in report.rows}) == 4
+
+
+def test_a_report_is_never_taken_for_clouds(measure, scatter, tmp_path):
+    scatter("in/a.ply")
+    measure(tmp_path / "in", tmp_path / "in/first", qualities=[1])
+    for inputs in ([tmp_path / "in"], list((tmp_path / "in").iterdir())):
+        assert [row.cloud for row in measure(inputs, tmp_path / "in/second", qualities=[1]).rows] == ["a"]
+
+
+def test_other_files_are_not_clobbered(measure, scatter, tmp_path):
+    cloud = scatter("in/a.ply")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/results.csv").write_text("1,2,3\n")
+    for output, words in ((tmp_path / "out", "--force"), (cloud, "it is a file"), (cloud.parent, "it is an input")):
+        with pytest.raises(OutputError, match=words):
+            measure(cloud.parent, output, qualities=[1])
+    with pytest.raises(OutputError, match="never replaced"):
+        measure(tmp_path / "out/results.csv", qualities=[1], force=True)
+    assert (tmp_path / "out/results.csv").read_text() == "1,2,3\n"
+    assert not measure(cloud, qualities=[1], force=True).failed
+
+
+def test_two_runs_do_not_share_a_folder(measure, scatter, tmp_path):
+    with opened_store(tmp_path / "out", force=False, inputs=[]), pytest.raises(OutputError, match="another report"):
+        measure(scatter("a.ply"))
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"qualities": [0]}, OptionError),
+        ({"voxel_sizes": [math.nan]}, OptionError),
+        ({"peak": -1}, OptionError),
+        ({"tmc3": "absent/tmc3"}, OptionError),
+        ({"models": ["absent.safetensors"]}, ModelError),
+        ({"anchors": ["absent.csv"]}, InputError),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_written(measure, scatter, tmp_path, options, error):
+    with pytest.raises(error):
+        measure(scatter("a.ply"), **options)
+    assert not (tmp_path / "out").exists()
+
+
+def test_help_loads_no_numpy():
+    script = "import sys; sys.modules['numpy'] = None; from pcgc.cli.main import main; main()"
+    assert b"--anchors" in subprocess.check_output([sys.executable, "-c", script, "report", "--help"])

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from pcgc.cli.main import commands
+from PIL import Image
+from support import blob
+
+import pcgc
+from pcgc.errors import OutputError
+from pcgc.metrics.distortion import ErrorCloud, Reference
+from pcgc.report.rendering import render, view_of
+
+
+def sheet(z):
+    x, y = np.mgrid[:40, :40].reshape(2, -1)
+    return np.column_stack([x, y, np.full(len(x), z)]).astype(np.float64)
+
+
+def test_an_error_shows_where_it_is():
+    decoded = sheet(0)
+    decoded[(decoded[:, 0] > 30) & (decoded[:, 1] > 30), 2] = 0.5
+    raster = render(Reference(sheet(0)).inspect(decoded)[1], view_of(sheet(0)))
+    rows, columns = np.nonzero(raster.errors)
+    assert rows.max() < len(raster.errors) / 3 and columns.min() > len(raster.errors.T) * 2 / 3
+    assert raster.errors.max() == 0.5
+
+
+def test_near_points_hide_far_ones_and_a_surface_has_no_holes():
+    points = np.vstack([sheet(5), sheet(0)])
+    raster = render(ErrorCloud(points, points[:, 2], 1), view_of(points))
+    assert (raster.errors[50:-50, 50:-50] == 5).all()
+
+
+def test_a_stray_point_does_not_shrink_the_rest():
+    assert view_of(np.vstack([blob(12), [[1e6, 0, 0]]])).pixel < 2 * view_of(blob(12)).pixel
+
+
+def test_compare_draws_a_picture_and_replaces_nothing_unasked(tmp_path):
+    pcgc.write(tmp_path / "a.ply", blob(12))
+    pcgc.write(tmp_path / "b.ply", blob(12) // 3 * 3)
+
+    def compare(picture):
+        arguments = ["compare", tmp_path / "a.ply", tmp_path / "b.ply", "--picture", tmp_path / picture]
+        return CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
+
+    assert "D1 PSNR" in compare("error.png").stdout
+    with Image.open(tmp_path / "error.png") as image:
+        saturation = np.asarray(image.convert("RGB").convert("HSV"))[: image.height * 3 // 4, :, 1]
+    left, right = np.array_split(saturation > 60, 2, axis=1)
+    assert not left.any() and right.mean() > 0.2
+    for picture, words in (("error.png", "--force"), ("error.jpg", r"\.png"), ("a.ply", "the input")):
+        with pytest.raises(OutputError, match=words):
+            compare(picture)
