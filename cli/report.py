@@ -35,7 +35,10 @@ def _qualities(context: click.Context, option: click.Parameter, lists: Sequence[
 
 
 def _numbers(context: click.Context, option: click.Parameter, lists: Sequence[str]) -> list[float]:
-    return [click.FLOAT.convert(item, option, context) for item in _items(lists)]
+    try:
+        return [float(item) for item in _items(lists)]
+    except ValueError:
+        raise click.BadParameter(f"{','.join(lists)!r} is not a list of numbers, such as 0.01,0.05") from None
 
 
 def _items(lists: Sequence[str]) -> list[str]:

@@ -138,5 +138,5 @@ def _on_cluster(backlog: deque[Task], address: str) -> Iterator[tuple[Task, Any]
                     yield task, future.result()
                 case KilledWorker():  # Dask has tried it on several
                     yield task, _DIED
-                case error:
-                    raise ClusterError(" ".join(f"the cluster at {address} cannot run pcgc: {error!r}".split()))
+                case other:
+                    raise ClusterError(" ".join(f"the cluster at {address} cannot run pcgc: {other!r}".split()))

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
@@ -62,7 +63,7 @@ class Picture:
                 axes.set_title(f"{shortened(panel.title, 32)}\n{panel.caption}")
                 axes.set_axis_off()
             colours = ScalarMappable(self._scale, _COLOUR_MAP)
-            placing = {"location": "bottom", "shrink": 0.6, "aspect": 40, "pad": 0.02}
+            placing: dict[str, Any] = {"location": "bottom", "shrink": 0.6, "aspect": 40, "pad": 0.02}
             figure.colorbar(colours, ax=figure.axes, label=LEGEND, ticks=self.ticks, format="{x:.2g}", **placing)
             return saved(figure, "png")
 

@@ -19,7 +19,7 @@ from pcgc.report.rows import SECTIONS, CloudResults, Row
 from pcgc.report.text import shortened
 
 WIDTH = 3.6  # inches
-_AXES_HEIGHT, _LEGEND_LINE = 2.7, 0.15
+_AXES_HEIGHT, _LEGEND_LINE = 3.0, 0.15
 _LONGEST_TITLE, _LONGEST_LABEL = 44, 28
 _FINE_TICKS = (1, 1.5, 2, 3, 4, 5, 7)
 
@@ -49,7 +49,7 @@ def _rate_distortion(cloud: CloudResults, curves: Sequence[Curve], metric: str) 
         best = frontier(points)
         (legend[curve.label],) = axes.plot(*zip(*best, strict=True), **look)
         if beaten := sorted(set(points) - set(best)):
-            axes.plot(*zip(*beaten, strict=True), **look | {"linestyle": "none"})
+            axes.plot(*zip(*beaten, strict=True), **look)[0].set_linestyle("none")
         spots += [(*point, _values(curve, member)) for point, member in curve.lossy(metric)]
     _rate_axis(axes)
     axes.set_ylabel(f"{metric} PSNR (dB, peak {cloud.peak:.6g})")
@@ -91,7 +91,8 @@ def _times(cloud: CloudResults, curves: Sequence[Curve]) -> Plot:
     measured = [curve for curve in curves if curve.kind != "published"]
     figure, axes = _figure(cloud, _AXES_HEIGHT, len(measured) + 2)
     steps: dict[str, dict[str, Any]] = {"encode": {}, "decode": {"linestyle": ":", "markerfacecolor": "white"}}
-    legend, spots = {}, []
+    legend: dict[str, Artist] = {}
+    spots = []
     for curve in measured:
         rows = sorted((row for row in curve.members if isinstance(row, Row)), key=lambda row: row.bytes or 0)
         for step, look in steps.items():

@@ -13,7 +13,7 @@ from pcgc.metrics.distortion import ErrorCloud
 
 LONGEST_SIDE = 720  # pixels
 _STRAY_SHARE = 0.005  # of the points, at each end of an axis: they may fall outside the picture
-_LARGEST_DOT = 48  # pixels
+_LARGEST_DOT, _WIDEST_BLUR = 48, 4  # pixels
 _DOT_THRESHOLDS = (300_000, 40_000)  # with fewer points than each, the smallest dot grows by a pixel, to stay visible
 _LIGHT = np.array([-0.35, 0.45, 0.82])  # right, up, towards the viewer
 
@@ -80,7 +80,7 @@ def render(cloud: ErrorCloud, view: View) -> Raster:
     smallest = 1 + sum(len(seen) < threshold for threshold in _DOT_THRESHOLDS)
     dot = min(max(math.ceil(cloud.spacing / view.pixel), smallest), _LARGEST_DOT)
     front = ndimage.maximum_filter(front, size=dot)
-    shade = _shade(np.append(0.0, nearness)[front], front > 0, blur=max(dot * 0.7, 1.3))
+    shade = _shade(np.append(0.0, nearness)[front], front > 0, blur=min(max(dot * 0.7, 1.3), _WIDEST_BLUR))
     return Raster(shade, np.append(0.0, cloud.errors[seen])[front])
 
 

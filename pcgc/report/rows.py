@@ -71,7 +71,9 @@ def results_of(sweep: Sweep, peak: float | None) -> list[CloudResults]:
 
 def _cloud_results(sweep: Sweep, cloud: CloudState, peak: float | None) -> CloudResults:
     blank, facts = Row(cloud=cloud.source.name, input=str(cloud.source.path)), cloud.facts
-    own, others, rasters = [replace(blank, error=cloud.fault)] if cloud.fault else [], [], {}
+    own = [replace(blank, error=cloud.fault)] if cloud.fault else []
+    others: list[Row] = []
+    rasters = {}
     if facts:
         peak = float(peak or facts.default_peak)
         for trial in sweep.trials_of(cloud):

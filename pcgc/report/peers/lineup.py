@@ -15,7 +15,7 @@ from pcgc.report.trials import Trial
 
 OCTREE_SCALES = (0.125, 0.25, 0.5, 0.75, 0.875, 0.9375)
 TRISOUP_NODES = (5, 4, 3, 2)
-DRACO_SCALES = (0.0625, 0.125, 0.25, 0.5, 0.75)  # a coarser grid is its only lossy tool
+DRACO_SCALES = (0.125, 0.25, 0.5, 0.75)  # a coarser grid is its only lossy tool
 
 
 @dataclass(frozen=True)
