@@ -21,8 +21,7 @@ from .output import Result, progress_bar, show, show_folder, sizes
 @click.option("--voxel-size", type=float, metavar="V", help="Use the grid of the multiples of V.")
 @click.option("--bits", type=int, metavar="N", help="Use a grid with 2^N voxels along the longest side.")
 @click.option("--scale", type=float, metavar="S", help="Scale the voxels by S, at most 1, before coding.")
-@click.option("--cube-size", type=int, default=limits.DEFAULT_CUBE_SIZE, show_default=True, metavar="W",
-              help="The width of the cubes, each of which has its own threshold.")  # fmt: skip
+@click.option("--cube-size", type=int, metavar="W", help="The cubes' width; each has its own threshold.  [default: 64]")
 @click.option("--tile-size", type=int, metavar="N", help="The most voxels in an independently coded tile.")
 @options.model
 @click.option("--coder", type=click.Choice(limits.CODERS), default=limits.CODERS[0], show_default=True,
@@ -47,12 +46,8 @@ def encode(
     chosen = EncodeOptions(**settings)
     if not source.is_dir():
         options.refuse_scheduler(scheduler, source)
-        show(
-            encode_file(source, target, chosen, force=force, progress=progress_bar("tile", quiet)),
-            as_json,
-            quiet,
-            _lines,
-        )
+        summary = encode_file(source, target, chosen, force=force, progress=progress_bar("tile", quiet))
+        show(summary, as_json, quiet, _lines)
         return
 
     from pcgc.files.folders import encode_folder

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -55,9 +56,22 @@ def sizes(values: Sequence[float]) -> str:
 def progress_bar(unit: str, quiet: bool) -> Progress:
     """A bar that appears on a terminal once the work has taken a second."""
 
-    def bar(items: Iterable[Item], total: int, /) -> Iterable[Item]:
+    def bar(items: Iterable[Item], total: int, /) -> Iterator[Item]:
         from tqdm import tqdm
 
-        return tqdm(items, total=total, unit=unit, delay=1, leave=False)
+        finished = threading.Event()
+        with tqdm(total=total, unit=unit, delay=1, leave=False, miniters=0) as shown:
+
+            def keep_time() -> None:  # one item can take seconds
+                while not finished.wait(0.5):
+                    shown.update(0)
+
+            threading.Thread(target=keep_time, daemon=True).start()
+            try:
+                for item in items:
+                    shown.update()
+                    yield item
+            finally:
+                finished.set()
 
     return bar if sys.stderr.isatty() and not quiet else unreported

@@ -1,5 +1,6 @@
 """Run tasks on local processes or on a Dask cluster. A task that fails, or kills its process, spoils no other."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -117,6 +118,7 @@ def _on_cluster(backlog: deque[Task], address: str) -> Iterator[tuple[Task, Any]
     if not find_spec("distributed"):
         raise MissingExtraError("--scheduler", "cluster")
     from distributed import Client, KilledWorker
+    from distributed.utils import silence_logging_cmgr
 
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -129,7 +131,7 @@ def _on_cluster(backlog: deque[Task], address: str) -> Iterator[tuple[Task, Any]
         return 2 * sum(client.nthreads().values()) + 1  # workers come and go, and none should wait for its next task
 
     lost = ClusterError(f"the Dask scheduler at {address} has gone; run the command again to do the rest")
-    with client:
+    with silence_logging_cmgr(logging.CRITICAL), client:  # or else Dask prints a traceback beside our one line
         for task, future in _finished(backlog, client.get_executor(pure=False), room):
             if future.cancelled():
                 raise lost

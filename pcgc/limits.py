@@ -7,6 +7,7 @@ MODEL_HASH_BYTES = 4
 MAX_POINTS = 2**28
 MAX_TILE_VOXELS = 2**23
 MAX_VOXEL_INDEX = 2**51  # either side of zero; float64 then holds every half voxel
+SMALLEST_LENGTH, LARGEST_LENGTH = 1e-100, 1e100  # of a voxel or an offset, so that no square or product leaves float64
 MAX_GROWTH = 8**3  # decoded voxels for each input point: a whole skeleton cell
 CUBE_SIZES = range(8, 1025, 8)  # whole skeleton cells
 QUALITIES = range(1, 10)

@@ -1,4 +1,4 @@
-"""Threads for tiles, and for the pieces of a level within a tile. numpy releases the GIL for both."""
+"""Threads for jobs (tiles or files), and for the pieces of a level within one. numpy releases the GIL for both."""
 
 import os
 import threading
@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from pcgc.errors import OptionError
 
-MOST_TILES_AT_ONCE = 4  # each holds its own features, so this bounds the memory
-MOST_THREADS_ON_A_TILE = 4  # more would only queue for the GIL
+MOST_JOBS_AT_ONCE = 4  # each holds its own features, so this bounds the memory
+MOST_THREADS_ON_A_JOB = 4  # more would only queue for the GIL
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,7 +32,7 @@ class Workers:
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
-        self._tiles_running = 1
+        self._jobs_running = 1
         self._stopped = threading.Event()
 
     def __enter__(self) -> Self:
@@ -45,17 +45,17 @@ class Workers:
         self._stopped.set()
         self._resources.close()
 
-    def each_tile(self, work: Callable[[Item], Result], tiles: Sequence[Item]) -> Iterator[Result]:
-        """The results in order. An error or Ctrl-C stops the other tiles at their next piece."""
-        at_once = min(self.threads, len(tiles), MOST_TILES_AT_ONCE)
+    def each_job(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> Iterator[Result]:
+        """The results in order. An error or Ctrl-C stops the other jobs at their next piece."""
+        at_once = min(self.threads, len(jobs), MOST_JOBS_AT_ONCE)
         if at_once <= 1:
-            yield from map(work, tiles)
+            yield from map(work, jobs)
             return
         with ThreadPoolExecutor(at_once) as pool:
             try:
-                self._tiles_running = at_once
-                for done, result in enumerate(pool.map(work, tiles), 1):
-                    self._tiles_running = max(min(at_once, len(tiles) - done), 1)
+                self._jobs_running = at_once
+                for done, result in enumerate(pool.map(work, jobs), 1):
+                    self._jobs_running = max(min(at_once, len(jobs) - done), 1)
                     yield result
             except BaseException:
                 self._stopped.set()
@@ -72,7 +72,7 @@ class Workers:
                     raise CancelledError
                 work(piece)
 
-        share = min(self.threads // self._tiles_running, len(pieces), MOST_THREADS_ON_A_TILE)
+        share = min(self.threads // self._jobs_running, len(pieces), MOST_THREADS_ON_A_JOB)
         helpers = [self._helpers.submit(drain) for _ in range(share - 1)]
         drain()
         for helper in helpers:

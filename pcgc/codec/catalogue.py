@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pcgc.errors import ModelError
 from pcgc.nets.model import Model, read_model
-from pcgc.nets.shipped import shipped_name, shipped_path
+from pcgc.nets.shipped import shipped_hashes, shipped_path
 
 
 @functools.cache
@@ -23,7 +23,7 @@ def model_for_stream(model_hash: bytes, path: str | Path | None) -> Model:
     given = own_model(path) if path else None
     if given and given.hash == model_hash:
         return given
-    if name := shipped_name(model_hash):
+    if name := shipped_hashes().get(model_hash):
         return shipped_model(name)
     remedy = (
         f"but {path} is model {given.hash.hex()}" if given else "which this release does not ship; give it with --model"

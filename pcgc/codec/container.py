@@ -60,11 +60,6 @@ class Stream:
             (abs(end) for tile in self.tiles for ends in tile.voxel_box(self.cube_size) for end in ends), default=0
         )
 
-    @property
-    def tolerance(self) -> float:
-        """How far a written coordinate may lie from the decoded one. The encoder's `max_error` allows for it."""
-        return 0.0 if self.exact else self.grid.tolerance(self.reach)
-
 
 def pack(stream: Stream) -> bytes:
     bodies = [wire.sections(tile.sections) for tile in stream.tiles]
@@ -107,12 +102,7 @@ def unpack(content: bytes) -> Stream:
         raise malformed("its tiles claim more voxels than its points can give")
 
     grid, las = _read_grid(fields), _read_las(fields[HeaderSection.LAS])
-    stream = Stream(model_hash, limits.CODERS[coder], cube_size, bool(exact), input_points, grid, las, tiles)
-    if not math.isfinite(
-        (stream.reach + 2.0**limits.LEVELS_OF_DETAIL.stop) * max(grid.voxel_size) + max(map(abs, grid.offset))
-    ):
-        raise malformed("its grid reaches past the largest number")
-    return stream
+    return Stream(model_hash, limits.CODERS[coder], cube_size, bool(exact), input_points, grid, las, tiles)
 
 
 def _header_fields(content: bytes, reader: Reader) -> bytes:
@@ -148,8 +138,9 @@ def _read_tile(index: Reader, rest: Reader, cube_size: int, number: int) -> Tile
     mode, voxels, size = (index.unsigned() for _ in range(3))
     if max(map(abs, low + high)) > limits.MAX_VOXEL_INDEX // cube_size + 1:
         raise malformed(f"tile {number} lies outside the largest grid")
-    if not 0 < voxels <= limits.MAX_TILE_VOXELS * (2 if mode else 1):
-        raise malformed(f"tile {number} claims {voxels:,} voxels, and the limit is {limits.MAX_TILE_VOXELS:,}")
+    most = limits.MAX_TILE_VOXELS * (2 if mode else 1)  # the synthesis may give more than it was given
+    if not 0 < voxels <= most:
+        raise malformed(f"tile {number} claims {voxels:,} voxels, and the limit is {most:,}")
     if size + wire.CHECKSUM_BYTES > rest.remaining:
         raise StreamError(f"the stream is cut short: it ends within tile {number}")
     body = rest.take(size)
@@ -166,7 +157,7 @@ def _read_grid(fields: dict[int, bytes]) -> Grid:
         Reader(offset).triple() if offset else unit.offset,
         Reader(scale).double() if scale else unit.scale,
     )
-    if not (all(map(math.isfinite, grid.step + grid.offset)) and min(grid.step) > 0 and 0 < grid.scale <= 1):
+    if not grid.in_range:
         raise malformed("its grid is out of range")
     return grid
 

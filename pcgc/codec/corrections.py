@@ -14,12 +14,12 @@ from pcgc.geometry.pyramid import Level
 def addresses_of(level: Level, skeleton: Level) -> Ints:
     """The rising addresses of a level below the skeleton."""
     if level is skeleton:
-        return np.arange(len(skeleton))
+        return np.arange(len(skeleton), dtype=np.int64)
     return addresses_of(level.above, skeleton).take(level.slots >> 3) * 8 + (level.slots & 7)
 
 
 def true_addresses(occupancy: dict[int, Bools], depth: int) -> Ints:
-    addresses = np.arange(len(occupancy[depth]))
+    addresses = np.arange(len(occupancy[depth]), dtype=np.int64)
     for height in range(depth, 0, -1):
         slots = np.flatnonzero(occupancy[height])
         addresses = addresses.take(slots >> 3) * 8 + (slots & 7)

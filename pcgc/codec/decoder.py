@@ -23,26 +23,23 @@ def decode_stream(
     progress: Progress = unreported,
     as_written: Callable[[Floats], Floats] = lambda points: points,
 ) -> Floats:
-    """(N, 3) float64 positions in the input's units. A region holds those that lie in it `as_written` to a file."""
+    """(N, 3) float64 positions in the input's units, rounded `as_written` before a region chooses among them."""
     check_device(options.device)
     region, lod = options.region, options.lod
 
     def touches(tile: Tile, box: Sequence[float]) -> bool:
-        low, high = as_written(_centres(stream, np.array(tile.voxel_box(stream.cube_size)) >> lod, lod))
+        low, high = as_written(_centres(stream, np.array(tile.voxel_box(stream.cube_size), np.int64) >> lod, lod))
         return bool((low <= box[3:]).all() and (high >= box[:3]).all())
 
     def wanted(points: Floats) -> Floats:
-        if region is None:
-            return points
-        written = as_written(points)
-        return points[((written >= region[:3]) & (written <= region[3:])).all(axis=1)]
+        return points if region is None else points[((points >= region[:3]) & (points <= region[3:])).all(axis=1)]
 
     touched = replace(stream, tiles=[tile for tile in stream.tiles if region is None or touches(tile, region)])
     with Workers(options.threads) as workers:
         tiles = decode_tiles(touched, options.model, options.device, workers, progress, lod)
         if lod:  # a cell may span tiles
             tiles = [morton.distinct(np.concatenate([np.empty((0, 3), np.int64), *(tile >> lod for tile in tiles)]))]
-        pieces = [wanted(_centres(stream, cells, lod)) for cells in tiles]
+        pieces = [wanted(as_written(_centres(stream, cells, lod))) for cells in tiles]
     return np.concatenate([np.empty((0, 3)), *pieces])
 
 
@@ -51,7 +48,7 @@ def decode_tiles(
 ) -> Iterable[Ints]:
     model = model_for_stream(stream.model_hash, model_path)
     codec = TileCodec(model, backend_for(model, device, workers), stream.coder, stream.cube_size)
-    return progress(workers.each_tile(lambda tile: codec.decode(tile, height), stream.tiles), len(stream.tiles))
+    return progress(workers.each_job(lambda tile: codec.decode(tile, height), stream.tiles), len(stream.tiles))
 
 
 def _centres(stream: Stream, cells: Ints, height: int) -> Floats:

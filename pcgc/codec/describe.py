@@ -4,7 +4,7 @@ from typing import Any
 
 from pcgc.codec.container import TileSection, unpack
 from pcgc.limits import FORMAT_VERSION
-from pcgc.nets.shipped import shipped_name
+from pcgc.nets.shipped import shipped_hashes
 
 
 def info(stream: bytes) -> dict[str, Any]:
@@ -13,7 +13,7 @@ def info(stream: bytes) -> dict[str, Any]:
     sizes = {kind.name.lower(): sum(len(tile.sections[kind]) for tile in found.tiles) for kind in TileSection}
     return {
         "format_version": FORMAT_VERSION,
-        "model": {"name": shipped_name(found.model_hash), "hash": found.model_hash.hex()},
+        "model": {"name": shipped_hashes().get(found.model_hash), "hash": found.model_hash.hex()},
         "coder": found.coder,
         "grid": {
             "voxel_size": list(found.grid.voxel_size),

@@ -31,7 +31,7 @@ SPARSE_TILE_SIZE = 300_000
 DOUBTFUL_NEIGHBOURS = (3.0, 10.0)
 TRIAL_VOXELS = 8000
 FEW_CORRECTIONS = 0.1  # of the stream: a finer mode would cost more than it saves of them
-SMALL_CLOUD, SMALL_CUBE_SIZE = 300_000, 16  # a cloud of few cubes could be shared between two plans only roughly
+VOXELS_FOR_A_CUBE_SIZE = {DEFAULT_CUBE_SIZE: 300_000, 16: 30_000, 8: 0}  # enough cubes to share finely between plans
 
 
 def encode_points(
@@ -58,7 +58,7 @@ class _Encoder:
     def run(self) -> Encoded:
         options, planner = self._options, self._planner
         if len(self._survey.points) == 0:
-            return self._packed(Plan(Grid()), self._lossy_model(), options.cube_size, [], 0, 0.0)
+            return self._packed(Plan(Grid()), self._lossy_model(), options.cube_size or DEFAULT_CUBE_SIZE, [], 0, 0.0)
         if options.lossless:
             return self._smallest(planner.lossless())
         if options.max_error:
@@ -76,12 +76,12 @@ class _Encoder:
         return min(tried, key=lambda encoded: len(encoded.stream))
 
     def _follow(self, plan: Plan) -> Encoded:
-        grid, cube_size = plan.grid, self._options.cube_size
+        grid, cube_size = plan.grid, self._options.cube_size or DEFAULT_CUBE_SIZE
         voxels = self._survey.voxelised(grid).voxels
         parts = [(plan, voxels)]
         if plan.coarser:
-            if len(voxels) < SMALL_CLOUD and cube_size == DEFAULT_CUBE_SIZE:
-                cube_size = SMALL_CUBE_SIZE
+            if not self._options.cube_size:
+                cube_size = next(size for size, least in VOXELS_FOR_A_CUBE_SIZE.items() if len(voxels) >= least)
             parts = list(zip((plan.coarser, plan), split_by_share(voxels, cube_size, plan.coarser_share), strict=True))
 
         keeps_all = all(part.mode is None for part, _ in parts)
@@ -89,14 +89,14 @@ class _Encoder:
         tile_size = self._options.tile_size or (DENSE_TILE_SIZE if self._survey.is_dense(grid) else SPARSE_TILE_SIZE)
         tiles = [(part, tile) for part, share in parts for tile in split_into_tiles(share, cube_size, tile_size)]
 
-        exact = keeps_all and self._survey.voxelised(grid).error == 0 and grid == self._survey.own_grid
+        exact = keeps_all and grid == self._survey.own_grid  # and so written without rounding
         grid_error = 0.0 if exact else self._survey.error_of(grid, cube_size)
         codec, voxel_size = self._codec(model, cube_size), max(grid.voxel_size)
 
         def encode_tile(job: tuple[Plan, Ints]) -> CodedTile:
             return codec.encode(job[1], job[0].mode, (job[0].bound - grid_error) / voxel_size)
 
-        coded = list(self._progress(self._workers.each_tile(encode_tile, tiles), len(tiles)))
+        coded = list(self._progress(self._workers.each_job(encode_tile, tiles), len(tiles)))
         error = grid_error + max(tile.error for tile in coded) * voxel_size
         return self._packed(plan, model, cube_size, coded, len(voxels), error)
 
@@ -128,7 +128,7 @@ class _Encoder:
     def _lossless_model(self, grid: Grid, voxels: Ints) -> Model:
         if self._own_model:
             return self._own_model
-        neighbours = self._survey.neighbours(grid)
+        neighbours = self._survey.crowding(grid).neighbours
         if not DOUBTFUL_NEIGHBOURS[0] < neighbours < DOUBTFUL_NEIGHBOURS[1]:
             return shipped_model(SPARSE if neighbours <= DOUBTFUL_NEIGHBOURS[0] else DENSE)
         sample = voxels[max(len(voxels) - TRIAL_VOXELS, 0) // 2 :][:TRIAL_VOXELS]  # compact, being in Morton order

@@ -1,9 +1,8 @@
 """What a user can ask of the encoder and the decoder."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 
 from pcgc import limits
@@ -23,7 +22,7 @@ class EncodeOptions:
     voxel_size: float | None = None
     bits: int | None = None
     scale: float | None = None
-    cube_size: int = limits.DEFAULT_CUBE_SIZE
+    cube_size: int | None = None
     tile_size: int | None = None
     model: str | Path | None = None
     coder: str = limits.CODERS[0]
@@ -38,8 +37,10 @@ class EncodeOptions:
         _require_whole(self, "tile_size", range(1, limits.MAX_TILE_VOXELS + 1))
         for name in ("max_error", "bpp", "voxel_size", "scale"):
             value = getattr(self, name)
-            if value is not None and not (math.isfinite(value) and value > 0):
-                raise OptionError(f"{_flag(name)} must be a positive number, not {value}")
+            low, high = limits.SMALLEST_LENGTH, limits.LARGEST_LENGTH
+            if value is not None and not (isinstance(value, Real) and low <= float(value) <= high):
+                raise OptionError(f"{_flag(name)} must be a positive number from {low:g} to {high:g}, not {value!r}")
+            object.__setattr__(self, name, value and float(value))  # not a numpy scalar, which would spread
         if self.scale is not None and not limits.LEAST_SCALE <= self.scale <= 1:
             raise OptionError(f"--scale must be from {limits.LEAST_SCALE:g} to 1, not {self.scale}")
         if self.coder not in limits.CODERS:
@@ -72,6 +73,7 @@ def _require_whole(options: object, name: str, allowed: range) -> None:
     if value is not None and not (isinstance(value, Integral) and int(value) in allowed):
         kind = "a whole number" if allowed.step == 1 else f"a multiple of {allowed.step}"
         raise OptionError(f"{_flag(name)} must be {kind} from {allowed[0]} to {allowed[-1]}, not {value}")
+    object.__setattr__(options, name, value and int(value))
 
 
 def _flag(name: str) -> str:

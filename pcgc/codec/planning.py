@@ -9,7 +9,7 @@ from pcgc.codec.options import EncodeOptions
 from pcgc.codec.survey import Survey, rounded_down
 from pcgc.errors import OptionError
 from pcgc.geometry.grid import Grid
-from pcgc.limits import DEFAULT_QUALITY, QUALITIES
+from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY, QUALITIES
 from pcgc.nets.model import Rung
 
 # The error that the default quality, and any higher one, may reach.
@@ -41,6 +41,7 @@ class Planner:
     def lossless(self) -> Iterator[Plan]:
         grid = self._chosen_grid or self.survey.own_grid
         if not grid:
+            self.survey.voxelised(self._default_grid())  # a cloud past the limits gets that message instead
             raise OptionError(
                 "--lossless needs a grid, and these coordinates lie on none; add a voxel size, "
                 f"such as --voxel-size {self._default_grid().step[0]:.1g}"
@@ -75,7 +76,7 @@ class Planner:
             yield from (Plan(grid, mode, bound) for mode in dict.fromkeys(rung.mode for rung in rungs))
 
     def _error_of(self, grid: Grid) -> float:
-        return self.survey.error_of(grid, self.options.cube_size)
+        return self.survey.error_of(grid, self.options.cube_size or DEFAULT_CUBE_SIZE)
 
     @cached_property
     def _chosen_grid(self) -> Grid | None:
@@ -86,7 +87,7 @@ class Planner:
         elif options.bits:
             size = max(survey.extent) / (2**options.bits - 1)
             own = survey.own_grid
-            grid = own if own and size <= min(own.step) else Grid((size,) * 3)
+            grid = own if own and size <= max(own.step) else Grid((size,) * 3)
         if options.scale and options.scale < 1:
             grid = replace(
                 grid or survey.own_grid or survey.dense_grid or self._default_grid(), scale=float(options.scale)
@@ -100,9 +101,8 @@ class Planner:
         return grid if grid and self.survey.is_dense(grid) and self.ladder() else None
 
     def _default_grid(self) -> Grid:
-        return self.survey.grid_within(
-            min(SPARSE_SPACINGS * self.survey.spacing, DIAGONAL_SHARE * self.survey.diagonal)
-        )
+        survey = self.survey
+        return survey.grid_within(min(SPARSE_SPACINGS * survey.spacing, DIAGONAL_SHARE * survey.body_diagonal))
 
     def _sparse_grid(self, quality: int) -> Grid:
         grid = self._chosen_grid or self._default_grid()
@@ -122,6 +122,8 @@ def between(coarse: Plan, fine: Plan, position: float) -> Plan:
     """A plan whose rate runs from that of `coarse` at position 0 to that of `fine` at 1."""
     if coarse.grid == fine.grid:
         return replace(fine, coarser=coarse, coarser_share=1 - position)
+    if fine.mode is None and coarse.mode is not None:  # begin where the voxels alone take less than any mode
+        coarse = Plan(replace(fine.grid, scale=min(fine.grid.voxel_size) / max(coarse.grid.voxel_size) / 8))
     x, y, z = (low * (high / low) ** position for low, high in zip(coarse.grid.step, fine.grid.step, strict=True))
     scale = coarse.grid.scale * (fine.grid.scale / coarse.grid.scale) ** position
     return replace(coarse, grid=Grid((x, y, z), coarse.grid.offset, min(scale, 1.0)))

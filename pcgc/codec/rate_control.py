@@ -10,7 +10,7 @@ from pcgc.limits import QUALITIES
 
 PROMISED = 0.05
 CLOSE_ENOUGH = 0.02
-MOST_STEPS = 10
+MOST_STEPS = 20
 
 
 def encode_at_rate(bpp: float, at_quality: Callable[[int], Encoded], with_plan: Callable[[Plan], Encoded]) -> Encoded:

@@ -1,6 +1,7 @@
 """What the encoder learns about a cloud before it plans. Each fact is worked out when first needed."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +10,10 @@ import numpy as np
 from pcgc.arrays import Floats, Ints
 from pcgc.errors import InputError
 from pcgc.geometry import morton
-from pcgc.geometry.density import mean_neighbours, spacing_of
+from pcgc.geometry.density import Crowding, crowding_of, spacing_of
 from pcgc.geometry.grid import FLOAT32_SHARE, Grid
 from pcgc.io.cloud import LasFrame
+from pcgc.limits import LARGEST_LENGTH
 
 DENSE_NEIGHBOURS = 8.5  # a cloud with 8 may be treated as dense; the rest is a margin for sampling
 LEAST_COARSENING = 1.5  # voxels nearer than this to the cloud's own save little, and lose exactness
@@ -25,9 +27,11 @@ class Voxelised:
 
 class Survey:
     def __init__(self, points: Floats, las: LasFrame | None) -> None:
+        if len(points) and max(points.max(), -points.min()) > LARGEST_LENGTH:
+            raise InputError(f"a coordinate is too far out: the limit is {LARGEST_LENGTH:g}")
         self.points, self.las = points, las
         self._latest: dict[Grid, Voxelised] = {}
-        self._neighbours: dict[Grid, float] = {}
+        self._crowding: dict[Grid, Crowding] = {}
 
     def voxelised(self, grid: Grid) -> Voxelised:
         if grid not in self._latest:
@@ -36,13 +40,13 @@ class Survey:
             self._latest[grid] = Voxelised(morton.distinct(voxels), error)
         return self._latest[grid]
 
-    def neighbours(self, grid: Grid) -> float:
-        if grid not in self._neighbours:
-            self._neighbours[grid] = mean_neighbours(self.voxelised(grid).voxels)
-        return self._neighbours[grid]
+    def crowding(self, grid: Grid) -> Crowding:
+        if grid not in self._crowding:
+            self._crowding[grid] = crowding_of(self.voxelised(grid).voxels)
+        return self._crowding[grid]
 
     def is_dense(self, grid: Grid) -> bool:
-        return len(set(grid.step)) == 1 and self.neighbours(grid) >= DENSE_NEIGHBOURS
+        return len(set(grid.step)) == 1 and self.crowding(grid).neighbours >= DENSE_NEIGHBOURS
 
     @cached_property
     def extent(self) -> list[float]:
@@ -51,6 +55,16 @@ class Survey:
     @cached_property
     def diagonal(self) -> float:
         return math.hypot(*self.extent)
+
+    @cached_property
+    def body_diagonal(self) -> float:
+        """The diagonal, but without a few strays if they are what makes it long."""
+        strays = 1 + len(self.points) // 1000
+        if len(self.points) <= 2 * strays:
+            return self.diagonal
+        ends = (np.partition(column, [strays, -1 - strays])[[strays, -1 - strays]] for column in self.points.T)
+        body = math.hypot(*(high - low for low, high in ends))
+        return body if 0 < body < self.diagonal / 3 else self.diagonal
 
     @cached_property
     def spacing(self) -> float:
@@ -64,16 +78,18 @@ class Survey:
             x, y, z = map(abs, self.las.scale)
             candidates.insert(0, Grid((x, y, z), self.las.offset))
         for grid in candidates:
-            # A few points rule out most clouds at once.
-            if grid.voxelise(self.points[:64])[1] == 0 and self.voxelised(grid).error == 0:
-                return grid
+            with suppress(InputError):  # points past a grid's limits do not lie on it
+                # A few points rule out most clouds at once.
+                if grid.voxelise(self.points[:64])[1] == 0 and self.voxelised(grid).error == 0:
+                    return grid
         return Grid(offset=tuple(self.points[0].tolist())) if self.diagonal == 0 else None
 
     @cached_property
     def dense_grid(self) -> Grid | None:
         """The grid of the cloud's spacing, if the cloud is dense on it."""
-        if self.own_grid and self.is_dense(self.own_grid):
-            return self.own_grid
+        own = self.own_grid
+        if own and self.is_dense(own) and self.crowding(own).touching > 0.55:  # so the spacing is its step
+            return own
         if self.spacing == 0:
             return None
         step = float(f"{self.spacing:.4g}")
@@ -111,7 +127,7 @@ class Survey:
             return self.own_grid
         if not size > 0:
             raise InputError(
-                f"an error bound of {bound:.3g} is finer than floats can hold this far from the origin; "
+                f"a coordinate is too far out for floats to keep an error bound of {bound:.3g}; "
                 "remove the stray points or choose a --voxel-size"
             )
         return self.grid_of(rounded_down(size))

@@ -17,7 +17,7 @@ FORCED = 2 * SIGNED[1]  # the score of a cell's best child: above every threshol
 SHIFT_STEP = ONE // 4
 SHIFTS = np.arange(-4, 5)
 _SHIFT_CDF = np.cumsum([0, 256, 512, 1536, 4096, 52736, 4096, 1536, 512, 256])
-_SHIFT_COSTS = np.array([77, 67, 51, 37, 0, 37, 51, 67, 77])  # tenths of a bit, beyond that of no shift
+_SHIFT_COSTS = np.array([77, 67, 51, 37, 0, 37, 51, 67, 77], np.int64)  # tenths of a bit, beyond that of no shift
 
 # By depth. Both were chosen on validation shapes; a bit mends more voxels where the rate is lower.
 _KEPT_PERCENT = {1: (100,), 2: (100, 102), 3: (100, 102, 102)}  # of the true cells, for each level from the finest

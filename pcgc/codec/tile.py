@@ -117,7 +117,8 @@ class TileCodec:
             x = stage.descend(self.backend, level, x)
 
     def _root(self, low: tuple[int, ...], high: tuple[int, ...]) -> Root:
-        return Root.around(np.array(low) * self.cube_size, (np.array(high) + 1) * self.cube_size - 1, LEAST_ROOT_HEIGHT)
+        first, last = np.array([low, high], np.int64) * self.cube_size
+        return Root.around(first, last + self.cube_size - 1, LEAST_ROOT_HEIGHT)
 
     def _depth(self, mode: int | None) -> int:
         if mode is not None and mode >= len(self.model.modes):

@@ -19,8 +19,9 @@ from pcgc.files.ledger import Ledger, stamp_of
 from pcgc.files.single import Summary, decode_file, encode_file
 from pcgc.files.streams import is_stream
 from pcgc.nets.devices import check_device
+from pcgc.nets.shipped import shipped_hashes
 from pcgc.progress import Progress, unreported
-from pcgc.workers import MOST_TILES_AT_ONCE, Workers
+from pcgc.workers import MOST_JOBS_AT_ONCE, Workers
 
 _Pair = tuple[Path, Path]  # a source and its target
 # The summary, or None if the output was there already, with the stamp that the source had.
@@ -64,7 +65,7 @@ def decode_folder(
     progress: Progress = unreported,
 ) -> FolderResult:
     def name_for(path: Path) -> str | None:
-        return path.stem + suffix if path.suffix.lower() == ".bin" or (path.is_file() and is_stream(path)) else None
+        return path.stem + suffix if path.suffix.lower() == ".bin" or is_stream(path) else None
 
     io.check_writable_format(target / f"*{suffix}", ascii=ascii)
     convert = partial(decode_file, ascii=ascii, force=force)
@@ -112,6 +113,8 @@ class _Conversion:
             return Fault(f"{source}: {error.strerror}: {error.filename}")
         except MemoryError:
             return Fault(f"{source}: there is not enough memory")
+        except Exception as error:  # whatever one file does to a library, the rest finish
+            return Fault(f"{source}: unexpected {error!r}")
         return Fault(f"{target} exists and is not what {source} gives with these settings; use --force to replace it")
 
     def _would_be_same(self) -> bool:
@@ -133,9 +136,10 @@ class _FolderJob:
     def run(self, kind: str, more_settings: str, progress: Progress) -> FolderResult:
         if not self.scheduler:  # or else the device is the workers'
             check_device(self.options.device)
-        model_hash = own_model(self.options.model).hash if self.options.model else None
+        model_hash = own_model(self.options.model).hash if self.options.model else shipped_hashes()
         if self.target.exists() and (not self.target.is_dir() or self.target.samefile(self.source)):
             raise OutputError(f"cannot write to {self.target}: a folder's output must be another folder")
+        self._refuse_inputs_among_outputs()
         result = FolderResult()
         pairs = self._without_clashes(self._pairs(result), result)
         if not pairs and not result.failed:
@@ -164,11 +168,18 @@ class _FolderJob:
                     result.done.append(summary | {"input": str(source), "output": str(target)})
         return result
 
+    def _refuse_inputs_among_outputs(self) -> None:
+        """An output folder inside the source is not searched, so inputs in it would be missed or even replaced."""
+        if self.target.is_dir() and self.target.resolve().is_relative_to(self.source.resolve()):
+            for path in files_below(self.target, self.target, lambda _: None):
+                if self.name_for(path) and is_stream(path) == isinstance(self.options, DecodeOptions):
+                    raise OutputError(f"cannot write to {self.target}: it holds an input, {path.name}")
+
     def _on_threads(self, pairs: list[_Pair]) -> Generator[tuple[_Pair, _Outcome], None, None]:
         with Workers(self.options.threads) as workers:
-            threads = max(workers.threads // max(min(len(pairs), MOST_TILES_AT_ONCE), 1), 1)
+            threads = max(workers.threads // max(min(len(pairs), MOST_JOBS_AT_ONCE), 1), 1)
             options = replace(self.options, threads=threads)
-            outcomes = workers.each_tile(lambda pair: _Conversion(*pair, options, self.force, self.convert)(), pairs)
+            outcomes = workers.each_job(lambda pair: _Conversion(*pair, options, self.force, self.convert)(), pairs)
             yield from zip(pairs, outcomes, strict=True)
 
     def _on_cluster(self, pairs: list[_Pair]) -> Generator[tuple[_Pair, _Outcome], None, None]:

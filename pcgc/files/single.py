@@ -4,18 +4,15 @@ import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pcgc import io
-from pcgc.arrays import Floats
 from pcgc.codec import container
 from pcgc.codec.decoder import decode_stream
 from pcgc.codec.encoder import encode_points
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.errors import InputError, OptionError, OutputError
+from pcgc.files.rounding import Rounding
 from pcgc.files.streams import is_stream, opened_stream
 from pcgc.io.atomic import atomic_write, check_destination
-from pcgc.io.precision import short_decimals
 from pcgc.progress import Progress, unreported
 
 Summary = dict[str, Any]
@@ -25,7 +22,7 @@ def encode_file(
     source: Path, target: Path, options: EncodeOptions, *, force: bool = False, progress: Progress = unreported
 ) -> Summary:
     started = time.perf_counter()
-    if is_stream(source) or not source.exists():
+    if not source.is_file() or is_stream(source):
         io.read(source)  # its complaint says more than one about the target would
     _check_stream_target(target, force, [source, *_model_file(options)])
     cloud = io.read(source)
@@ -69,13 +66,9 @@ def decode_file(
         stream = container.unpack(content)
         check_destination(target, force=force, inputs=[source, *_model_file(options)])
         io.check_writable_format(target, ascii=ascii)
-        tolerance = stream.tolerance
-        if options.lod:  # centres are not the input's own positions, so they need not be exact
-            tolerance = stream.grid.tolerance(stream.reach + 2**options.lod)
-        points = decode_stream(
-            stream, options, progress, lambda points: _as_written(points, target, stream.las, tolerance)
-        )
-    io.write(target, points, ascii=ascii, force=force, las=stream.las, tolerance=tolerance)
+        rounding = Rounding(stream, target.suffix.lower(), options.lod)
+        points = decode_stream(stream, options, progress, rounding)
+    io.write(target, points, ascii=ascii, force=force, las=rounding.las_frame)
     return {
         "input": str(source),
         "output": str(target),
@@ -93,16 +86,3 @@ def _check_stream_target(target: Path, force: bool, inputs: list[Path]) -> None:
 
 def _model_file(options: EncodeOptions | DecodeOptions) -> list[Path]:
     return [Path(options.model)] if options.model else []
-
-
-def _as_written(points: Floats, target: Path, las: io.LasFrame | None, tolerance: float) -> Floats:
-    """The coordinates that a reader of the target will see."""
-    suffix = target.suffix.lower()
-    if suffix in (".ply", ".pcd"):
-        with np.errstate(over="ignore"):
-            narrowed = points.astype(np.float32)
-        return np.where(abs(narrowed - points) <= tolerance, narrowed, points)
-    if suffix in (".las", ".laz") and las:
-        return np.rint((points - las.offset) / las.scale) * las.scale + las.offset
-    decimals = None if suffix == ".npy" else short_decimals(points, tolerance)
-    return points if decimals is None else points.round(decimals)

@@ -11,6 +11,8 @@ from pcgc.limits import MAGIC
 
 def is_stream(path: Path) -> bool:
     try:
+        if not path.is_file():  # opening a pipe would wait for ever
+            return False
         with path.open("rb") as file:
             return file.read(len(MAGIC)) == MAGIC
     except OSError:
@@ -21,6 +23,8 @@ def is_stream(path: Path) -> bool:
 def opened_stream(path: Path) -> Iterator[bytes]:
     """The file's bytes. A fault in them, raised within the block, gets the file's name."""
     try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"cannot read {path}: it is {'a folder' if path.is_dir() else 'not a regular file'}")
         with path.open("rb") as file:
             content = file.read(len(MAGIC))
             if content == MAGIC:  # a foreign file may be huge

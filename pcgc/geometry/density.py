@@ -1,5 +1,7 @@
 """How closely a cloud's points lie. Large clouds are sampled, in a way that ignores the order of their points."""
 
+from typing import NamedTuple
+
 import numpy as np
 from pykdtree.kdtree import KDTree
 
@@ -31,11 +33,16 @@ def spacing_of(points: Floats) -> float:
     return float(np.quantile(distances, 0.5 if len(shuffled) <= _SPACING_SAMPLE else _SAFE_QUANTILE, method="lower"))
 
 
-def mean_neighbours(voxels: Ints) -> float:
-    """How many of its 26 neighbours a distinct voxel has, on average."""
+class Crowding(NamedTuple):
+    neighbours: float  # of 26, on average
+    touching: float  # the share of the voxels that meet another face to face
+
+
+def crowding_of(voxels: Ints) -> Crowding:
     hashes = voxels.view(np.uint64) @ _MULTIPLIERS  # linear, so a neighbour's hash is a constant away
     hashes.sort()
     hashes = hashes[np.append(True, hashes[1:] != hashes[:-1])]
-    steps = np.delete(OFFSETS, CENTRE, axis=0).astype(np.uint64) @ _MULTIPLIERS
-    wanted = hashes[:: -(-len(hashes) // _NEIGHBOUR_SAMPLE)] + steps[:, None]
-    return float(np.mean(hashes.take(np.searchsorted(hashes, wanted), mode="wrap") == wanted) * len(steps))
+    offsets = np.delete(OFFSETS, CENTRE, axis=0)
+    wanted = hashes[:: -(-len(hashes) // _NEIGHBOUR_SAMPLE)] + (offsets.astype(np.uint64) @ _MULTIPLIERS)[:, None]
+    found = hashes.take(np.searchsorted(hashes, wanted), mode="wrap") == wanted
+    return Crowding(float(found.sum(axis=0).mean()), float(found[abs(offsets).sum(axis=1) == 1].any(axis=0).mean()))

@@ -7,9 +7,9 @@ from pcgc.arrays import Bools, Ints
 BITS_PER_KEY = 21  # of each axis, in one int64
 
 # Child `i` of a cell lies at OCTANTS[i]; x is the most significant bit.
-OCTANTS = np.array([(i >> 2, i >> 1 & 1, i & 1) for i in range(8)])
+OCTANTS = np.array([(i >> 2, i >> 1 & 1, i & 1) for i in range(8)], np.int64)
 
-_SPREAD = sum((np.arange(1 << 11) >> bit & 1) << 3 * bit for bit in range(11)) + np.zeros(1, np.int64)
+_SPREAD = np.sum([(np.arange(1 << 11, dtype=np.int64) >> bit & 1) << 3 * bit for bit in range(11)], axis=0)
 
 
 def keys_of(voxels: Ints, bits: int) -> list[Ints]:

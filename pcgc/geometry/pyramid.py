@@ -28,7 +28,7 @@ class Root:
 
 def occupancies(voxels: Ints, root: Root) -> dict[int, Bools]:
     """For each height from 1 to the root's, which of each cell's eight children are occupied: (N, 8)."""
-    keys = morton.keys_of(voxels - np.array(root.corner), root.height)
+    keys = morton.keys_of(voxels - np.array(root.corner, np.int64), root.height)
     if len(keys) == 1:
         keys[0].sort()
     else:

@@ -14,6 +14,7 @@ A mode is one point of the quality ladder: the skeleton's height (the depth), an
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ import numpy as np
 from pcgc.arrays import Bools
 from pcgc.geometry.pyramid import Level
 from pcgc.nets import hyperprior
-from pcgc.nets.layers import ONE, Backend, Scope, Tensor, pointwise
+from pcgc.nets.layers import ONE, Backend, Scope, Tensor, check_sizes, pointwise
 from pcgc.nets.transforms import Analysis, SkeletonFeatures, SynthesisStage
 from pcgc.nets.vrn import VrnStack
 
@@ -55,11 +56,12 @@ class AutoencoderShape:
     def __post_init__(self) -> None:
         widths = (self.widths, self.analysis_widths, self.y_channels)
         blocks = (self.analysis_blocks, self.skeleton_blocks, self.synthesis_blocks)
-        if min(self.z_channels, *(width for sizes in widths for width in sizes)) < 1:
-            raise ValueError("widths must be positive")
+        check_sizes(chain([self.z_channels], *widths), chain(*blocks))
         deepest = min(DEEPEST, *map(len, widths + blocks))
-        if not all(1 <= mode.depth <= deepest for mode in self.modes):
-            raise ValueError(f"a mode's depth must be from 1 to {deepest}")
+        if not 0 < len(self.modes) <= 64 or not all(
+            isinstance(m.depth, int) and 0 < m.depth <= deepest for m in self.modes
+        ):
+            raise ValueError(f"there must be from 1 to 64 modes, each with a depth from 1 to {deepest}")
 
 
 class Prediction(NamedTuple):

@@ -16,7 +16,7 @@ import numpy as np
 from pcgc.arrays import Ints
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.features import ADJACENT_FEATURES, NEAREST_FEATURES, NearestFeatures, adjacent_features
-from pcgc.nets.layers import ONE, RECTIFIED, UNIT, Backend, Scope, Table, Tensor, pointwise, upsample
+from pcgc.nets.layers import ONE, RECTIFIED, UNIT, Backend, Scope, Table, Tensor, check_sizes, pointwise, upsample
 from pcgc.nets.vrn import VrnStack
 
 HEIGHT_CLASSES = 4  # the finest levels differ in kind; the coarser ones are alike
@@ -36,8 +36,7 @@ class ContextShape:
     sparse: bool = False  # look at the nearest cells in each direction, not only at adjacent ones
 
     def __post_init__(self) -> None:
-        if min(self.width, self.hidden, self.head, self.message, self.inherited) < 1:
-            raise ValueError("widths must be positive")
+        check_sizes([self.width, self.hidden, self.head, self.message, self.inherited], [self.blocks])
 
 
 class _Pass:

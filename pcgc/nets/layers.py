@@ -5,7 +5,7 @@ Networks hold no weights. The same definition runs in floats for training and in
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -37,6 +37,14 @@ class Linear:
     target: Range
     start: Start = "random"  # how training initialises it
     start_bias: tuple[float, ...] = (0.0,)
+
+
+def check_sizes(widths: Iterable[int], blocks: Iterable[int]) -> None:
+    """A model file describes its own networks, so their sizes are checked before anything is built."""
+    if not all(isinstance(width, int) and 1 <= width <= 1024 for width in widths):
+        raise ValueError("widths must be positive whole numbers, up to 1024")
+    if not all(isinstance(count, int) and 0 <= count <= 64 for count in blocks):
+        raise ValueError("a stack must have from 0 to 64 blocks")
 
 
 @dataclass

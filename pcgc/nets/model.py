@@ -34,7 +34,9 @@ class Rung:
 
 
 def check_ladder(ladder: Sequence[Rung], shape: AutoencoderShape) -> None:
-    usable = all(rung.mode in range(len(shape.modes)) and 0 < rung.scale <= 1 for rung in ladder)
+    usable = all(
+        isinstance(rung.mode, int) and 0 <= rung.mode < len(shape.modes) and 0 < rung.scale <= 1 for rung in ladder
+    )
     if not usable or len(ladder) != len(QUALITIES):
         raise ValueError(f"the ladder needs {len(QUALITIES)} rungs, each with one of the modes and a scale up to 1")
 
@@ -59,7 +61,7 @@ class Description:
             str(found["name"]),
             ContextShape(**found["context"]),
             shape and AutoencoderShape(**shape | {"modes": [Mode(**mode) for mode in shape["modes"]]}),
-            tuple(Rung(**rung) for rung in found["ladder"]),
+            tuple(Rung(**rung) for rung in found["ladder"] if shape),
             found["training"],
         )
 

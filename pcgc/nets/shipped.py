@@ -19,6 +19,6 @@ def model_hash(content: bytes) -> bytes:
 
 
 @functools.cache
-def shipped_name(wanted: bytes) -> str | None:
-    """The name of the shipped model with this hash, if there is one."""
-    return next((name for name in (DENSE, SPARSE) if model_hash(shipped_path(name).read_bytes()) == wanted), None)
+def shipped_hashes() -> dict[bytes, str]:
+    """The name of the shipped model with each hash."""
+    return {model_hash(shipped_path(name).read_bytes()): name for name in (DENSE, SPARSE)}

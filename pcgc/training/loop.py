@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,9 @@ from tqdm import tqdm
 
 from pcgc.errors import ModelError
 from pcgc.io.atomic import atomic_write
+from pcgc.nets.model import Model
 from pcgc.training.batches import batch_of, crop
+from pcgc.training.export import warm_start
 from pcgc.training.objectives import Figures, Objective
 from pcgc.training.optimiser import Optimiser
 from pcgc.training.patches import Patches
@@ -26,11 +29,14 @@ SECONDS_BETWEEN_CHECKPOINTS = 30
 
 
 class PartTrainer:
-    def __init__(self, recipe: Recipe, objective: Objective, checkpoint: Path) -> None:
+    def __init__(self, recipe: Recipe, objective: Objective, checkpoint: Path, data_digest: str) -> None:
         self.recipe, self.objective, self.checkpoint = recipe, objective, checkpoint
+        # All that a resumed run must share with its checkpoint. It may be made longer or shorter.
+        self._identity = repr((replace(objective.recipe, steps=1, validate_every=1), recipe.data, data_digest))
         self.optimiser = Optimiser(objective, objective.backend)
         self.step, self.cpu_seconds = 0, 0.0
         self.figures: Figures = {}
+        self.started_from: str | None = None  # the hash of a model
 
     @property
     def finished(self) -> bool:
@@ -42,11 +48,22 @@ class PartTrainer:
             return
         try:
             saved = torch.load(self.checkpoint, self.objective.backend.device, weights_only=True)
+            if saved["identity"] != self._identity:
+                raise ValueError
             self.objective.load_state_dict(saved["weights"])
             self.optimiser.load_state_dict(saved["optimiser"])
         except Exception:  # torch has no error type of its own
-            raise ModelError(f"{self.checkpoint}: not a checkpoint of this recipe; choose another run folder") from None
+            raise ModelError(f"{self.checkpoint}: not from this recipe and data; choose another run folder") from None
+        self.started_from = saved["started_from"]
         self.step, self.cpu_seconds, self.figures = saved["step"], saved["cpu_seconds"], saved["figures"]
+
+    def start_from(self, model: Model) -> None:
+        """Take the model's weights, unless the run has begun from them already."""
+        if self.step == 0:
+            warm_start(self.objective, model)
+            self.started_from = model.hash.hex()
+        elif self.started_from != model.hash.hex():
+            raise ModelError(f"{self.checkpoint}: this run did not start from that model; choose another run folder")
 
     def report(self) -> dict[str, Any]:
         return {"steps": self.step, "cpu_seconds": round(self.cpu_seconds), "validation": self.figures}
@@ -100,6 +117,7 @@ class PartTrainer:
 
     def _save(self) -> None:
         progress = {"step": self.step, "cpu_seconds": self.cpu_seconds, "figures": self.figures}
+        progress |= {"identity": self._identity, "started_from": self.started_from}
         with atomic_write(self.checkpoint, force=True) as file:
             torch.save(
                 progress | {"weights": self.objective.state_dict(), "optimiser": self.optimiser.state_dict()}, file

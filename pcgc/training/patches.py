@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,8 +46,9 @@ class Patches:
     def __init__(self, data: Data, groups: list[tuple[Source, list[Path]]], count: int, seed: int, cache: Path) -> None:
         self._groups = [(source, files) for source, files in groups if files or source.depth_camera]
         self._voxels, self._count, self._seed = data.patch_voxels, count, seed
-        stamps = [(source, [(str(file), file.stat().st_mtime_ns) for file in files]) for source, files in self._groups]
-        self._cache = cache / hashlib.sha256(repr((stamps, self._voxels, seed)).encode()).hexdigest()[:12]
+        stamps = [(source, [(file.name, file.stat().st_size) for file in files]) for source, files in self._groups]
+        self.digest = hashlib.sha256(ascii((stamps, self._voxels, seed)).encode()).hexdigest()[:12]
+        self._cache = cache / self.digest
         self._cache.mkdir(parents=True, exist_ok=True)
 
     def __len__(self) -> int:
@@ -91,7 +93,7 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
         if source.depth_camera:
             groups.append((source, []))
             continue
-        files = {file for pattern in source.files for file in folder.glob(pattern) if file.suffix.lower() in suffixes}
+        files = {file for file in _matching(folder, source.files) if file.suffix.lower() in suffixes}
         if source.listed_in:
             names = _names_in(folder / source.listed_in)
             files = {file for file in files if file.stem in names}
@@ -100,7 +102,7 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
         groups.append((source, sorted(files if source.voxel_size else files - everything)))
         everything |= files
 
-    held_out = {file for pattern in data.validation for file in folder.glob(pattern)} & everything
+    held_out = _matching(folder, data.validation) & everything
     if not data.validation:
         held_out = set(sorted(everything)[::10])
     if not held_out or held_out == everything:
@@ -110,6 +112,13 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
     return Patches(data, training, data.patches, seed, cache), Patches(
         data, validation, data.validation_patches, seed, cache
     )
+
+
+def _matching(folder: Path, patterns: Sequence[str]) -> set[Path]:
+    try:
+        return {file for pattern in patterns for file in folder.glob(pattern) if file.is_file()}
+    except (ValueError, NotImplementedError, IndexError):
+        raise InputError(f"the recipe's {list(patterns)} are not all patterns within the data folder") from None
 
 
 def _names_in(path: Path) -> set[str]:
@@ -152,7 +161,7 @@ def _cloud_patch(cloud: _Cloud, source: Source, voxels: int, random: Generator) 
     if cloud.voxelised and not source.voxel_size:
         size = 1.0
     else:
-        size = cloud.spacing * log_uniform(random, *(source.voxel_size or (0.5, 2.0)))
+        size = cloud.spacing * log_uniform(random, *sorted(source.voxel_size or (0.5, 2.0)))
     found = morton.distinct(np.floor(points @ rotation / size + 0.5).astype(np.int64))
     middle = np.floor(centre @ rotation / size + 0.5).astype(np.int64)
     distances = abs(found - middle).max(axis=1)

@@ -68,7 +68,7 @@ class AutoencoderRecipe(Schedule):
             raise ValueError("lambdas needs one value for each mode with a latent")
 
 
-@with_config(ConfigDict(extra="forbid"))
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 @dataclass(frozen=True)
 class Recipe:
     name: str

@@ -11,7 +11,7 @@ from pcgc.errors import InputError, OptionError, OutputError
 from pcgc.io.atomic import atomic_write, check_destination
 from pcgc.nets.devices import check_device
 from pcgc.nets.model import Model, read_model
-from pcgc.training.export import export, warm_start
+from pcgc.training.export import export
 from pcgc.training.loop import PartTrainer
 from pcgc.training.objectives import AutoencoderObjective, ContextObjective, Objective
 from pcgc.training.patches import split_patches
@@ -42,6 +42,7 @@ def train(
     """Train on the files under `data`, resuming from `run_folder`, and export when every part is finished."""
     plan = read_recipe(Path(recipe))
     folder = Path(run_folder or Path("runs") / Path(recipe).stem)
+    force = force or not output  # the default output is the run's own
     output = Path(output or folder / "model.safetensors")
     check_device(device)
     data = data or Path(recipe).parent / plan.data.folder
@@ -51,18 +52,20 @@ def train(
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OutputError(f"cannot make the run folder {folder}: {error.strerror}") from None
-    force = force or output.parent == folder  # what lies there is the run's own
     check_destination(output, force=force, inputs=[recipe, *filter(None, [start_from])])
 
-    trainers = _trainers(plan, folder, read_model(Path(start_from)) if start_from else None, device)
+    start = read_model(Path(start_from)) if start_from else None
+    patches = split_patches(plan.data, Path(data), plan.seed, folder / "patches")
+    trainers = _trainers(plan, folder, patches[0].digest, device)
     if part and part not in trainers:
         raise OptionError(f"--part must be {' or '.join(trainers)} for this recipe, not {part}")
-    patches = split_patches(plan.data, Path(data), plan.seed, folder / "patches")
     torch.set_num_threads(thread_count(threads))
     with threadpool_limits(1, "blas"):
         for name, trainer in trainers.items():
             trainer.resume()
             if part in (None, name):
+                if start:
+                    trainer.start_from(start)
                 trainer.run(*patches, progress)
 
     for trainer in trainers.values():
@@ -78,12 +81,12 @@ def train(
     return Trained(output, model_hash, parts)
 
 
-def _trainers(recipe: Recipe, folder: Path, start: Model | None, device: str) -> dict[str, PartTrainer]:
+def _trainers(recipe: Recipe, folder: Path, data_digest: str, device: str) -> dict[str, PartTrainer]:
     torch.manual_seed(recipe.seed)
     objectives: dict[str, Objective] = {"context": ContextObjective(recipe.context)}
     if recipe.autoencoder:
         objectives["autoencoder"] = AutoencoderObjective(recipe.autoencoder)
-    for objective in objectives.values():
-        if start:
-            warm_start(objective, start)
-    return {name: PartTrainer(recipe, one.to(device), folder / f"{name}.pt") for name, one in objectives.items()}
+    return {
+        name: PartTrainer(recipe, one.to(device), folder / f"{name}.pt", data_digest)
+        for name, one in objectives.items()
+    }

@@ -79,7 +79,7 @@ def test_compare_names_its_peak_and_normals_and_agrees_with_pc_error(cli):
         ("decode good.bin out.laz --ascii", "no ASCII form"),
         ("decode good.bin out.ply --format las", "conflicts"),
         ("info cut.bin", "cut short"),
-        ("info .", "directory"),
+        ("info .", "folder"),
         ("compare in.ply good.bin", "pcgc stream"),
         ("train in.ply", "not a readable recipe"),
         ("squash", "No such command"),
@@ -129,8 +129,8 @@ def test_long_work_shows_a_bar_on_a_terminal(tmp_path):
     script = """if True:
         import time
         from pcgc.cli.output import progress_bar
-        for _ in progress_bar("tile", quiet=False)(range(3), 3):
-            time.sleep(0.6)
+        for _ in progress_bar("tile", quiet=False)(map(time.sleep, [2]), 1):
+            pass
     """
     ours, theirs = pty.openpty()
     subprocess.run(
@@ -139,4 +139,4 @@ def test_long_work_shows_a_bar_on_a_terminal(tmp_path):
         check=True,
         env=os.environ | {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"},
     )
-    assert b"tile" in os.read(ours, 4096)
+    assert b"0/1" in os.read(ours, 4096)

@@ -104,6 +104,14 @@ def test_bpp_lands_within_five_percent(position):
     assert hausdorff(CLOUD, decoded) <= encoded.max_error
 
 
+@pytest.mark.parametrize("noise", [0, 0.001])
+def test_bpp_bridges_the_jump_that_the_error_bound_makes_on_a_small_cloud(noise):
+    points = blob(16) * (0.0137 if noise else 1) + np.random.default_rng(0).normal(size=blob(16).shape) * noise
+    below, above = (pcgc.encode_with_summary(points, quality=quality).bpp for quality in (4, 5))
+    for wanted in np.geomspace(below, above, 5)[1:-1]:
+        assert pcgc.encode_with_summary(points, bpp=wanted).bpp == pytest.approx(wanted, rel=0.05)
+
+
 @pytest.mark.parametrize("wanted", [0.001, 5])
 def test_a_rate_out_of_reach_names_the_range(wanted):
     least, most = (pcgc.encode_with_summary(far_blobs(16), quality=quality).bpp for quality in (1, 9))

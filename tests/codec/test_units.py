@@ -39,6 +39,29 @@ def test_a_far_stray_survives_and_does_not_coarsen_the_rest():
     assert hausdorff(points, pcgc.decode(with_stray.stream)) <= default_bound(points, 0.5)
 
 
+def test_a_far_stray_does_not_coarsen_a_cloud_of_few_points():
+    points = np.random.default_rng(0).random((50, 3))
+    sizes = [
+        pcgc.encode_with_summary(cloud).plan.grid.step[0] for cloud in (np.vstack([points, [[1000, 0, 0]]]), points)
+    ]
+    assert sizes[0] <= sizes[1]
+
+
+def test_a_solid_block_does_not_make_a_sparse_cloud_dense():
+    singles = np.random.default_rng(0).integers(0, 900, (1100, 3))
+    points = np.vstack([np.indices((12, 12, 12)).reshape(3, -1).T, singles, singles + np.array([2, 0, 0])])
+    assert hausdorff(points, pcgc.decode(pcgc.encode(points))) <= default_bound(points, 0.5)
+
+
+def test_a_large_voxel_size_takes_what_whole_numbers_cannot_in_any_order():
+    points = np.array([[1e16, 0, 0], *np.identity(3).repeat(40, axis=0) * 500])
+    assert pcgc.encode(points, voxel_size=100) == pcgc.encode(points[::-1], voxel_size=100)
+
+
+def test_the_reported_error_survives_extreme_sizes():
+    assert pcgc.encode_with_summary([[0, 0, 0], [3e-170, 4e-170, 0]], lossless=True, voxel_size=1).max_error >= 4.9e-170
+
+
 def test_a_lone_point_of_floats_comes_back_exactly():
     assert pcgc.decode(pcgc.encode([[0.1, -2.7, 1e9 + 0.3]])).tolist() == [[0.1, -2.7, 1e9 + 0.3]]
 
@@ -109,6 +132,8 @@ def test_bpp_lands_between_two_qualities():
         ({"scale": 1.5}, "--scale"),
         ({"voxel_size": float("nan")}, "positive number"),
         ({"max_error": 0}, "positive number"),
+        ({"max_error": 1e300}, "positive number"),
+        ({"max_error": "1"}, "positive number"),
         ({"cube_size": 12}, "multiple of 8"),
         ({"tile_size": 0}, "--tile-size"),
         ({"coder": "zip"}, "--coder"),

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from support import same_set
@@ -93,6 +95,17 @@ def test_an_output_folder_inside_the_input_and_looping_links_are_not_walked(sour
     encode_folder(source, source / "out", LOSSLESS)
     result = encode_folder(source, source / "out", LOSSLESS)
     assert (len(result.already_done), result.done, result.failed) == (3, [], [])
+
+
+def test_an_output_folder_that_holds_inputs_is_refused(source):
+    with pytest.raises(OutputError, match=r"holds an input, b\.xyz"):
+        encode_folder(source, source / "day 1", LOSSLESS, force=True)
+
+
+def test_a_pipe_fails_and_does_not_hang(source, tmp_path):
+    os.mkfifo(source / "pipe.bin")
+    assert len(encode_folder(source, tmp_path / "out", LOSSLESS).failed) == 1
+    assert len(decode_folder(source, tmp_path / "back", DecodeOptions()).failed) == 1
 
 
 def test_no_input_is_replaced_even_by_force(tmp_path):

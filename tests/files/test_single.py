@@ -76,12 +76,26 @@ def test_ply_holds_floats_unless_they_cannot_hold_the_grid(tmp_path, points, opt
 
 @pytest.mark.parametrize("suffix", WRITE_SUFFIXES)
 def test_a_region_keeps_the_points_that_the_full_file_has_on_its_faces(tmp_path, survey, suffix):
-    for source in (CLOUD, survey):
-        _, full = through_codec(tmp_path, source, f"out{suffix}")
-        low, high = np.sort(full, axis=0)[[len(full) // 10, -len(full) // 10]]
-        decode_file(tmp_path / "out.bin", tmp_path / f"part{suffix}", DecodeOptions(region=[*low, *high]), force=True)
-        expected = full[((full >= low) & (full <= high)).all(axis=1)]
-        np.testing.assert_allclose(pcgc.read(tmp_path / f"part{suffix}").points, expected, rtol=1e-15)
+    mapped = CLOUD[:200] + np.array([500000.123, 5400000.123, 0])
+    for source, options in (
+        (CLOUD, {"bits": 10}),
+        (survey, {}),
+        (mapped, {"voxel_size": 0.1}),
+        (mapped, {"scale": 0.7}),
+    ):
+        summary, full = through_codec(tmp_path, source, f"out{suffix}", **options)
+        assert hausdorff(pcgc.read(summary["input"]).points, full) <= summary["max_error"]
+        for low, high in np.sort(full, axis=0)[[(9, -9), (20, -31)], :]:
+            part = tmp_path / f"part{suffix}"
+            decode_file(tmp_path / "out.bin", part, DecodeOptions(region=[*low, *high]), force=True)
+            assert np.array_equal(pcgc.read(part).points, full[((full >= low) & (full <= high)).all(axis=1)])
+
+
+@pytest.mark.parametrize("suffix", WRITE_SUFFIXES)
+def test_every_format_holds_a_previews_centres(tmp_path, suffix):
+    for points in (blob(10), blob(10) + 2**33):
+        _, centres = through_codec(tmp_path, points, f"out{suffix}", DecodeOptions(lod=2), lossless=True)
+        assert same_set(centres, points // 4 * 4 + 1.5)
 
 
 def test_the_summary_says_what_was_skipped_merged_and_left_out(tmp_path):

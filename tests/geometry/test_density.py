@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from pcgc.geometry.density import mean_neighbours, spacing_of
+from pcgc.geometry.density import crowding_of, spacing_of
 
 
 def test_spacing_ignores_duplicates_and_signed_zeros():
@@ -20,4 +20,4 @@ def test_a_sampled_spacing_is_just_below_the_median_in_any_order():
 
 def test_neighbours_are_counted_among_distinct_voxels():
     square = np.indices((50, 50, 1)).reshape(3, -1).T - 25
-    assert mean_neighbours(np.vstack([square, square[:99]])) == pytest.approx((148**2 - 2500) / 2500)
+    assert crowding_of(np.vstack([square, square[:99]])) == pytest.approx(((148**2 - 2500) / 2500, 1))

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from support import blob, far_blobs, hausdorff, same_set, sweep
 
 import pcgc
 from pcgc.codec.catalogue import shipped_model
-from pcgc.errors import InputError, ModelError
+from pcgc.errors import InputError, ModelError, OutputError
 from pcgc.nets.shipped import shipped_path
 from pcgc.training import loop
 from pcgc.training.batches import batch_of
@@ -104,10 +105,27 @@ def test_a_sparse_context_model_learns_and_codes_on_its_own(tmp_path, data):
     assert same_set(pcgc.decode(pcgc.encode(blob(10), model=longer.model), model=longer.model), blob(10))
 
 
-def test_a_run_folder_of_another_recipe_is_refused(tmp_path, data):
+def test_a_run_folder_of_other_settings_or_data_is_refused(tmp_path, data, trained):
     train(tmp_path, data, CONTEXT)
+    for old, new in (
+        ("width = 16", "width = 32"),
+        ("steps = 6", "steps = 6\nlearning_rate = 0.1"),
+        ("data =", "seed = 7\ndata ="),
+    ):
+        with pytest.raises(ModelError, match="another run folder"):
+            train(tmp_path, data, CONTEXT.replace(old, new))
+    with pytest.raises(ModelError, match="did not start from"):
+        train(tmp_path, data, CONTEXT, start_from=trained.model)
+    pcgc.write(shutil.copytree(data, tmp_path / "other") / "more.ply", blob(9))
     with pytest.raises(ModelError, match="another run folder"):
-        train(tmp_path, data, CONTEXT.replace("width = 16", "width = 32"))
+        train(tmp_path, tmp_path / "other", CONTEXT)
+
+
+def test_a_warm_start_does_better_and_a_named_output_is_not_replaced(tmp_path, data, trained):
+    warm = train(tmp_path, data, CONTEXT, start_from=trained.model, output=tmp_path / "run/mine")
+    assert warm.parts["context"]["validation"]["bpp"] < trained.parts["context"]["validation"]["bpp"]
+    with pytest.raises(OutputError, match="--force"):
+        train(tmp_path, data, CONTEXT, output=tmp_path / "run/mine")
 
 
 @pytest.mark.parametrize("name", ["dense", "sparse"])
@@ -147,6 +165,8 @@ def test_held_out_and_unlisted_files_are_not_trained_on(tmp_path):
         ("{ mode = 1 }, ]", "]", "ladder"),
         ("depth = 2", "depth = 3", "depth"),
         ("patches = 3", "sources = [{ files = ['*.las'] }]", "no mesh or cloud matches"),
+        ("patches = 3", "validation = ['/absolute']", "patterns within"),
+        ("patches = 3", "sources = [{ share = inf }]", "finite"),
     ],
 )
 def test_a_faulty_recipe_is_refused_before_training(tmp_path, data, old, new, cause):
