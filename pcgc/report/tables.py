@@ -93,7 +93,8 @@ class BdTable:
         def cell(found: Cell) -> str:
             figure = text.latex(found.figure).replace("-", "$-$").replace("+", "$+$") or "--"
             figure += rf"\textsuperscript{{{found.marks}}}" if found.marks else ""
-            return rf"\shortstack[r]{{{figure}\\\tiny {found.extent}}}" if found.extent else figure
+            below = "".join(rf"\\[-3pt]\tiny {part}" for part in found.extent.replace(" to ", "--").split(", ") if part)
+            return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{figure}{below}\end{{tabular}}"
 
         body = []
         for above, line in zip([None, *self.lines], self.lines, strict=False):
@@ -105,7 +106,7 @@ class BdTable:
         lines = [
             r"% Needs \usepackage{booktabs}.",
             r"\begin{table*}",
-            r"\centering\footnotesize",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
             rf"\caption{{{CAPTION}}}",
             r"\begin{tabular}{lrrrr}",
             r"\toprule",

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -29,7 +30,7 @@ def wait_for(condition):
 
 @pytest.fixture
 def dask(tmp_path):
-    """The address of a scheduler on loopback, and its two workers' processes by id."""
+    """A scheduler on loopback: its address, its process, and its two workers' processes by id."""
     folder = tmp_path / "dask"
     folder.mkdir()
     shared = [
@@ -48,20 +49,20 @@ def dask(tmp_path):
             cleanup.callback(process.kill)
             return process
 
-        start("scheduler", "--port=0", *shared)
+        scheduler = start("scheduler", "--port=0", *shared)
         workers = [start("worker", "--nthreads=1", "--no-nanny", "--local-directory=.", *shared) for _ in range(2)]
         file = folder / "scheduler.json"
         wait_for(lambda: file.exists() and file.read_text().endswith("}"))
         address = json.loads(file.read_text())["address"]
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=PATIENCE)
-        yield address, {worker.pid: worker for worker in workers}
+        yield address, scheduler, {worker.pid: worker for worker in workers}
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(
     dask, measure, scatter, timeless, tmc3, tmp_path, monkeypatch
 ):
-    address, workers = dask
+    address, scheduler, workers = dask
     monkeypatch.chdir(tmp_path)  # the workers are elsewhere
     (tmp_path / "in/cut.ply").write_bytes(scatter("in/a.ply").read_bytes()[:-9])
     scatter("in/deep/b.ply", 1)
@@ -95,6 +96,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
     assert (len(streams), [failure["input"] for failure in failed]) == (2, ["in/cut.ply"])
     assert streams == convert("encode", "in", "streams")[0]
     assert convert("decode", "streams", "remote-back", "--scheduler", address) == convert("decode", "streams", "back")
+
+    with pytest.raises(cluster.ClusterError, match="has gone"):
+        list(run_tasks(deque([partial(os.kill, scheduler.pid, signal.SIGKILL)]), scheduler=address))
 
 
 def test_a_task_that_kills_its_process_fails_alone():
