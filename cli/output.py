@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pcgc.progress import Item, Progress, unreported
+from pcgc.report.text import printable
 
 if TYPE_CHECKING:
     from pcgc.files.folders import FolderResult
@@ -41,11 +42,6 @@ def show_folder(result: FolderResult, as_json: bool, quiet: bool, totals: Mappin
 
 def complain(message: str) -> None:
     click.echo(f"pcgc: error: {printable(message)}", err=True)
-
-
-def printable(text: str) -> str:
-    """Escape what would break a line or steer a terminal; names and headers come from users' files."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def sizes(values: Sequence[float]) -> str:

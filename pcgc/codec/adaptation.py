@@ -1,8 +1,8 @@
 """Adapt the context model to the cloud while coding it, at no cost in bytes.
 
-Each pass learns a linear correction to its logit from the bits coded so far, by Newton steps of logistic regression
-on the network's last features and, for a sparse model, on the evidence of `tallies`.
-Encoder and decoder see the same bits, and every step is integer arithmetic.
+Each pass learns a linear correction to its logit, by Newton steps of logistic regression on the bits coded so far.
+The correction sees the network's last features, how wrong the network has just been at the cell's neighbours and,
+for a sparse model, the evidence of `tallies`. Both ends see the same bits, and every step is integer arithmetic.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,60 +10,78 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from pcgc.arrays import Bools, Floats, Ints
-from pcgc.codec import tallies
+from pcgc.codec.tallies import GROUPINGS, Tallies
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Model
 
 WEIGHT_BITS = 16  # the correction's weights count multiples of 2**-16
 WEIGHT_LIMIT = 4 << WEIGHT_BITS
-FIRST_RUN, LONGEST_RUN = 256, 4096  # cells that are coded before their bits are learnt from
-STIFFNESS = 64  # how much evidence a weight needs before it moves
-MEMORY_SHIFT = 1  # evidence from the level above counts half
+STIFFNESS = 64 * ONE * ONE * PROBABILITY_ONE  # how much evidence a weight needs before it moves
 
-_CURVATURE_ONE = ONE * ONE * PROBABILITY_ONE
+# Cells with a logit beyond this are coded without correction, to save time. It grows wherever they prove unsure.
+FIRST_SURE_LOGIT, SURE_LOGIT_STEP = 5 * ONE // 2, ONE // 2
+
+# In cells. A run is coded as a whole before anything is learnt from it.
+FIRST_RUN, LONGEST_RUN = 128, 8192
+SAMPLE = 2048  # of a run, for the regression
+FEWEST_FOR_A_STEP = 400
 
 
 class Adapter:
     """The corrections of one tile's eight passes."""
 
     def __init__(self, model: Model) -> None:
-        self._sigmoid = model.sigmoid.astype(np.int64)
-        self._head = model.context.shape.head
-        self._groupings = tallies.GROUPINGS if model.context.shape.sparse else 0
-        self._tallies: tallies.Tallies | None = None
-        inputs = self._head + 2 + self._groupings
+        self._sigmoid, self._sparse = model.sigmoid.astype(np.int64), model.context.shape.sparse
+        inputs = 2 + model.context.shape.head + 27 + GROUPINGS * self._sparse
         self._weights = np.zeros((8, inputs), np.int64)
         self._curvatures = np.zeros((8, inputs, inputs), np.int64)
+        self._sure_logit = FIRST_SURE_LOGIT
         self._gradients = np.zeros((8, inputs), np.int64)
 
     def start_level(self, level: Level) -> None:
-        self._curvatures >>= MEMORY_SHIFT
-        self._tallies = tallies.Tallies(level) if self._groupings else None
+        self._curvatures >>= 1  # what was learnt on the level above counts half
+        self._neighbours = level.nearest if self._sparse else level.adjacent
+        self._tallies = Tallies(level) if self._sparse else None
 
     def code(self, octant: int, rows: Ints, logits: Floats, head: Floats, code: Callable[[Ints, Ints], Bools]) -> Bools:
-        """Code one pass over a level in runs, learning between them. `code` takes rows and their probabilities."""
-        bits = np.empty(len(rows), bool)
-        next_step = FIRST_RUN
-        for run in _runs(len(rows)):
-            chosen = rows[run]
-            # Products of these whole numbers sum to less than 2**53, so float64 is exact and BLAS may do the work.
-            inputs = np.empty((len(chosen), self._weights.shape[1]))
+        """Code that child of the given cells. `code` takes rows and their probabilities."""
+        bits = np.zeros(len(logits), bool)
+        surprises = np.zeros(len(logits) + 1, np.int16)  # bit − probability, in 256ths; the last is for ABSENT
+        sure = abs(logits.take(rows)) > self._sure_logit
+        sure_rows, doubtful = rows[sure], rows[~sure]
+        expected = self._probabilities(logits.take(sure_rows).astype(np.int64))
+        bits[sure_rows] = found = code(sure_rows, expected)
+        surprises[sure_rows] = found * PROBABILITY_ONE - expected >> 8
+        if not _as_foreseen(found, expected):
+            self._sure_logit += SURE_LOGIT_STEP
+
+        done, next_step = 0, FEWEST_FOR_A_STEP
+        for run in _runs(len(doubtful)):
+            chosen = doubtful[run]
             given = logits.take(chosen).astype(np.int64)
-            inputs[:, 0], inputs[:, 1], inputs[:, 2 : 2 + self._head] = ONE, given, head.take(chosen, axis=0)
+            parts = [np.full((len(chosen), 1), ONE), given[:, None], head.take(chosen, axis=0)]
+            parts.append(surprises.take(self._neighbours.take(chosen, axis=0)))
             if self._tallies:
                 groups = self._tallies.groups(octant, chosen)
-                inputs[:, 2 + self._head :] = self._tallies.evidence(groups)
+                parts.append(self._tallies.evidence(groups))
+            # Products of these whole numbers sum to less than 2**53, so float64 is exact and BLAS may do the work.
+            inputs = np.concatenate(parts, axis=1, dtype=np.float64)
             correction = (inputs @ self._weights[octant].astype(np.float64)).astype(np.int64)
             probabilities = self._probabilities(given + (correction + (1 << WEIGHT_BITS - 1) >> WEIGHT_BITS))
-            bits[run] = code(chosen, probabilities)
-            self._observe(octant, inputs, probabilities, bits[run])
-            if next_step <= run.stop <= len(rows):
-                self._step(octant)
-                next_step = run.stop * 3 // 2
+            bits[chosen] = found = code(chosen, probabilities)
+
+            expected = self._probabilities(given)
+            surprises[chosen] = found * PROBABILITY_ONE - expected >> 8
             if self._tallies:
-                self._tallies.add(groups, bits[run], self._probabilities(given))
-        return bits
+                self._tallies.add(groups, found, expected)
+            sample = slice(0, None, 1 + len(chosen) // SAMPLE)
+            self._observe(octant, inputs[sample], probabilities[sample], found[sample])
+            done += len(chosen)
+            if done >= next_step:
+                self._step(octant)
+                next_step = done * 3
+        return bits[rows]
 
     def _probabilities(self, logits: Ints) -> Ints:
         return self._sigmoid.take(logits - SIGNED[0], mode="clip")
@@ -72,25 +90,34 @@ class Adapter:
         errors = bits * PROBABILITY_ONE - probabilities
         variances = probabilities * (PROBABILITY_ONE - probabilities) // PROBABILITY_ONE
         self._gradients[octant] += (errors.astype(np.float64) @ inputs).astype(np.int64)
-        stride = 1 + len(bits) // 1024  # a sample of a long run gives its curvature well enough
-        sample = inputs[::stride]
-        self._curvatures[octant] += ((sample.T * variances[::stride]) @ sample).astype(np.int64) * stride
+        self._curvatures[octant] += (inputs.T @ (inputs * variances[:, None].astype(np.float64))).astype(np.int64)
 
     def _step(self, octant: int) -> None:
-        curvature = self._curvatures[octant] + np.identity(self._weights.shape[1], np.int64) * (
-            STIFFNESS * _CURVATURE_ONE
-        )
+        curvature = self._curvatures[octant] + np.identity(self._weights.shape[1], np.int64) * STIFFNESS
         step = _solve(curvature, self._gradients[octant] * ONE)
         self._weights[octant] = np.clip(self._weights[octant] + step, -WEIGHT_LIMIT, WEIGHT_LIMIT)
         self._gradients[octant] = 0
 
 
+def _as_foreseen(bits: Bools, probabilities: Ints) -> bool:
+    """Whether the less likely value came about as often as the probabilities say."""
+    upsets = np.count_nonzero(bits != (probabilities > PROBABILITY_ONE // 2)) * PROBABILITY_ONE
+    foreseen = int(np.minimum(probabilities, PROBABILITY_ONE - probabilities).sum())
+    return abs(upsets - foreseen) <= foreseen // 2 + 16 * PROBABILITY_ONE
+
+
 def _runs(count: int) -> Iterator[slice]:
-    """Runs that double in length, so that a new level is learnt quickly and a long one cheaply."""
-    start, length = 0, FIRST_RUN
-    while start < count:
-        yield slice(start, start + length)
-        start, length = start + length, min(2 * length, LONGEST_RUN)
+    """A thin sample of the whole level, and then, again and again, the cells halfway between those done.
+
+    So most cells have neighbours, and members of their groups, that were coded before them.
+    """
+    stride = 1 << (count // FIRST_RUN).bit_length()
+    if count:
+        yield slice(0, count, stride)
+    while stride > 1:
+        for start in range(stride // 2, count, stride * LONGEST_RUN):
+            yield slice(start, start + stride * LONGEST_RUN, stride)
+        stride //= 2
 
 
 def _solve(matrix: Ints, vector: Ints) -> Ints:
@@ -100,8 +127,8 @@ def _solve(matrix: Ints, vector: Ints) -> Ints:
     size = len(vector)
     system[range(size), range(size)] += size  # outweighs the rounding, so the pivots stay positive
     for index in range(size):
-        row = system[index].copy()
-        system -= system[:, index, None] * row // max(row[index], 1)
-        system[index] = row
+        row = system[index, index + 1 :].copy()
+        system[:, index + 1 :] -= system[:, index, None] * row // max(system[index, index], 1)
+        system[index, index + 1 :] = row
     step: Ints = (system[:, size] << WEIGHT_BITS) // np.maximum(system.diagonal(), 1)
     return np.clip(step, -WEIGHT_LIMIT, WEIGHT_LIMIT)

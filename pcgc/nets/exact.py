@@ -11,7 +11,7 @@ from pcgc.nets.layers import ONE, Backend, Linear, Tensor
 from pcgc.nets.weights import IntegerWeights
 from pcgc.workers import Workers
 
-ROWS_AT_ONCE = 1024  # few enough to stay in cache, and enough to hide the cost of a call
+ROWS_AT_ONCE = 2048  # few enough to stay in cache, and enough to hide the cost of a call
 
 
 class ExactBackend(Backend, Protocol):
