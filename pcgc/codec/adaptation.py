@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from pcgc.arrays import Bools, Floats, Ints
-from pcgc.codec.tallies import GROUPINGS, Tallies
+from pcgc.codec.tallies import EVIDENCES, Tallies
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Model
@@ -33,7 +33,7 @@ class Adapter:
 
     def __init__(self, model: Model) -> None:
         self._sigmoid, self._sparse = model.sigmoid.astype(np.int64), model.context.shape.sparse
-        inputs = 2 + model.context.shape.head + 27 + GROUPINGS * self._sparse
+        inputs = 2 + model.context.shape.head + 27 + EVIDENCES * self._sparse
         self._weights = np.zeros((8, inputs), np.int64)
         self._curvatures = np.zeros((8, inputs, inputs), np.int64)
         self._sure_logit = FIRST_SURE_LOGIT

@@ -15,8 +15,9 @@ from pcgc.nets.layers import ONE
 from pcgc.nets.model import PROBABILITY_ONE
 
 GROUPINGS = 6
+EVIDENCES = GROUPINGS + 3
 GROUP_BITS = 17  # at most; groups whose keys share these bits share a tally
-PRIOR = PROBABILITY_ONE // 3  # added to every count
+PRIOR = PROBABILITY_ONE // 8  # added to every count
 # Lasers do not sit exactly at the origin, so cones are cut up: (bands to a doubling of range, sectors to a quadrant).
 CONES = [(8, 0), (1, 0), (4, 8)]
 _FAR = 1 << 24
@@ -42,7 +43,9 @@ class Tallies:
         return (keys & (1 << self._bits) - 1) + (np.arange(GROUPINGS)[:, None] << self._bits)
 
     def evidence(self, groups: Ints) -> Ints:
-        """(N, GROUPINGS): ONE × log2 of each group's odds of occupancy over the expected odds."""
+        """(N, EVIDENCES): ONE × log2 of each group's odds of occupancy over the expected odds."""
+        # Each of the first three has a twin for the cell's other half, whose emptiness speaks for this half.
+        groups = np.concatenate([groups, groups[:3] ^ 1])
         occupied, expected, empty, expected_empty = log2(self._sums.take(groups, axis=0) + PRIOR, ONE).T
         return np.clip(occupied - expected - empty + expected_empty, -8 * ONE, 8 * ONE)
 
@@ -67,7 +70,7 @@ def _lidar_keys(x: Ints, y: Ints, z: Ints) -> list[Ints]:
 def _camera_keys(slabs: Ints, x: Ints, y: Ints, z: Ints) -> list[Ints]:
     """Planes of z; small patches, rows and columns within them; and the fans of the pixels' rows and columns."""
     depth = abs(z) + 1
-    band, plane = log2(depth, 1), slabs[2] * 6151
+    band, plane = log2(depth, 1), slabs[2] * 6150
     patch = plane + (slabs[0] >> 4) * 97 + (slabs[1] >> 4)
     fans = [(across << band) // (2 * depth) + band * 4099 for across in (x, y)]
     return [plane + slabs[0], plane + slabs[1], slabs[2], patch, *fans]
