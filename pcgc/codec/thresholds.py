@@ -1,7 +1,7 @@
 """Which children the synthesis keeps: those whose logit reaches a threshold, and always each cell's best.
 
-Each level has one threshold, which keeps about as many cells as the cloud has. On the finest level the encoder moves
-it for each cube, where the voxels that this puts right are worth the bits.
+Each level has one threshold, which keeps a set multiple of the cloud's own count of cells. On the finest level the
+encoder moves it for each cube, where the voxels that this puts right are worth the bits.
 """
 
 import numpy as np
@@ -20,8 +20,8 @@ _SHIFT_CDF = np.cumsum([0, 256, 512, 1536, 4096, 52736, 4096, 1536, 512, 256])
 _SHIFT_COSTS = np.array([77, 67, 51, 37, 0, 37, 51, 67, 77], np.int64)  # tenths of a bit, beyond that of no shift
 
 # By depth. Both were chosen on validation shapes; a bit mends more voxels where the rate is lower.
-_KEPT_PERCENT = {1: (100,), 2: (100, 102), 3: (100, 102, 102)}  # of the true cells, for each level from the finest
-_VOXELS_PER_TEN_BITS = {1: 5, 2: 25, 3: 150}
+_KEPT_PERCENT = {1: (100,), 2: (100, 102), 3: (110, 120, 112)}  # of the true cells, for each level from the finest
+_VOXELS_PER_TEN_BITS = {1: 2, 2: 8, 3: 45}
 
 
 class ThresholdWriter:
