@@ -20,11 +20,11 @@ WEIGHT_LIMIT = 4 << WEIGHT_BITS
 STIFFNESS = 64 * ONE * ONE * PROBABILITY_ONE  # how much evidence a weight needs before it moves
 
 # Cells with a logit beyond this are coded without correction, to save time. It grows wherever they prove unsure.
-FIRST_SURE_LOGIT, SURE_LOGIT_STEP = 5 * ONE // 2, ONE // 2
+FIRST_SURE_LOGIT, SURE_LOGIT_STEP = 2 * ONE, ONE // 2
 
 # In cells. A run is coded as a whole before anything is learnt from it.
 FIRST_RUN, LONGEST_RUN = 128, 8192
-SAMPLE = 2048  # of a run, for the regression
+SAMPLE = 1024  # of a run, for the regression
 FEWEST_FOR_A_STEP = 400
 
 

@@ -1,6 +1,7 @@
 """The optional torchac coder for y and z. Importing this module compiles torchac's C++ the first time."""
 
 import contextlib
+import logging
 import os
 import sys
 import sysconfig
@@ -19,9 +20,11 @@ from pcgc.errors import MissingExtraError, OptionError
 if not all(map(find_spec, ("torch", "torchac", "filelock"))):
     raise MissingExtraError("the torchac coder", "torchac")
 
-import torch
-from filelock import FileLock
-from torch.utils import cpp_extension
+logging.getLogger("torch.utils.cpp_extension").disabled = True  # it warns of CUDA, which torchac does not use
+
+import torch  # noqa: E402
+from filelock import FileLock  # noqa: E402
+from torch.utils import cpp_extension  # noqa: E402
 
 SYMBOLS_AT_ONCE = 1 << 20  # torchac takes a whole CDF for every symbol
 

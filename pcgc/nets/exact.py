@@ -21,6 +21,11 @@ class ExactBackend(Backend, Protocol):
         """A tensor's values: whole numbers that count multiples of 1 / ONE."""
 
 
+@functools.cache
+def _zeros(width: int) -> Floats:
+    return np.zeros((ROWS_AT_ONCE, width), np.float32)
+
+
 class NumpyBackend:
     def __init__(self, weights: Mapping[str, IntegerWeights], workers: Workers) -> None:
         self._scaled = functools.cache(lambda name: weights[name].scaled())
@@ -42,8 +47,13 @@ class NumpyBackend:
         np.floor(result, out=result)
         if onto is not None:
             result += onto
+        # Most clamps are never reached, and numpy 1 clips several times slower than it does any of this.
         low, high = map(np.float32, layer.target)
-        return result.clip(low, high, out=result)
+        if low == 0:
+            np.maximum(result, _zeros(layer.outputs)[: len(result)], out=result)
+        if result.max() > high or (low and result.min() < low):
+            result.clip(low, high, out=result)
+        return result
 
     def padded(self, x: Floats) -> Floats:
         return np.concatenate([x, np.zeros((1, x.shape[1]), np.float32)])
@@ -68,14 +78,13 @@ class NumpyBackend:
 
     def by_rows(self, step: Callable[..., Sequence[Floats]], *inputs: Floats) -> Sequence[Floats]:
         count = len(inputs[0])
-        first = step(*(x[:ROWS_AT_ONCE] for x in inputs))
         if count <= ROWS_AT_ONCE:
-            return first
-        outputs = [np.empty((count, piece.shape[1]), np.float32) for piece in first]
+            return step(*inputs)
+        outputs = [np.empty((count, piece.shape[1]), np.float32) for piece in step(*(x[:1] for x in inputs))]
 
         def fill(start: int) -> None:
             rows = slice(start, start + ROWS_AT_ONCE)
-            for output, piece in zip(outputs, step(*(x[rows] for x in inputs)) if start else first, strict=True):
+            for output, piece in zip(outputs, step(*(x[rows] for x in inputs)), strict=True):
                 output[rows] = piece
 
         self._workers.each_piece(fill, range(0, count, ROWS_AT_ONCE))
