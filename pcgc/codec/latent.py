@@ -45,7 +45,7 @@ class LatentCoder:
 
     def quantise(self, residual: Ints) -> Ints:
         """The symbols of y − μ."""
-        return _rounded(residual)
+        return _rounded(residual) * (abs(residual) >= self.model.modes[self.mode].dead_zone * ONE)
 
     def _z_tables(self) -> tuple[Ints, Ints]:
         cdfs = self.model.z_cdfs[self.mode]

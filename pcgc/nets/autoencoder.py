@@ -38,6 +38,7 @@ SCALE_COUNT = 40
 class Mode:
     depth: int
     latent: bool
+    dead_zone: float = 0.5  # the encoder rounds y − μ to zero within this; above ½ it lowers the rate without training
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class AutoencoderShape:
         blocks = (self.analysis_blocks, self.skeleton_blocks, self.synthesis_blocks)
         check_sizes(chain([self.z_channels], *widths), chain(*blocks))
         deepest = min(DEEPEST, *map(len, widths + blocks))
+        if not all(0.5 <= mode.dead_zone <= 1.5 for mode in self.modes):
+            raise ValueError("a dead zone must be from 0.5 to 1.5")
         if not 0 < len(self.modes) <= 64 or not all(
             isinstance(m.depth, int) and 0 < m.depth <= deepest for m in self.modes
         ):
