@@ -129,7 +129,8 @@ def test_a_warm_start_does_better_and_a_named_output_is_not_replaced(tmp_path, d
 
 
 @pytest.mark.parametrize("name", ["dense", "sparse"])
-def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name):
+def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name, monkeypatch):
+    monkeypatch.setattr("pcgc.codec.adaptation.Adapter._step", lambda *_: None)  # training sees the network alone
     recipe, model = read_recipe(shipped_path(name).with_suffix(".toml")), shipped_model(name)
     assert recipe.context.network == model.description.context
     assert recipe.context.steps == model.description.training["context"]["steps"]
@@ -138,7 +139,7 @@ def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name):
     with torch.no_grad():
         estimate = objective.figures(batch_of([np.unique(voxels.astype(np.int64), axis=0)]))["bpp"]
     stream = pcgc.encode(np.unique(voxels, axis=0), lossless=True, model=shipped_path(name))
-    assert pcgc.info(stream)["bpp"] == pytest.approx(estimate, rel=0.12)
+    assert 8 * pcgc.info(stream)["bytes"]["skeleton"] / pcgc.info(stream)["points"] == pytest.approx(estimate, rel=0.02)
 
 
 def test_wbce_weighs_the_two_means():
