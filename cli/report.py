@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pcgc.limits import QUALITIES
+from pcgc.report.text import printable
 
 from . import options
-from .output import complain, printable, progress_bar, show
+from .output import complain, progress_bar, show
 
 if TYPE_CHECKING:
     from pcgc.report.rows import Row
