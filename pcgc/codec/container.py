@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 from pcgc import limits
 from pcgc.codec import wire
@@ -53,7 +54,7 @@ class Stream:
     las: LasFrame | None
     tiles: Sequence[Tile]
 
-    @property
+    @cached_property
     def reach(self) -> int:
         """How far from the grid's origin a voxel may lie, on any axis."""
         return max(

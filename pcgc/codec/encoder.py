@@ -77,7 +77,8 @@ class _Encoder:
 
     def _follow(self, plan: Plan) -> Encoded:
         grid, cube_size = plan.grid, self._options.cube_size or DEFAULT_CUBE_SIZE
-        voxels = self._survey.voxelised(grid).voxels
+        voxelised = self._survey.voxelised(grid)
+        voxels = voxelised.voxels
         parts = [(plan, voxels)]
         if plan.coarser:
             if not self._options.cube_size:
@@ -89,7 +90,8 @@ class _Encoder:
         tile_size = self._options.tile_size or (DENSE_TILE_SIZE if self._survey.is_dense(grid) else SPARSE_TILE_SIZE)
         tiles = [(part, tile) for part, share in parts for tile in split_into_tiles(share, cube_size, tile_size)]
 
-        exact = keeps_all and grid == self._survey.own_grid  # and so written without rounding
+        # An exact stream is written without rounding. The error comes first: finding `own_grid` voxelises again.
+        exact = keeps_all and voxelised.error == 0 and grid == self._survey.own_grid
         grid_error = 0.0 if exact else self._survey.error_of(grid, cube_size)
         codec, voxel_size = self._codec(model, cube_size), max(grid.voxel_size)
 

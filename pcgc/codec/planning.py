@@ -83,15 +83,13 @@ class Planner:
         """The grid that the options fix, if they do."""
         options, survey, grid = self.options, self.survey, None
         if options.voxel_size:
-            grid = Grid((float(options.voxel_size),) * 3)
+            grid = Grid((options.voxel_size,) * 3)
         elif options.bits:
             size = max(survey.extent) / (2**options.bits - 1)
             own = survey.own_grid
             grid = own if own and size <= max(own.step) else Grid((size,) * 3)
         if options.scale and options.scale < 1:
-            grid = replace(
-                grid or survey.own_grid or survey.dense_grid or self._default_grid(), scale=float(options.scale)
-            )
+            grid = replace(grid or survey.own_grid or survey.dense_grid or self._default_grid(), scale=options.scale)
         return grid
 
     @cached_property

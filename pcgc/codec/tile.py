@@ -18,12 +18,12 @@ from pcgc.errors import InputError
 from pcgc.geometry.pyramid import Level, Root, occupancies
 from pcgc.geometry.tiles import cube_box
 from pcgc.limits import MAX_TILE_VOXELS
-from pcgc.nets.autoencoder import Autoencoder, Latent
+from pcgc.nets.autoencoder import DEEPEST, Autoencoder, Latent
 from pcgc.nets.exact import ExactBackend
 from pcgc.nets.layers import Tensor
 from pcgc.nets.model import Model
 
-LEAST_ROOT_HEIGHT = 4  # above the deepest skeleton, to carry z
+LEAST_ROOT_HEIGHT = DEEPEST + 1  # above the deepest skeleton, to carry z
 
 
 @dataclass(frozen=True)

@@ -4,25 +4,25 @@ It only saves time: without it, a rerun makes each output again and compares. So
 a cache that cannot be written is no fault.
 """
 
-import hashlib
 from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
 from pcgc import __version__
+from pcgc.keys import key_of
 
 
 class Ledger:
     def __init__(self, target_folder: Path, settings: str) -> None:
-        self._path = user_cache_path("pcgc") / "done" / _digest(str(target_folder.resolve()))
+        self._path = user_cache_path("pcgc") / "done" / key_of(str(target_folder.resolve()))
         self._settings = settings
         self._entries: set[str] = set()
         with suppress(OSError, ValueError):
             self._entries = set(self._path.read_text().split())
 
     def entry(self, source_stamp: str, target: Path) -> str:
-        return _digest((__version__, self._settings, source_stamp, stamp_of(target)))
+        return key_of(__version__, self._settings, source_stamp, stamp_of(target))
 
     def __contains__(self, entry: str) -> bool:
         return entry in self._entries
@@ -38,7 +38,3 @@ def stamp_of(path: Path) -> str:
     """Text that changes when the file does."""
     status = path.stat()
     return repr((str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]

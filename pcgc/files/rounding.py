@@ -5,6 +5,7 @@ It follows from the stream's grid alone, so a region's points are written just a
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Rounding:
             return points.round(math.ceil(-math.log10(stream.grid.tolerance(reach))))
         return points.astype(np.float32).astype(np.float64) if stream.grid.fits_float32(reach) else points
 
-    @property
+    @cached_property
     def las_frame(self) -> LasFrame | None:
         """For LAS and LAZ: the input's own frame, or else the stream's grid."""
         stream, grid = self.stream, self.stream.grid

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from pcgc.arrays import Bools, Floats, Ints
 from pcgc.errors import InputError, OptionError
+from pcgc.limits import LARGEST_LENGTH
 from pcgc.metrics.nearest import Matches, SearchTree
 from pcgc.metrics.normals import estimate_normals
 
-_MAX_COORDINATE = 1e100  # sums of squared distances stay finite
 _UNIT_LENGTH_SLACK = 0.01
 
 
@@ -123,8 +123,8 @@ def _as_points(cloud: ArrayLike, which: str) -> Floats:
         raise InputError(f"the {which} cloud has no points, so there is no distance to measure")
     if points.ndim != 2 or points.shape[1] != 3:
         raise InputError(f"the {which} cloud has shape {points.shape}, not (N, 3)")
-    if not np.abs(points).max() <= _MAX_COORDINATE:
-        raise InputError(f"the {which} cloud has coordinates that are NaN, infinite or beyond ±{_MAX_COORDINATE:g}")
+    if not np.abs(points).max() <= LARGEST_LENGTH:
+        raise InputError(f"the {which} cloud has coordinates that are NaN, infinite or beyond ±{LARGEST_LENGTH:g}")
     return points
 
 

@@ -15,9 +15,10 @@ from pcgc import io
 from pcgc.codec.survey import Survey
 from pcgc.errors import InputError, PcgcError
 from pcgc.geometry.grid import Grid
+from pcgc.keys import key_of
 from pcgc.metrics.distortion import Reference
 from pcgc.report.rendering import View, render, view_of
-from pcgc.report.store import file_digest, key_of
+from pcgc.report.store import file_digest
 from pcgc.report.trials import Trial
 
 LOSSLESS_SPACINGS = 0.1  # the coarsest voxel that "lossless" may use on a cloud that lies on no grid

@@ -20,11 +20,6 @@ def is_report(folder: Path) -> bool:
     return os.path.isdir(folder / STATE_FOLDER)  # noqa: PTH112  # Path.is_dir raises where it may not look
 
 
-def key_of(*causes: object) -> str:
-    """The key of a result that depends on these things and on no others. Their reprs must say all about them."""
-    return hashlib.sha256(ascii(causes).encode()).hexdigest()[:32]
-
-
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

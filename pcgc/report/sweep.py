@@ -14,11 +14,12 @@ from pathlib import Path
 from pcgc import __version__
 from pcgc.cluster import Fault, run_tasks
 from pcgc.files.folders import cloud_stem
+from pcgc.keys import key_of
 from pcgc.report.inputs import Input
 from pcgc.report.measuring import Facts, Measurement, Prepared, measure, prepare
 from pcgc.report.own_codec import OwnTrial
 from pcgc.report.peers.lineup import Peers
-from pcgc.report.store import Store, file_digest, key_of
+from pcgc.report.store import Store, file_digest
 from pcgc.report.trials import Trial
 
 RASTER = ".npz"

@@ -1,7 +1,6 @@
 """Patches: voxelised pieces of the training files. Each follows from its number, and is made once and kept."""
 
 import functools
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from pcgc.errors import InputError
 from pcgc.geometry import morton
 from pcgc.geometry.density import spacing_of
 from pcgc.io.atomic import atomic_write
+from pcgc.keys import key_of
 from pcgc.training.depth_camera import simulate_frame
 from pcgc.training.recipe import Data, Source
 from pcgc.training.surfaces import Mesh, log_uniform, voxelise_patch
@@ -47,7 +47,7 @@ class Patches:
         self._groups = [(source, files) for source, files in groups if files or source.depth_camera]
         self._voxels, self._count, self._seed = data.patch_voxels, count, seed
         stamps = [(source, [(file.name, file.stat().st_size) for file in files]) for source, files in self._groups]
-        self.digest = hashlib.sha256(ascii((stamps, self._voxels, seed)).encode()).hexdigest()[:12]
+        self.digest = key_of(stamps, self._voxels, seed)[:12]
         self._cache = cache / self.digest
         self._cache.mkdir(parents=True, exist_ok=True)
 
