@@ -9,38 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pcgc.arrays import Ints
-from pcgc.geometry.neighbours import ABSENT
+from pcgc.nets import torch_gather
 from pcgc.nets.layers import ONE, SIGNED, UNIT, Linear, Range
+from pcgc.nets.torch_gather import GatherTable
 
 CROWDING_COST = 0.002  # on the square of how far an activation goes into the top of its range
-
-
-class GatherTable:
-    """A neighbour table with its inverse, which turns the gather's gradient into a gather and a sum."""
-
-    def __init__(self, rows: Ints, device: torch.device) -> None:
-        self.rows = rows.astype(np.int64)
-        readers = np.flatnonzero(self.rows != ABSENT)
-        sources = self.rows.ravel()[readers]
-        counts = np.bincount(sources)
-        order = np.argsort(sources.astype(np.min_scalar_type(len(counts))), kind="stable")  # a radix sort if short
-        self.readers = torch.from_numpy(readers[order]).to(device)
-        # The last group, for the row of padding, is empty.
-        self.group_starts = torch.from_numpy(np.append(0, np.cumsum(counts))).to(device)
-
-
-class _Gather(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, padded: Tensor, table: GatherTable) -> Tensor:
-        context.table, context.width = table, padded.shape[1]
-        if padded.is_cpu:  # numpy is several times faster at short rows
-            return torch.from_numpy(padded.detach().numpy().take(table.rows, axis=0).reshape(len(table.rows), -1))
-        return padded[torch.from_numpy(table.rows).to(padded.device)].flatten(1)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        table, pieces = context.table, gradient.reshape(-1, context.width)
-        return functional.embedding_bag(table.readers, pieces, table.group_starts, mode="sum"), None
 
 
 class _ClampedLinear(torch.autograd.Function):
@@ -91,7 +64,7 @@ class FloatBackend(nn.Module):
 
     def table(self, rows: Ints) -> GatherTable:
         if id(rows) not in self._tables:
-            self._tables[id(rows)] = rows, GatherTable(rows, self.device)
+            self._tables[id(rows)] = rows, GatherTable(rows)
         return self._tables[id(rows)][1]
 
     def linear(self, layer: Linear, x: Tensor, onto: Tensor | None = None) -> Tensor:
@@ -99,10 +72,10 @@ class FloatBackend(nn.Module):
         return _ClampedLinear.apply(x, weight, bias, onto, layer.target)
 
     def padded(self, x: Tensor) -> Tensor:
-        return torch.cat([x, x.new_zeros(1, x.shape[1])])
+        return torch_gather.padded(x)
 
     def gather(self, padded: Tensor, table: GatherTable) -> Tensor:
-        return _Gather.apply(padded, table)
+        return torch_gather.gather(padded, table)
 
     def pick(self, x: Tensor, rows: Ints) -> Tensor:
         return x.index_select(0, torch.from_numpy(rows).to(x.device))

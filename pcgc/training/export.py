@@ -11,10 +11,10 @@ from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Description, Model, model_bytes
 from pcgc.nets.weights import dequantise, quantise
 from pcgc.training.objectives import AutoencoderObjective, Objective
-from pcgc.training.recipe import Recipe
+from pcgc.training.recipe import CodecRecipe
 
 
-def export(recipe: Recipe, objectives: Mapping[str, Objective], training: Mapping[str, Any]) -> bytes:
+def export(recipe: CodecRecipe, objectives: Mapping[str, Objective], training: Mapping[str, Any]) -> bytes:
     logits = np.arange(SIGNED[0], SIGNED[1] + 1) / ONE
     sigmoid = np.clip(np.rint(PROBABILITY_ONE / (1 + np.exp(-logits))), 1, PROBABILITY_ONE - 1)
     tables: dict[str, Any] = {"sigmoid": sigmoid.astype(np.uint16)}

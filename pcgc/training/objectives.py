@@ -16,9 +16,8 @@ from pcgc.nets.context import ContextModel
 from pcgc.training.backend import FloatBackend
 from pcgc.training.batches import Batch, batch_of
 from pcgc.training.entropy import FactorisedPrior, LaplaceConditional
+from pcgc.training.loop import Figures
 from pcgc.training.recipe import AutoencoderRecipe, ContextRecipe
-
-Figures = dict[str, float]
 
 FEW_CELLS = 60  # a level this small costs far more time than it teaches, so most steps do not learn from it
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import trimesh
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
@@ -18,12 +17,14 @@ from pcgc.geometry import morton
 from pcgc.geometry.density import spacing_of
 from pcgc.io.atomic import atomic_write
 from pcgc.keys import key_of
+from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES, read_mesh_or_cloud
+from pcgc.training.airborne import simulate_survey
 from pcgc.training.depth_camera import simulate_frame
 from pcgc.training.recipe import Data, Source
 from pcgc.training.surfaces import Mesh, log_uniform, voxelise_patch
 
-MESH_ONLY_SUFFIXES = (".stl", ".glb")
 _ATTEMPTS = 20
+_SIMULATORS = {"depth-camera": simulate_frame, "airborne": simulate_survey}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class _Cloud:
 
 class Patches:
     def __init__(self, data: Data, groups: list[tuple[Source, list[Path]]], count: int, seed: int, cache: Path) -> None:
-        self._groups = [(source, files) for source, files in groups if files or source.depth_camera]
+        self._groups = [(source, files) for source, files in groups if files or source.simulated]
         self._voxels, self._count, self._seed = data.patch_voxels, count, seed
         stamps = [(source, [(file.name, file.stat().st_size) for file in files]) for source, files in self._groups]
         self.digest = key_of(stamps, self._voxels, seed)[:12]
@@ -67,8 +68,8 @@ class Patches:
     def _make(self, random: Generator) -> Patch:
         shares = np.array([source.share for source, _ in self._groups])
         source, files = self._groups[random.choice(len(shares), p=shares / shares.sum())]
-        if source.depth_camera:
-            frame = _Cloud(*simulate_frame(2 * math.isqrt(self._voxels), random), voxelised=False)
+        if source.simulated:
+            frame = _Cloud(*_SIMULATORS[source.simulated](2 * math.isqrt(self._voxels), random), voxelised=False)
             return _cloud_patch(frame, source, self._voxels, random)
         file = files[random.integers(len(files))]
         shape = _load(file)
@@ -90,7 +91,7 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
     groups: list[tuple[Source, list[Path]]] = []
     everything: set[Path] = set()
     for source in data.sources:
-        if source.depth_camera:
+        if source.simulated:
             groups.append((source, []))
             continue
         files = {file for file in _matching(folder, source.files) if file.suffix.lower() in suffixes}
@@ -130,20 +131,10 @@ def _names_in(path: Path) -> set[str]:
 
 @functools.lru_cache(maxsize=512)
 def _load(path: Path) -> Mesh | _Cloud:
-    if path.suffix.lower() not in MESH_ONLY_SUFFIXES:
-        cloud = io.read(path)
-        if "faces" not in cloud.extras:
-            if len(cloud.points) == 0:
-                raise InputError(f"{path}: it holds no points")
-            whole = bool((cloud.points == np.rint(cloud.points)).all())
-            return _Cloud(cloud.points, spacing_of(cloud.points) or 1.0, whole)
-    try:
-        mesh = trimesh.load_mesh(path)
-    except Exception as error:  # trimesh has no error type of its own
-        raise InputError(f"{path}: not a readable mesh: {error}") from None
-    if not mesh.area > 0:
-        raise InputError(f"{path}: its faces have no area")
-    return Mesh(*(np.array(part) for part in (mesh.vertices, mesh.vertex_normals, mesh.faces, mesh.area_faces)))
+    shape = read_mesh_or_cloud(path)
+    if isinstance(shape, np.ndarray):
+        return _Cloud(shape, spacing_of(shape) or 1.0, voxelised=bool((shape == np.rint(shape)).all()))
+    return Mesh(*(np.array(part) for part in (shape.vertices, shape.vertex_normals, shape.faces, shape.area_faces)))
 
 
 def _cloud_patch(cloud: _Cloud, source: Source, voxels: int, random: Generator) -> Patch:

@@ -4,14 +4,32 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, NonNegativeInt, PositiveFloat, PositiveInt, TypeAdapter, ValidationError, with_config
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    with_config,
+)
 
 from pcgc.errors import InputError
 from pcgc.nets.autoencoder import AutoencoderShape
 from pcgc.nets.context import ContextShape
 from pcgc.nets.model import Rung, check_ladder
+from pcgc.tasks.modelnet import CLASSIFIER_POINTS
+from pcgc.tasks.pointnet import PointNetShape
+from pcgc.tasks.pointnet2 import PointNet2Shape
+from pcgc.tasks.sizes import Share
+from pcgc.tasks.voxel_rcnn.shape import VoxelRcnnShape
+
+_strict = with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+_Several = Annotated[int, Field(ge=2)]  # as batch norm needs
 
 
 @dataclass(frozen=True)
@@ -20,7 +38,7 @@ class Source:
 
     files: Sequence[str] = ("**/*",)  # patterns, from the data folder
     listed_in: str | None = None  # a text file of names without extension; other files are left out
-    depth_camera: bool = False  # simulated frames in the place of files
+    simulated: Literal["depth-camera", "airborne"] | None = None  # a sensor, in the place of files
     share: PositiveFloat = 1.0
     # The rest applies to clouds only.
     voxel_size: tuple[PositiveFloat, PositiveFloat] | None = None  # a range, in multiples of the cloud's spacing
@@ -41,20 +59,24 @@ class Data:
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
     steps: PositiveInt
-    crops: PositiveInt = 2
-    crop_voxels: PositiveInt = 12_000
     learning_rate: PositiveFloat = 0.003
     validate_every: PositiveInt = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContextRecipe(Schedule):
+class PartRecipe(Schedule):
+    crops: PositiveInt = 2
+    crop_voxels: PositiveInt = 12_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContextRecipe(PartRecipe):
     network: ContextShape = field(default_factory=ContextShape)
     coarse_share: float = 0.0  # of the crops, which are halved first, as the skeleton is
 
 
 @dataclass(frozen=True, kw_only=True)
-class AutoencoderRecipe(Schedule):
+class AutoencoderRecipe(PartRecipe):
     network: AutoencoderShape
     ladder: Sequence[Rung]  # for each value of -q
     lambdas: Sequence[PositiveFloat]  # for each latent mode, the weight of the WBCE against the rate
@@ -68,9 +90,9 @@ class AutoencoderRecipe(Schedule):
             raise ValueError("lambdas needs one value for each mode with a latent")
 
 
-@with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
+@_strict
 @dataclass(frozen=True)
-class Recipe:
+class CodecRecipe:
     name: str
     context: ContextRecipe
     autoencoder: AutoencoderRecipe | None = None
@@ -78,10 +100,63 @@ class Recipe:
     seed: NonNegativeInt = 0
 
 
+@dataclass(frozen=True, kw_only=True)
+class TaskSchedule(Schedule):
+    data: str = "data"  # from the recipe's own folder
+    validation_share: Share = 0.04  # of the training files, held out
+    weight_decay: NonNegativeFloat = 0.05
+    seed: NonNegativeInt = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierSchedule(TaskSchedule):
+    batch: _Several = 32
+    points: Annotated[int, Field(ge=2, le=CLASSIFIER_POINTS)] = CLASSIFIER_POINTS  # of each cloud, in training
+
+
+@_strict
+@dataclass(frozen=True, kw_only=True)
+class PointNetRecipe(ClassifierSchedule):
+    task: Literal["pointnet"]
+    network: PointNetShape = field(default_factory=PointNetShape)
+
+
+@_strict
+@dataclass(frozen=True, kw_only=True)
+class PointNet2Recipe(ClassifierSchedule):
+    task: Literal["pointnet2"]
+    network: PointNet2Shape = field(default_factory=PointNet2Shape)
+
+
+@_strict
+@dataclass(frozen=True, kw_only=True)
+class DetectorRecipe(TaskSchedule):
+    task: Literal["voxel-rcnn"]
+    network: VoxelRcnnShape = field(default_factory=VoxelRcnnShape)
+    frames: str = "ImageSets/train.txt"  # from the data folder
+    batch: PositiveInt = 4
+    crop_side: Annotated[float, Field(ge=8, le=80)] = 16.0  # metres
+    pasted: NonNegativeInt = 4  # cars, at most, into each crop
+    regions: _Several = 16  # proposals of each crop, for the second stage
+
+
+ClassifierRecipe = PointNetRecipe | PointNet2Recipe
+TaskRecipe = ClassifierRecipe | DetectorRecipe
+Recipe = CodecRecipe | TaskRecipe
+_TASKS: dict[str, type[TaskRecipe]] = {
+    "pointnet": PointNetRecipe,
+    "pointnet2": PointNet2Recipe,
+    "voxel-rcnn": DetectorRecipe,
+}
+
+
 def read_recipe(path: Path) -> Recipe:
+    """A recipe with a `task` trains that network, and any other a codec."""
     try:
         table: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        recipe = TypeAdapter(Recipe).validate_python(table)
+        if "task" in table and str(table["task"]) not in _TASKS:
+            raise InputError(f"{path}: task: it must be one of {', '.join(_TASKS)}")
+        recipe: Recipe = TypeAdapter(_TASKS[table["task"]] if "task" in table else CodecRecipe).validate_python(table)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None

@@ -1,5 +1,6 @@
-"""Train the parts of a recipe, and export them as one model."""
+"""Train what a recipe describes, and export it as one model."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,16 @@ from threadpoolctl import threadpool_limits
 from pcgc.errors import InputError, OptionError, OutputError
 from pcgc.io.atomic import atomic_write, check_destination
 from pcgc.nets.devices import check_device
-from pcgc.nets.model import Model, read_model
+from pcgc.nets.model import Model
+from pcgc.nets.shipped import model_hash
+from pcgc.training.classifier import ClassifierTrainer
+from pcgc.training.detector import DetectorTrainer
 from pcgc.training.export import export
-from pcgc.training.loop import PartTrainer
+from pcgc.training.loop import Trainer
 from pcgc.training.objectives import AutoencoderObjective, ContextObjective, Objective
+from pcgc.training.part_trainer import PartTrainer
 from pcgc.training.patches import split_patches
-from pcgc.training.recipe import Recipe, read_recipe
+from pcgc.training.recipe import CodecRecipe, DetectorRecipe, Recipe, read_recipe
 from pcgc.workers import thread_count
 
 
@@ -45,7 +50,7 @@ def train(
     force = force or not output  # the default output is the run's own
     output = Path(output or folder / "model.safetensors")
     check_device(device)
-    data = data or Path(recipe).parent / plan.data.folder
+    data = data or Path(recipe).parent / (plan.data.folder if isinstance(plan, CodecRecipe) else plan.data)
     if not Path(data).is_dir():
         raise InputError(f"{data}: no such folder; give the training data with --data")
     try:
@@ -54,9 +59,7 @@ def train(
         raise OutputError(f"cannot make the run folder {folder}: {error.strerror}") from None
     check_destination(output, force=force, inputs=[recipe, *filter(None, [start_from])])
 
-    start = read_model(Path(start_from)) if start_from else None
-    patches = split_patches(plan.data, Path(data), plan.seed, folder / "patches")
-    trainers = _trainers(plan, folder, patches[0].digest, device)
+    trainers, exported = _trainers(plan, Path(data), folder, device)
     if part and part not in trainers:
         raise OptionError(f"--part must be {' or '.join(trainers)} for this recipe, not {part}")
     torch.set_num_threads(thread_count(threads))
@@ -64,29 +67,53 @@ def train(
         for name, trainer in trainers.items():
             trainer.resume()
             if part in (None, name):
-                if start:
-                    trainer.start_from(start)
-                trainer.run(*patches, progress)
+                if start_from:
+                    trainer.start_from(Path(start_from))
+                trainer.run(progress)
 
     for trainer in trainers.values():
         trainer.resume()  # another process may have finished the other part meanwhile
     parts = {name: trainer.report() for name, trainer in trainers.items()}
     if not all(trainer.finished for trainer in trainers.values()):
         return Trained(None, None, parts)
-    record = {name: {"steps": trainer.step} for name, trainer in trainers.items()}  # no times: they would vary the hash
-    content = export(plan, {name: trainer.objective for name, trainer in trainers.items()}, record)
-    model_hash = Model(content).hash.hex()  # which also checks that it is exact
+    content = exported()
     with atomic_write(output, force=force) as file:
         file.write(content)
-    return Trained(output, model_hash, parts)
+    return Trained(output, model_hash(content).hex(), parts)
 
 
-def _trainers(recipe: Recipe, folder: Path, data_digest: str, device: str) -> dict[str, PartTrainer]:
+def _trainers(
+    recipe: Recipe, data: Path, folder: Path, device: str
+) -> tuple[Mapping[str, Trainer], Callable[[], bytes]]:
+    """Each part's trainer, and what makes the model's file once they have finished."""
+    if isinstance(recipe, CodecRecipe):
+        return _codec_trainers(recipe, data, folder, device)
+    checkpoint = folder / f"{recipe.task}.pt"
+    trainer = (
+        DetectorTrainer(recipe, data, checkpoint, device)
+        if isinstance(recipe, DetectorRecipe)
+        else ClassifierTrainer(recipe, data, checkpoint, device)
+    )
+    return {recipe.task: trainer}, trainer.export
+
+
+def _codec_trainers(
+    recipe: CodecRecipe, data: Path, folder: Path, device: str
+) -> tuple[Mapping[str, Trainer], Callable[[], bytes]]:
+    patches = split_patches(recipe.data, data, recipe.seed, folder / "patches")
     torch.manual_seed(recipe.seed)
     objectives: dict[str, Objective] = {"context": ContextObjective(recipe.context)}
     if recipe.autoencoder:
         objectives["autoencoder"] = AutoencoderObjective(recipe.autoencoder)
-    return {
-        name: PartTrainer(recipe, one.to(device), folder / f"{name}.pt", data_digest)
-        for name, one in objectives.items()
+    trainers = {
+        name: PartTrainer(recipe, objective.to(device), *patches, folder / f"{name}.pt")
+        for name, objective in objectives.items()
     }
+
+    def exported() -> bytes:
+        steps = {name: {"steps": trainer.step} for name, trainer in trainers.items()}  # times would vary the hash
+        content = export(recipe, objectives, steps)
+        Model(content)  # which checks that it is exact
+        return content
+
+    return trainers, exported

@@ -1,0 +1,1 @@
+"""The downstream networks, their data sets and their scores. The networks need the `tasks` extra."""

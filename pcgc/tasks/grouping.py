@@ -1,0 +1,32 @@
+"""How PointNet++ chooses centres and their neighbours."""
+
+import torch
+from torch import Tensor
+
+
+def farthest_points(points: Tensor, count: int) -> Tensor:
+    """(B, count) indices into (B, N, 3): the first point, and then always the one farthest from those chosen."""
+    axes = points.mT.contiguous()
+    chosen = [points.new_zeros((len(points), 1, 1), dtype=torch.long)]
+    gaps = torch.full_like(axes[:, :1], torch.inf)
+    for _ in range(count - 1):
+        latest = axes.gather(2, chosen[-1].expand(-1, 3, -1))
+        gaps = torch.minimum(gaps, (axes - latest).square_().sum(dim=1, keepdim=True))
+        chosen.append(gaps.argmax(dim=2, keepdim=True))
+    return torch.cat(chosen, dim=2)[:, 0]
+
+
+def ball_query(distances: Tensor, radius: float, count: int) -> Tensor:
+    """(B, centres, count) indices of the first points within `radius`, padded with the first of them.
+
+    `distances` is (B, centres, N). Each centre is one of the points, so it has a hit.
+    """
+    hits = (distances <= radius).cumsum(dim=2, dtype=torch.int32)
+    wanted = torch.arange(1, count + 1, dtype=torch.int32, device=hits.device)
+    return torch.searchsorted(hits, torch.where(wanted <= hits[..., -1:], wanted, 1))
+
+
+def rows_at(values: Tensor, indices: Tensor) -> Tensor:
+    """From (B, N, channels) and (B, ...) indices into each cloud, (B, ..., channels)."""
+    starts = torch.arange(len(values), device=values.device)[:, None] * values.shape[1]
+    return values.flatten(0, 1).index_select(0, (indices.flatten(1) + starts).flatten()).view(*indices.shape, -1)

@@ -1,0 +1,55 @@
+"""Train one part of a codec on crops of patches."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from torch import Tensor
+
+from pcgc.arrays import Ints
+from pcgc.nets.model import read_model
+from pcgc.training.batches import batch_of, crop
+from pcgc.training.export import warm_start
+from pcgc.training.loop import Figures, Trainer
+from pcgc.training.objectives import Objective
+from pcgc.training.optimiser import Optimiser
+from pcgc.training.patches import Patch, Patches
+from pcgc.training.recipe import CodecRecipe
+
+WEIGHT_DECAY = 0.02
+PRIOR_SPEED = 4  # the priors' learning rate, as a multiple of the layers'
+
+
+class PartTrainer(Trainer):
+    def __init__(
+        self, recipe: CodecRecipe, objective: Objective, training: Patches, validation: Patches, checkpoint: Path
+    ) -> None:
+        self.objective, self._training, self._validation = objective, training, validation
+        self._keep_frame = recipe.data.keep_frame
+        layers = list(zip(objective.backend.weights, objective.backend.biases, strict=True))
+        optimiser = Optimiser(objective, layers, WEIGHT_DECAY, PRIOR_SPEED)
+        identity = repr((replace(objective.recipe, steps=1, validate_every=1), recipe.data, training.digest))
+        super().__init__(objective, optimiser, objective.recipe, recipe.seed, identity, checkpoint)
+
+    def loss(self, random: Generator) -> Tensor:
+        numbers = random.integers(len(self._training), size=self.objective.recipe.crops).tolist()
+        return self.objective.loss([self._crop(self._training[each], random) for each in numbers], self.step, random)
+
+    def validation_figures(self) -> Figures:
+        random, patches = np.random.default_rng(self.seed), self._validation
+        means: Figures = defaultdict(float)
+        for number in range(len(patches)):
+            for name, value in self.objective.figures(batch_of([self._crop(patches[number], random)])).items():
+                means[name] += float(value) / len(patches)
+        return dict(means)
+
+    def load(self, path: Path) -> str:
+        model = read_model(path)
+        if self.step == 0:
+            warm_start(self.objective, model)
+        return model.hash.hex()
+
+    def _crop(self, patch: Patch, random: Generator) -> Ints:
+        return crop(patch, self.objective.recipe.crop_voxels, self._keep_frame, random)
