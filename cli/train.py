@@ -11,13 +11,15 @@ from .output import Result, show
 
 @click.command()
 @click.argument("recipe", type=options.PATH)
-@click.option("--data", type=options.PATH, help="The folder of meshes or clouds.  [default: the recipe's data.folder]")
+@click.option(
+    "--data", type=options.PATH, help="Meshes or clouds, or a ModelNet or KITTI folder.  [default: the recipe's]"
+)
 @click.option(
     "-o", "--output", type=options.PATH, help="The model file.  [default: model.safetensors in the run folder]"
 )
 @click.option("--run-folder", type=options.PATH, help="For checkpoints and logs.  [default: runs/RECIPE's name]")
 @click.option(
-    "--part", metavar="NAME", help="Train only 'context' or 'autoencoder', so that two processes can share a run."
+    "--part", metavar="NAME", help="Train only a codec's 'context' or 'autoencoder', so two processes can share a run."
 )
 @click.option("--start-from", type=options.PATH, help="A model whose weights to start from.")
 @options.threads
@@ -26,7 +28,7 @@ from .output import Result, show
 @options.as_json
 @options.quiet
 def train(recipe: Path, as_json: bool, quiet: bool, **settings: Any) -> None:
-    """Train a codec from a TOML recipe. Run it again to resume."""
+    """Train a codec, a classifier or the detector from a TOML recipe. Run it again to resume."""
     from pcgc import training
 
     trained = training.train(recipe, progress=not quiet, **settings)

@@ -112,7 +112,11 @@ def read_calibration(path: Path) -> Calibration:
     if abs(motion[:, :3] - np.identity(3)).max() > 0.1:
         raise InputError(f"{path}: the LiDAR must face as the camera does, with x ahead and z up")
     upright_projection = np.column_stack([projection[:, :3] @ _UPRIGHT.T, projection[:, 3]])
-    return Calibration(motion[:, :3], motion[:, 3], upright_projection)
+    calibration = Calibration(motion[:, :3], motion[:, 3], upright_projection)
+    middle = calibration.pixels(np.array([1000.0, 0, 0]))
+    if (abs(middle / IMAGE_SIZE - 0.5) > 0.25).any():  # most of another camera's view would be dropped unnoticed
+        raise InputError(f"{path}: P2 must be of an image like KITTI's, of {IMAGE_SIZE[0]} x {IMAGE_SIZE[1]} pixels")
+    return calibration
 
 
 def _text_of(path: Path) -> str:

@@ -17,7 +17,8 @@ class SharedMlp(nn.Sequential):
             self.extend([nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU(inplace=True)])
 
     def forward(self, input: Tensor) -> Tensor:
-        return super().forward(input.flatten(end_dim=-2)).unflatten(0, input.shape[:-1])  # type: ignore[no-untyped-call]
+        rows = super().forward(input.flatten(end_dim=-2))  # type: ignore[no-untyped-call]
+        return rows.unflatten(0, input.shape[:-1])
 
 
 def classifier_head(widths: Sequence[int], classes: int, dropout: float) -> nn.Sequential:

@@ -41,6 +41,8 @@ def read_shape(path: Path, samples: int = MESH_SAMPLES) -> Floats:
 
 def resample(points: Floats) -> Floats:
     """The classifier's input: a seeded choice that depends on the set of points alone, repeated if they are few."""
+    if len(points) == 0:
+        raise InputError("a cloud with no points cannot be classified")
     distinct = np.unique(points, axis=0)
     chosen = distinct[np.resize(np.random.default_rng(0).permutation(len(distinct)), CLASSIFIER_POINTS)]
     chosen = chosen - chosen.mean(axis=0)  # while it is float64, so that map coordinates survive

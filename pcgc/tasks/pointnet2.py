@@ -27,7 +27,7 @@ class LevelShape:
 
 @dataclass(frozen=True)
 class PointNet2Shape:
-    """The defaults are the paper's."""
+    """The default sizes are the paper's."""
 
     levels: tuple[LevelShape, ...] = (
         LevelShape(512, (0.1, 0.2, 0.4), (16, 32, 128), ((32, 32, 64), (64, 64, 128), (64, 96, 128))),

@@ -32,10 +32,8 @@ def _pulses(side: int, ratio: float, random: Generator) -> Floats:
     line, pulse = (np.indices((int(side / ratio**0.5), int(side * ratio**0.5))).reshape(2, -1)).astype(float)
     lines = line.astype(int)
     count = lines[-1] + 1
-    x = (
-        pulse
-        + (np.arange(count) * random.random() + random.normal(size=count) * log_uniform(random, 0.01, 1))[lines] % 1
-    )
+    phases = np.arange(count) * random.random() + random.normal(size=count) * log_uniform(random, 0.01, 1)
+    x = pulse + phases[lines] % 1
     y = line + np.cumsum(random.normal(size=count) * log_uniform(random, 0.005, 0.15))[lines]
     if random.random() < 0.6:  # a swinging mirror's lines pair up towards the edge of the strip
         y += (lines % 2 - 0.5) * (random.uniform(-0.8, 0.8) + (pulse - side / 2) / random.uniform(300, 1500))
@@ -69,7 +67,7 @@ class _Land:
 
     def ground(self, points: Floats) -> Floats:
         flat = points * (1, 1, 0)
-        return flat @ self._slope + sum(waves(flat) * height for waves, height in self._relief)
+        return flat @ self._slope + np.sum([waves(flat) * height for waves, height in self._relief], axis=0)
 
     def returns(self, pulses: Floats, random: Generator) -> Floats:
         count = len(pulses)

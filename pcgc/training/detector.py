@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pcgc.arrays import Floats
+from pcgc.errors import InputError
 from pcgc.tasks.boxes import corrected, iou_3d, residuals
 from pcgc.tasks.kitti import find_frames
 from pcgc.tasks.voxel_rcnn.network import VoxelRcnn, facing_away
@@ -25,7 +26,8 @@ FOCAL_ALPHA = 0.25
 DOUBTFUL, SURE = 0.3, 0.85  # a proposal's overlaps at which the confidence should be 0 and 1
 WORTH_REFINING = 0.4
 JITTER = np.array([0.06, 0.08, 0.06, 0.06, 0.04, 0.05, 0.08])  # of residuals
-FOUND = 0.7
+FOUND, REPORTED = 0.7, 0.3  # in validation: the overlap that finds a car, and the score from which a box counts
+ATTEMPTS = 100  # at a batch
 
 
 class DetectorTrainer(TaskTrainer):
@@ -40,24 +42,25 @@ class DetectorTrainer(TaskTrainer):
 
     def loss(self, random: Generator) -> Tensor:
         recipe = self._recipe
-        while True:
+        for _ in range(ATTEMPTS):
             scenes, lows = zip(*(self._streets.crop(random) for _ in range(recipe.batch)), strict=True)
             extent = (recipe.crop_side, recipe.crop_side, EXTENT[2])
             voxels = Voxels([scene.points for scene in scenes], np.array(lows), extent, recipe.network)
             if voxels.stages and len(voxels.stages[-1].columns()[0]) > 1:  # batch norm needs two rows
                 return detector_loss(self.module, voxels, scenes, recipe.regions, random)
+        raise InputError(f"the training frames hold too few points: {ATTEMPTS} batches in a row were all but empty")
 
     def validation_figures(self) -> Figures:
         """The share of the cars that are found at KITTI's overlap, and how well they fit."""
         best: list[list[Floats]] = [[], []]
         for scene in (self._scenes[row] for row in self.validation_rows):
             for overlaps, found in zip(best, self.module.detect(scene.points), strict=True):
-                overlaps.append(iou_3d(scene.cars, found.boxes[found.scores > 0.3]).max(axis=1, initial=0))
-        figures = {}
-        for name, overlaps in zip(("refined", "proposed"), map(np.concatenate, best), strict=True):
-            count = max(len(overlaps), 1)
-            figures |= {f"{name} recall": (overlaps > FOUND).sum() / count, f"{name} IoU": overlaps.sum() / count}
-        return {name: float(value) for name, value in figures.items()}
+                overlaps.append(iou_3d(scene.cars, found.boxes[found.scores > REPORTED]).max(axis=1, initial=0))
+        figures: Figures = {}
+        for name, fits in zip(("refined", "proposed"), map(np.concatenate, best), strict=True):
+            count = max(len(fits), 1)
+            figures |= {f"{name} recall": int((fits > FOUND).sum()) / count, f"{name} IoU": float(fits.sum()) / count}
+        return figures
 
 
 def detector_loss(

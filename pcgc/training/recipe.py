@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     ConfigDict,
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
@@ -30,6 +29,7 @@ from pcgc.tasks.voxel_rcnn.shape import VoxelRcnnShape
 
 _strict = with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 _Several = Annotated[int, Field(ge=2)]  # as batch norm needs
+_Seed = Annotated[int, Field(ge=0, lt=1 << 63)]
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Data:
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
     steps: PositiveInt
-    learning_rate: PositiveFloat = 0.003
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.003
     validate_every: PositiveInt = 1000
 
 
@@ -97,15 +97,15 @@ class CodecRecipe:
     context: ContextRecipe
     autoencoder: AutoencoderRecipe | None = None
     data: Data = Data()
-    seed: NonNegativeInt = 0
+    seed: _Seed = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskSchedule(Schedule):
     data: str = "data"  # from the recipe's own folder
     validation_share: Share = 0.04  # of the training files, held out
-    weight_decay: NonNegativeFloat = 0.05
-    seed: NonNegativeInt = 0
+    weight_decay: Share = 0.05
+    seed: _Seed = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +156,8 @@ def read_recipe(path: Path) -> Recipe:
         table: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if "task" in table and str(table["task"]) not in _TASKS:
             raise InputError(f"{path}: task: it must be one of {', '.join(_TASKS)}")
-        recipe: Recipe = TypeAdapter(_TASKS[table["task"]] if "task" in table else CodecRecipe).validate_python(table)
+        kind: type[Recipe] = _TASKS[table["task"]] if "task" in table else CodecRecipe
+        recipe: Recipe = TypeAdapter(kind).validate_python(table)
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None

@@ -17,6 +17,7 @@ from pcgc.training.classifier import ClassifierTrainer
 from pcgc.training.detector import DetectorTrainer
 from pcgc.training.export import export
 from pcgc.training.loop import Trainer
+from pcgc.training.memory import check_memory
 from pcgc.training.objectives import AutoencoderObjective, ContextObjective, Objective
 from pcgc.training.part_trainer import PartTrainer
 from pcgc.training.patches import split_patches
@@ -88,6 +89,7 @@ def _trainers(
     """Each part's trainer, and what makes the model's file once they have finished."""
     if isinstance(recipe, CodecRecipe):
         return _codec_trainers(recipe, data, folder, device)
+    check_memory(recipe, device)
     checkpoint = folder / f"{recipe.task}.pt"
     trainer = (
         DetectorTrainer(recipe, data, checkpoint, device)

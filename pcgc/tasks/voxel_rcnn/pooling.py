@@ -57,7 +57,7 @@ class Aggregation(nn.Module):
         by_voxel = torch.addmm(self.psi.bias, features, self.psi.weight[:, 3:].T)
         grouped = gather(padded(by_voxel), GatherTable(table)).view(table.size, len(self.psi.bias))
         grouped = torch.addmm(grouped, offsets.flatten(0, 1), self.psi.weight[:, :3].T)
-        return max_pool(grouped.unflatten(0, table.shape)).relu()
+        return max_pool(grouped.view(*table.shape, len(self.psi.bias))).relu()
 
 
 class VoxelRoiPooling(nn.Module):

@@ -11,6 +11,7 @@ from pcgc.tasks.sizes import Count, Length, Share, Width, Widths
 # The space that is searched for cars, in metres from the LiDAR.
 LOW, EXTENT = (0.0, -40.0, -3.0), (70.4, 80.0, 4.0)
 MOST_VOXELS_ON_AN_AXIS = 4096
+WIDEST_CELL = 2.0  # metres, in the bird's-eye view; anchors any farther apart would miss whole cars
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class VoxelRcnnShape:
             raise ValueError("each stage needs its channels and its number of convolutions")
         if max(self.voxels_in(EXTENT)) > MOST_VOXELS_ON_AN_AXIS:
             raise ValueError("the voxels are too small")
+        if max(self.voxel_size[:2]) * self.stride > WIDEST_CELL:
+            raise ValueError(f"the last stage's cells are over {WIDEST_CELL:g} m wide; lower voxel_size")
 
     @property
     def stride(self) -> int:
