@@ -62,6 +62,13 @@ class Workers:
                 pool.shutdown(cancel_futures=True)
                 raise
 
+    def meanwhile(self, work: Callable[[], Result]) -> Callable[[], Result]:
+        """Start `work` on a spare thread, if there is one, and return what gives its result."""
+        if self.threads > 1 and self._jobs_running == 1:
+            return self._helpers.submit(work).result
+        result = work()
+        return lambda: result
+
     def each_piece(self, work: Callable[[int], None], pieces: Sequence[int]) -> None:
         """Do every piece, on this thread and on its share of the others."""
         remaining = iter(pieces)
@@ -76,4 +83,5 @@ class Workers:
         helpers = [self._helpers.submit(drain) for _ in range(share - 1)]
         drain()
         for helper in helpers:
-            helper.result()
+            if not helper.cancel():  # one that has not begun would find nothing left
+                helper.result()

@@ -3,12 +3,16 @@
 A voxel is named by its address: its skeleton cell's row × 8**depth + its Morton number within that cell.
 """
 
+import math
+
 import numpy as np
 from pykdtree.kdtree import KDTree
 
 from pcgc.arrays import Bools, Floats, Ints
-from pcgc.geometry.morton import OCTANTS
+from pcgc.geometry.morton import OCTANTS, keys_of
+from pcgc.geometry.neighbours import OFFSETS
 from pcgc.geometry.pyramid import Level
+from pcgc.workers import Workers
 
 
 def addresses_of(level: Level, skeleton: Level) -> Ints:
@@ -27,15 +31,14 @@ def true_addresses(occupancy: dict[int, Bools], depth: int) -> Ints:
 
 
 def voxels_at(addresses: Ints, skeleton: Level) -> Ints:
-    inside = sum(OCTANTS[np.arange(8**skeleton.height) >> 3 * bit & 7] << bit for bit in range(skeleton.height))
     voxels = skeleton.corners.take(addresses >> 3 * skeleton.height, axis=0)
-    voxels += np.take(inside, addresses & 8**skeleton.height - 1, axis=0)
+    voxels += _places_in_cell(skeleton.height).take(addresses & 8**skeleton.height - 1, axis=0)
     return voxels
 
 
-def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float) -> tuple[Ints, float]:
+def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float, workers: Workers) -> tuple[Ints, float]:
     """The addresses to toggle so that each set lies within `bound` voxels of the other, and the distance left."""
-    kept = decoded
+    kept, to_decoded = decoded, workers.meanwhile(lambda: _distances(true, decoded, skeleton))
     distances = _distances(decoded, true, skeleton)
     if distances.max() > bound:
         kept = decoded[distances <= bound]
@@ -44,7 +47,7 @@ def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float) -> tuple[I
         kept = np.union1d(kept, true[firsts[~np.isin(cells, kept >> 3 * skeleton.height)]])
     worst_kept = float(distances.max(initial=0, where=distances <= bound))
 
-    distances = _distances(true, kept, skeleton)
+    distances = to_decoded() if kept is decoded else _distances(true, kept, skeleton)
     while len(far := np.flatnonzero(distances > bound)):
         # One voxel mends its surroundings, so take one from each cell and look again.
         _, firsts, counts = np.unique(true[far] >> 3 * int(bound).bit_length(), return_index=True, return_counts=True)
@@ -55,14 +58,37 @@ def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float) -> tuple[I
     return toggles, max(worst_kept, float(distances.max()))
 
 
+def _places_in_cell(depth: int) -> Ints:
+    return np.sum([OCTANTS[np.arange(8**depth) >> 3 * bit & 7] << bit for bit in range(depth)], axis=0)
+
+
 def _distances(sources: Ints, targets: Ints, skeleton: Level) -> Floats:
-    """From each source to the nearest target."""
-    present = np.zeros(len(skeleton) << 3 * skeleton.height, bool)
+    """From each source to the nearest target. Every cell of the skeleton holds a target."""
+    depth, volume = skeleton.height, 8**skeleton.height
+    present = np.zeros((len(skeleton) + 1) * volume, bool)  # the last cell is for ABSENT
     present[targets] = True
     distances = np.zeros(len(sources))
-    apart = np.flatnonzero(~present[sources])
+    apart = np.flatnonzero(~present.take(sources))
+
+    # Nearly all have a target among their 26 neighbours, so look there first, nearest first.
+    for squared_length in (1, 2, 3):
+        reached = _places_in_cell(depth) + OFFSETS[(OFFSETS**2).sum(axis=1) == squared_length, None]
+        columns = ((reached >> depth) + 1) @ (9, 3, 1)
+        numbers = keys_of(reached.reshape(-1, 3) % 2**depth, depth)[0].reshape(columns.shape)
+        cells, places = np.divmod(sources.take(apart), volume)
+        found = np.zeros(len(apart), bool)
+        for column, number in zip(columns, numbers, strict=True):
+            neighbours = skeleton.adjacent.take(cells * 27 + column.take(places)).astype(np.int64)
+            found |= present.take(neighbours * volume + number.take(places))
+        distances[apart[found]] = math.sqrt(squared_length)
+        apart = apart[~found]
+
     if len(apart):
-        distances[apart] = _nearest(sources[apart], targets, skeleton)
+        # A source's own cell holds a target, so its nearest is in a cell whose corner is within two diagonals.
+        tree = KDTree(voxels_at(sources[apart], skeleton).astype(np.float64))
+        reach = 2 * math.sqrt(3) * (2**depth - 1) + 1
+        near = np.isfinite(tree.query(skeleton.corners.astype(np.float64), distance_upper_bound=reach)[0])
+        distances[apart] = _nearest(sources[apart], targets[near.take(targets >> 3 * depth)], skeleton)
     return distances
 
 

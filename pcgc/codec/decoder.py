@@ -47,7 +47,7 @@ def decode_tiles(
     stream: Stream, model_path: str | Path | None, device: str, workers: Workers, progress: Progress, height: int = 0
 ) -> Iterable[Ints]:
     model = model_for_stream(stream.model_hash, model_path)
-    codec = TileCodec(model, backend_for(model, device, workers), stream.coder, stream.cube_size)
+    codec = TileCodec(model, backend_for(model, device, workers), stream.coder, stream.cube_size, workers)
     return progress(workers.each_job(lambda tile: codec.decode(tile, height), stream.tiles), len(stream.tiles))
 
 

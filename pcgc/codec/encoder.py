@@ -18,7 +18,7 @@ from pcgc.geometry.grid import Grid
 from pcgc.geometry.tiles import split_by_share, split_into_tiles
 from pcgc.io.cloud import LasFrame
 from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY
-from pcgc.nets.devices import backend_for, check_device
+from pcgc.nets.devices import backend_for, check_device, host_kernel
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import DENSE, SPARSE
 from pcgc.progress import Progress, unreported
@@ -40,6 +40,7 @@ def encode_points(
     """Encode finite float64 points."""
     check_device(options.device)
     with Workers(options.threads) as workers:
+        workers.meanwhile(host_kernel)
         encoder = _Encoder(Survey(points, las), options, workers, progress)
         encoded = encoder.run()
         if options.verify:
@@ -122,7 +123,8 @@ class _Encoder:
         )
 
     def _codec(self, model: Model, cube_size: int) -> TileCodec:
-        return TileCodec(model, backend_for(model, self._options.device, self._workers), self._options.coder, cube_size)
+        backend = backend_for(model, self._options.device, self._workers)
+        return TileCodec(model, backend, self._options.coder, cube_size, self._workers)
 
     def _lossy_model(self) -> Model:
         return self._own_model or shipped_model(DENSE)

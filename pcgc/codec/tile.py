@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from pcgc.nets.autoencoder import DEEPEST, Autoencoder, Latent
 from pcgc.nets.exact import ExactBackend
 from pcgc.nets.layers import Tensor
 from pcgc.nets.model import Model
+from pcgc.workers import Workers
 
 LEAST_ROOT_HEIGHT = DEEPEST + 1  # above the deepest skeleton, to carry z
 
@@ -43,6 +45,7 @@ class TileCodec:
     backend: ExactBackend
     coder: str
     cube_size: int
+    workers: Workers
 
     def encode(self, voxels: Ints, mode: int | None, bound: float = math.inf) -> CodedTile:
         """Code distinct voxels, all of them if there is no mode, and otherwise to within `bound` voxels."""
@@ -52,12 +55,15 @@ class TileCodec:
         root = self._root(low, high)
         occupancy = occupancies(voxels, root)
         sections = dict.fromkeys(map(int, TileSection), b"")
-        sections[TileSection.SKELETON], skeleton = write_skeleton(
-            self.model, self.backend, root, occupancy, self._depth(mode)
-        )
+        write = partial(write_skeleton, self.model, self.backend, root, occupancy, self._depth(mode))
         if mode is None:
-            return CodedTile(Tile(low, high, mode, len(skeleton), sections), 0.0, fingerprint_of(skeleton.corners))
+            sections[TileSection.SKELETON], level = write()
+            return CodedTile(Tile(low, high, mode, len(level), sections), 0.0, fingerprint_of(level.corners))
 
+        written = self.workers.meanwhile(write)  # its many small steps would leave the other cores idle
+        skeleton = Level.of_roots(root)
+        while skeleton.height > self._depth(mode):
+            skeleton = skeleton.split(occupancy[skeleton.height])
         features, latent = self._network.skeleton_features(self.backend, skeleton), None
         if self.model.modes[mode].latent:
             coder = self._latent_coder(mode, skeleton, features)
@@ -67,9 +73,10 @@ class TileCodec:
         decoded = addresses_of(self._synthesise(mode, skeleton, features, latent, thresholds, 0), skeleton)
         sections[TileSection.THRESHOLDS] = thresholds.written
 
-        toggles, error = correct(true_addresses(occupancy, skeleton.height), decoded, skeleton, bound)
+        toggles, error = correct(true_addresses(occupancy, skeleton.height), decoded, skeleton, bound, self.workers)
         sections[TileSection.CORRECTIONS] = wire.rising(toggles.tolist())
         result = _toggled(decoded, toggles, skeleton)
+        sections[TileSection.SKELETON] = written()[0]
         return CodedTile(Tile(low, high, mode, len(result), sections), error, fingerprint_of(result))
 
     def decode(self, tile: Tile, height: int = 0) -> Ints:
@@ -111,7 +118,7 @@ class TileCodec:
         while True:
             stage = self._network.synthesis[level.height]
             x, logits = stage.predict(self.backend, level, x)
-            level = level.split(keep(level, self.backend.to_numpy(logits).astype(np.int16)))
+            level = level.split(keep(level, self.backend.to_numpy(logits)))
             if level.height == stop:
                 return level
             x = stage.descend(self.backend, level, x)

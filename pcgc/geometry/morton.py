@@ -9,6 +9,7 @@ BITS_PER_KEY = 21  # of each axis, in one int64
 # Child `i` of a cell lies at OCTANTS[i]; x is the most significant bit.
 OCTANTS = np.array([(i >> 2, i >> 1 & 1, i & 1) for i in range(8)], np.int64)
 
+_CHUNK = 1 << 14  # rows that stay in cache
 _SPREAD = np.sum([(np.arange(1 << 11, dtype=np.int64) >> bit & 1) << 3 * bit for bit in range(11)], axis=0)
 
 
@@ -17,10 +18,13 @@ def keys_of(voxels: Ints, bits: int) -> list[Ints]:
     keys = []
     for start in range(0, max(bits, 1), BITS_PER_KEY):
         key = np.zeros(len(voxels), np.int64)
-        for axis in range(3):
-            key |= _SPREAD[voxels[:, axis] >> start & 0x7FF] << 2 - axis
-            if bits - start > 11:
-                key |= _SPREAD[voxels[:, axis] >> start + 11 & 0x3FF] << 35 - axis
+        for first in range(0, len(voxels), _CHUNK):
+            part = key[first : first + _CHUNK]
+            for axis in range(3):
+                values = voxels[first : first + _CHUNK, axis] >> start
+                part |= _SPREAD.take(values & 0x7FF) << 2 - axis
+                if bits - start > 11:
+                    part |= _SPREAD.take(values >> 11 & 0x3FF) << 35 - axis
         keys.append(key)
     return keys
 

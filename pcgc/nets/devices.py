@@ -1,12 +1,18 @@
 """Choose the exact backend for a device."""
 
+import functools
 import re
+import threading
 from importlib.util import find_spec
 
 from pcgc.errors import MissingExtraError, OptionError
 from pcgc.nets.exact import ExactBackend, NumpyBackend
+from pcgc.nets.exact_compiled import CompiledBackend
+from pcgc.nets.kernel import Kernel, supported_sets
 from pcgc.nets.model import Model
 from pcgc.workers import Workers
+
+_COMPILING = threading.Lock()
 
 
 def check_device(device: str) -> None:
@@ -22,9 +28,22 @@ def check_device(device: str) -> None:
         raise OptionError(f"there is no CUDA device '{device}' here; use --device cpu")
 
 
+def host_kernel() -> Kernel | None:
+    """The fastest kernel for this processor, if there is one."""
+    with _COMPILING:
+        return _compiled_kernel()
+
+
+@functools.cache
+def _compiled_kernel() -> Kernel | None:
+    sets = supported_sets()
+    return Kernel(sets[0]) if sets else None
+
+
 def backend_for(model: Model, device: str, workers: Workers) -> ExactBackend:
     if device == "cpu":
-        return NumpyBackend(model.weights, workers)
+        kernel = host_kernel()
+        return CompiledBackend(kernel, model.weights, workers) if kernel else NumpyBackend(model.weights, workers)
     from pcgc.nets.exact_torch import TorchBackend
 
     return TorchBackend(model.weights, device)

@@ -21,8 +21,8 @@ class TorchBackend:
     def constant(self, values: Ints | Floats) -> Tensor:
         return torch.tensor(values, device=self._device).double()
 
-    def to_numpy(self, x: Tensor) -> Floats:
-        return x.float().cpu().numpy()
+    def to_numpy(self, x: Tensor) -> Ints:
+        return x.short().cpu().numpy()
 
     def table(self, rows: Ints) -> Tensor:
         return torch.tensor(rows, device=self._device)

@@ -19,9 +19,9 @@ _SQUASHED = (np.sign(_STEPS) * log2(1 + abs(_STEPS), ONE) // 2).astype(np.int16)
 _CLOSENESS = np.append(0, 2 * ONE * ONE // isqrt(np.arange(1, 3 * REACH**2 + 1) * ONE * ONE)).astype(np.int16)
 
 
-def adjacent_features(level: Level, rows: Ints | slice = slice(None)) -> Ints:
+def adjacent_features(level: Level, rows: Ints) -> Ints:
     """(N, 27): which cells of the 3³ neighbourhood are occupied."""
-    return (level.adjacent[rows] != ABSENT).view(np.int8) * np.int8(ONE)
+    return (level.adjacent.take(rows, axis=0) != ABSENT).view(np.int8) * np.int8(ONE)
 
 
 class NearestFeatures:

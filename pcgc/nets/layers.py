@@ -117,5 +117,11 @@ def convolve(backend: Backend, layer: Linear, x: Tensor, table: Table) -> Tensor
 
 
 def upsample(backend: Backend, layer: Linear, x: Tensor, slots: Ints) -> Tensor:
-    """A transposed 2³ convolution of stride 2, kept at the children in `slots`."""
-    return backend.pick(pointwise(backend, layer, x).reshape(-1, layer.outputs // 8), slots)
+    """A transposed 2³ convolution of stride 2, kept at the children in `slots`, which rise."""
+
+    def step(slots: Ints) -> list[Tensor]:
+        first, last = slots[0] >> 3, slots[-1] >> 3  # every parent has a child, so there are no more of them
+        children = backend.linear(layer, x[first : last + 1]).reshape(-1, layer.outputs // 8)
+        return [backend.pick(children, slots - 8 * first)]
+
+    return backend.by_rows(step, slots)[0]

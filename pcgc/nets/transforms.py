@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pcgc.arrays import Bools
+from pcgc.arrays import Bools, Ints
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.features import ADJACENT_FEATURES, adjacent_features
-from pcgc.nets.layers import ONE, UNIT, Backend, Scope, Tensor, convolve, pointwise, upsample
+from pcgc.nets.layers import ONE, UNIT, Backend, Linear, Scope, Tensor, convolve, pointwise, upsample
 from pcgc.nets.vrn import VrnStack
 
 
@@ -40,7 +40,7 @@ class SkeletonFeatures:
         self.stack = VrnStack(scope, width, blocks)
 
     def __call__(self, backend: Backend, skeleton: Level) -> Tensor:
-        x = pointwise(backend, self.stem, backend.constant(adjacent_features(skeleton)))
+        x = _surroundings(backend, self.stem, skeleton)
         return self.stack(backend, x, backend.table(skeleton.adjacent))
 
 
@@ -61,4 +61,13 @@ class SynthesisStage:
 
     def descend(self, backend: Backend, children: Level, x: Tensor) -> Tensor:
         inherited = upsample(backend, self.up, x, children.slots)
-        return pointwise(backend, self.stem, backend.constant(adjacent_features(children)), inherited)
+        return _surroundings(backend, self.stem, children, inherited)
+
+
+def _surroundings(backend: Backend, stem: Linear, level: Level, *onto: Tensor) -> Tensor:
+    """A 3³ convolution of the level's own occupancy."""
+
+    def step(rows: Ints, *onto: Tensor) -> list[Tensor]:
+        return [backend.linear(stem, backend.constant(adjacent_features(level, rows)), *onto)]
+
+    return backend.by_rows(step, np.arange(len(level)), *onto)[0]

@@ -19,6 +19,7 @@ GOLDEN = {
 }
 ELSEWHERE = """
 import hashlib, json, sys, numpy, pcgc
+sys.modules["llvmlite"] = None  # as on a processor for which there is no compiled kernel
 from numpy.core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 def digest(path):
     if path.endswith(".npy"):

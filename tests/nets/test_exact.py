@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -7,18 +9,26 @@ import pcgc
 from pcgc.codec.catalogue import shipped_model
 from pcgc.errors import ModelError
 from pcgc.nets.exact import NumpyBackend
+from pcgc.nets.exact_compiled import CompiledBackend
 from pcgc.nets.exact_torch import TorchBackend
-from pcgc.nets.layers import Scope
+from pcgc.nets.kernel import Kernel, supported_sets
+from pcgc.nets.layers import SIGNED, Scope, convolve, pointwise
 from pcgc.nets.model import read_model
 from pcgc.nets.shipped import shipped_path
 from pcgc.nets.weights import dequantise, quantise
 from pcgc.workers import Workers
 
+BACKENDS = {"numpy": NumpyBackend} | {
+    "+".join(each.features): partial(CompiledBackend, Kernel(each)) for each in supported_sets()
+}
+each_backend = pytest.mark.parametrize("make_backend", BACKENDS.values(), ids=BACKENDS)
 
+
+@each_backend
 @pytest.mark.parametrize("name", ["dense", "sparse"])
-def test_every_shipped_layer_equals_integer_arithmetic_at_its_worst_inputs(name):
+def test_every_shipped_layer_equals_integer_arithmetic_at_its_worst_inputs(name, make_backend):
     model, random = shipped_model(name), np.random.default_rng(0)
-    backend = NumpyBackend(model.weights, Workers(1))
+    backend = make_backend(model.weights, Workers(1))
     for layer in model.context.layers + (model.autoencoder.layers if model.autoencoder else []):
         weights, (low, high) = model.weights[layer.name], layer.source
         worst = np.where(weights.weight.T[:32] > 0, high, low)
@@ -26,6 +36,30 @@ def test_every_shipped_layer_equals_integer_arithmetic_at_its_worst_inputs(name)
         sums = x @ weights.weight.astype(np.int64) + weights.bias
         assert abs(sums).max() < 2**24
         assert np.array_equal(backend.linear(layer, backend.constant(x)), np.clip(sums >> weights.shift, *layer.target))
+
+
+@each_backend
+@pytest.mark.parametrize("rows", [1, 7, 41, 4100])
+@pytest.mark.parametrize(("channels", "outputs"), [(1, 1), (2, 17), (3, 48), (8, 33)])
+def test_layers_of_any_size_equal_integer_arithmetic(make_backend, rows, channels, outputs):
+    random, scope = np.random.default_rng(0), Scope("test")
+    wide, narrow = scope.linear("wide", 27 * channels, outputs), scope.linear("narrow", channels, outputs)
+    weights = {
+        layer.name: quantise(layer, random.normal(size=(layer.inputs, outputs)) / 3, random.normal(size=outputs))
+        for layer in scope.layers
+    }
+    x, table = random.integers(-1023, 1024, (rows, channels)), random.integers(-1, rows, (rows, 27), np.int32)
+
+    def expected(layer, x, onto=0):
+        own = weights[layer.name]
+        return np.clip((x @ own.weight.astype(np.int64) + own.bias >> own.shift) + onto, *SIGNED)
+
+    with Workers(2) as workers:
+        backend = make_backend(weights, workers)
+        convolved = convolve(backend, wide, backend.constant(x), table)
+        added = pointwise(backend, narrow, backend.constant(x), convolved)
+    assert np.array_equal(convolved, expected(wide, np.pad(x, ((0, 1), (0, 0)))[table].reshape(rows, -1)))
+    assert np.array_equal(added, expected(narrow, x, convolved))
 
 
 def test_quantised_weights_stay_close_to_the_floats():
@@ -38,11 +72,16 @@ def test_quantised_weights_stay_close_to_the_floats():
 
 
 @pytest.mark.parametrize("points", [far_blobs(16), sweep(6, 200)], ids=["dense", "sparse"])
-def test_the_torch_backend_that_serves_cuda_writes_and_reads_the_same_streams(points, monkeypatch):
+@pytest.mark.parametrize(
+    "make_backend", [*BACKENDS.values(), lambda weights, _: TorchBackend(weights, "cpu")], ids=[*BACKENDS, "torch"]
+)
+def test_every_backend_writes_and_reads_the_same_streams(points, make_backend, monkeypatch):
     stream = pcgc.encode(points)
     expected = pcgc.decode(stream)
     for module in ("encoder", "decoder"):
-        monkeypatch.setattr(f"pcgc.codec.{module}.backend_for", lambda model, *_: TorchBackend(model.weights, "cpu"))
+        monkeypatch.setattr(
+            f"pcgc.codec.{module}.backend_for", lambda model, _, workers: make_backend(model.weights, workers)
+        )
     assert pcgc.encode(points) == stream
     assert np.array_equal(pcgc.decode(stream), expected)
 
