@@ -77,16 +77,16 @@ def test_validation_is_logged(trained):
 
 
 def test_a_killed_run_resumes_to_the_same_model(tmp_path, data, trained, monkeypatch):
-    learn, steps = loop.PartTrainer._learn, []
+    learn, steps = loop.Trainer._learn, []
 
-    def learn_until_killed(trainer, patches):
+    def learn_until_killed(trainer):
         steps.append(trainer.step)
         if len(steps) == 10:
             raise KeyboardInterrupt
-        learn(trainer, patches)
+        learn(trainer)
 
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    monkeypatch.setattr(loop.PartTrainer, "_learn", learn_until_killed)
+    monkeypatch.setattr(loop.Trainer, "_learn", learn_until_killed)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, data)
     assert train(tmp_path, data).model_hash == trained.model_hash

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy.spatial import KDTree
+
+import pcgc
+from pcgc.training.airborne import simulate_survey
+from pcgc.training.patches import split_patches
+from pcgc.training.recipe import Data, Source
+
+
+def test_surveys_are_varied_scans_from_above_in_centimetres_on_a_map():
+    heights = []
+    for seed in range(12):
+        points, spacing = simulate_survey(40, np.random.default_rng(seed))
+        assert np.array_equal(points, simulate_survey(40, np.random.default_rng(seed))[0])
+        assert np.array_equal(points, points.round(2))
+        assert points[:, :2].min() > 1e5
+        assert 0 < len(points) <= 3 * 4 * 40**2  # strips, and returns of a pulse
+        assert spacing == pytest.approx(np.median(KDTree(points).query(points, k=2)[0][:, 1]), rel=0.3)
+        east, north, _ = (points - points.mean(axis=0)).T
+        plane = np.column_stack([east, north, np.ones(len(points))])
+        heights.append(np.ptp(points[:, 2] - plane @ np.linalg.lstsq(plane, points[:, 2], rcond=None)[0]))
+    assert min(heights) < 2  # open land
+    assert max(heights) > 8  # trees or roofs
+
+
+def test_the_smallest_survey_has_a_point_and_a_spacing():
+    for seed in range(30):
+        points, spacing = simulate_survey(2, np.random.default_rng(seed))
+        assert len(points) > 0
+        assert 0 < spacing < np.inf
+
+
+@pytest.mark.parametrize("sensor", ["airborne", "depth-camera"])
+def test_a_simulated_source_is_trained_on_and_real_files_validate(tmp_path, sensor):
+    for name in ("a.ply", "b.ply"):
+        pcgc.write(tmp_path / name, np.identity(3))
+    data = Data(
+        sources=[Source(share=1e-9), Source(simulated=sensor)], patches=2, patch_voxels=400, validation_patches=1
+    )
+    training, validation = split_patches(data, tmp_path, 0, tmp_path / "cache")
+    assert all(200 < len(training[number].voxels) < 800 for number in range(2))
+    assert not np.array_equal(training[0].voxels, training[1].voxels)
+    assert len(validation[0].voxels) <= 3
