@@ -1,4 +1,5 @@
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,14 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
 def test_the_example_recipe_is_valid(tmp_path):
     (tmp_path / "recipe.toml").write_text(block("docs/training.md", "toml"))
     assert read_recipe(tmp_path / "recipe.toml").context.network.sparse
+
+
+@pytest.mark.parametrize("task", ["pointnet", "pointnet2", "voxel-rcnn"])
+def test_every_key_of_a_task_recipe_is_documented(task):
+    recipe = read_recipe(ROOT / f"models/{task}-paper.toml")
+    for page, table in (("training", recipe), ("networks", recipe.network)):
+        text = (ROOT / f"docs/{page}.md").read_text()
+        assert [key.name for key in fields(table) if f"`{key.name}`" not in text] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
