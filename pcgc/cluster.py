@@ -21,6 +21,7 @@ from pcgc.workers import thread_count
 CONNECT_SECONDS = 10
 
 Task = TypeVar("Task", bound=Callable[[], object])
+Result = TypeVar("Result")
 
 
 class ClusterError(PcgcError):
@@ -51,10 +52,10 @@ def run_tasks(
     else:
         while backlog:
             task = backlog.popleft()
-            yield task, _attempt(task)
+            yield task, attempt(task)
 
 
-def _attempt(task: Callable[[], object]) -> object:
+def attempt(task: Callable[[], Result]) -> Result | Fault:
     try:
         return task()
     except PcgcError as error:
@@ -70,7 +71,7 @@ def _finished(backlog: deque[Task], executor: Executor, room: Callable[[], int])
     while backlog or running:
         try:
             for _ in range(min(room() - len(running), len(backlog))):
-                running[executor.submit(_attempt, backlog[0])] = backlog[0]
+                running[executor.submit(attempt, backlog[0])] = backlog[0]
                 backlog.popleft()
         except BrokenProcessPool:
             if not running:

@@ -1,7 +1,6 @@
 """What a worker does: prepare a cloud once, and then measure each trial against it."""
 
 import functools
-import math
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,15 +12,14 @@ from threadpoolctl import threadpool_limits
 
 from pcgc import io
 from pcgc.codec.survey import Survey
-from pcgc.errors import InputError, PcgcError
+from pcgc.errors import InputError
 from pcgc.geometry.grid import Grid
 from pcgc.keys import key_of
 from pcgc.metrics.distortion import Reference
+from pcgc.report.own_codec import lossless_voxel_size
 from pcgc.report.rendering import View, render, view_of
-from pcgc.report.store import file_digest
-from pcgc.report.trials import Trial
-
-LOSSLESS_SPACINGS = 0.1  # the coarsest voxel that "lossless" may use on a cloud that lies on no grid
+from pcgc.report.store import check_unchanged
+from pcgc.report.trials import Trial, UnlikeWorkerError, grid_from_json
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Facts:
 
     @staticmethod
     def from_json(saved: Mapping[str, Any]) -> "Facts":
-        return Facts(**{**saved, "own_grid": saved["own_grid"] and _grid_from(saved["own_grid"])})
+        return Facts(**{**saved, "own_grid": saved["own_grid"] and grid_from_json(saved["own_grid"])})
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Measurement:
 
     @staticmethod
     def from_json(saved: Mapping[str, Any]) -> "Measurement":
-        return Measurement(**{**saved, "grid": _grid_from(saved["grid"])})
+        return Measurement(**{**saved, "grid": grid_from_json(saved["grid"])})
 
 
 @dataclass(frozen=True)
@@ -71,13 +69,12 @@ class Prepared:
 def prepare(path: Path, digest: str | None, arrays: Path) -> tuple[Facts, Prepared, bytes]:
     """The facts, the means to measure, and the original's raster. The file's content must still have the `digest`."""
     cloud = io.read(path)
-    if file_digest(path) != digest:
-        raise InputError(f"{path} changed while the report ran; run it again")
+    check_unchanged(path, digest)
     if not len(cloud.points):
         raise InputError(f"{path} holds no points, so there is nothing to measure")
     with threadpool_limits(1):
         reference, survey = Reference(cloud.points, cloud.normals), Survey(cloud.points, cloud.las)
-        size = None if survey.own_grid else float(f"1e{math.floor(math.log10(LOSSLESS_SPACINGS * survey.spacing))}")
+        size = lossless_voxel_size(survey)
         view = view_of(reference.points)
         raster = render(reference.unaltered(), view)
     np.savez(arrays, points=cloud.points, distinct=reference.points, normals=reference.normals)
@@ -88,7 +85,7 @@ def prepare(path: Path, digest: str | None, arrays: Path) -> tuple[Facts, Prepar
 def measure(prepared: Prepared, trial: Trial, identity: str, drawn: bool) -> tuple[Measurement, bytes | None]:
     """The measurement, and the decoded cloud's raster if it is to be `drawn`."""
     if key_of(trial.identity()) != identity:
-        raise PcgcError("the worker has another release, model or program than the report began with")
+        raise UnlikeWorkerError
     cloud, reference = _loaded(prepared)
     with threadpool_limits(1), tempfile.TemporaryDirectory(dir=prepared.arrays.parent) as folder:
         trip = trial.run(cloud, Path(folder))
@@ -113,7 +110,3 @@ def measure(prepared: Prepared, trial: Trial, identity: str, drawn: bool) -> tup
 def _loaded(prepared: Prepared) -> tuple[io.Cloud, Reference]:
     with np.load(prepared.arrays) as arrays:
         return io.Cloud(arrays["points"], las=prepared.las), Reference(arrays["distinct"], arrays["normals"])
-
-
-def _grid_from(saved: Mapping[str, Any]) -> Grid:
-    return Grid(tuple(saved["step"]), tuple(saved["offset"]), saved["scale"])

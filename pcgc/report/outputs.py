@@ -11,10 +11,8 @@ from pcgc.report.figures import Plot
 from pcgc.report.page import render_page
 from pcgc.report.plots import plots_of
 from pcgc.report.rows import CloudResults, Row
-from pcgc.report.store import Store
+from pcgc.report.store import PAGE, Store
 from pcgc.report.text import slug
-
-PAGE = "index.html"
 
 
 @dataclass(frozen=True)

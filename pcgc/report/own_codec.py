@@ -1,5 +1,6 @@
 """pcgc's own trials."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,15 +12,17 @@ from pcgc.codec.catalogue import own_model, shipped_model
 from pcgc.codec.describe import info
 from pcgc.codec.encoder import encode_points
 from pcgc.codec.options import EncodeOptions
+from pcgc.codec.survey import Survey
 from pcgc.io.atomic import PathLike
 from pcgc.io.cloud import Cloud
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import DENSE, SPARSE
 from pcgc.report.inputs import distinct_names
-from pcgc.report.options import SHIPPED, ReportOptions
+from pcgc.report.options import SHIPPED, SweepOptions
 from pcgc.report.trials import RoundTrip, timed
 
 NAME = "pcgc"
+LOSSLESS_SPACINGS = 0.1  # the coarsest voxel that "lossless" may use on a cloud that lies on no grid
 
 
 @dataclass(frozen=True)
@@ -30,15 +33,18 @@ class OwnTrial:
     @property
     def setting(self) -> str:
         options = self.options
-        numbers = {"q": options.quality, "max-error": options.max_error, "voxel-size": options.voxel_size}
+        grid = {"voxel-size": options.voxel_size, "bits": options.bits}
+        numbers = {"q": options.quality, "max-error": options.max_error, **grid}
         words = [f"{name}={value:.12g}" for name, value in numbers.items() if value]
         return " ".join(["lossless", *words] if options.lossless else words)
 
+    @property
+    def needs_grid(self) -> bool:
+        return self.options.lossless and not self.options.voxel_size and not self.options.bits
+
     def with_lossless_grid(self, voxel_size: float | None) -> "OwnTrial":
         """The trial for a cloud that `--lossless` needs this voxel size for."""
-        if self.options.lossless and not self.options.voxel_size:
-            return replace(self, options=replace(self.options, voxel_size=voxel_size))
-        return self
+        return replace(self, options=replace(self.options, voxel_size=voxel_size)) if self.needs_grid else self
 
     def identity(self) -> object:
         return __version__, [model.hash for model in self._models()], replace(self.options, model=None, device="cpu")
@@ -62,7 +68,12 @@ class OwnTrial:
         return [own_model(self.options.model)] if self.options.model else [shipped_model(DENSE), shipped_model(SPARSE)]
 
 
-def own_trials(options: ReportOptions) -> list[OwnTrial]:
+def lossless_voxel_size(survey: Survey) -> float | None:
+    """None for a cloud with a grid of its own."""
+    return None if survey.own_grid else float(f"1e{math.floor(math.log10(LOSSLESS_SPACINGS * survey.spacing))}")
+
+
+def own_trials(options: SweepOptions) -> list[OwnTrial]:
     return [
         OwnTrial(codec, replace(setting, model=model, threads=1, device=options.device))
         for codec, model in _codecs(options.models or [SHIPPED]).items()

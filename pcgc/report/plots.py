@@ -1,34 +1,19 @@
-"""A cloud's plots, each as wide as a paper's column: rate against distortion, where the bytes went, and time."""
+"""A cloud's plots: rate against distortion, where the bytes went, and time."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from pcgc.metrics.bd import frontier
 from pcgc.report.anchors import Published
+from pcgc.report.charts import AXES_HEIGHT, add_legend, look_of, new_chart, plain_log_ticks, rate_axis
 from pcgc.report.curves import METRICS, Curve
 from pcgc.report.figures import Plot, finished, styled
-from pcgc.report.peers import draco, gpcc
 from pcgc.report.rows import SECTIONS, CloudResults, Row
 from pcgc.report.text import shortened
 
-WIDTH = 3.6  # inches
-_AXES_HEIGHT, _LEGEND_LINE = 3.0, 0.15
-_LONGEST_TITLE, _LONGEST_LABEL = 44, 28
-_FINE_TICKS = (1, 1.5, 2, 3, 4, 5, 7)
-
-# Each curve has a marker as well as a colour, for print and for colour-blind readers.
-_PEER_LOOKS = {gpcc.OCTREE: ("#0072b2", "s"), gpcc.TRISOUP: ("#009e73", "^"), draco.NAME: ("#777777", "D")}
-_LOOKS = {
-    "own": [("#d62718", "o"), ("#111111", "P"), ("#7b3294", "X"), ("#b8860b", "*"), ("#e7298a", "h")],
-    "published": [("#e69f00", "v"), ("#56b4e9", "p"), ("#cc79a7", "<"), ("#8c564b", ">"), ("#5e4fa2", "d")],
-}
 _SECTION_COLOURS = dict(zip(SECTIONS, ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#aaaaaa"), strict=True))
 
 
@@ -41,7 +26,7 @@ def plots_of(cloud: CloudResults, curves: Sequence[Curve]) -> list[Plot]:
 
 def _rate_distortion(cloud: CloudResults, curves: Sequence[Curve], metric: str) -> Plot:
     shown = [curve for curve in curves if curve.points(metric)]
-    figure, axes = _figure(cloud, _AXES_HEIGHT, len(shown))
+    figure, axes = new_chart(cloud.name, AXES_HEIGHT, len(shown))
     legend, spots = {}, []
     for curve in shown:
         look = _look(curve, curves)
@@ -51,20 +36,20 @@ def _rate_distortion(cloud: CloudResults, curves: Sequence[Curve], metric: str) 
         if beaten := sorted(set(points) - set(best)):
             axes.plot(*zip(*beaten, strict=True), **look)[0].set_linestyle("none")
         spots += [(*point, _values(curve, member)) for point, member in curve.lossy(metric)]
-    _rate_axis(axes)
+    rate_axis(axes)
     axes.set_ylabel(f"{metric} PSNR (dB, peak {cloud.peak:.6g})")
     if metric == "D2" and cloud.facts:
         caveat = "; published: other normals" if any(curve.kind == "published" for curve in shown) else ""
         note = f"{cloud.facts.normals} normals{caveat}"
         axes.text(0.99, 0.015, note, transform=axes.transAxes, ha="right", va="bottom", size=6, color="#555555")
-    _legend(figure, legend, columns=2)
+    add_legend(figure, legend, columns=2)
     return finished(metric.lower(), f"{metric} PSNR against rate", figure, axes, spots)
 
 
 def _bytes(cloud: CloudResults) -> Plot:
     rows = cloud.own_rows
     several_models = len({row.codec for row in rows}) > 1
-    figure, axes = _figure(cloud, max(_AXES_HEIGHT, 0.7 + 0.16 * len(rows)), 4)
+    figure, axes = new_chart(cloud.name, max(AXES_HEIGHT, 0.7 + 0.16 * len(rows)), 4)
     legend: dict[str, Artist] = {}
     spots, starts = [], [0.0] * len(rows)
     for section, colour in _SECTION_COLOURS.items():
@@ -83,13 +68,13 @@ def _bytes(cloud: CloudResults) -> Plot:
         axes.text(101.5, place, f"{row.bytes:,} B", va="center", size=6.5, color="#555555")
     axes.set(xlim=(0, 100), ylim=(max(len(rows), 4) - 0.4, -0.6), xlabel="Share of the stream (%)")
     axes.tick_params(axis="y", length=0)
-    _legend(figure, legend, columns=3)
+    add_legend(figure, legend, columns=3)
     return finished("bytes", "Where the bytes went", figure, axes, spots)
 
 
 def _times(cloud: CloudResults, curves: Sequence[Curve]) -> Plot:
     measured = [curve for curve in curves if curve.kind != "published"]
-    figure, axes = _figure(cloud, _AXES_HEIGHT, len(measured) + 2)
+    figure, axes = new_chart(cloud.name, AXES_HEIGHT, len(measured) + 2)
     steps: dict[str, dict[str, Any]] = {"encode": {}, "decode": {"linestyle": ":", "markerfacecolor": "white"}}
     legend: dict[str, Artist] = {}
     spots = []
@@ -103,49 +88,16 @@ def _times(cloud: CloudResults, curves: Sequence[Curve]) -> Plot:
                 spots.append((bpp, seconds, f"{row.codec}, {row.setting}\n{bpp:.4g} bpp\n{step}: {seconds:.3g} s"))
     for step, look in steps.items():
         legend[step] = Line2D([], [], color="#333333", linewidth=1, marker="o", markersize=3.4, **look)
-    _rate_axis(axes)
+    rate_axis(axes)
     axes.set(yscale="log", ylabel="Seconds on one thread")
-    _plain_log_ticks(axes.yaxis, axes.get_ylim())
-    _legend(figure, legend, columns=2)
+    plain_log_ticks(axes.yaxis, axes.get_ylim())
+    add_legend(figure, legend, columns=2)
     return finished("time", "Time against rate", figure, axes, spots)
 
 
-def _figure(cloud: CloudResults, height: float, legend_entries: int) -> tuple[Figure, Axes]:
-    figure = Figure((WIDTH, height + _LEGEND_LINE * math.ceil(legend_entries / 2)), layout="constrained")
-    axes = figure.subplots()
-    figure.suptitle(shortened(cloud.name, _LONGEST_TITLE), size=8.5)
-    return figure, axes
-
-
-def _legend(figure: Figure, entries: dict[str, Any], columns: int) -> None:
-    """Below the axes, where it can hide no curve."""
-    labels = [shortened(label, _LONGEST_LABEL) for label in entries]
-    figure.legend(entries.values(), labels, loc="outside lower center", ncols=columns, columnspacing=1.2)
-
-
-def _rate_axis(axes: Axes) -> None:
-    axes.set(xscale="log", xlabel="Bits per input point")
-    _plain_log_ticks(axes.xaxis, axes.get_xlim())
-    axes.grid()
-
-
-def _plain_log_ticks(axis: Any, limits: tuple[float, float]) -> None:
-    decades = math.log10(limits[1] / limits[0])
-    axis.set_major_locator(LogLocator(subs=(1,) if decades > 2.6 else (1, 2, 5) if decades > 0.9 else _FINE_TICKS))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
-
-
 def _look(curve: Curve, curves: Sequence[Curve]) -> dict[str, Any]:
-    if curve.kind == "peer":
-        colour, marker = _PEER_LOOKS[curve.codec]
-    else:
-        kin = [other for other in curves if other.kind == curve.kind and (other.points("D1") or other is curve)]
-        colour, marker = _LOOKS[curve.kind][kin.index(curve) % len(_LOOKS[curve.kind])]
-    look = {"color": colour, "marker": marker, "markersize": 3.2, "markeredgewidth": 0.7, "linewidth": 0.9}
-    if curve.kind == "published":
-        return look | {"linestyle": "--", "markerfacecolor": "white"}
-    return look | {"linewidth": 1.5, "markersize": 3.8, "zorder": 3} if curve.kind == "own" else look
+    kin = [other for other in curves if other.kind == curve.kind and (other.points("D1") or other is curve)]
+    return look_of(curve.kind, curve.codec, kin.index(curve))
 
 
 def _values(curve: Curve, member: Row | Published) -> str:

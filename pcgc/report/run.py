@@ -15,11 +15,11 @@ from pcgc.report.anchors import read_anchors
 from pcgc.report.deltas import BdRow
 from pcgc.report.inputs import find_inputs
 from pcgc.report.options import ReportOptions
-from pcgc.report.outputs import PAGE, write_outputs, write_results
+from pcgc.report.outputs import write_outputs, write_results
 from pcgc.report.own_codec import own_trials
 from pcgc.report.peers.lineup import Peers, find_peers
 from pcgc.report.rows import Row, results_of
-from pcgc.report.store import opened_store
+from pcgc.report.store import PAGE, opened_store
 from pcgc.report.sweep import Sweep
 
 _REWRITING_SHARE = 0.02  # of the time, at most, goes to keeping results.csv up to date

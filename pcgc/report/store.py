@@ -11,13 +11,17 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from pcgc.errors import InputError
 from pcgc.io.atomic import PathLike, _as_output_errors, atomic_write, cannot_write
 
-STATE_FOLDER = ".pcgc-report"  # it also marks a folder as a report
+PAGE = "index.html"
+REPORT, EVALUATION = "a report", "an evaluation"
+_STATE_FOLDERS = {REPORT: ".pcgc-report", EVALUATION: ".pcgc-evaluation"}  # each also marks a folder as of its kind
 
 
 def is_report(folder: Path) -> bool:
-    return os.path.isdir(folder / STATE_FOLDER)  # noqa: PTH112  # Path.is_dir raises where it may not look
+    """Of either kind. Path.is_dir would raise where it may not look."""
+    return any(os.path.isdir(folder / name) for name in _STATE_FOLDERS.values())  # noqa: PTH112
 
 
 def file_digest(path: Path) -> str:
@@ -25,12 +29,24 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def digest_if_readable(path: Path) -> str | None:
+    try:
+        return file_digest(path) if path.is_file() else None
+    except OSError:  # reading it will name the fault
+        return None
+
+
+def check_unchanged(path: Path, digest: str | None) -> None:
+    if file_digest(path) != digest:
+        raise InputError(f"{path} changed while the report ran; run it again")
+
+
 class Store:
     """Each result is a file of its own, written atomically, so that no way of stopping can lose a finished one."""
 
-    def __init__(self, folder: Path, inputs: Iterable[PathLike]) -> None:
+    def __init__(self, folder: Path, inputs: Iterable[PathLike], kind: str) -> None:
         self.folder = folder
-        self.state = folder.absolute() / STATE_FOLDER
+        self.state = folder.absolute() / _STATE_FOLDERS[kind]
         self.scratch = self.state / "scratch"
         self._inputs = {os.path.realpath(path) for path in inputs}
         self._published: set[str] = set()
@@ -74,15 +90,15 @@ class Store:
 
 
 @contextmanager
-def opened_store(folder: Path, *, force: bool, inputs: Iterable[PathLike]) -> Iterator[Store]:
-    """Claim a folder that is new, empty or a report; with `force`, any folder."""
-    store = Store(folder, inputs)
+def opened_store(folder: Path, *, force: bool, inputs: Iterable[PathLike], kind: str = REPORT) -> Iterator[Store]:
+    """Claim a folder that is new, empty or of this `kind` already; with `force`, any folder."""
+    store = Store(folder, inputs, kind)
     with ExitStack() as cleanup:
         with _as_output_errors(folder):
             if folder.exists() and not folder.is_dir():
-                raise cannot_write(folder, "it is a file, and a report is a folder")
-            if folder.exists() and any(folder.iterdir()) and not is_report(folder) and not force:
-                raise cannot_write(folder, "it holds other files than a report; use --force to write among them")
+                raise cannot_write(folder, f"it is a file, and {kind} is a folder")
+            if folder.exists() and any(folder.iterdir()) and not store.state.is_dir() and not force:
+                raise cannot_write(folder, f"it holds other files than {kind}; use --force to write among them")
             (store.state / "results").mkdir(parents=True, exist_ok=True)
             try:
                 cleanup.enter_context(FileLock(store.state / "lock", timeout=0))

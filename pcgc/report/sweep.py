@@ -19,7 +19,7 @@ from pcgc.report.inputs import Input
 from pcgc.report.measuring import Facts, Measurement, Prepared, measure, prepare
 from pcgc.report.own_codec import OwnTrial
 from pcgc.report.peers.lineup import Peers
-from pcgc.report.store import Store, file_digest
+from pcgc.report.store import Store, digest_if_readable
 from pcgc.report.trials import Trial
 
 RASTER = ".npz"
@@ -55,7 +55,7 @@ class Sweep:
     def __init__(
         self, inputs: Sequence[Input], trials: Sequence[OwnTrial], peers: Peers, store: Store, *, reuse: bool
     ) -> None:
-        self.clouds = [CloudState(source, _digest(source.path), source.fault) for source in inputs]
+        self.clouds = [CloudState(source, digest_if_readable(source.path), source.fault) for source in inputs]
         self.measured = self.reused = 0
         self._own_trials, self._peers, self._store, self._reuse = trials, peers, store, reuse
         self._identities: dict[Trial, str] = {}
@@ -168,10 +168,3 @@ class Sweep:
         if trial not in self._identities:
             self._identities[trial] = key_of(trial.identity())
         return self._identities[trial]
-
-
-def _digest(path: Path) -> str | None:
-    try:
-        return file_digest(path) if path.is_file() else None
-    except OSError:  # reading it will name the fault
-        return None

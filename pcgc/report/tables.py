@@ -19,11 +19,17 @@ CAPTION = (
 
 
 def csv_text(kind: Any, records: Iterable[object]) -> str:
-    """One column for each field of the dataclass `kind`. Floats are written so that they read back exactly."""
-    names, file = [field.name for field in fields(kind)], io.StringIO()
+    """One column for each field of the dataclass `kind`."""
+    names = [field.name for field in fields(kind)]
+    return csv_table(names, ([getattr(record, name) for name in names] for record in records))
+
+
+def csv_table(names: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """Floats are written so that they read back exactly."""
+    file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(names)
-    writer.writerows([_csv_cell(getattr(record, name)) for name in names] for record in records)
+    writer.writerows(map(_csv_cell, row) for row in rows)
     return file.getvalue()
 
 

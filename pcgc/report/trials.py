@@ -4,13 +4,21 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from pcgc.arrays import Floats
+from pcgc.errors import PcgcError
 from pcgc.geometry.grid import Grid
 from pcgc.io.cloud import Cloud
 
 Result = TypeVar("Result")
+
+
+class UnlikeWorkerError(PcgcError):
+    """A worker's result would be saved under a key that does not describe it."""
+
+    def __init__(self) -> None:
+        super().__init__("the worker has another release, model or program than the report began with")
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,10 @@ class Trial(Protocol):
 
     def run(self, cloud: Cloud, folder: Path) -> RoundTrip:
         """Use one thread, and keep all files in the empty `folder`."""
+
+
+def grid_from_json(saved: Mapping[str, Any]) -> Grid:
+    return Grid(tuple(saved["step"]), tuple(saved["offset"]), saved["scale"])
 
 
 def timed(work: Callable[[], Result]) -> tuple[Result, float]:

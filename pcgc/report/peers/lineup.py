@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -23,6 +24,9 @@ class Peers:
     tmc3: Path | None = None
     draco: bool = False
     missing: dict[str, str] = field(default_factory=dict)  # each with its remedy
+    octree_scales: Sequence[float] = OCTREE_SCALES
+    trisoup_nodes: Sequence[int] = TRISOUP_NODES
+    draco_scales: Sequence[float] = DRACO_SCALES
 
     def lossless_on(self, grid: Grid, own_grid: Grid | None) -> list[Trial]:
         """For a stream that keeps every voxel of `grid`. The cloud lies exactly on `own_grid`."""
@@ -36,10 +40,10 @@ class Peers:
         words = _grid_words(grid, own_grid)
         trials: list[Trial] = []
         if self.tmc3:
-            trials += [GpccTrial(f"scale={scale}{words}", grid, self.tmc3, scale=scale) for scale in OCTREE_SCALES]
-            trials += [GpccTrial(f"node={node}{words}", grid, self.tmc3, node=node) for node in TRISOUP_NODES]
+            trials += [GpccTrial(f"scale={scale}{words}", grid, self.tmc3, scale=scale) for scale in self.octree_scales]
+            trials += [GpccTrial(f"node={node}{words}", grid, self.tmc3, node=node) for node in self.trisoup_nodes]
         if self.draco:
-            trials += [DracoTrial(f"scale={scale}{words}", replace(grid, scale=scale)) for scale in DRACO_SCALES]
+            trials += [DracoTrial(f"scale={scale}{words}", replace(grid, scale=scale)) for scale in self.draco_scales]
         return trials
 
 
