@@ -13,6 +13,7 @@ from pcgc.errors import OptionError, PcgcError
 from .compare import compare
 from .decode import decode
 from .encode import encode
+from .evaluate import evaluate
 from .info import info
 from .output import complain
 from .report import report
@@ -20,7 +21,8 @@ from .train import train
 
 
 @click.group(
-    commands=[encode, decode, info, compare, report, train], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[encode, decode, info, compare, report, evaluate, train],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="pcgc")
 def commands() -> None:

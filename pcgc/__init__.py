@@ -8,6 +8,7 @@ from pcgc.errors import PcgcError
 if TYPE_CHECKING:
     from pcgc.api import decode, encode, encode_with_summary
     from pcgc.codec.describe import info
+    from pcgc.evaluation import evaluate
     from pcgc.io import read, write
     from pcgc.metrics.distortion import compare
     from pcgc.report.run import write_report
@@ -20,6 +21,7 @@ __all__ = [
     "decode",
     "encode",
     "encode_with_summary",
+    "evaluate",
     "info",
     "read",
     "train",
@@ -33,6 +35,7 @@ _HOMES = {
     "decode": "api",
     "encode": "api",
     "encode_with_summary": "api",
+    "evaluate": "evaluation",
     "info": "codec.describe",
     "read": "io",
     "train": "training",

@@ -12,7 +12,7 @@ from pcgc.errors import InputError
 from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES, read_mesh_or_cloud
 
 CLASSIFIER_POINTS = 1024
-MESH_SAMPLES = 20_000
+MESH_SAMPLES = 50_000  # enough that most shapes are dense on a grid of 6 bits
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,58 @@
+"""What a user can ask of an evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pcgc.codec.options import EncodeOptions
+from pcgc.errors import OptionError
+from pcgc.io.atomic import PathLike
+from pcgc.report.options import SweepOptions
+from pcgc.tasks.trained import SHAPES
+
+DETECTOR = "voxel-rcnn"
+
+# Shapes come in any units, and a random sample is dense only on a chosen grid. So their sweep is in bits.
+SHAPE_SWEEP = (
+    *(EncodeOptions(lossless=True, bits=bits) for bits in (2, 3, 4, 5, 6)),
+    *(EncodeOptions(quality=quality, bits=6) for quality in (2, 4)),
+)
+SCAN_SWEEP = tuple(EncodeOptions(lossless=True, voxel_size=metres) for metres in (0.8, 0.4, 0.2, 0.1, 0.05, 0.02))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluationOptions(SweepOptions):
+    """The options of `pcgc evaluate`. docs/evaluation.md explains them."""
+
+    task: str
+    weights: PathLike | None = None
+    bits: Sequence[int] = ()
+    original_only: bool = False
+    limit: int | None = None
+    split: str | None = None
+    decoded: Sequence[PathLike] = ()
+    streams: Sequence[PathLike] = ()
+
+    def __post_init__(self) -> None:
+        if self.task not in SHAPES:
+            raise OptionError(f"the task must be one of {', '.join(SHAPES)}, not {self.task}")
+        if self.limit is not None and self.limit < 1:
+            raise OptionError(f"--limit must be at least 1, not {self.limit}")
+        if self.original_only and (self._names_settings or self.models or self.decoded or self.tmc3):
+            raise OptionError("--original-only codes nothing; leave out the settings, --model, --tmc3 and --decoded")
+        if self.streams and len(self.streams) != len(self.decoded):
+            raise OptionError("give one --streams for each --decoded, in the same order, or none")
+        super().__post_init__()
+
+    def settings(self) -> list[EncodeOptions]:
+        if self._names_settings:
+            return super().settings()
+        if self.original_only or (self.decoded and not self.models):
+            return []
+        return list(SCAN_SWEEP if self.task == DETECTOR else SHAPE_SWEEP)
+
+    @property
+    def _names_settings(self) -> bool:
+        return bool(self.qualities or self.lossless or self.voxel_sizes or self.bits or self.max_errors)
+
+    def _grids(self) -> list[EncodeOptions]:
+        return super()._grids() + [EncodeOptions(bits=bits) for bits in sorted(set(self.bits))]

@@ -1,0 +1,30 @@
+"""What is kept of one cloud, original or decoded, once the network has seen it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pcgc.cluster import Fault
+from pcgc.evaluation.benchmark import Prediction
+from pcgc.geometry.grid import Grid
+from pcgc.report.trials import grid_from_json
+
+ORIGINAL = "original"  # its key among an item's outcomes
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """It holds no score, so that it outlives a change of the labels or of the other items."""
+
+    prediction: Prediction
+    points: int
+    size: int | None = None  # of the stream, in bytes
+    grid: Grid | None = None  # of the stream
+    keeps_voxels: bool = True
+
+    @staticmethod
+    def from_json(saved: Mapping[str, Any]) -> "Outcome":
+        return Outcome(**{**saved, "grid": saved["grid"] and grid_from_json(saved["grid"])})
+
+
+Outcomes = dict[str, Outcome | Fault]  # of one item, by key

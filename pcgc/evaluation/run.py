@@ -1,0 +1,122 @@
+"""An evaluation from start to end: find the items, judge what is missing, score it, and write the outputs."""
+
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from pcgc import __version__
+from pcgc.cluster import Fault
+from pcgc.errors import InputError
+from pcgc.evaluation.benchmark import Item
+from pcgc.evaluation.classification import Classification, find_classification
+from pcgc.evaluation.detection import Detection, find_detection
+from pcgc.evaluation.given import find_given
+from pcgc.evaluation.job import Job
+from pcgc.evaluation.lineup import Lineup
+from pcgc.evaluation.network import NetworkFile
+from pcgc.evaluation.options import DETECTOR, EvaluationOptions
+from pcgc.evaluation.outcome import ORIGINAL, Outcomes
+from pcgc.evaluation.result import Evaluation, Failure
+from pcgc.evaluation.rows import rows_of
+from pcgc.evaluation.sweep import run_jobs
+from pcgc.evaluation.versions import Version, versions_of
+from pcgc.io.atomic import PathLike
+from pcgc.nets.devices import check_device
+from pcgc.progress import Progress, unreported
+from pcgc.report.own_codec import own_trials
+from pcgc.report.peers.lineup import Peers, find_peers
+from pcgc.report.store import EVALUATION, PAGE, digest_if_readable, opened_store
+from pcgc.tasks.trained import TrainedNetwork
+
+
+def evaluate(
+    task: str, dataset: PathLike, output: PathLike | None = None, *, progress: Progress = unreported, **options: Any
+) -> Evaluation:
+    """Score a network on a data set, and on its decoded clouds. The options are those of `EvaluationOptions`."""
+    chosen = EvaluationOptions(task=task, **options)
+    if not chosen.scheduler:  # or else the device is the workers'
+        check_device(chosen.device)
+    network, benchmark = _network_and_benchmark(Path(dataset), chosen)
+    given = find_given(benchmark.items, chosen.decoded, chosen.streams)
+    trials = own_trials(chosen)
+    peers = find_peers(chosen.tmc3) if trials and chosen.peers and (output or chosen.tmc3) else Peers()
+    lineup = Lineup(trials, peers)
+
+    with ExitStack() as cleanup:
+        store = scratch = None
+        if output:
+            inputs = [*chosen.models, *filter(None, [chosen.weights]), *(item.path for item in benchmark.items)]
+            store = cleanup.enter_context(
+                opened_store(Path(output), force=chosen.force, inputs=inputs, kind=EVALUATION)
+            )
+            scratch = store.scratch
+        elif not chosen.scheduler:  # the parent's, so that it goes even if the workers are stopped
+            scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        jobs = [
+            Job(item, digest_if_readable(item.path), [files[at] for files in given.values()], network, lineup, scratch)
+            for at, item in enumerate(benchmark.items)
+        ]
+        outcomes, reused = run_jobs(jobs, store, chosen, progress)
+
+        kept, left_out = _judged(benchmark.items, outcomes)
+        benchmark = benchmark.only(kept)
+        given = {name: [files[at] for at in kept] for name, files in given.items()}
+        versions = versions_of([outcomes[at] for at in kept], lineup, given)
+        original, *decoded = rows_of(benchmark, versions)
+        result = Evaluation(
+            task=task,
+            weights=network.hash,
+            headline=benchmark.headline,
+            headings=benchmark.headings,
+            noun=benchmark.noun,
+            items=len(kept),
+            points=sum(outcome.points for outcome in versions[0].sound),
+            original=original,
+            decoded=decoded,
+            failed=left_out + _failures(benchmark.items, versions),
+            reused=reused,
+            missing_peers=peers.missing,
+            notes=benchmark.notes(),
+            page=store.folder / PAGE if store else None,
+        )
+        if store:
+            from pcgc.evaluation.outputs import write_outputs  # not above, or every worker would load matplotlib
+
+            write_outputs(store, result, benchmark, versions)
+    return result
+
+
+def _network_and_benchmark(folder: Path, options: EvaluationOptions) -> tuple[NetworkFile, Classification | Detection]:
+    weights = Path(options.weights) if options.weights else None
+    network = TrainedNetwork(options.task, weights)
+    file = NetworkFile(options.task, weights and weights.absolute(), options.device, network.hash, __version__)
+    try:
+        if options.task == DETECTOR:
+            return file, find_detection(folder, options.split, options.limit)
+        return file, find_classification(folder, network.classes, options.split, options.limit)
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def _judged(items: Sequence[Item], outcomes: Sequence[Outcomes]) -> tuple[list[int], list[Failure]]:
+    """The places of the items whose original was judged, and the faults of the others."""
+    kept, left_out = [], []
+    for at, (item, found) in enumerate(zip(items, outcomes, strict=True)):
+        if isinstance(original := found[ORIGINAL], Fault):
+            left_out.append(Failure(item.name, None, None, original.message))
+        else:
+            kept.append(at)
+    if not kept:
+        raise InputError(f"no cloud could be scored; the first, {left_out[0].cloud}: {left_out[0].error}")
+    return kept, left_out
+
+
+def _failures(items: Sequence[Item], versions: Sequence[Version]) -> list[Failure]:
+    return [
+        Failure(item.name, version.codec, version.setting, outcome.message)
+        for version in versions
+        for item, outcome in zip(items, version.outcomes, strict=True)
+        if isinstance(outcome, Fault)
+    ]
