@@ -10,9 +10,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import timeit
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -23,15 +24,28 @@ import numpy as np
 import pcgc
 from pcgc.codec.latent import LatentCoder
 from pcgc.geometry.grid import Grid
+from pcgc.io import Cloud
 from pcgc.limits import DEFAULT_QUALITY, QUALITIES
 from pcgc.metrics.bd import bd_rate
 from pcgc.metrics.distortion import Reference
+from pcgc.nets.devices import host_kernel
+from pcgc.nets.exact import NumpyBackend
+from pcgc.nets.exact_compiled import CompiledBackend
+from pcgc.nets.layers import Linear
 from pcgc.report.anchors import read_anchors
-from pcgc.report.peers.gpcc import GpccTrial
+from pcgc.report.peers.gpcc import TRISOUP, GpccTrial
+from pcgc.report.peers.lineup import TRISOUP_NODES
 
 PEAK = 1023
-REPEATS = 3
-LONGDRESS, LOOT = "dense/longdress_vox10_1300.ply", "dense/loot_vox10_1200.ply"
+REPEATS = 5
+LONGDRESS, LOOT, PHIL = "dense/longdress_vox10_1300.ply", "dense/loot_vox10_1200.ply", "dense/phil10_frame0096.ply"
+D1_TARGETS = {  # BD-rates, in percent
+    (LONGDRESS, "PCGCv2"): -20,
+    (LOOT, "PCGCv2"): -20,
+    (LONGDRESS, "SparsePCGC"): -10,
+    (LOOT, "Unicorn v1"): -10,
+    (PHIL, TRISOUP): -40,
+}
 # (file, voxel size): the bytes of lossless G-PCC, from tmc3 v23.0-rc2 without its angular mode.
 GPCC_BYTES = {
     (LONGDRESS, 1.0): 80001,
@@ -46,7 +60,7 @@ GPCC_BYTES = {
     ("scans/test/indoor_kinect_office1.pcd", 0.005): 67626,
     ("scans/test/indoor_scannet_scene0011_00.ply", 0.01): 135270,
     ("scans/test/photogrammetry_lion_takanawa.copc.laz", 0.01): 95746,
-    ("dense/phil10_frame0096.ply", 1.0): 195107,
+    (PHIL, 1.0): 195107,
 }
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 LAUNCHER = """
@@ -57,6 +71,7 @@ peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platfo
 print(json.dumps([json.loads(output), time.perf_counter() - started, peak / 1e9]))
 """
 
+Curve = list[tuple[float, float | None, float | None]]  # bpp, D1 and D2
 Target = tuple[str, str, str, bool | None]  # what, the target, the measurement, and whether it is met
 
 
@@ -116,14 +131,14 @@ class Benchmark:
         return row, ours / theirs, max(encoding.seconds, decoding.seconds)
 
     def ladder(self) -> Iterator[Target]:
-        for name in (LONGDRESS, LOOT):
+        for name in (LONGDRESS, LOOT, PHIL):
             cloud, reference = Path(name).stem, Reference(pcgc.read(self.data / name).points)
             rows, curve, error_ratios = [], [], []
             for quality in QUALITIES:
                 summary = self.round_trip(self.data / name, "-q", quality)[0].summary
                 found = reference.compare(self.decoded(), PEAK)
                 parts = pcgc.info((self.scratch / "out.bin").read_bytes())["bytes"]
-                curve.append((summary["bpp"], found.d1_psnr))
+                curve.append((summary["bpp"], found.d1_psnr, found.d2_psnr))
                 error_ratios.append(summary["max_error"] / found.hausdorff)
                 figures = (
                     f"{summary['bpp']:.4f}",
@@ -152,7 +167,10 @@ class Benchmark:
                 yield at_most("D1 at `-q 1`", lowest, 63, " dB")
                 yield "D1 at `-q 5`", "about 72 dB", f"{default:.1f} dB", abs(default - 72) <= 0.75
                 yield "D1 at `-q 9`", "≥ 76.5 dB", f"{highest:.1f} dB", 76.5 <= highest < np.inf
-            yield from self.against_published(cloud, curve)
+            if name == PHIL:
+                yield at_most("phil10: D1 at `-q 1`", curve[0][1], 62.5, " dB")
+            for codec, anchor in self.anchors(name, reference).items():
+                yield from _bd_rates(name, codec, anchor, [*curve])
 
     def d1_with_mean_latent(self, name: str, reference: Reference) -> float:
         """The encoder chooses its thresholds anew, so this understates what y is worth."""
@@ -160,15 +178,19 @@ class Benchmark:
             stream = pcgc.encode(pcgc.read(self.data / name))
         return reference.compare(pcgc.decode(stream), PEAK).d1_psnr
 
-    def against_published(self, cloud: str, curve: list[tuple[float, float]]) -> Iterator[Target]:
-        anchors: dict[str, list[tuple[float, float]]] = {}
+    def anchors(self, name: str, reference: Reference) -> dict[str, Curve]:
+        """The published curves, and trisoup as measured here."""
+        curves: dict[str, Curve] = {}
         for point in read_anchors([], shipped=True):
-            if point.cloud == cloud and point.d1_psnr and point.d1_psnr < np.inf:
-                anchors.setdefault(point.codec, []).append((point.bpp, point.d1_psnr))
-        for codec, points in anchors.items():
-            what, percent = f"{cloud}: D1 BD-rate against {codec}", bd_rate(points, curve).value
-            if percent is not None:
-                yield at_most(what, percent, -20, "%") if codec == "PCGCv2" else (what, "", f"{percent:+.1f}%", None)
+            if point.cloud == Path(name).stem:
+                curves.setdefault(point.codec, []).append((point.bpp, point.d1_psnr, point.d2_psnr))
+        if self.tmc3:
+            cloud = pcgc.read(self.data / name)
+            for node in TRISOUP_NODES:
+                trip = GpccTrial("", Grid(), Path(self.tmc3).absolute(), node=node).run(cloud, self.scratch)
+                found, bpp = reference.compare(trip.points, PEAK), 8 * trip.size / len(cloud.points)
+                curves.setdefault(TRISOUP, []).append((bpp, found.d1_psnr, found.d2_psnr))
+        return curves
 
     def exact(self) -> Iterator[Target]:
         rows, others = [], []
@@ -177,7 +199,7 @@ class Benchmark:
             rows.append(row)
             what = f"{Path(name).name} at {size:g}: share of G-PCC's bytes"
             if name in (LONGDRESS, LOOT):
-                yield at_most(what, share, 0.9)
+                yield at_most(what, share, 0.82)
             elif "kitti" in name and size == 0.02:
                 yield at_most(what, share, 0.85)
                 yield at_most(f"{Path(name).name} at {size:g}: the slower direction", seconds, 5, " s")
@@ -191,20 +213,37 @@ class Benchmark:
         voxelised = self.round_trip(self.data / LONGDRESS, "--lossless", "--voxel-size", 2 * 3**0.5)[0].summary["bytes"]
         yield "longdress, `--max-error 3`", f"< {voxelised} bytes, as voxelised", f"{bounded}", bounded < voxelised
 
+    def defaults(self) -> Iterator[Target]:
+        """With no options, against lossless G-PCC on the same voxels."""
+        for name in dict.fromkeys(name for name, _ in GPCC_BYTES if not name.startswith("dense/")):
+            cloud, what = pcgc.read(self.data / name), f"{Path(name).name}, no options: share of G-PCC's bytes"
+            if not self.tmc3:
+                yield what, "no tmc3 to compare with", "", None
+                continue
+            ours = pcgc.encode_with_summary(cloud)
+            theirs = GpccTrial("", ours.plan.grid, Path(self.tmc3).absolute()).run(cloud, self.scratch).size
+            measured = f"{len(ours.stream) / theirs:.3f} ({len(ours.stream)} of {theirs})"
+            yield what, "< 1", measured, len(ours.stream) < theirs
+
     def speed(self) -> Iterator[Target]:
-        for name in (LONGDRESS, LOOT):
-            cloud = Path(name).stem
-            rounds = [(self.gpcc(name, 1.0)[1], *self.round_trip(self.data / name)) for _ in range(REPEATS)]
-            theirs, encodings, decodings = zip(*rounds, strict=True)
-            for verb, runs in (("encode", encodings), ("decode", decodings)):
-                seconds = statistics.median(one.seconds for one in runs)
+        rows, machine = [], _matrix_product_rate()
+        for name, (kind, options, limit) in product(
+            (LONGDRESS, LOOT), [("default", [], 4), ("lossless", ["--lossless"], 6)]
+        ):
+            rounds = [(self.gpcc(name, 1.0)[1], *self.round_trip(self.data / name, *options)) for _ in range(REPEATS)]
+            theirs, *directions = zip(*rounds, strict=True)
+            work = _multiply_adds(pcgc.read(self.data / name), lossless=bool(options))
+            for verb, runs, products in zip(("encode", "decode"), directions, work, strict=True):
+                what, seconds = f"{Path(name).stem}: {kind} {verb}", statistics.median(one.seconds for one in runs)
+                rows.append((what, f"{seconds:.2f}", f"{products / 1e9:.0f}", f"{products / seconds / machine:.0%}"))
                 if self.tmc3:
                     ratio = seconds / statistics.median(theirs)
                     measured = f"{ratio:.1f} ({seconds:.2f} s against {statistics.median(theirs):.2f} s)"
-                    yield f"{cloud}: default {verb} / tmc3's lossless encode", "≤ 12", measured, ratio <= 12
-                else:
-                    yield f"{cloud}: default {verb}", "no tmc3 to compare with", f"{seconds:.2f} s", None
-            yield at_most(f"{cloud}: memory", max(one.gigabytes for one in encodings + decodings), 2, " GB")
+                    yield f"{what} / tmc3's lossless encode", f"≤ {limit}", measured, ratio <= limit
+                yield at_most(f"{what}: memory", max(one.gigabytes for one in runs), 2, " GB")
+        print_table(
+            ("Command", "Seconds", "Multiply-adds, billions", f"Share of {machine / 1e9:.0f} billion a second"), *rows
+        )
         yield at_most("`info`", run("info", self.scratch / "out.bin").seconds, 0.5, " s")
 
     def large(self) -> Iterator[Target]:
@@ -226,7 +265,42 @@ class Benchmark:
                 yield f"{what}: D1", f"as one copy, {alone:.2f} dB", f"{d1:.2f} dB", abs(d1 - alone) < 0.1
 
 
-PARTS = ("ladder", "exact", "speed", "large")
+def _bd_rates(name: str, codec: str, anchor: Curve, ours: Curve) -> Iterator[Target]:
+    for column in (1, 2):
+        pairs = ([(point[0], psnr) for point in curve if (psnr := point[column])] for curve in (anchor, ours))
+        what, percent = f"{Path(name).stem}: D{column} BD-rate against {codec}", bd_rate(*pairs).value
+        limit = D1_TARGETS.get((name, codec)) if column == 1 else None
+        if percent is not None:
+            yield at_most(what, percent, limit, "%") if limit else (what, "", f"{percent:+.1f}%", None)
+
+
+def _matrix_product_rate() -> float:
+    """Multiply-adds a second, of a large float32 product on all cores."""
+    matrix = np.ones((2048, 2048), np.float32)
+    return len(matrix) ** 3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=10))
+
+
+def _multiply_adds(cloud: Cloud, lossless: bool) -> tuple[int, int]:
+    """Of the networks, in an encode and in a decode."""
+    counts: list[int] = []
+
+    def counting(linear: Any) -> Any:
+        def counted(backend: Any, layer: Linear, *inputs: Any, **named: Any) -> Any:
+            result = linear(backend, layer, *inputs, **named)
+            counts.append(len(result) * layer.inputs * layer.outputs)
+            return result
+
+        return counted
+
+    backend = CompiledBackend if host_kernel() else NumpyBackend
+    with mock.patch.object(backend, "linear", counting(backend.linear)):
+        stream = pcgc.encode(cloud, lossless=lossless)
+        encoding = sum(counts)
+        pcgc.decode(stream)
+    return encoding, sum(counts) - encoding
+
+
+PARTS = ("ladder", "exact", "defaults", "speed", "large")
 
 
 @click.command(help=__doc__)

@@ -36,6 +36,7 @@ def cases() -> dict[str, tuple[Any, dict[str, Any]]]:
         "corrections": (piece, {"max_error": 1.5}),
         "torchac": (with_stray, {"coder": "torchac"}),
         "sparse": (rings, {}),
+        "along-z": (rings * (0.2, 0.2, 1) + (0, 0, 9), {}),
         "las-grid": (Cloud(np.rint(rings[:300] * 100) * frame.scale + frame.offset, las=frame), {"lossless": True}),
         "far-apart": (random.integers(-(2**50), 2**50, (5, 3)), {"lossless": True}),
         "empty": (np.empty((0, 3)), {}),

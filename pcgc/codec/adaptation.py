@@ -20,7 +20,8 @@ WEIGHT_LIMIT = 4 << WEIGHT_BITS
 STIFFNESS = 64 * ONE * ONE * PROBABILITY_ONE  # how much evidence a weight needs before it moves
 
 # Cells with a logit beyond this are coded without correction, to save time. It grows wherever they prove unsure.
-FIRST_SURE_LOGIT, SURE_LOGIT_STEP = 2 * ONE, ONE // 2
+# A sparse model meets sensors that it never saw, so it is trusted less.
+DENSE_SURE_LOGIT, SPARSE_SURE_LOGIT, SURE_LOGIT_STEP = 2 * ONE, 6 * ONE, ONE // 2
 
 # In cells. A run is coded as a whole before anything is learnt from it.
 FIRST_RUN, LONGEST_RUN = 128, 8192
@@ -36,15 +37,16 @@ class Adapter:
         inputs = 2 + model.context.shape.head + 27 + EVIDENCES * self._sparse
         self._weights = np.zeros((8, inputs), np.int64)
         self._curvatures = np.zeros((8, inputs, inputs), np.int64)
-        self._sure_logit = FIRST_SURE_LOGIT
+        self._sure_logit = SPARSE_SURE_LOGIT if self._sparse else DENSE_SURE_LOGIT
         self._gradients = np.zeros((8, inputs), np.int64)
 
     def start_level(self, level: Level) -> None:
         self._curvatures >>= 1  # what was learnt on the level above counts half
         self._neighbours = level.nearest if self._sparse else level.adjacent
         self._tallies = Tallies(level) if self._sparse else None
+        self._children = np.zeros(len(level), np.int64)  # a bit for each that is known to be occupied
 
-    def code(self, octant: int, rows: Ints, logits: Floats, head: Floats, code: Callable[[Ints, Ints], Bools]) -> Bools:
+    def code(self, octant: int, rows: Ints, logits: Ints, head: Ints, code: Callable[[Ints, Ints], Bools]) -> Bools:
         """Code that child of the given cells. `code` takes rows and their probabilities."""
         bits = np.zeros(len(logits), bool)
         surprises = np.zeros(len(logits) + 1, np.int16)  # bit − probability, in 256ths; the last is for ABSENT
@@ -63,7 +65,7 @@ class Adapter:
             parts = [np.full((len(chosen), 1), ONE), given[:, None], head.take(chosen, axis=0)]
             parts.append(surprises.take(self._neighbours.take(chosen, axis=0)))
             if self._tallies:
-                groups = self._tallies.groups(octant, chosen)
+                groups = self._tallies.groups(octant, chosen, self._children.take(chosen))
                 parts.append(self._tallies.evidence(groups))
             # Products of these whole numbers sum to less than 2**53, so float64 is exact and BLAS may do the work.
             inputs = np.concatenate(parts, axis=1, dtype=np.float64)
@@ -81,6 +83,8 @@ class Adapter:
             if done >= next_step:
                 self._step(octant)
                 next_step = done * 3
+        if self._tallies:
+            self._children += bits * (1 << octant)
         return bits[rows]
 
     def _probabilities(self, logits: Ints) -> Ints:
@@ -88,7 +92,8 @@ class Adapter:
 
     def _observe(self, octant: int, inputs: Floats, probabilities: Ints, bits: Bools) -> None:
         errors = bits * PROBABILITY_ONE - probabilities
-        variances = probabilities * (PROBABILITY_ONE - probabilities) // PROBABILITY_ONE
+        # A share of the squared error keeps a step from overshooting where the network was sure and wrong.
+        variances = (probabilities * (PROBABILITY_ONE - probabilities) + errors * errors // 8) // PROBABILITY_ONE
         self._gradients[octant] += (errors.astype(np.float64) @ inputs).astype(np.int64)
         self._curvatures[octant] += (inputs.T @ (inputs * variances[:, None].astype(np.float64))).astype(np.int64)
 

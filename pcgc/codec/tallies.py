@@ -1,8 +1,8 @@
 """Counts that show where a whole cloud departs from what the context model expects.
 
-A sensor leaves patterns wider than any neighbourhood: a depth camera fills only some planes of z and some rays, and
-a LiDAR only some cones. So each child belongs to several groups, and each group tallies how many of its children
-were occupied against how many the network expected.
+A sensor leaves patterns wider than any neighbourhood: a depth camera fills only some planes of z and some rays, a
+LiDAR only some cones, and an aircraft's scan lines make one lattice. So each child belongs to several groups, and each
+group tallies how many of its children were occupied against how many the network expected.
 """
 
 import numpy as np
@@ -10,11 +10,12 @@ import numpy as np
 from pcgc.arrays import Bools, Ints
 from pcgc.geometry.integer_math import isqrt, log2
 from pcgc.geometry.morton import OCTANTS
+from pcgc.geometry.neighbours import ABSENT
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE
 from pcgc.nets.model import PROBABILITY_ONE
 
-GROUPINGS = 6
+GROUPINGS = 7
 EVIDENCES = GROUPINGS + 3
 GROUP_BITS = 17  # at most; groups whose keys share these bits share a tally
 PRIOR = PROBABILITY_ONE // 8  # added to every count
@@ -31,15 +32,17 @@ class Tallies:
         self._corners = np.ascontiguousarray(level.corners.T)
         x, y, z = abs(self._corners)
         self._seen_along_z = 2 * np.count_nonzero(z > np.maximum(x, y)) > len(level)
+        self._columns = (level.adjacent != ABSENT).reshape(-1, 9, 3).any(axis=2) @ (1 << np.arange(9))
         self._bits = min(GROUP_BITS, len(level).bit_length() + 3)
         self._sums = np.zeros((GROUPINGS << self._bits, 4), np.int64)  # the four terms of `evidence`
 
-    def groups(self, octant: int, rows: Ints) -> Ints:
-        """(GROUPINGS, N): the groups of that child of each cell."""
+    def groups(self, octant: int, rows: Ints, siblings: Ints) -> Ints:
+        """(GROUPINGS, N): the groups of that child of each cell. Bit i of `siblings` is the cell's child i so far."""
         corners = self._corners.take(rows, axis=1) + (OCTANTS[octant, :, None] << self._height)
         slabs = corners >> self._height & (1 << GROUP_BITS) - 1
         centres = np.clip(corners * 8 + (4 << self._height) - 4 >> self._height, -_FAR, _FAR)  # in eighths of a child
-        keys = np.stack(_camera_keys(slabs, *centres) if self._seen_along_z else [*slabs, *_lidar_keys(*centres)])
+        by_place = _camera_keys(slabs, *centres) if self._seen_along_z else [*slabs, *_lidar_keys(*centres)]
+        keys = np.stack([*by_place, self._columns.take(rows) + 521 * (siblings + (1 << octant))])
         return (keys & (1 << self._bits) - 1) + (np.arange(GROUPINGS)[:, None] << self._bits)
 
     def evidence(self, groups: Ints) -> Ints:
