@@ -5,9 +5,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import ContextVar
 from typing import Self, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pcgc.errors import OptionError
 
@@ -16,6 +17,9 @@ MOST_THREADS_ON_A_JOB = 4  # more would only queue for the GIL
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# Set on the threads of jobs, so that the workers that a job makes for itself stop with the outer ones.
+_OUTER_STOP: ContextVar[threading.Event | None] = ContextVar("outer_stop", default=None)
 
 
 def thread_count(threads: int | None) -> int:
@@ -33,17 +37,22 @@ class Workers:
     def __init__(self, threads: int | None = None) -> None:
         self.threads = thread_count(threads)
         self._jobs_running = 1
-        self._stopped = threading.Event()
+        self._stopped, self._outer_stop = threading.Event(), _OUTER_STOP.get()
 
     def __enter__(self) -> Self:
         self._resources = ExitStack()
-        self._resources.enter_context(threadpool_limits(1))
-        self._helpers = self._resources.enter_context(ThreadPoolExecutor(self.threads))
+        self._libraries = ThreadpoolController()
+        self._resources.enter_context(self._libraries.limit(limits=1))
+        self._helpers = self._resources.enter_context(ThreadPoolExecutor(self.threads, initializer=self._start_thread))
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stopped.set()
         self._resources.close()
+
+    def _start_thread(self) -> None:
+        self._libraries.limit(limits=1, user_api="openmp")  # whose limit each thread has to itself
+        _OUTER_STOP.set(self._stopped)
 
     def each_job(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> Iterator[Result]:
         """The results in order. An error or Ctrl-C stops the other jobs at their next piece."""
@@ -51,7 +60,7 @@ class Workers:
         if at_once <= 1:
             yield from map(work, jobs)
             return
-        with ThreadPoolExecutor(at_once) as pool:
+        with ThreadPoolExecutor(at_once, initializer=self._start_thread) as pool:
             try:
                 self._jobs_running = at_once
                 for done, result in enumerate(pool.map(work, jobs), 1):
@@ -75,7 +84,7 @@ class Workers:
 
         def drain() -> None:
             for piece in remaining:
-                if self._stopped.is_set():
+                if self._stopped.is_set() or (self._outer_stop and self._outer_stop.is_set()):
                     raise CancelledError
                 work(piece)
 

@@ -4,6 +4,7 @@ DATA holds meshes/ and dense/longdress_vox10_1300.ply. RUNS keeps checkpoints an
 Name VARIANTS to do only those, as when several processes share the work; the table needs them all.
 """
 
+import copy
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -23,7 +24,7 @@ from pcgc.metrics.distortion import Reference
 from pcgc.nets import hyperprior
 from pcgc.nets.autoencoder import Mode
 from pcgc.nets.layers import RECTIFIED, Backend, Scope, Table, Tensor, convolve, pointwise
-from pcgc.nets.model import Rung
+from pcgc.nets.model import Model, Rung
 from pcgc.nets.shipped import DENSE, shipped_path
 from pcgc.training.export import export, warm_start
 from pcgc.training.objectives import AutoencoderObjective, ContextObjective
@@ -61,6 +62,14 @@ def no_prediction(_: object, backend: Backend, skeleton: Any, *__: Tensor) -> Te
     return backend.constant(np.zeros((len(skeleton), hyperprior.WIDTH), np.int8))
 
 
+def without_latents(name: str) -> Model:
+    """Each rung that has a latent gives way to the mode of its depth that has none."""
+    model = copy.copy(shipped_model(name))
+    plain = {mode.depth: index for index, mode in enumerate(model.modes) if not mode.latent}
+    model.ladder = tuple(replace(rung, mode=plain[model.modes[rung.mode].depth]) for rung in model.ladder)
+    return model
+
+
 def qualities(*chosen: int, **options: object) -> Settings:
     return [{"quality": quality, **options} for quality in chosen]
 
@@ -77,9 +86,11 @@ class Variant:
 SHORT = qualities(1, 2, 3, 4)
 VARIANTS = {
     "shipped": Variant(qualities(*range(1, 10))),
-    # Real streams at the latent modes' rates: each of the modes without a latent, on coarser grids too.
-    "no-latent": Variant(
-        [*qualities(1, 2, 4, 7), *qualities(4, 7, scale=0.875), *qualities(7, scale=0.75), *qualities(4, scale=0.75)]
+    "no-latent": Variant(qualities(1, 2, 4, 7)),
+    # At the rates of -q 3, 5 and 6, `--bpp` then codes some cubes at each of the two nearest depths.
+    "no-latent-mixed": Variant(
+        [*qualities(1, 2, 4, 7), *({"bpp": bpp} for bpp in (0.034, 0.08, 0.115))],
+        {"pcgc.codec.encoder.shipped_model": without_latents},
     ),
     "fixed-threshold": Variant(
         qualities(*range(1, 10)),
@@ -107,7 +118,8 @@ VARIANTS = {
     "alpha-3": Variant(SHORT, trained=True, alpha=3.0),
 }
 ROWS = [  # what is compared, the variant that has the part, and the one that lacks it
-    ("The latent, against none", "shipped", "no-latent"),
+    ("The latent, against streams without one at the same rates", "shipped", "no-latent-mixed"),
+    ("The latent, against a curve drawn through the four qualities without one", "shipped", "no-latent"),
     ("The hyperprior, against a factorised prior alone", "short", "factorised"),
     ("VRN blocks, against plain convolutions", "short", "plain"),
     ("The adaptive threshold, against a fixed 0.5", "shipped", "fixed-threshold"),

@@ -1,7 +1,7 @@
 """Measure the codec against its targets, with whole commands and real files, and print Markdown tables.
 
 DATA holds dense/ (longdress_vox10_1300.ply, loot_vox10_1200.ply, phil10_frame0096.ply), lidar/ and scans/test/.
-G-PCC is run where `tmc3` is on PATH; otherwise its recorded sizes are used, and there is no time to compare with.
+G-PCC's `tmc3` must be on PATH.
 """
 
 import json
@@ -46,22 +46,18 @@ D1_TARGETS = {  # BD-rates, in percent
     (LOOT, "Unicorn v1"): -10,
     (PHIL, TRISOUP): -40,
 }
-# (file, voxel size): the bytes of lossless G-PCC, from tmc3 v23.0-rc2 without its angular mode.
-GPCC_BYTES = {
-    (LONGDRESS, 1.0): 80001,
-    (LOOT, 1.0): 71255,
-    ("lidar/kitti_test_000001.bin", 0.02): 117471,
-    ("lidar/kitti_test_000002.bin", 0.02): 93715,
-    ("lidar/kitti_test_000001.bin", 0.001): 308962,
-    ("lidar/kitti_test_000002.bin", 0.001): 290574,
-    ("lidar/nuscenes_test_1532402927647951.pcd.bin", 0.02): 31635,
-    ("lidar/nuscenes_test_1532402927647951.pcd.bin", 0.001): 79226,
-    ("scans/test/aerial_autzen_trim.laz", 0.01): 288907,
-    ("scans/test/indoor_kinect_office1.pcd", 0.005): 67626,
-    ("scans/test/indoor_scannet_scene0011_00.ply", 0.01): 135270,
-    ("scans/test/photogrammetry_lion_takanawa.copc.laz", 0.01): 95746,
-    (PHIL, 1.0): 195107,
+SCANS = {  # with the voxel sizes at which they are coded losslessly
+    "lidar/kitti_test_000001.bin": (0.02, 0.001),
+    "lidar/kitti_test_000002.bin": (0.02, 0.001),
+    "lidar/nuscenes_test_1532402927647951.pcd.bin": (0.02, 0.001),
+    "scans/test/aerial_autzen_trim.laz": (0.01,),
+    "scans/test/indoor_kinect_office1.pcd": (0.005,),
+    "scans/test/indoor_scannet_scene0011_00.ply": (0.01,),
+    "scans/test/photogrammetry_lion_takanawa.copc.laz": (0.01,),
 }
+LOSSLESS = [
+    (name, size) for name, sizes in (dict.fromkeys((LONGDRESS, LOOT, PHIL), (1.0,)) | SCANS).items() for size in sizes
+]
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 LAUNCHER = """
 import json, resource, subprocess, sys, time
@@ -102,7 +98,7 @@ def print_table(*rows: tuple[object, ...]) -> None:
 class Benchmark:
     data: Path
     scratch: Path
-    tmc3: str | None
+    tmc3: Path
 
     def round_trip(self, source: Path, *options: object) -> tuple[Run, Run]:
         encoding = run("encode", source, self.scratch / "out.bin", "--force", *options)
@@ -111,11 +107,9 @@ class Benchmark:
     def decoded(self) -> Any:
         return pcgc.read(self.scratch / "out.ply").points
 
-    def gpcc(self, name: str, size: float) -> tuple[int, float | None]:
+    def gpcc(self, name: str, size: float) -> tuple[int, float]:
         """Its lossless bytes, and the seconds of its encode."""
-        if not self.tmc3:
-            return GPCC_BYTES[name, size], None
-        trial = GpccTrial("lossless", Grid((size, size, size)), Path(self.tmc3).absolute())
+        trial = GpccTrial("lossless", Grid((size, size, size)), self.tmc3)
         trip = trial.run(pcgc.read(self.data / name), self.scratch)
         return trip.size, trip.encode_seconds
 
@@ -184,17 +178,16 @@ class Benchmark:
         for point in read_anchors([], shipped=True):
             if point.cloud == Path(name).stem:
                 curves.setdefault(point.codec, []).append((point.bpp, point.d1_psnr, point.d2_psnr))
-        if self.tmc3:
-            cloud = pcgc.read(self.data / name)
-            for node in TRISOUP_NODES:
-                trip = GpccTrial("", Grid(), Path(self.tmc3).absolute(), node=node).run(cloud, self.scratch)
-                found, bpp = reference.compare(trip.points, PEAK), 8 * trip.size / len(cloud.points)
-                curves.setdefault(TRISOUP, []).append((bpp, found.d1_psnr, found.d2_psnr))
+        cloud = pcgc.read(self.data / name)
+        for node in TRISOUP_NODES:
+            trip = GpccTrial("", Grid(), self.tmc3, node=node).run(cloud, self.scratch)
+            found, bpp = reference.compare(trip.points, PEAK), 8 * trip.size / len(cloud.points)
+            curves.setdefault(TRISOUP, []).append((bpp, found.d1_psnr, found.d2_psnr))
         return curves
 
     def exact(self) -> Iterator[Target]:
         rows, others = [], []
-        for name, size in GPCC_BYTES:
+        for name, size in LOSSLESS:
             row, share, seconds = self.lossless(name, size)
             rows.append(row)
             what = f"{Path(name).name} at {size:g}: share of G-PCC's bytes"
@@ -215,13 +208,10 @@ class Benchmark:
 
     def defaults(self) -> Iterator[Target]:
         """With no options, against lossless G-PCC on the same voxels."""
-        for name in dict.fromkeys(name for name, _ in GPCC_BYTES if not name.startswith("dense/")):
+        for name in SCANS:
             cloud, what = pcgc.read(self.data / name), f"{Path(name).name}, no options: share of G-PCC's bytes"
-            if not self.tmc3:
-                yield what, "no tmc3 to compare with", "", None
-                continue
             ours = pcgc.encode_with_summary(cloud)
-            theirs = GpccTrial("", ours.plan.grid, Path(self.tmc3).absolute()).run(cloud, self.scratch).size
+            theirs = GpccTrial("", ours.plan.grid, self.tmc3).run(cloud, self.scratch).size
             measured = f"{len(ours.stream) / theirs:.3f} ({len(ours.stream)} of {theirs})"
             yield what, "< 1", measured, len(ours.stream) < theirs
 
@@ -236,10 +226,9 @@ class Benchmark:
             for verb, runs, products in zip(("encode", "decode"), directions, work, strict=True):
                 what, seconds = f"{Path(name).stem}: {kind} {verb}", statistics.median(one.seconds for one in runs)
                 rows.append((what, f"{seconds:.2f}", f"{products / 1e9:.0f}", f"{products / seconds / machine:.0%}"))
-                if self.tmc3:
-                    ratio = seconds / statistics.median(theirs)
-                    measured = f"{ratio:.1f} ({seconds:.2f} s against {statistics.median(theirs):.2f} s)"
-                    yield f"{what} / tmc3's lossless encode", f"≤ {limit}", measured, ratio <= limit
+                ratio = seconds / statistics.median(theirs)
+                measured = f"{ratio:.1f} ({seconds:.2f} s against {statistics.median(theirs):.2f} s)"
+                yield f"{what} / tmc3's lossless encode", f"≤ {limit}", measured, ratio <= limit
                 yield at_most(f"{what}: memory", max(one.gigabytes for one in runs), 2, " GB")
         print_table(
             ("Command", "Seconds", "Multiply-adds, billions", f"Share of {machine / 1e9:.0f} billion a second"), *rows
@@ -307,8 +296,10 @@ PARTS = ("ladder", "exact", "defaults", "speed", "large")
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 def main(data: Path, parts: tuple[str, ...]) -> None:
+    if not (tmc3 := shutil.which("tmc3")):
+        raise click.ClickException("there is no tmc3 on PATH")
     with tempfile.TemporaryDirectory() as scratch:
-        benchmark = Benchmark(data, Path(scratch), shutil.which("tmc3"))
+        benchmark = Benchmark(data, Path(scratch), Path(tmc3).absolute())
         targets = [target for part in parts or PARTS for target in getattr(benchmark, part)()]
     verdicts = {True: "met", False: "**missed**", None: ""}
     print_table(

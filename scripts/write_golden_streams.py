@@ -1,6 +1,6 @@
-"""Write the golden streams of the current format, and the digests of what they decode to.
+"""Write the golden streams that the current format still lacks, and the digests of what they decode to.
 
-Those of a released format never change: every later release must decode them as they stand.
+A stream that exists is never replaced: every later release must decode it as it stands.
 """
 
 import hashlib
@@ -37,20 +37,29 @@ def cases() -> dict[str, tuple[Any, dict[str, Any]]]:
         "torchac": (with_stray, {"coder": "torchac"}),
         "sparse": (rings, {}),
         "along-z": (rings * (0.2, 0.2, 1) + (0, 0, 9), {}),
+        "long-runs": (
+            np.indices((135, 135, 1)).reshape(3, -1).T * 2 + random.integers(2, size=(135**2, 3)),
+            {"lossless": True},
+        ),
         "las-grid": (Cloud(np.rint(rings[:300] * 100) * frame.scale + frame.offset, las=frame), {"lossless": True}),
         "far-apart": (random.integers(-(2**50), 2**50, (5, 3)), {"lossless": True}),
         "empty": (np.empty((0, 3)), {}),
     }
 
 
+def digest_of(stream: Path) -> str:
+    return hashlib.sha256(pcgc.decode(stream.read_bytes()).astype("<f8").tobytes()).hexdigest()
+
+
 def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    digests = {}
+    listing = FOLDER / "digests.json"
+    digests = json.loads(listing.read_text()) if listing.exists() else {}
     for name, (cloud, options) in cases().items():
-        stream = pcgc.encode(cloud, verify=True, **options)
-        (FOLDER / f"{name}.bin").write_bytes(stream)
-        digests[name] = hashlib.sha256(pcgc.decode(stream).astype("<f8").tobytes()).hexdigest()
-    (FOLDER / "digests.json").write_text(json.dumps(digests, indent=2) + "\n")
+        if name not in digests:
+            (FOLDER / f"{name}.bin").write_bytes(pcgc.encode(cloud, verify=True, **options))
+            digests[name] = digest_of(FOLDER / f"{name}.bin")
+    listing.write_text(json.dumps(digests, indent=2) + "\n")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from pcgc.nets.shipped import shipped_hashes
 from pcgc.training.recipe import read_recipe
 
 ROOT = Path(__file__).parents[1]
@@ -38,3 +39,8 @@ def test_every_key_of_a_task_recipe_is_documented(task):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_format_names_the_shipped_models():
+    text = (ROOT / "docs/format.md").read_text()
+    assert [name for model_hash, name in shipped_hashes().items() if f"`{model_hash.hex()}`" not in text] == []

@@ -66,15 +66,15 @@ def pack(stream: Stream) -> bytes:
     bodies = [wire.sections(tile.sections) for tile in stream.tiles]
     index = b"".join(_tile_entry(tile, len(body)) for tile, body in zip(stream.tiles, bodies, strict=True))
     grid, unit, las = stream.grid, Grid(), stream.las
+    steps = grid.step[:1] if len(set(grid.step)) == 1 else grid.step
     coding = wire.unsigned(limits.CODERS.index(stream.coder), stream.cube_size, stream.exact, stream.input_points)
     fields = wire.sections(
         {
             HeaderSection.CODING: stream.model_hash + coding,
             HeaderSection.TILES: index,
-            HeaderSection.STEP: wire.doubles(*grid.step[: 1 if len(set(grid.step)) == 1 else 3])
-            * (grid.step != unit.step),
-            HeaderSection.OFFSET: wire.doubles(*grid.offset) * (grid.offset != unit.offset),
-            HeaderSection.SCALE: wire.doubles(grid.scale) * (grid.scale != unit.scale),
+            HeaderSection.STEP: wire.doubles(*steps) if grid.step != unit.step else b"",
+            HeaderSection.OFFSET: wire.doubles(*grid.offset) if grid.offset != unit.offset else b"",
+            HeaderSection.SCALE: wire.doubles(grid.scale) if grid.scale != unit.scale else b"",
             HeaderSection.LAS: wire.doubles(*las.scale, *las.offset) + las.crs if las else b"",
         }
     )

@@ -12,7 +12,6 @@ from pcgc.arrays import Bools, Floats, Ints
 from pcgc.geometry.morton import OCTANTS, keys_of
 from pcgc.geometry.neighbours import OFFSETS
 from pcgc.geometry.pyramid import Level
-from pcgc.workers import Workers
 
 
 def addresses_of(level: Level, skeleton: Level) -> Ints:
@@ -36,9 +35,9 @@ def voxels_at(addresses: Ints, skeleton: Level) -> Ints:
     return voxels
 
 
-def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float, workers: Workers) -> tuple[Ints, float]:
+def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float) -> tuple[Ints, float]:
     """The addresses to toggle so that each set lies within `bound` voxels of the other, and the distance left."""
-    kept, to_decoded = decoded, workers.meanwhile(lambda: _distances(true, decoded, skeleton))
+    kept = decoded
     distances = _distances(decoded, true, skeleton)
     if distances.max() > bound:
         kept = decoded[distances <= bound]
@@ -47,7 +46,7 @@ def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float, workers: W
         kept = np.union1d(kept, true[firsts[~np.isin(cells, kept >> 3 * skeleton.height)]])
     worst_kept = float(distances.max(initial=0, where=distances <= bound))
 
-    distances = to_decoded() if kept is decoded else _distances(true, kept, skeleton)
+    distances = _distances(true, kept, skeleton)
     while len(far := np.flatnonzero(distances > bound)):
         # One voxel mends its surroundings, so take one from each cell and look again.
         _, firsts, counts = np.unique(true[far] >> 3 * int(bound).bit_length(), return_index=True, return_counts=True)

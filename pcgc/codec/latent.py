@@ -25,9 +25,7 @@ class LatentCoder:
 
     def write(self, occupancy: dict[int, Bools]) -> tuple[bytes, bytes, Latent]:
         """The bytes of z and of y, and the latent as the decoder will have it."""
-        levels = {self.skeleton.height: self.skeleton}
-        for height in range(self.skeleton.height, 1, -1):
-            levels[height - 1] = levels[height].split(occupancy[height])
+        levels = self.skeleton.descendants(occupancy, 1)
         y, z = self.network.analyse(self.backend, self.mode, levels, occupancy[1], self.features)
 
         z_symbols = _rounded(self._integers(z))

@@ -44,6 +44,7 @@ def _descend(model: Model, backend: ExactBackend, root: Root, depth: int, code: 
         occupancy, state = _code_level(model, backend, level, state, adapter, code)
         if np.count_nonzero(occupancy) > most:
             raise malformed("a tile holds more voxels than it claims")
+        level.parent = None  # its tables are made, and a tall pyramid would not fit in memory
         level = level.split(occupancy)
     return level
 

@@ -52,18 +52,16 @@ class TileCodec:
         if len(voxels) > MAX_TILE_VOXELS:
             raise InputError(f"one cube holds over {MAX_TILE_VOXELS:,} voxels; use a smaller --cube-size")
         low, high = (tuple(corner.tolist()) for corner in cube_box(voxels, self.cube_size))
-        root = self._root(low, high)
+        root, depth = self._root(low, high), self._depth(mode)
         occupancy = occupancies(voxels, root)
         sections = dict.fromkeys(map(int, TileSection), b"")
-        write = partial(write_skeleton, self.model, self.backend, root, occupancy, self._depth(mode))
+        write = partial(write_skeleton, self.model, self.backend, root, occupancy, depth)
         if mode is None:
             sections[TileSection.SKELETON], level = write()
             return CodedTile(Tile(low, high, mode, len(level), sections), 0.0, fingerprint_of(level.corners))
 
         written = self.workers.meanwhile(write)  # its many small steps would leave the other cores idle
-        skeleton = Level.of_roots(root)
-        while skeleton.height > self._depth(mode):
-            skeleton = skeleton.split(occupancy[skeleton.height])
+        skeleton = Level.of_roots(root).descendants(occupancy, depth)[depth]
         features, latent = self._network.skeleton_features(self.backend, skeleton), None
         if self.model.modes[mode].latent:
             coder = self._latent_coder(mode, skeleton, features)
@@ -73,7 +71,7 @@ class TileCodec:
         decoded = addresses_of(self._synthesise(mode, skeleton, features, latent, thresholds, 0), skeleton)
         sections[TileSection.THRESHOLDS] = thresholds.written
 
-        toggles, error = correct(true_addresses(occupancy, skeleton.height), decoded, skeleton, bound, self.workers)
+        toggles, error = correct(true_addresses(occupancy, skeleton.height), decoded, skeleton, bound)
         sections[TileSection.CORRECTIONS] = wire.rising(toggles.tolist())
         result = _toggled(decoded, toggles, skeleton)
         sections[TileSection.SKELETON] = written()[0]

@@ -17,7 +17,7 @@ from pcgc.arrays import Ints
 from pcgc.codec import wire
 from pcgc.errors import MissingExtraError, OptionError
 
-if not all(map(find_spec, ("torch", "torchac", "filelock"))):
+if not all(map(find_spec, ("torch", "torchac"))):
     raise MissingExtraError("the torchac coder", "torchac")
 
 logging.getLogger("torch.utils.cpp_extension").disabled = True  # it warns of CUDA, which torchac does not use

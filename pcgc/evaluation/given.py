@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pcgc.errors import InputError
 from pcgc.evaluation.benchmark import Item
-from pcgc.files.folders import cloud_stem
 from pcgc.io.atomic import PathLike
+from pcgc.io.walking import cloud_stem
 from pcgc.keys import key_of
 from pcgc.report.inputs import distinct_names
 from pcgc.report.store import digest_if_readable

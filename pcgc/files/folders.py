@@ -4,20 +4,21 @@ import filecmp
 import os
 import tempfile
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from pcgc import io
-from pcgc.cluster import Fault, run_tasks
+from pcgc.cluster import Fault, attempt, run_tasks
 from pcgc.codec.catalogue import own_model
 from pcgc.codec.options import DecodeOptions, EncodeOptions
-from pcgc.errors import InputError, OutputError, PcgcError
+from pcgc.errors import InputError, OutputError
 from pcgc.files.ledger import Ledger, stamp_of
 from pcgc.files.single import Summary, decode_file, encode_file
 from pcgc.files.streams import is_stream
+from pcgc.io.walking import cloud_stem, files_below
 from pcgc.nets.devices import check_device
 from pcgc.nets.shipped import shipped_hashes
 from pcgc.progress import Progress, unreported
@@ -73,21 +74,6 @@ def decode_folder(
     return job.run("stream", f"ascii={ascii}", progress)
 
 
-def cloud_stem(path: Path) -> str | None:
-    """The file's name without its extension, if that is a point cloud's."""
-    return next((path.name[: -len(suffix)] for suffix in io.READ_SUFFIXES if path.name.lower().endswith(suffix)), None)
-
-
-def files_below(source: Path, output: Path, unreadable: Callable[[OSError], None]) -> Iterator[Path]:
-    """The files of a tree in order, but for those in hidden folders and in the `output` folder."""
-    for folder, folders, names in os.walk(source, onerror=unreadable, followlinks=True):
-        here = Path(folder)
-        walked = (source / up for up in (here / "_").relative_to(source).parents)  # a link may lead back to one
-        closed = {os.path.realpath(path) for path in (output, *walked)}
-        folders[:] = sorted(name for name in folders if name[0] != "." and os.path.realpath(here / name) not in closed)
-        yield from (here / name for name in sorted(names))
-
-
 @dataclass(frozen=True)
 class _Conversion:
     """One file's work, in a form that can be sent to a worker."""
@@ -107,14 +93,8 @@ class _Conversion:
                 return self.convert(source, target, self.options), stamp
             if self._would_be_same():
                 return None, stamp
-        except PcgcError as error:
-            return Fault(str(error))
         except OSError as error:
             return Fault(f"{source}: {error.strerror}: {error.filename}")
-        except MemoryError:
-            return Fault(f"{source}: there is not enough memory")
-        except Exception as error:  # whatever one file does to a library, the rest finish
-            return Fault(f"{source}: unexpected {error!r}")
         return Fault(f"{target} exists and is not what {source} gives with these settings; use --force to replace it")
 
     def _would_be_same(self) -> bool:
@@ -161,7 +141,8 @@ class _FolderJob:
         for source, target in pairs:
             match outcomes.get((source, target)):
                 case Fault(message):
-                    result.failed.append({"input": str(source), "error": message})
+                    named = source.name in message or target.name in message
+                    result.failed.append({"input": str(source), "error": message if named else f"{source}: {message}"})
                 case None:
                     result.already_done.append(str(source))
                 case summary:
@@ -179,7 +160,9 @@ class _FolderJob:
         with Workers(self.options.threads) as workers:
             threads = max(workers.threads // max(min(len(pairs), MOST_JOBS_AT_ONCE), 1), 1)
             options = replace(self.options, threads=threads)
-            outcomes = workers.each_job(lambda pair: _Conversion(*pair, options, self.force, self.convert)(), pairs)
+            outcomes = workers.each_job(
+                lambda pair: attempt(_Conversion(*pair, options, self.force, self.convert)), pairs
+            )
             yield from zip(pairs, outcomes, strict=True)
 
     def _on_cluster(self, pairs: list[_Pair]) -> Generator[tuple[_Pair, _Outcome], None, None]:
@@ -191,8 +174,6 @@ class _FolderJob:
         }
         with closing(run_tasks(deque(pair_of), scheduler=self.scheduler)) as finished:
             for conversion, outcome in finished:
-                if isinstance(outcome, Fault) and str(conversion.source) not in outcome.message:
-                    outcome = Fault(f"{pair_of[conversion][0]}: {outcome.message}")
                 yield pair_of[conversion], outcome
 
     def _pairs(self, result: FolderResult) -> list[_Pair]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,6 +86,13 @@ class Level:
         corners = self.corners.take(slots >> 3, axis=0)
         corners += (morton.OCTANTS << self.height - 1).take(slots & 7, axis=0)
         return Level(self.height - 1, corners, self, slots)
+
+    def descendants(self, occupancy: Mapping[int, Bools], height: int) -> dict[int, Level]:
+        """This level and those below it down to `height`, by height."""
+        levels = {self.height: self}
+        for above in range(self.height, height, -1):
+            levels[above - 1] = levels[above].split(occupancy[above])
+        return levels
 
     def ancestors(self, height: int) -> Ints:
         """For each cell, the row of the cell at `height` that holds it."""

@@ -21,7 +21,7 @@ def cannot_write(path: PathLike, cause: str) -> OutputError:
 
 def check_destination(path: PathLike, *, force: bool, inputs: Iterable[PathLike] = ()) -> None:
     """Raise `OutputError` now if `path` may not be written, rather than after the work."""
-    with _as_output_errors(path):
+    with as_output_errors(path):
         target = Path(path)
         if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
             raise cannot_write(path, "it is a folder; name a file in it")
@@ -39,7 +39,7 @@ def check_destination(path: PathLike, *, force: bool, inputs: Iterable[PathLike]
 def atomic_write(path: PathLike, *, force: bool) -> Iterator[BinaryIO]:
     """Yield a binary file that takes the name `path` only if the block ends without an exception."""
     check_destination(path, force=force)
-    with _as_output_errors(path):
+    with as_output_errors(path):
         if _is_device_or_pipe(Path(path)):  # a rename would put a plain file in the place of /dev/null
             with Path(path).open("wb") as file:
                 yield file
@@ -81,7 +81,7 @@ def _behind_links(path: Path) -> Path:
 
 
 @contextmanager
-def _as_output_errors(path: PathLike) -> Iterator[None]:
+def as_output_errors(path: PathLike) -> Iterator[None]:
     try:
         yield
     except OSError as error:

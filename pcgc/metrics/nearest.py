@@ -1,9 +1,11 @@
 """Nearest neighbours with their ties, which voxel grids are full of."""
 
+import os
 from dataclasses import dataclass
 
 import numpy as np
 from pykdtree.kdtree import KDTree
+from threadpoolctl import ThreadpoolController
 
 from pcgc.arrays import Floats, Ints
 
@@ -13,6 +15,10 @@ MAX_TIES = 30  # pc_error's limit
 _SEARCH_WIDTHS = (3, 9, MAX_TIES)
 _CHUNK_POINTS = 1 << 17
 _SPACING_SAMPLE = 2000
+
+if hasattr(os, "register_at_fork"):  # a forked child would wait for ever on the OpenMP threads of its parent's searches
+    _OPENMP = ThreadpoolController().select(user_api="openmp")
+    os.register_at_fork(after_in_child=lambda: _OPENMP.limit(limits=1))
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class ContextShape:
 
     def __post_init__(self) -> None:
         check_sizes([self.width, self.hidden, self.head, self.message, self.inherited], [self.blocks])
+        if not isinstance(self.sparse, bool):
+            raise ValueError("sparse must be true or false")
 
 
 class _Pass:

@@ -15,6 +15,8 @@ from pcgc.arrays import Ints
 from pcgc.nets.layers import Range
 from pcgc.nets.weights import IntegerWeights
 
+LEAST_LLVM = 20
+
 
 @dataclass(frozen=True)
 class InstructionSet:
@@ -67,6 +69,8 @@ def supported_sets() -> list[InstructionSet]:
         return []
     from llvmlite import binding
 
+    if binding.llvm_version_info < (LEAST_LLVM,):  # an old copy, which some other package installed
+        return []
     try:
         binding.check_jit_execution()
     except OSError:  # the system forbids code that is made at run time
@@ -112,16 +116,20 @@ class Kernel:
         assert x.shape[1] == packed.channels and _has_whole_rows(x)
         assert onto is None or (onto.shape == (count, packed.outputs) and _has_whole_rows(onto))
         out = np.empty((count, packed.outputs), np.int16)
-        added = (_ZEROS.ctypes.data, 0) if onto is None else (onto.ctypes.data, onto.strides[0])
+        onto, onto_stride = (np.zeros(packed.outputs, np.int16), 0) if onto is None else (onto, onto.strides[0])
         if count:
             self._functions[packed.registers](
                 *(count, x.ctypes.data, x.strides[0], table.ctypes.data, packed.taps, 2 * packed.channels),
-                *(packed.words.ctypes.data, *added, out.ctypes.data, 2 * packed.outputs, *target),
+                *(
+                    packed.words.ctypes.data,
+                    onto.ctypes.data,
+                    onto_stride,
+                    out.ctypes.data,
+                    2 * packed.outputs,
+                    *target,
+                ),
             )
         return out
-
-
-_ZEROS = np.zeros(8 * 1024, np.int16)  # as wide as the widest layer that a model may have
 
 
 def _has_whole_rows(array: Ints) -> bool:

@@ -104,7 +104,7 @@ class Model:
     def _cdfs(self, name: str, count: int) -> Ints:
         cdfs: Ints = self.tensors[name]
         shaped = cdfs.shape == (count, 2 * SYMBOL_LIMIT + 2) and cdfs.dtype == np.int32
-        if not (shaped and (cdfs[:, [0, -1]] == (0, PROBABILITY_ONE)).all() and (np.diff(cdfs) > 0).all()):
+        if not (shaped and (cdfs[:, [0, -1]] == (0, PROBABILITY_ONE)).all() and (cdfs[:, 1:] > cdfs[:, :-1]).all()):
             raise ValueError(f"its table {name} is malformed")
         return cdfs
 

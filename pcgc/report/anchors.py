@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pcgc.errors import InputError
-from pcgc.files.folders import cloud_stem
 from pcgc.io.atomic import PathLike
+from pcgc.io.walking import cloud_stem
 from pcgc.report.rows import CloudResults
 
 SHIPPED_FILE = Path(__file__).with_name("published.csv")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pcgc.errors import InputError, OutputError
-from pcgc.files.folders import cloud_stem, files_below
+from pcgc.io.walking import cloud_stem, files_below
 from pcgc.report.store import is_report
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pcgc.errors import InputError
-from pcgc.io.atomic import PathLike, _as_output_errors, atomic_write, cannot_write
+from pcgc.io.atomic import PathLike, as_output_errors, atomic_write, cannot_write
 
 PAGE = "index.html"
 REPORT, EVALUATION = "a report", "an evaluation"
@@ -73,7 +73,7 @@ class Store:
         path = self.folder / name
         if os.path.realpath(path) in self._inputs:
             raise cannot_write(path, "it is an input, which is never replaced")
-        with _as_output_errors(path):
+        with as_output_errors(path):
             path.parent.mkdir(exist_ok=True)
         with atomic_write(path, force=True) as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -94,7 +94,7 @@ def opened_store(folder: Path, *, force: bool, inputs: Iterable[PathLike], kind:
     """Claim a folder that is new, empty or of this `kind` already; with `force`, any folder."""
     store = Store(folder, inputs, kind)
     with ExitStack() as cleanup:
-        with _as_output_errors(folder):
+        with as_output_errors(folder):
             if folder.exists() and not folder.is_dir():
                 raise cannot_write(folder, f"it is a file, and {kind} is a folder")
             if folder.exists() and any(folder.iterdir()) and not store.state.is_dir() and not force:

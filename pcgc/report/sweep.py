@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pcgc import __version__
 from pcgc.cluster import Fault, run_tasks
-from pcgc.files.folders import cloud_stem
+from pcgc.io.walking import cloud_stem
 from pcgc.keys import key_of
 from pcgc.report.inputs import Input
 from pcgc.report.measuring import Facts, Measurement, Prepared, measure, prepare

@@ -32,10 +32,7 @@ def batch_of(crops: Sequence[Ints]) -> Batch:
     roots = [Root.around(*box, top) for box in boxes]
     trees = [occupancies(crop, root) for crop, root in zip(crops, roots, strict=True)]
     occupancy = {height: np.concatenate([tree[height] for tree in trees]) for height in trees[0]}
-    levels = {top: Level.of_roots(*roots)}
-    for height in range(top, 1, -1):
-        levels[height - 1] = levels[height].split(occupancy[height])
-    return Batch(levels, occupancy)
+    return Batch(Level.of_roots(*roots).descendants(occupancy, 1), occupancy)
 
 
 def crop(patch: Patch, voxels: int, keep_frame: bool, random: Generator) -> Ints:

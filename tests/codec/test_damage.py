@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from support import far_blobs, repacked, sweep
@@ -90,3 +92,16 @@ def test_altered_sections_under_valid_checksums_never_crash(points):
             except PcgcError:
                 refused += 1
     assert refused >= 7
+
+
+def test_a_tall_pyramid_needs_no_more_memory_than_a_short_one():
+    def peak(stride):
+        stream = pcgc.encode(np.indices((10, 10, 10)).reshape(3, -1).T * stride, lossless=True)
+        tracemalloc.start()
+        try:
+            pcgc.decode(stream, threads=1)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak(2**30) < 1.3 * peak(2**6)

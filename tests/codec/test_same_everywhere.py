@@ -3,20 +3,15 @@
 import hashlib
 import json
 import platform
-from pathlib import Path
 
 import numpy as np
 import pytest
+from golden.check import GOLDEN, digest_of
 from numpy.core._multiarray_umath import __cpu_dispatch__
 from support import far_blobs, run_python, sweep
 
 import pcgc
 
-GOLDEN = {
-    listing.parent / f"{name}.bin": digest
-    for listing in sorted((Path(__file__).parents[1] / "golden").glob("format-*/digests.json"))
-    for name, digest in json.loads(listing.read_text()).items()
-}
 ELSEWHERE = """
 import hashlib, json, sys, numpy, pcgc
 sys.modules["llvmlite"] = None  # as on a processor for which there is no compiled kernel
@@ -31,12 +26,12 @@ print(json.dumps([[digest(path) for path in sys.argv[1:]], vector]))
 
 
 def test_there_are_golden_streams():
-    assert len(GOLDEN) >= 17
+    assert len(GOLDEN) >= 19
 
 
 @pytest.mark.parametrize("path", GOLDEN, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_golden_stream_decodes_to_its_points(path):
-    assert hashlib.sha256(pcgc.decode(path.read_bytes()).astype("<f8").tobytes()).hexdigest() == GOLDEN[path]
+    assert digest_of(path) == GOLDEN[path]
 
 
 @pytest.mark.parametrize(("blas_kernel", "threads"), [("Nehalem", 1), ("Sandybridge", 4)])

@@ -21,6 +21,7 @@ from pcgc.workers import Workers
 BACKENDS = {"numpy": NumpyBackend} | {
     "+".join(each.features): partial(CompiledBackend, Kernel(each)) for each in supported_sets()
 }
+WRAPPING = np.int32([2**31 - 1, -(2**31), -1])  # each differs from the last by a positive int32
 each_backend = pytest.mark.parametrize("make_backend", BACKENDS.values(), ids=BACKENDS)
 
 
@@ -62,6 +63,14 @@ def test_layers_of_any_size_equal_integer_arithmetic(make_backend, rows, channel
     assert np.array_equal(added, expected(narrow, x, convolved))
 
 
+@each_backend
+def test_the_widest_layer_that_a_model_may_have_is_exact(make_backend):
+    layer, random = Scope("test").linear("attend", 2, 27 * 1024), np.random.default_rng(0)
+    weights = quantise(layer, np.zeros((2, layer.outputs)), random.integers(-9, 9, layer.outputs))
+    backend = make_backend({layer.name: weights}, Workers(1))
+    assert np.array_equal(backend.linear(layer, backend.constant(np.ones((1, 2))))[0], weights.bias >> weights.shift)
+
+
 def test_quantised_weights_stay_close_to_the_floats():
     layer, random = Scope("test").linear("layer", 432, 32), np.random.default_rng(0)
     weight, bias = random.normal(size=(432, 32)) / 20, random.normal(size=32)
@@ -92,6 +101,7 @@ def test_every_backend_writes_and_reads_the_same_streams(points, make_backend, m
         ("context.stem.weight", lambda value: np.full_like(value, 30_000), "too large to be exact"),
         ("context.stem.bias", lambda value: value[1:], "wrong shape"),
         ("y_cdfs", lambda value: value // 2, "y_cdfs is malformed"),
+        ("y_cdfs", lambda value: np.c_[value[:, :1], value[:, :3] * 0 + WRAPPING, value[:, 4:]], "y_cdfs is malformed"),
         ("sigmoid", lambda value: value * 0, "sigmoid table"),
         ("description", lambda value: value[:20], "not a usable pcgc model"),
     ],
