@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+import trimesh
+from tasks.synthetic import calibration_in, car_at, scan, shipped_recipe
+
+from pcgc.tasks.boxes import bev_iou
+from pcgc.tasks.trained import TrainedNetwork
+
+
+def block(low, high):
+    return trimesh.creation.box(bounds=[low, high])
+
+
+def legs(x, y, height):
+    return [block((a, b, 0), (a + 0.04, b + 0.04, height)) for a in (0, x - 0.04) for b in (0, y - 0.04)]
+
+
+FURNITURE = {
+    "chair": [
+        *legs(0.45, 0.45, 0.42),
+        block((0, 0, 0.42), (0.45, 0.45, 0.47)),
+        block((0, 0.41, 0.47), (0.45, 0.45, 0.95)),
+    ],
+    "table": [*legs(0.9, 1.6, 0.7), block((-0.05, -0.05, 0.7), (0.95, 1.65, 0.74))],
+}
+
+
+@pytest.mark.parametrize("task", ["pointnet", "pointnet2", "voxel-rcnn"])
+def test_a_shipped_recipe_describes_its_network(task):
+    recipe, trained = shipped_recipe(task), TrainedNetwork(task)
+    assert (trained.shape, trained.steps) == (recipe.network, recipe.steps)
+
+
+@pytest.mark.parametrize("name", FURNITURE)
+@pytest.mark.parametrize("task", ["pointnet", "pointnet2"])
+def test_a_shipped_classifier_knows_plain_furniture(task, name):
+    points, _ = trimesh.sample.sample_surface(trimesh.util.concatenate(FURNITURE[name]), 4000, seed=0)
+    classifier = TrainedNetwork(task)
+    assert classifier.classes[classifier.classify(points).argmax()] == name
+
+
+def test_the_shipped_detector_finds_scanned_cars_and_none_on_an_empty_road(tmp_path):
+    detector, calibration = TrainedNetwork("voxel-rcnn"), calibration_in(tmp_path)
+    cars = np.array([car_at(12, 3, 0.2), car_at(22, -5, 1.2)])
+    for found in detector.detect(scan(cars), calibration):
+        assert (bev_iou(cars, found.boxes[:2]).max(axis=1) > 0.6).all()
+    assert (detector.detect(scan([]), calibration)[0].scores < 0.4).all()
