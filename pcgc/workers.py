@@ -72,9 +72,10 @@ class Workers:
                 raise
 
     def meanwhile(self, work: Callable[[], Result]) -> Callable[[], Result]:
-        """Start `work` on a spare thread, if there is one, and return what gives its result."""
+        """Start `work` on a spare thread, if there is one, and return what gives its result, to be called once."""
         if self.threads > 1 and self._jobs_running == 1:
-            return self._helpers.submit(work).result
+            future = self._helpers.submit(work)
+            return lambda: work() if future.cancel() else future.result()
         result = work()
         return lambda: result
 

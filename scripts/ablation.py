@@ -39,18 +39,21 @@ Settings = Sequence[dict[str, Any]]
 
 
 class PlainStack:
-    """In the place of VRN blocks: as many 3³ convolutions of about their cost, with no branches or shortcuts."""
+    """In the place of VRN blocks: as many 3³ convolutions of about their cost, in a row.
+
+    One shortcut goes around them all. Without it the latent falls silent in a short run.
+    """
 
     def __init__(self, scope: Scope, width: int, blocks: int) -> None:
         self.first = scope.linear("narrow", width, 32, target=RECTIFIED)
         self.layers = [scope.linear(f"plain{index}", 27 * 32, 32, RECTIFIED, RECTIFIED) for index in range(blocks)]
-        self.last = scope.linear("widen", 32, width, RECTIFIED)
+        self.last = scope.linear("widen", 32, width, RECTIFIED, start="small")
 
     def __call__(self, backend: Backend, x: Tensor, neighbours: Table) -> Tensor:
-        x = pointwise(backend, self.first, x)
+        inner = pointwise(backend, self.first, x)
         for layer in self.layers:
-            x = convolve(backend, layer, x, neighbours)
-        return pointwise(backend, self.last, x)
+            inner = convolve(backend, layer, inner, neighbours)
+        return pointwise(backend, self.last, inner, x)
 
 
 def no_z(network: hyperprior.HyperAnalysis, backend: Backend, skeleton: Any, _: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ for a sparse model, the evidence of `tallies`. Both ends see the same bits, and 
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from pcgc.codec.tallies import EVIDENCES, Tallies
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Model
+from pcgc.workers import Workers
 
 WEIGHT_BITS = 16  # the correction's weights count multiples of 2**-16
 WEIGHT_LIMIT = 4 << WEIGHT_BITS
@@ -32,7 +34,8 @@ FEWEST_FOR_A_STEP = 400
 class Adapter:
     """The corrections of one tile's eight passes."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, workers: Workers) -> None:
+        self._workers = workers
         self._sigmoid, self._sparse = model.sigmoid.astype(np.int64), model.context.shape.sparse
         inputs = 2 + model.context.shape.head + 27 + EVIDENCES * self._sparse
         self._weights = np.zeros((8, inputs), np.int64)
@@ -42,8 +45,9 @@ class Adapter:
 
     def start_level(self, level: Level) -> None:
         self._curvatures >>= 1  # what was learnt on the level above counts half
+        tallies = self._workers.meanwhile(lambda: Tallies(level)) if self._sparse else None
         self._neighbours = level.nearest if self._sparse else level.adjacent
-        self._tallies = Tallies(level) if self._sparse else None
+        self._tallies = tallies() if tallies else None
         self._children = np.zeros(len(level), np.int64)  # a bit for each that is known to be occupied
 
     def code(self, octant: int, rows: Ints, logits: Ints, head: Ints, code: Callable[[Ints, Ints], Bools]) -> Bools:
@@ -58,44 +62,55 @@ class Adapter:
         if not _as_foreseen(found, expected):
             self._sure_logit += SURE_LOGIT_STEP
 
-        done, next_step = 0, FEWEST_FOR_A_STEP
+        done, next_step, learnt = 0, FEWEST_FOR_A_STEP, None
         for run in _runs(len(doubtful)):
             chosen = doubtful[run]
             given = logits.take(chosen).astype(np.int64)
-            parts = [np.full((len(chosen), 1), ONE), given[:, None], head.take(chosen, axis=0)]
-            parts.append(surprises.take(self._neighbours.take(chosen, axis=0)))
-            if self._tallies:
-                groups = self._tallies.groups(octant, chosen, self._children.take(chosen))
-                parts.append(self._tallies.evidence(groups))
+            inputs, groups = self._inputs(octant, chosen, given, head, surprises)
+            if learnt:  # from the run before, on another thread
+                learnt()
             # Products of these whole numbers sum to less than 2**53, so float64 is exact and BLAS may do the work.
-            inputs = np.concatenate(parts, axis=1, dtype=np.float64)
             correction = (inputs @ self._weights[octant].astype(np.float64)).astype(np.int64)
             probabilities = self._probabilities(given + (correction + (1 << WEIGHT_BITS - 1) >> WEIGHT_BITS))
             bits[chosen] = found = code(chosen, probabilities)
 
+            done += len(chosen)
+            if stepping := done >= next_step:
+                next_step = done * 3
+            learnt = self._workers.meanwhile(partial(self._learn, octant, inputs, probabilities, found, stepping))
             expected = self._probabilities(given)
             surprises[chosen] = found * PROBABILITY_ONE - expected >> 8
             if self._tallies:
                 self._tallies.add(groups, found, expected)
-            sample = slice(0, None, 1 + len(chosen) // SAMPLE)
-            self._observe(octant, inputs[sample], probabilities[sample], found[sample])
-            done += len(chosen)
-            if done >= next_step:
-                self._step(octant)
-                next_step = done * 3
+        if learnt:
+            learnt()
         if self._tallies:
             self._children += bits * (1 << octant)
         return bits[rows]
 
+    def _inputs(self, octant: int, run: Ints, logits: Ints, head: Ints, surprises: Ints) -> tuple[Floats, Ints]:
+        """What the correction sees of each cell of a run, and the groups that the cell is tallied in."""
+        parts = [np.full((len(run), 1), ONE), logits[:, None], head.take(run, axis=0)]
+        parts.append(surprises.take(self._neighbours.take(run, axis=0)))
+        groups = run[:0]
+        if self._tallies:
+            groups = self._tallies.groups(octant, run, self._children.take(run))
+            parts.append(self._tallies.evidence(groups))
+        return np.concatenate(parts, axis=1, dtype=np.int16, casting="unsafe").astype(np.float64), groups
+
     def _probabilities(self, logits: Ints) -> Ints:
         return self._sigmoid.take(logits - SIGNED[0], mode="clip")
 
-    def _observe(self, octant: int, inputs: Floats, probabilities: Ints, bits: Bools) -> None:
+    def _learn(self, octant: int, inputs: Floats, probabilities: Ints, bits: Bools, stepping: bool) -> None:
+        sample = slice(0, None, 1 + len(bits) // SAMPLE)
+        inputs, probabilities, bits = inputs[sample], probabilities[sample], bits[sample]
         errors = bits * PROBABILITY_ONE - probabilities
         # A share of the squared error keeps a step from overshooting where the network was sure and wrong.
         variances = (probabilities * (PROBABILITY_ONE - probabilities) + errors * errors // 8) // PROBABILITY_ONE
         self._gradients[octant] += (errors.astype(np.float64) @ inputs).astype(np.int64)
         self._curvatures[octant] += (inputs.T @ (inputs * variances[:, None].astype(np.float64))).astype(np.int64)
+        if stepping:
+            self._step(octant)
 
     def _step(self, octant: int) -> None:
         curvature = self._curvatures[octant] + np.identity(self._weights.shape[1], np.int64) * STIFFNESS

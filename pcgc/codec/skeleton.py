@@ -12,13 +12,14 @@ from pcgc.geometry.pyramid import Level, Root
 from pcgc.nets.exact import ExactBackend
 from pcgc.nets.layers import Tensor
 from pcgc.nets.model import Model
+from pcgc.workers import Workers
 
 # (height, octant, rows of the level, their probabilities) -> whether that child of each is occupied
 CodeBits = Callable[[int, int, Ints, Ints], Bools]
 
 
 def write_skeleton(
-    model: Model, backend: ExactBackend, root: Root, occupancy: Mapping[int, Bools], depth: int
+    model: Model, backend: ExactBackend, workers: Workers, root: Root, occupancy: Mapping[int, Bools], depth: int
 ) -> tuple[bytes, Level]:
     """The bytes of the levels from the root down to `depth`, and that level."""
     writer = RangeWriter()
@@ -28,18 +29,24 @@ def write_skeleton(
         writer.bits(bits, probabilities)
         return bits
 
-    level = _descend(model, backend, root, depth, write, np.count_nonzero(occupancy[1]))
+    level = _descend(model, backend, workers, root, depth, write, np.count_nonzero(occupancy[1]))
     return writer.finish(), level
 
 
-def read_skeleton(model: Model, backend: ExactBackend, root: Root, content: bytes, depth: int, most: int) -> Level:
+def read_skeleton(
+    model: Model, backend: ExactBackend, workers: Workers, root: Root, content: bytes, depth: int, most: int
+) -> Level:
     """The level at `depth`, which may have up to `most` cells."""
     reader = RangeReader(content)
-    return _descend(model, backend, root, depth, lambda _h, _o, _r, probabilities: reader.bits(probabilities), most)
+    return _descend(
+        model, backend, workers, root, depth, lambda _h, _o, _r, probabilities: reader.bits(probabilities), most
+    )
 
 
-def _descend(model: Model, backend: ExactBackend, root: Root, depth: int, code: CodeBits, most: int) -> Level:
-    level, state, adapter = Level.of_roots(root), None, Adapter(model)
+def _descend(
+    model: Model, backend: ExactBackend, workers: Workers, root: Root, depth: int, code: CodeBits, most: int
+) -> Level:
+    level, state, adapter = Level.of_roots(root), None, Adapter(model, workers)
     while level.height > depth:
         occupancy, state = _code_level(model, backend, level, state, adapter, code)
         if np.count_nonzero(occupancy) > most:

@@ -32,7 +32,8 @@ class Tallies:
         self._corners = np.ascontiguousarray(level.corners.T)
         x, y, z = abs(self._corners)
         self._seen_along_z = 2 * np.count_nonzero(z > np.maximum(x, y)) > len(level)
-        self._columns = (level.adjacent != ABSENT).reshape(-1, 9, 3).any(axis=2) @ (1 << np.arange(9))
+        present = level.adjacent != ABSENT
+        self._columns = (present[:, ::3] | present[:, 1::3] | present[:, 2::3]) @ (1 << np.arange(9))
         self._bits = min(GROUP_BITS, len(level).bit_length() + 3)
         self._sums = np.zeros((GROUPINGS << self._bits, 4), np.int64)  # the four terms of `evidence`
 
@@ -49,7 +50,9 @@ class Tallies:
         """(N, EVIDENCES): ONE × log2 of each group's odds of occupancy over the expected odds."""
         # Each of the first three has a twin for the cell's other half, whose emptiness speaks for this half.
         groups = np.concatenate([groups, groups[:3] ^ 1])
-        occupied, expected, empty, expected_empty = log2(self._sums.take(groups, axis=0) + PRIOR, ONE).T
+        sums = self._sums.take(groups, axis=0)
+        sums += PRIOR
+        occupied, expected, empty, expected_empty = log2(sums, ONE).T
         return np.clip(occupied - expected - empty + expected_empty, -8 * ONE, 8 * ONE)
 
     def add(self, groups: Ints, bits: Bools, probabilities: Ints) -> None:

@@ -55,7 +55,7 @@ class TileCodec:
         root, depth = self._root(low, high), self._depth(mode)
         occupancy = occupancies(voxels, root)
         sections = dict.fromkeys(map(int, TileSection), b"")
-        write = partial(write_skeleton, self.model, self.backend, root, occupancy, depth)
+        write = partial(write_skeleton, self.model, self.backend, self.workers, root, occupancy, depth)
         if mode is None:
             sections[TileSection.SKELETON], level = write()
             return CodedTile(Tile(low, high, mode, len(level), sections), 0.0, fingerprint_of(level.corners))
@@ -82,7 +82,9 @@ class TileCodec:
         sections, depth = tile.sections, self._depth(tile.mode)
         root = self._root(tile.low, tile.high)
         stop = min(max(depth, height), root.height - 1)
-        skeleton = read_skeleton(self.model, self.backend, root, sections[TileSection.SKELETON], stop, tile.voxels)
+        skeleton = read_skeleton(
+            self.model, self.backend, self.workers, root, sections[TileSection.SKELETON], stop, tile.voxels
+        )
         if tile.mode is None or height >= depth:
             return self._checked(tile, skeleton.corners, skeleton.height)
 

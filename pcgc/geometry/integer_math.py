@@ -13,4 +13,7 @@ def isqrt(values: Ints) -> Ints:
 def log2(values: Ints, unit: int) -> Ints:
     """unit × log2 of positive integers, exact at powers of two and linear between them; `unit` is a power of two."""
     # Below 2**53 a float holds the integer exactly, and its bits are just this: an exponent, then a linear part.
-    return (values.astype(np.float64).view(np.int64) >> 53 - unit.bit_length()) - 1023 * unit
+    bits = values.astype(np.float64).view(np.int64)
+    bits >>= 53 - unit.bit_length()
+    bits -= 1023 * unit
+    return bits

@@ -49,9 +49,14 @@ class CompiledBackend(ArrayBackend):
         return _Gathered(padded, table)
 
     def weigh(self, x: _Gathered, shares: Ints) -> Ints:
-        products = np.multiply(super().gather(*x), shares, dtype=np.int32)
-        products >>= FRACTION_BITS
-        return products.astype(np.int16)
+        halves = super().gather(*x)  # a whole product would not fit in 16 bits
+        odd = halves & 1
+        halves >>= 1
+        halves *= shares
+        odd *= shares >> 1
+        halves += odd
+        halves >>= FRACTION_BITS - 1
+        return halves
 
 
 def _widened(x: Ints, width: int) -> Ints:

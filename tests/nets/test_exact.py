@@ -71,6 +71,13 @@ def test_the_widest_layer_that_a_model_may_have_is_exact(make_backend):
     assert np.array_equal(backend.linear(layer, backend.constant(np.ones((1, 2))))[0], weights.bias >> weights.shift)
 
 
+@each_backend
+def test_attention_is_exact_for_every_message_and_share(make_backend):
+    backend, (messages, shares) = make_backend({}, Workers(1)), np.mgrid[-1023:1024, :65]
+    heard = backend.gather(backend.padded(backend.constant(messages)), np.arange(2047, dtype=np.int32)[:, None])
+    assert np.array_equal(backend.weigh(heard, backend.constant(shares)), messages * shares >> 6)
+
+
 def test_quantised_weights_stay_close_to_the_floats():
     layer, random = Scope("test").linear("layer", 432, 32), np.random.default_rng(0)
     weight, bias = random.normal(size=(432, 32)) / 20, random.normal(size=32)
