@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 import safetensors.numpy
@@ -83,7 +84,9 @@ def test_stopping_loses_no_finished_row_and_leaves_no_worker(measure, scatter, r
     tmc3.write_text(f"#!/bin/sh\ntouch '{tmc3}.began'\nuntil [ -e '{tmc3}.end' ]; do sleep 0.1; done\n")
     cloud = scatter("a.ply")
     arguments = ["report", cloud, "-o", tmp_path / "out", "-q1", "--threads=2", "--tmc3", tmc3]
-    with subprocess.Popen([sys.executable, "-m", "pcgc", *arguments], stderr=subprocess.PIPE, text=True) as process:
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore them
+    command = [sys.executable, "-m", "pcgc", *arguments]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts) as process:
         try:
             deadline = time.monotonic() + 120
             while not tmc3.with_suffix(".began").exists():
