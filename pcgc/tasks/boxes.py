@@ -26,14 +26,14 @@ def inside(points: Floats, box: Floats, margin: float = 0.0) -> Bools:
 
 def bev_iou(first: Floats, second: Floats) -> Floats:
     """(N, M): intersection over union, seen from above."""
-    return _over_union(_shared_areas(first, second), first[:, 3:5].prod(axis=1), second[:, 3:5].prod(axis=1))
+    return over_union(_shared_areas(first, second), first[:, 3:5].prod(axis=1), second[:, 3:5].prod(axis=1))
 
 
 def iou_3d(first: Floats, second: Floats) -> Floats:
     top = np.minimum.outer(first[:, 2] + first[:, 5] / 2, second[:, 2] + second[:, 5] / 2)
     bottom = np.maximum.outer(first[:, 2] - first[:, 5] / 2, second[:, 2] - second[:, 5] / 2)
     shared = _shared_areas(first, second) * np.maximum(top - bottom, 0)
-    return _over_union(shared, first[:, 3:6].prod(axis=1), second[:, 3:6].prod(axis=1))
+    return over_union(shared, first[:, 3:6].prod(axis=1), second[:, 3:6].prod(axis=1))
 
 
 def suppress(boxes: Floats, scores: Floats, overlap: float, most: int) -> Ints:
@@ -60,7 +60,8 @@ def corrected(references: Floats, residuals: Floats) -> Floats:
     return np.column_stack([centres, sizes, references[:, 6] + residuals[:, 6]])
 
 
-def _over_union(shared: Floats, first: Floats, second: Floats) -> Floats:
+def over_union(shared: Floats, first: Floats, second: Floats) -> Floats:
+    """(N, M) intersections over their unions, given the N and the M areas or volumes."""
     return shared / np.maximum(first[:, None] + second - shared, 1e-12)
 
 

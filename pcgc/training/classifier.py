@@ -20,18 +20,19 @@ STRETCH = 0.2  # at most, as the log of each axis's scale
 
 
 class ClassifierTrainer(TaskTrainer):
+    recipe: ClassifierRecipe
+
     def __init__(self, recipe: ClassifierRecipe, data: Path, checkpoint: Path, device: str) -> None:
         shapes = find_shapes(data, "train")
         classes = sorted({shape.label for shape in shapes})
         if len(classes) < 2:
             raise InputError(f"{data}: a classifier needs at least two classes")
         super().__init__(recipe, classes, [shape.path for shape in shapes], checkpoint, device)
-        self._recipe = recipe
         self._clouds = np.stack([resample(read_shape(shape.path, CLASSIFIER_POINTS)) for shape in shapes])
         self._labels = torch.tensor([classes.index(shape.label) for shape in shapes], device=device)
 
     def loss(self, random: Generator) -> Tensor:
-        recipe = self._recipe
+        recipe = self.recipe
         rows = random.choice(self.training_rows, recipe.batch)
         clouds = self._clouds[rows[:, None], random.permutation(CLASSIFIER_POINTS)[: recipe.points]]
         logits, penalty = self.module(self._tensor(clouds @ self._distortions(random)))
@@ -44,7 +45,7 @@ class ClassifierTrainer(TaskTrainer):
 
     def _distortions(self, random: Generator) -> Floats:
         """(batch, 3, 3): stretches, with mirrors and quarter turns that keep z up."""
-        count = self._recipe.batch
+        count = self.recipe.batch
         scales = np.exp(random.uniform(-STRETCH, STRETCH, (count, 3)))
         scales[:, :2] *= random.choice([-1, 1], (count, 2))
         swaps = np.where(random.random((count, 1, 1)) < 0.5, np.identity(3), np.identity(3)[[1, 0, 2]])

@@ -10,7 +10,8 @@ from torch.nn import functional
 
 from pcgc.arrays import Floats
 from pcgc.errors import InputError
-from pcgc.tasks.boxes import corrected, iou_3d, residuals
+from pcgc.tasks.average_precision import LEAST_OVERLAP
+from pcgc.tasks.boxes import corrected, iou_3d, over_union, residuals
 from pcgc.tasks.kitti import find_frames
 from pcgc.tasks.voxel_rcnn.network import VoxelRcnn, facing_away
 from pcgc.tasks.voxel_rcnn.proposals import Proposals
@@ -26,22 +27,22 @@ FOCAL_ALPHA = 0.25
 DOUBTFUL, SURE = 0.3, 0.85  # a proposal's overlaps at which the confidence should be 0 and 1
 WORTH_REFINING = 0.4
 JITTER = np.array([0.06, 0.08, 0.06, 0.06, 0.04, 0.05, 0.08])  # of residuals
-FOUND, REPORTED = 0.7, 0.3  # in validation: the overlap that finds a car, and the score from which a box counts
+REPORTED = 0.3  # the score from which a box counts in validation
 ATTEMPTS = 100  # at a batch
 
 
 class DetectorTrainer(TaskTrainer):
     module: VoxelRcnn
+    recipe: DetectorRecipe
 
     def __init__(self, recipe: DetectorRecipe, data: Path, checkpoint: Path, device: str) -> None:
         frames = find_frames(data, data / recipe.frames)
         super().__init__(recipe, ["Car"], [frame.path for frame in frames], checkpoint, device)
-        self._recipe = recipe
         self._scenes = [read_scene(frame) for frame in frames]
         self._streets = Streets([self._scenes[row] for row in self.training_rows], recipe.crop_side, recipe.pasted)
 
     def loss(self, random: Generator) -> Tensor:
-        recipe = self._recipe
+        recipe = self.recipe
         for _ in range(ATTEMPTS):
             scenes, lows = zip(*(self._streets.crop(random) for _ in range(recipe.batch)), strict=True)
             extent = (recipe.crop_side, recipe.crop_side, EXTENT[2])
@@ -58,8 +59,8 @@ class DetectorTrainer(TaskTrainer):
                 overlaps.append(iou_3d(scene.cars, found.boxes[found.scores > REPORTED]).max(axis=1, initial=0))
         figures: Figures = {}
         for name, fits in zip(("refined", "proposed"), map(np.concatenate, best), strict=True):
-            count = max(len(fits), 1)
-            figures |= {f"{name} recall": int((fits > FOUND).sum()) / count, f"{name} IoU": float(fits.sum()) / count}
+            count, hits = max(len(fits), 1), int((fits > LEAST_OVERLAP).sum())
+            figures |= {f"{name} recall": hits / count, f"{name} IoU": float(fits.sum()) / count}
         return figures
 
 
@@ -126,7 +127,7 @@ def _aligned_iou(first: Floats, second: Floats) -> Floats:
         for axis in (0, 1)
     ]
     shared = sides[0].clip(0) * sides[1].clip(0)
-    return shared / (np.add.outer(first[:, 3] * first[:, 4], second[:, 3] * second[:, 4]) - shared)
+    return over_union(shared, first[:, 3] * first[:, 4], second[:, 3] * second[:, 4])
 
 
 def _box_loss(predicted: Tensor, targets: Floats) -> Tensor:
