@@ -19,11 +19,13 @@ from pcgc.io.atomic import atomic_write
 from pcgc.keys import key_of
 from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES, read_mesh_or_cloud
 from pcgc.training.airborne import simulate_survey
+from pcgc.training.cad import simulate_model
 from pcgc.training.depth_camera import simulate_frame
 from pcgc.training.recipe import Data, Source
 from pcgc.training.surfaces import Mesh, log_uniform, voxelise_patch
 
 _ATTEMPTS = 20
+_MARGIN = 16  # voxels around a whole model, so that a crop takes none of its cells for cut ones
 _SIMULATORS = {"depth-camera": simulate_frame, "airborne": simulate_survey}
 
 
@@ -68,6 +70,10 @@ class Patches:
     def _make(self, random: Generator) -> Patch:
         shares = np.array([source.share for source, _ in self._groups])
         source, files = self._groups[random.choice(len(shares), p=shares / shares.sum())]
+        if source.simulated == "cad":
+            model = simulate_model(self._voxels, random)
+            centre = model[random.integers(len(model))]
+            return Patch(model, centre, int(abs(model - centre).max()) + _MARGIN)
         if source.simulated:
             frame = _Cloud(*_SIMULATORS[source.simulated](2 * math.isqrt(self._voxels), random), voxelised=False)
             return _cloud_patch(frame, source, self._voxels, random)
@@ -75,8 +81,9 @@ class Patches:
         shape = _load(file)
         if isinstance(shape, _Cloud):
             return _cloud_patch(shape, source, self._voxels, random)
+        depth_rig = source.depth_rig > 0 and random.random() < source.depth_rig
         for _ in range(_ATTEMPTS):
-            voxels, radius = voxelise_patch(shape, self._voxels, random)
+            voxels, radius = voxelise_patch(shape, self._voxels, random, depth_rig=depth_rig)
             if len(voxels):
                 return Patch(voxels, np.zeros(3, np.int64), radius)
         raise InputError(f"{file}: its faces cover no voxel")

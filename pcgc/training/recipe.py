@@ -38,8 +38,9 @@ class Source:
 
     files: Sequence[str] = ("**/*",)  # patterns, from the data folder
     listed_in: str | None = None  # a text file of names without extension; other files are left out
-    simulated: Literal["depth-camera", "airborne"] | None = None  # a sensor, in the place of files
+    simulated: Literal["depth-camera", "airborne", "cad"] | None = None  # in the place of files
     share: PositiveFloat = 1.0
+    depth_rig: Share = 0.0  # of the patches of meshes, which are voxelised as depth cameras would capture them
     # The rest applies to clouds only.
     voxel_size: tuple[PositiveFloat, PositiveFloat] | None = None  # a range, in multiples of the cloud's spacing
     rotate: Literal["no", "upright", "freely"] = "no"

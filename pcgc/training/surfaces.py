@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from pcgc.arrays import Floats, Ints
 from pcgc.geometry import morton
+from pcgc.training.depth_rig import captured
 
 LONGEST_EDGE = 4.0  # voxels; longer edges are split, so that facets do not show
 VOXELS_PER_AREA = 1.25
@@ -25,7 +26,7 @@ def log_uniform(random: Generator, low: float, high: float) -> float:
     return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
-def voxelise_patch(mesh: Mesh, voxels: int, random: Generator) -> tuple[Ints, int]:
+def voxelise_patch(mesh: Mesh, voxels: int, random: Generator, *, depth_rig: bool = False) -> tuple[Ints, int]:
     """About `voxels` voxels of the surface, and the half-width of the box around the origin that they fill."""
     typical_edge = np.sqrt(2.3 * np.exp(np.average(np.log(mesh.areas + 1e-30), weights=mesh.areas)))
     scale = max(log_uniform(random, 2, 9) / typical_edge, np.sqrt(voxels / mesh.areas.sum()))
@@ -45,7 +46,10 @@ def voxelise_patch(mesh: Mesh, voxels: int, random: Generator) -> tuple[Ints, in
         waves = Waves(wavelength, random)
         vertices = vertices + normals * (waves(vertices) * wavelength * log_uniform(random, 0.005, 0.04))[:, None]
     triangles = _refined(np.hstack([vertices, normals])[mesh.faces], radius, random)
-    found = np.floor(_surface_points(triangles, random)).astype(np.int64)
+    if len(triangles) == 0:
+        return np.empty((0, 3), np.int64), radius
+    points = captured(_ray_hits(triangles, 0.7), random) if depth_rig else _surface_points(triangles, random)
+    found = np.floor(points).astype(np.int64)
     inside = (abs(found[:, 0]) < radius) & (abs(found[:, 1]) < radius) & (abs(found[:, 2]) < radius)
     return morton.distinct(found[inside]), radius
 
@@ -95,9 +99,9 @@ def _surface_points(triangles: Floats, random: Generator) -> Floats:
     style = random.choice(["samples", "rays", "regridded", "thick"], p=[0.33, 0.4, 0.15, 0.12])
     noise = 0.0
     if style == "samples":
-        points = _random_samples(triangles, log_uniform(random, 6, 24), random)
+        points = random_samples(triangles, log_uniform(random, 6, 24), random)
     elif style == "thick":
-        points, noise = _random_samples(triangles, log_uniform(random, 5, 14), random), random.uniform(0.1, 0.35)
+        points, noise = random_samples(triangles, log_uniform(random, 5, 14), random), random.uniform(0.1, 0.35)
     elif style == "rays":
         points = _ray_hits(triangles, random.choice([1.0, 0.5, random.uniform(0.5, 1), random.uniform(0.5, 1)]))
         noise = random.uniform(0, 0.12) * (random.random() < 0.35)
@@ -107,7 +111,7 @@ def _surface_points(triangles: Floats, random: Generator) -> Floats:
     return points + noise * random.standard_normal(points.shape, np.float32) if noise else points
 
 
-def _random_samples(triangles: Floats, density: float, random: Generator) -> Floats:
+def random_samples(triangles: Floats, density: float, random: Generator) -> Floats:
     origin, first, second = triangles[:, 0], triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]
     counts = random.poisson(np.linalg.norm(np.cross(first, second), axis=1) / 2 * density)
     u, v = random.random((2, counts.sum(), 1), np.float32)
