@@ -33,8 +33,8 @@ def compare(
     from threadpoolctl import threadpool_limits
 
     from pcgc import io
-    from pcgc.io.atomic import atomic_write, cannot_write, check_destination
     from pcgc.metrics import distortion
+    from pcgc.runtime.atomic import atomic_write, cannot_write, check_destination
 
     distortion.check_peak(peak)
     if picture:

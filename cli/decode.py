@@ -42,7 +42,7 @@ def decode(
     OUT's extension gives the format: .ply, .pcd, .las, .laz, .xyz or .npy.
     """
     from pcgc.codec.options import DecodeOptions
-    from pcgc.files.single import decode_file
+    from pcgc.convert.single import decode_file
 
     chosen = DecodeOptions(**settings)
     if not source.is_dir():
@@ -53,7 +53,7 @@ def decode(
         show(summary, as_json, quiet, _lines)
         return
 
-    from pcgc.files.folders import decode_folder
+    from pcgc.convert.folders import decode_folder
 
     suffix, progress = f".{extension or 'ply'}", progress_bar("file", quiet)
     result = decode_folder(

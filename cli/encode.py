@@ -41,7 +41,7 @@ def encode(
     IN is PLY, PCD, LAS, LAZ, KITTI .bin, nuScenes .pcd.bin, .npy, OBJ, OFF, XYZ, PTS, CSV or TXT.
     """
     from pcgc.codec.options import EncodeOptions
-    from pcgc.files.single import encode_file
+    from pcgc.convert.single import encode_file
 
     chosen = EncodeOptions(**settings)
     if not source.is_dir():
@@ -50,7 +50,7 @@ def encode(
         show(summary, as_json, quiet, _lines)
         return
 
-    from pcgc.files.folders import encode_folder
+    from pcgc.convert.folders import encode_folder
 
     progress = progress_bar("file", quiet)
     result = encode_folder(source, target, chosen, force=force, scheduler=scheduler, progress=progress)

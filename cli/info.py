@@ -15,7 +15,7 @@ from .output import Result, show, sizes
 def info(stream: Path, as_json: bool, quiet: bool) -> None:
     """Check a stream, and say what it holds."""
     from pcgc.codec import describe
-    from pcgc.files.streams import opened_stream
+    from pcgc.convert.streams import opened_stream
 
     with opened_stream(stream) as content:
         show(describe.info(content), as_json, quiet, _lines)

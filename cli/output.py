@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pcgc.progress import Item, Progress, unreported
 from pcgc.report.text import printable
+from pcgc.runtime.progress import Item, Progress, unreported
 
 if TYPE_CHECKING:
-    from pcgc.files.folders import FolderResult
+    from pcgc.convert.folders import FolderResult
 
 Result = Mapping[str, Any]
 

@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcgc.arrays import Floats
-from pcgc.codec import container
+from pcgc.cloud import Cloud
 from pcgc.codec.decoder import decode_stream
 from pcgc.codec.encoder import encode_points
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.codec.result import Encoded
 from pcgc.errors import InputError
-from pcgc.io.cloud import Cloud
 from pcgc.limits import MAX_POINTS
+from pcgc.stream import container
 
 
 def encode(points: ArrayLike | Cloud, **options: Any) -> bytes:

@@ -8,3 +8,4 @@ from numpy.typing import NDArray
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.signedinteger[Any]]
+Records = NDArray[np.void]  # one-dimensional, with named fields

@@ -98,8 +98,8 @@ VARIANTS = {
     "fixed-threshold": Variant(
         qualities(*range(1, 10)),
         {
-            "pcgc.codec.thresholds._threshold_for": lambda *_: 0,
-            "pcgc.codec.thresholds._best_shifts": lambda _m, _t, cubes, _v: np.zeros(cubes.max() + 1, np.int64),
+            "pcgc.codec.voxels.thresholds._threshold_for": lambda *_: 0,
+            "pcgc.codec.voxels.thresholds._best_shifts": lambda _m, _t, cubes, _v: np.zeros(cubes.max() + 1, np.int64),
         },
     ),
     "lone-cubes": Variant(qualities(4, 5, 7, 8, tile_size=1)),

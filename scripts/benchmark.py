@@ -22,15 +22,15 @@ import click
 import numpy as np
 
 import pcgc
-from pcgc.codec.latent import LatentCoder
+from pcgc.codec.voxels.latent import LatentCoder
 from pcgc.geometry.grid import Grid
 from pcgc.io import Cloud
 from pcgc.limits import DEFAULT_QUALITY, QUALITIES
 from pcgc.metrics.bd import bd_rate
 from pcgc.metrics.distortion import Reference
-from pcgc.nets.devices import host_kernel
-from pcgc.nets.exact import NumpyBackend
-from pcgc.nets.exact_compiled import CompiledBackend
+from pcgc.nets.backends.compiled import CompiledBackend
+from pcgc.nets.backends.devices import host_kernel
+from pcgc.nets.backends.exact import NumpyBackend
 from pcgc.nets.layers import Linear
 from pcgc.report.anchors import read_anchors
 from pcgc.report.peers.gpcc import TRISOUP, GpccTrial

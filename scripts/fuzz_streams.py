@@ -20,12 +20,12 @@ from typing import NoReturn
 import click
 
 import pcgc
-from pcgc.codec import container, wire
-from pcgc.codec.container import HeaderSection
 from pcgc.codec.options import DecodeOptions
+from pcgc.convert.single import decode_file
 from pcgc.errors import PcgcError
-from pcgc.files.single import decode_file
 from pcgc.limits import FORMAT_VERSION, MAGIC, MAX_POINTS, MAX_TILE_VOXELS
+from pcgc.stream import container, wire
+from pcgc.stream.container import HeaderSection
 
 GOLDEN = Path(__file__).parents[1] / "tests" / "golden"
 EDGES = [0, 1, 2, 7, 8, 127, 128, 1023, 1024, 2**16, MAX_TILE_VOXELS, MAX_POINTS, 2**31, 2**44, 2**51, 2**62]

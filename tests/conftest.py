@@ -10,4 +10,4 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setattr("pcgc.files.ledger.user_cache_path", lambda name: folder / name)
+    monkeypatch.setattr("pcgc.convert.ledger.user_cache_path", lambda name: folder / name)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from pcgc.codec import container
+from pcgc.stream import container
 
 
 @functools.cache

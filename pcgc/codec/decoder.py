@@ -8,13 +8,13 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints
 from pcgc.codec.catalogue import model_for_stream
-from pcgc.codec.container import Stream, Tile
 from pcgc.codec.options import DecodeOptions
-from pcgc.codec.tile import TileCodec
+from pcgc.codec.voxels.tile import TileCodec
 from pcgc.geometry import morton
-from pcgc.nets.devices import backend_for, check_device
-from pcgc.progress import Progress, unreported
-from pcgc.workers import Workers
+from pcgc.nets.backends.devices import backend_for, check_device
+from pcgc.runtime.progress import Progress, unreported
+from pcgc.runtime.threads import Workers
+from pcgc.stream.container import Stream, Tile
 
 
 def decode_stream(

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pcgc.codec.container import TileSection, unpack
 from pcgc.limits import FORMAT_VERSION
 from pcgc.nets.shipped import shipped_hashes
+from pcgc.stream.container import TileSection, unpack
 
 
 def info(stream: bytes) -> dict[str, Any]:

@@ -3,26 +3,26 @@
 from collections.abc import Iterable
 
 from pcgc.arrays import Floats, Ints
-from pcgc.codec import container
 from pcgc.codec.catalogue import own_model, shipped_model
-from pcgc.codec.container import Stream, TileSection
 from pcgc.codec.decoder import decode_tiles
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.planning import Plan, Planner
 from pcgc.codec.rate_control import encode_at_rate
 from pcgc.codec.result import Encoded
-from pcgc.codec.survey import Survey
-from pcgc.codec.tile import CodedTile, TileCodec, fingerprint_of
+from pcgc.codec.statistics import Survey
+from pcgc.codec.voxels.tile import CodedTile, TileCodec, fingerprint_of
 from pcgc.errors import StreamError
 from pcgc.geometry.grid import Grid
 from pcgc.geometry.tiles import split_by_share, split_into_tiles
-from pcgc.io.cloud import LasFrame
+from pcgc.layout import LasFrame
 from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY
-from pcgc.nets.devices import backend_for, check_device, host_kernel
+from pcgc.nets.backends.devices import backend_for, check_device, host_kernel
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import DENSE, SPARSE
-from pcgc.progress import Progress, unreported
-from pcgc.workers import Workers
+from pcgc.runtime.progress import Progress, unreported
+from pcgc.runtime.threads import Workers
+from pcgc.stream import container
+from pcgc.stream.container import Stream, TileSection
 
 # Voxels. A sparse tile has about as many cells on each level as it has voxels, so it needs more memory for each.
 DENSE_TILE_SIZE = 1_200_000

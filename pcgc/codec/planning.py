@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pcgc.codec.options import EncodeOptions
-from pcgc.codec.survey import Survey, rounded_down
+from pcgc.codec.statistics import Survey, rounded_down
 from pcgc.errors import OptionError
 from pcgc.geometry.grid import Grid
 from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY, QUALITIES

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pcgc.errors import InputError
 from pcgc.evaluation.benchmark import Item
-from pcgc.io.atomic import PathLike
 from pcgc.io.walking import cloud_stem
-from pcgc.keys import key_of
 from pcgc.report.inputs import distinct_names
 from pcgc.report.store import digest_if_readable
+from pcgc.runtime.atomic import PathLike
+from pcgc.runtime.keys import key_of
 from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES
 
 NAME = "decoded"

@@ -10,19 +10,19 @@ from pathlib import Path
 import numpy as np
 
 from pcgc.arrays import Floats
-from pcgc.cluster import attempt
-from pcgc.codec.survey import Survey
+from pcgc.cloud import Cloud
+from pcgc.codec.statistics import Survey
 from pcgc.errors import InputError
 from pcgc.evaluation.benchmark import Item, Prediction
 from pcgc.evaluation.given import GivenCloud
 from pcgc.evaluation.lineup import Lineup
 from pcgc.evaluation.network import NetworkFile
 from pcgc.evaluation.outcome import ORIGINAL, Outcome, Outcomes
-from pcgc.io.cloud import Cloud
-from pcgc.keys import key_of
 from pcgc.report.own_codec import OwnTrial, lossless_voxel_size
 from pcgc.report.store import check_unchanged
 from pcgc.report.trials import RoundTrip, Trial
+from pcgc.runtime.keys import key_of
+from pcgc.runtime.processes import attempt
 from pcgc.tasks.trained import TrainedNetwork
 
 

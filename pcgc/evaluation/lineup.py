@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pcgc.cluster import Fault
 from pcgc.evaluation.outcome import Outcome, Outcomes
 from pcgc.geometry.grid import Grid
-from pcgc.keys import key_of
 from pcgc.report.own_codec import OwnTrial
 from pcgc.report.peers.lineup import Peers
 from pcgc.report.trials import Trial, UnlikeWorkerError
+from pcgc.runtime.keys import key_of
+from pcgc.runtime.processes import Fault
 
 # Fewer than a report's, since each runs on hundreds of clouds.
 SCALES, TRISOUP_NODES = (0.25, 0.5), (3, 2)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from pcgc.codec.options import EncodeOptions
 from pcgc.errors import OptionError
-from pcgc.io.atomic import PathLike
 from pcgc.report.options import SweepOptions
+from pcgc.runtime.atomic import PathLike
 from pcgc.tasks.trained import SHAPES
 
 DETECTOR = "voxel-rcnn"

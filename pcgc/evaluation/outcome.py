@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pcgc.cluster import Fault
 from pcgc.evaluation.benchmark import Prediction
 from pcgc.geometry.grid import Grid
 from pcgc.report.trials import grid_from_json
+from pcgc.runtime.processes import Fault
 
 ORIGINAL = "original"  # its key among an item's outcomes
 

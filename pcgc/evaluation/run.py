@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from pcgc import __version__
-from pcgc.cluster import Fault
 from pcgc.errors import InputError
 from pcgc.evaluation.benchmark import Item
 from pcgc.evaluation.classification import Classification, find_classification
@@ -22,12 +21,13 @@ from pcgc.evaluation.result import Evaluation, Failure
 from pcgc.evaluation.rows import rows_of
 from pcgc.evaluation.sweep import run_jobs
 from pcgc.evaluation.versions import Version, versions_of
-from pcgc.io.atomic import PathLike
-from pcgc.nets.devices import check_device
-from pcgc.progress import Progress, unreported
+from pcgc.nets.backends.devices import check_device
 from pcgc.report.own_codec import own_trials
 from pcgc.report.peers.lineup import Peers, find_peers
 from pcgc.report.store import EVALUATION, PAGE, digest_if_readable, opened_store
+from pcgc.runtime.atomic import PathLike
+from pcgc.runtime.processes import Fault
+from pcgc.runtime.progress import Progress, unreported
 from pcgc.tasks.trained import TrainedNetwork
 
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 
-from pcgc.cluster import Fault, run_tasks
 from pcgc.evaluation.job import Job
 from pcgc.evaluation.outcome import ORIGINAL, Outcome, Outcomes
-from pcgc.progress import Progress
 from pcgc.report.options import SweepOptions
 from pcgc.report.store import Store
+from pcgc.runtime.processes import Fault, run_tasks
+from pcgc.runtime.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ A version follows the setting that was asked for, and never the grid, which may 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from pcgc.cluster import Fault
 from pcgc.evaluation import given
 from pcgc.evaluation.benchmark import Prediction
 from pcgc.evaluation.given import GivenCloud
@@ -14,6 +13,7 @@ from pcgc.evaluation.lineup import Lineup
 from pcgc.evaluation.outcome import ORIGINAL, Outcome, Outcomes
 from pcgc.report.own_codec import OwnTrial
 from pcgc.report.trials import Trial
+from pcgc.runtime.processes import Fault
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
-from pcgc.io.cloud import Cloud
 
 AXES = ("x", "y", "z")
 EXACT_INTEGERS = 2**53  # float64 holds every whole number up to here
@@ -63,8 +63,7 @@ def cloud_from_columns(columns: Sequence[NDArray[Any]], extras: tuple[str, ...])
                 rows[:, axis] = column if count == len(column) else column[finite]
         return rows
 
-    normals = gather(columns[3:]) if len(columns) > 3 else None
-    return Cloud(gather(columns[:3]), normals, len(finite) - count, extras)
+    return Cloud.of_points(gather(columns[:3]))
 
 
 def inexact_integer(value: int) -> InputError:

@@ -7,11 +7,12 @@ import laspy
 import lazrs
 import numpy as np
 
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
-from pcgc.io import las_crs
 from pcgc.io.claims import check_bytes_left, check_point_count, file_size
-from pcgc.io.cloud import Cloud, LasFrame
 from pcgc.io.fields import extra_names
+from pcgc.layout import LasFrame
+from pcgc.stream import las_crs
 
 _CHUNK_BYTES = 1 << 25
 _EMPTY_CHUNK_BYTES = 128  # some writers leave a chunk in a file of no points
@@ -68,8 +69,8 @@ def _read_points(file: BinaryIO, reader: Any, crs: list[las_crs.Record]) -> Clou
 
     extras = extra_names(_PLAIN_NAMES.get(name, name.replace("_", " ")) for name in dimensions if name in used)
     packed_crs = las_crs.pack(crs, header.global_encoding.wkt)
-    return Cloud(
-        points, extras=extras, las=LasFrame(tuple(header.scales.tolist()), tuple(header.offsets.tolist()), packed_crs)
+    return Cloud.of_points(
+        points, las=LasFrame(tuple(header.scales.tolist()), tuple(header.offsets.tolist()), packed_crs)
     )
 
 

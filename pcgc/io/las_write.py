@@ -9,9 +9,9 @@ from laspy.vlrs.vlrlist import VLRList
 
 from pcgc.arrays import Floats
 from pcgc.errors import OutputError
-from pcgc.io import las_crs
-from pcgc.io.cloud import LasFrame
 from pcgc.io.precision import chunks, fewest_decimals, short_decimals
+from pcgc.layout import LasFrame
+from pcgc.stream import las_crs
 
 _INT32 = np.iinfo(np.int32)
 _MAX_RECORD_BYTES = 0xFFFF  # longer ones must be extended records, which came with LAS 1.4

@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.io.claims import check_only_padding_left, check_point_count, map_records
-from pcgc.io.cloud import Cloud
 from pcgc.io.fields import cloud_from_columns, cloud_from_records, extra_names
 from pcgc.io.precision import chunks
 

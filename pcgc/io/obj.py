@@ -5,9 +5,9 @@ from typing import BinaryIO
 import numpy as np
 
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
-from pcgc.io.cloud import Cloud
 from pcgc.io.fields import cloud_from_columns
 from pcgc.io.text_rows import Lines, RowParser, without_comment
 

@@ -3,9 +3,9 @@
 import re
 from typing import BinaryIO
 
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
-from pcgc.io.cloud import Cloud
 from pcgc.io.fields import cloud_from_columns
 from pcgc.io.text_rows import Lines, RowParser, without_comment
 

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.io.claims import check_bytes_left, check_only_padding_left, check_point_count, header_lines, map_records
-from pcgc.io.cloud import Cloud
 from pcgc.io.fields import AXES, cloud_from_columns, cloud_from_records, extra_names, geometry_columns
 from pcgc.io.precision import chunks, narrow_printed_floats, storage_type
 from pcgc.io.text_output import write_rows

@@ -6,9 +6,9 @@ import numpy as np
 import plyfile
 
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.io.claims import check_only_padding_left, check_point_count
-from pcgc.io.cloud import Cloud
 from pcgc.io.fields import AXES, cloud_from_columns, cloud_from_records, extra_names, geometry_columns
 from pcgc.io.ply_binary import read_scalars
 from pcgc.io.ply_header import Element, Header, read_header

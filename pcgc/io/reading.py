@@ -5,10 +5,10 @@ import stat
 from importlib import import_module
 from pathlib import Path
 
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
-from pcgc.io.atomic import PathLike
-from pcgc.io.cloud import Cloud
 from pcgc.limits import MAGIC
+from pcgc.runtime.atomic import PathLike
 
 # Module and function. Each module is imported on first use, so that a format costs only its own library.
 _READERS = {

@@ -4,9 +4,9 @@ from typing import BinaryIO
 
 import numpy as np
 
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count, file_size, map_records
-from pcgc.io.cloud import Cloud
 from pcgc.io.fields import cloud_from_columns
 
 _LAYOUTS = "a .bin file has 4 floats a point (KITTI) and a .pcd.bin file has 5 (nuScenes)"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from pcgc.errors import OutputError
-from pcgc.io.atomic import PathLike, atomic_write, cannot_write
-from pcgc.io.cloud import LasFrame
+from pcgc.layout import LasFrame
+from pcgc.runtime.atomic import PathLike, atomic_write, cannot_write
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike

@@ -4,9 +4,9 @@ import re
 from typing import BinaryIO
 
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
-from pcgc.io.cloud import Cloud
 from pcgc.io.fields import cloud_from_columns
 from pcgc.io.table_cells import is_numeric, split
 from pcgc.io.table_layout import Layout, find_layout

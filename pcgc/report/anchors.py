@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pcgc.errors import InputError
-from pcgc.io.atomic import PathLike
 from pcgc.io.walking import cloud_stem
 from pcgc.report.rows import CloudResults
+from pcgc.runtime.atomic import PathLike
 
 SHIPPED_FILE = Path(__file__).with_name("published.csv")
 _NEEDED_COLUMNS = ("codec", "cloud", "bpp", "d1_psnr")

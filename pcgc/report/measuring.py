@@ -11,15 +11,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pcgc import io
-from pcgc.codec.survey import Survey
+from pcgc.codec.statistics import Survey
 from pcgc.errors import InputError
 from pcgc.geometry.grid import Grid
-from pcgc.keys import key_of
 from pcgc.metrics.distortion import Reference
 from pcgc.report.own_codec import lossless_voxel_size
 from pcgc.report.rendering import View, render, view_of
 from pcgc.report.store import check_unchanged
 from pcgc.report.trials import Trial, UnlikeWorkerError, grid_from_json
+from pcgc.runtime.keys import key_of
 
 
 @dataclass(frozen=True)
@@ -109,4 +109,4 @@ def measure(prepared: Prepared, trial: Trial, identity: str, drawn: bool) -> tup
 @functools.lru_cache(maxsize=1)  # a cloud's trials come in a run, and a worker holds one cloud at a time
 def _loaded(prepared: Prepared) -> tuple[io.Cloud, Reference]:
     with np.load(prepared.arrays) as arrays:
-        return io.Cloud(arrays["points"], las=prepared.las), Reference(arrays["distinct"], arrays["normals"])
+        return io.Cloud.of_points(arrays["points"], las=prepared.las), Reference(arrays["distinct"], arrays["normals"])

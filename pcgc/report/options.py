@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from pcgc.codec.options import EncodeOptions
 from pcgc.errors import OptionError
-from pcgc.io.atomic import PathLike
 from pcgc.limits import QUALITIES
 from pcgc.metrics.distortion import check_peak
+from pcgc.runtime.atomic import PathLike
 
 SHIPPED = "shipped"  # among `models`, stands for those that come with pcgc
 

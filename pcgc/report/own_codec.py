@@ -7,19 +7,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pcgc import __version__, api
-from pcgc.codec import container
+from pcgc.cloud import Cloud
 from pcgc.codec.catalogue import own_model, shipped_model
 from pcgc.codec.describe import info
 from pcgc.codec.encoder import encode_points
 from pcgc.codec.options import EncodeOptions
-from pcgc.codec.survey import Survey
-from pcgc.io.atomic import PathLike
-from pcgc.io.cloud import Cloud
+from pcgc.codec.statistics import Survey
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import DENSE, SPARSE
 from pcgc.report.inputs import distinct_names
 from pcgc.report.options import SHIPPED, SweepOptions
 from pcgc.report.trials import RoundTrip, timed
+from pcgc.runtime.atomic import PathLike
+from pcgc.stream import container
 
 NAME = "pcgc"
 LOSSLESS_SPACINGS = 0.1  # the coarsest voxel that "lossless" may use on a cloud that lies on no grid

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pcgc.cluster import Fault
 from pcgc.metrics.distortion import psnr
 from pcgc.report.inputs import Input
 from pcgc.report.measuring import Facts, Measurement
 from pcgc.report.own_codec import OwnTrial
 from pcgc.report.sweep import CloudState, Sweep
+from pcgc.runtime.processes import Fault
 
 SECTIONS = ("skeleton", "y", "z", "thresholds", "corrections", "header")
 

@@ -8,9 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pcgc.io.atomic import PathLike
-from pcgc.nets.devices import check_device
-from pcgc.progress import Progress, unreported
+from pcgc.nets.backends.devices import check_device
 from pcgc.report.anchors import read_anchors
 from pcgc.report.deltas import BdRow
 from pcgc.report.inputs import find_inputs
@@ -21,6 +19,8 @@ from pcgc.report.peers.lineup import Peers, find_peers
 from pcgc.report.rows import Row, results_of
 from pcgc.report.store import PAGE, opened_store
 from pcgc.report.sweep import Sweep
+from pcgc.runtime.atomic import PathLike
+from pcgc.runtime.progress import Progress, unreported
 
 _REWRITING_SHARE = 0.02  # of the time, at most, goes to keeping results.csv up to date
 

@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from pcgc.errors import InputError
-from pcgc.io.atomic import PathLike, as_output_errors, atomic_write, cannot_write
+from pcgc.runtime.atomic import PathLike, as_output_errors, atomic_write, cannot_write
 
 PAGE = "index.html"
 REPORT, EVALUATION = "a report", "an evaluation"

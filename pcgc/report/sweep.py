@@ -12,15 +12,15 @@ from functools import partial
 from pathlib import Path
 
 from pcgc import __version__
-from pcgc.cluster import Fault, run_tasks
 from pcgc.io.walking import cloud_stem
-from pcgc.keys import key_of
 from pcgc.report.inputs import Input
 from pcgc.report.measuring import Facts, Measurement, Prepared, measure, prepare
 from pcgc.report.own_codec import OwnTrial
 from pcgc.report.peers.lineup import Peers
 from pcgc.report.store import Store, digest_if_readable
 from pcgc.report.trials import Trial
+from pcgc.runtime.keys import key_of
+from pcgc.runtime.processes import Fault, run_tasks
 
 RASTER = ".npz"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
 from pcgc.errors import PcgcError
 from pcgc.geometry.grid import Grid
-from pcgc.io.cloud import Cloud
 
 Result = TypeVar("Result")
 

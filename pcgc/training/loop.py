@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from pcgc.errors import ModelError
-from pcgc.io.atomic import atomic_write
+from pcgc.runtime.atomic import atomic_write
 from pcgc.training.optimiser import Optimiser
 from pcgc.training.recipe import Schedule
 

@@ -15,8 +15,8 @@ from pcgc.arrays import Floats, Ints
 from pcgc.errors import InputError
 from pcgc.geometry import morton
 from pcgc.geometry.density import spacing_of
-from pcgc.io.atomic import atomic_write
-from pcgc.keys import key_of
+from pcgc.runtime.atomic import atomic_write
+from pcgc.runtime.keys import key_of
 from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES, read_mesh_or_cloud
 from pcgc.training.airborne import simulate_survey
 from pcgc.training.cad import simulate_model

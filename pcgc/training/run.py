@@ -9,10 +9,11 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from pcgc.errors import InputError, OptionError, OutputError
-from pcgc.io.atomic import atomic_write, check_destination
-from pcgc.nets.devices import check_device
+from pcgc.nets.backends.devices import check_device
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import model_hash
+from pcgc.runtime.atomic import atomic_write, check_destination
+from pcgc.runtime.threads import thread_count
 from pcgc.training.classifier import ClassifierTrainer
 from pcgc.training.detector import DetectorTrainer
 from pcgc.training.export import export
@@ -22,7 +23,6 @@ from pcgc.training.objectives import AutoencoderObjective, ContextObjective, Obj
 from pcgc.training.part_trainer import PartTrainer
 from pcgc.training.patches import split_patches
 from pcgc.training.recipe import CodecRecipe, DetectorRecipe, Recipe, read_recipe
-from pcgc.workers import thread_count
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from pcgc.errors import InputError, ModelError
-from pcgc.keys import key_of
+from pcgc.runtime.keys import key_of
 from pcgc.tasks.trained import TrainedNetwork, build_network, network_bytes
 from pcgc.training.loop import Trainer
 from pcgc.training.optimiser import Optimiser

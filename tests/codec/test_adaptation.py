@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pcgc
-from pcgc.codec import adaptation
+from pcgc.codec.voxels import adaptation
 from pcgc.geometry.integer_math import isqrt, log2
 
 

@@ -5,10 +5,10 @@ import pytest
 from support import far_blobs, repacked, sweep
 
 import pcgc
-from pcgc.codec import container, wire
 from pcgc.errors import ModelError, PcgcError, StreamError
 from pcgc.geometry.grid import Grid
 from pcgc.limits import MAGIC
+from pcgc.stream import container, wire
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,10 @@ import pytest
 from support import blob, d1_mse, default_bound, distinct, far_blobs, hausdorff, same_set
 
 import pcgc
-from pcgc.codec import container, thresholds
-from pcgc.codec.latent import LatentCoder
+from pcgc.codec.voxels import thresholds
+from pcgc.codec.voxels.latent import LatentCoder
 from pcgc.errors import OptionError, StreamError
+from pcgc.stream import container
 
 CLOUD = far_blobs(44)
 
@@ -127,6 +128,6 @@ def test_torchac_codes_the_same_latent():
 
 
 def test_verify_catches_a_decoder_that_disagrees(monkeypatch):
-    monkeypatch.setattr("pcgc.codec.tile.TileCodec.decode", lambda *_: np.zeros((1, 3), np.int64))
+    monkeypatch.setattr("pcgc.codec.voxels.tile.TileCodec.decode", lambda *_: np.zeros((1, 3), np.int64))
     with pytest.raises(StreamError, match="verification failed"):
         pcgc.encode(blob(10), verify=True)

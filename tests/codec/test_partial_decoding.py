@@ -3,8 +3,8 @@ import pytest
 from support import blob, distinct, far_blobs, same_set
 
 import pcgc
-from pcgc.codec import skeleton
-from pcgc.codec.tile import TileCodec
+from pcgc.codec.voxels import occupancy as skeleton
+from pcgc.codec.voxels.tile import TileCodec
 from pcgc.errors import OptionError
 from pcgc.nets.transforms import SynthesisStage
 

@@ -48,7 +48,7 @@ def test_a_changed_byte_gives_a_cloud_or_an_input_error(tmp_path, save, name, te
 def test_libraries_are_imported_only_for_their_format(tmp_path):
     write(tmp_path / "a.ply", [[1, 2, 3]])
     script = (
-        "import sys, pcgc.io.atomic\n"
+        "import sys, pcgc.runtime.atomic\n"
         "assert 'numpy' not in sys.modules\n"
         "pcgc.io.read(sys.argv[1])\n"
         "assert not {'laspy', 'pypcd4', 'scipy'} & set(sys.modules)"

@@ -8,15 +8,15 @@ from support import far_blobs, sweep
 import pcgc
 from pcgc.codec.catalogue import shipped_model
 from pcgc.errors import ModelError
-from pcgc.nets.exact import NumpyBackend
-from pcgc.nets.exact_compiled import CompiledBackend
-from pcgc.nets.exact_torch import TorchBackend
-from pcgc.nets.kernel import Kernel, supported_sets
+from pcgc.nets.backends.compiled import CompiledBackend
+from pcgc.nets.backends.cuda import TorchBackend
+from pcgc.nets.backends.exact import NumpyBackend
+from pcgc.nets.backends.kernel import Kernel, supported_sets
 from pcgc.nets.layers import SIGNED, Scope, convolve, pointwise
 from pcgc.nets.model import read_model
 from pcgc.nets.shipped import shipped_path
 from pcgc.nets.weights import dequantise, quantise
-from pcgc.workers import Workers
+from pcgc.runtime.threads import Workers
 
 BACKENDS = {"numpy": NumpyBackend} | {
     "+".join(each.features): partial(CompiledBackend, Kernel(each)) for each in supported_sets()

@@ -14,9 +14,9 @@ from click.testing import CliRunner
 from distributed import Client
 from pcgc.cli.main import commands
 
-from pcgc import cluster
-from pcgc.cluster import Fault, run_tasks
 from pcgc.errors import MissingExtraError
+from pcgc.runtime import processes as cluster
+from pcgc.runtime.processes import Fault, run_tasks
 
 PATIENCE = 180  # seconds; then the cluster is killed, which ends any wait for it
 

@@ -130,7 +130,9 @@ def test_a_warm_start_does_better_and_a_named_output_is_not_replaced(tmp_path, d
 
 @pytest.mark.parametrize("name", ["dense", "sparse"])
 def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name, monkeypatch):
-    monkeypatch.setattr("pcgc.codec.adaptation.Adapter._step", lambda *_: None)  # training sees the network alone
+    monkeypatch.setattr(
+        "pcgc.codec.voxels.adaptation.Adapter._step", lambda *_: None
+    )  # training sees the network alone
     recipe, model = read_recipe(shipped_path(name).with_suffix(".toml")), shipped_model(name)
     assert recipe.context.network == model.description.context
     assert recipe.context.steps == model.description.training["context"]["steps"]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pcgc.cloud import Cloud
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
-from pcgc.io.cloud import Cloud
 from pcgc.report.peers.voxels import peer_voxels
 from pcgc.report.trials import RoundTrip, timed
 

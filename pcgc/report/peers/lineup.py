@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pcgc.errors import MissingExtraError, OptionError
 from pcgc.geometry.grid import Grid
-from pcgc.io.atomic import PathLike
 from pcgc.report.peers.draco import DracoTrial
 from pcgc.report.peers.gpcc import GpccTrial
 from pcgc.report.trials import Trial
+from pcgc.runtime.atomic import PathLike
 
 OCTREE_SCALES = (0.125, 0.25, 0.5, 0.75, 0.875, 0.9375)
 TRISOUP_NODES = (5, 4, 3, 2)

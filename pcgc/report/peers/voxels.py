@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcgc.arrays import Floats, Ints
-from pcgc.codec.survey import Survey
+from pcgc.cloud import Cloud
+from pcgc.codec.statistics import Survey
 from pcgc.errors import PcgcError
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
-from pcgc.io.cloud import Cloud
 
 MOST_BITS = 23  # both peers take float32, and Draco adds a half before it rounds
 

@@ -12,7 +12,7 @@ from pcgc.errors import InputError
 from pcgc.geometry import morton
 from pcgc.geometry.density import Crowding, crowding_of, spacing_of
 from pcgc.geometry.grid import FLOAT32_SHARE, Grid
-from pcgc.io.cloud import LasFrame
+from pcgc.layout import LasFrame
 from pcgc.limits import LARGEST_LENGTH
 
 DENSE_NEIGHBOURS = 8.5  # a cloud with 8 may be treated as dense; the rest is a margin for sampling

@@ -7,11 +7,11 @@ from enum import IntEnum
 from functools import cached_property
 
 from pcgc import limits
-from pcgc.codec import wire
-from pcgc.codec.wire import Reader, malformed
 from pcgc.errors import StreamError
 from pcgc.geometry.grid import Grid
-from pcgc.io.cloud import LasFrame
+from pcgc.layout import LasFrame
+from pcgc.stream import wire
+from pcgc.stream.wire import Reader, malformed
 
 
 class HeaderSection(IntEnum):

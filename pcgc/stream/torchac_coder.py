@@ -14,8 +14,8 @@ from types import ModuleType
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.codec import wire
 from pcgc.errors import MissingExtraError, OptionError
+from pcgc.stream import wire
 
 if not all(map(find_spec, ("torch", "torchac"))):
     raise MissingExtraError("the torchac coder", "torchac")

@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from pcgc.errors import MissingExtraError, PcgcError
-from pcgc.workers import thread_count
+from pcgc.runtime.threads import thread_count
 
 CONNECT_SECONDS = 10
 

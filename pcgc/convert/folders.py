@@ -11,18 +11,18 @@ from functools import partial
 from pathlib import Path
 
 from pcgc import io
-from pcgc.cluster import Fault, attempt, run_tasks
 from pcgc.codec.catalogue import own_model
 from pcgc.codec.options import DecodeOptions, EncodeOptions
+from pcgc.convert.ledger import Ledger, stamp_of
+from pcgc.convert.single import Summary, decode_file, encode_file
+from pcgc.convert.streams import is_stream
 from pcgc.errors import InputError, OutputError
-from pcgc.files.ledger import Ledger, stamp_of
-from pcgc.files.single import Summary, decode_file, encode_file
-from pcgc.files.streams import is_stream
 from pcgc.io.walking import cloud_stem, files_below
-from pcgc.nets.devices import check_device
+from pcgc.nets.backends.devices import check_device
 from pcgc.nets.shipped import shipped_hashes
-from pcgc.progress import Progress, unreported
-from pcgc.workers import MOST_JOBS_AT_ONCE, Workers
+from pcgc.runtime.processes import Fault, attempt, run_tasks
+from pcgc.runtime.progress import Progress, unreported
+from pcgc.runtime.threads import MOST_JOBS_AT_ONCE, Workers
 
 _Pair = tuple[Path, Path]  # a source and its target
 # The summary, or None if the output was there already, with the stamp that the source had.

@@ -6,9 +6,9 @@ from support import same_set
 
 import pcgc
 from pcgc.codec.options import DecodeOptions, EncodeOptions
+from pcgc.convert import folders
+from pcgc.convert.folders import decode_folder, encode_folder
 from pcgc.errors import InputError, OutputError
-from pcgc.files import folders
-from pcgc.files.folders import decode_folder, encode_folder
 
 LOSSLESS = EncodeOptions(lossless=True)
 NAMES = ["a.ply", "day 1/b.xyz", "day 1/deep/c.v2.npy"]
@@ -73,7 +73,7 @@ def test_a_rerun_after_an_interruption_does_only_the_rest(source, tmp_path, monk
 
 
 def test_a_rerun_needs_no_cache(source, tmp_path, monkeypatch):
-    monkeypatch.setattr("pcgc.files.ledger.user_cache_path", lambda name: source / "photo.jpg" / name)
+    monkeypatch.setattr("pcgc.convert.ledger.user_cache_path", lambda name: source / "photo.jpg" / name)
     encode_folder(source, tmp_path / "out", LOSSLESS)
     assert len(encode_folder(source, tmp_path / "out", LOSSLESS).already_done) == 3
     assert len(tree(tmp_path / "out")) == 3

@@ -11,11 +11,11 @@ from functools import partial
 import numpy as np
 
 from pcgc.arrays import Bools, Floats, Ints
-from pcgc.codec.tallies import EVIDENCES, Tallies
+from pcgc.codec.voxels.context_counts import EVIDENCES, Tallies
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Model
-from pcgc.workers import Workers
+from pcgc.runtime.threads import Workers
 
 WEIGHT_BITS = 16  # the correction's weights count multiples of 2**-16
 WEIGHT_LIMIT = 4 << WEIGHT_BITS

@@ -6,11 +6,11 @@ import threading
 from importlib.util import find_spec
 
 from pcgc.errors import MissingExtraError, OptionError
-from pcgc.nets.exact import ExactBackend, NumpyBackend
-from pcgc.nets.exact_compiled import CompiledBackend
-from pcgc.nets.kernel import Kernel, supported_sets
+from pcgc.nets.backends.compiled import CompiledBackend
+from pcgc.nets.backends.exact import ExactBackend, NumpyBackend
+from pcgc.nets.backends.kernel import Kernel, supported_sets
 from pcgc.nets.model import Model
-from pcgc.workers import Workers
+from pcgc.runtime.threads import Workers
 
 _COMPILING = threading.Lock()
 
@@ -44,6 +44,6 @@ def backend_for(model: Model, device: str, workers: Workers) -> ExactBackend:
     if device == "cpu":
         kernel = host_kernel()
         return CompiledBackend(kernel, model.weights, workers) if kernel else NumpyBackend(model.weights, workers)
-    from pcgc.nets.exact_torch import TorchBackend
+    from pcgc.nets.backends.cuda import TorchBackend
 
     return TorchBackend(model.weights, device)

@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec.adaptation import Adapter
-from pcgc.codec.range_coder import RangeReader, RangeWriter
-from pcgc.codec.wire import malformed
+from pcgc.codec.voxels.adaptation import Adapter
 from pcgc.geometry.pyramid import Level, Root
-from pcgc.nets.exact import ExactBackend
+from pcgc.nets.backends.exact import ExactBackend
 from pcgc.nets.layers import Tensor
 from pcgc.nets.model import Model
-from pcgc.workers import Workers
+from pcgc.runtime.threads import Workers
+from pcgc.stream.range_coder import RangeReader, RangeWriter
+from pcgc.stream.wire import malformed
 
 # (height, octant, rows of the level, their probabilities) -> whether that child of each is occupied
 CodeBits = Callable[[int, int, Ints, Ints], Bools]

@@ -9,21 +9,21 @@ from functools import partial
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec import wire
-from pcgc.codec.container import Tile, TileSection
-from pcgc.codec.corrections import addresses_of, correct, true_addresses, voxels_at
-from pcgc.codec.latent import LatentCoder
-from pcgc.codec.skeleton import read_skeleton, write_skeleton
-from pcgc.codec.thresholds import ThresholdReader, ThresholdWriter
+from pcgc.codec.voxels.corrections import addresses_of, correct, true_addresses, voxels_at
+from pcgc.codec.voxels.latent import LatentCoder
+from pcgc.codec.voxels.occupancy import read_skeleton, write_skeleton
+from pcgc.codec.voxels.thresholds import ThresholdReader, ThresholdWriter
 from pcgc.errors import InputError
 from pcgc.geometry.pyramid import Level, Root, occupancies
 from pcgc.geometry.tiles import cube_box
 from pcgc.limits import MAX_TILE_VOXELS
 from pcgc.nets.autoencoder import DEEPEST, Autoencoder, Latent
-from pcgc.nets.exact import ExactBackend
+from pcgc.nets.backends.exact import ExactBackend
 from pcgc.nets.layers import Tensor
 from pcgc.nets.model import Model
-from pcgc.workers import Workers
+from pcgc.runtime.threads import Workers
+from pcgc.stream import wire
+from pcgc.stream.container import Tile, TileSection
 
 LEAST_ROOT_HEIGHT = DEEPEST + 1  # above the deepest skeleton, to carry z
 

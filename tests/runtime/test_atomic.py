@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from pcgc.errors import OutputError
-from pcgc.io.atomic import atomic_write, check_destination
+from pcgc.runtime.atomic import atomic_write, check_destination
 
 
 def test_the_file_appears_only_at_the_end_with_the_umask_permissions(tmp_path):

@@ -7,11 +7,11 @@ encoder moves it for each cube, where the voxels that this puts right are worth 
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec import wire
-from pcgc.codec.range_coder import RangeReader, RangeWriter
 from pcgc.geometry.morton import keys_of, lowest, run_starts
 from pcgc.geometry.pyramid import Level, occupancy_within
 from pcgc.nets.layers import ONE, SIGNED
+from pcgc.stream import wire
+from pcgc.stream.range_coder import RangeReader, RangeWriter
 
 FORCED = 2 * SIGNED[1]  # the score of a cell's best child: above every threshold
 SHIFT_STEP = ONE // 4

@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from pcgc.arrays import Floats
-from pcgc.codec.container import Stream
 from pcgc.io import LasFrame
+from pcgc.stream.container import Stream
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from pcgc.arrays import Floats, Ints
 from pcgc.nets.layers import ONE, Backend, Linear, Tensor
 from pcgc.nets.weights import IntegerWeights
-from pcgc.workers import Workers
+from pcgc.runtime.threads import Workers
 
 ROWS_AT_ONCE = 2048  # few enough to stay in cache, and enough to hide the cost of a call
 

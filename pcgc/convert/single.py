@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from pcgc import io
-from pcgc.codec import container
 from pcgc.codec.decoder import decode_stream
 from pcgc.codec.encoder import encode_points
 from pcgc.codec.options import DecodeOptions, EncodeOptions
+from pcgc.convert.rounding import Rounding
+from pcgc.convert.streams import is_stream, opened_stream
 from pcgc.errors import InputError, OptionError, OutputError
-from pcgc.files.rounding import Rounding
-from pcgc.files.streams import is_stream, opened_stream
-from pcgc.io.atomic import atomic_write, check_destination
-from pcgc.progress import Progress, unreported
+from pcgc.runtime.atomic import atomic_write, check_destination
+from pcgc.runtime.progress import Progress, unreported
+from pcgc.stream import container
 
 Summary = dict[str, Any]
 

@@ -4,8 +4,8 @@ import constriction
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec.wire import malformed
 from pcgc.nets.model import PROBABILITY_ONE
+from pcgc.stream.wire import malformed
 
 _BERNOULLI = constriction.stream.model.Bernoulli(perfect=False)
 

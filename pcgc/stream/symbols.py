@@ -3,13 +3,13 @@
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.codec.range_coder import RangeReader, RangeWriter
+from pcgc.stream.range_coder import RangeReader, RangeWriter
 
 
 def write_symbols(coder: str, symbols: Ints, choices: Ints, cdfs: Ints) -> bytes:
     """Symbol i, counted from 0, is coded under cdfs[choices[i]]."""
     if coder == "torchac":
-        from pcgc.codec import torchac_coder
+        from pcgc.stream import torchac_coder
 
         return torchac_coder.write(symbols, choices, cdfs)
     writer = RangeWriter()
@@ -20,7 +20,7 @@ def write_symbols(coder: str, symbols: Ints, choices: Ints, cdfs: Ints) -> bytes
 
 def read_symbols(coder: str, content: bytes, choices: Ints, cdfs: Ints) -> Ints:
     if coder == "torchac":
-        from pcgc.codec import torchac_coder
+        from pcgc.stream import torchac_coder
 
         return torchac_coder.read(content, choices, cdfs)
     reader, symbols = RangeReader(content), np.empty(len(choices), np.int32)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.nets.exact import ArrayBackend
-from pcgc.nets.kernel import Kernel
+from pcgc.nets.backends.exact import ArrayBackend
+from pcgc.nets.backends.kernel import Kernel
 from pcgc.nets.layers import FRACTION_BITS, Linear
 from pcgc.nets.weights import IntegerWeights
-from pcgc.workers import Workers
+from pcgc.runtime.threads import Workers
 
 ROWS_AT_ONCE = 4096
 

@@ -7,7 +7,7 @@ import pytest
 from support import run_python
 from threadpoolctl import threadpool_info
 
-from pcgc.workers import Workers
+from pcgc.runtime.threads import Workers
 
 COMPARE_AND_FORK = """
 import multiprocessing, numpy, pcgc

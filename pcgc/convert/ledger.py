@@ -10,7 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from pcgc import __version__
-from pcgc.keys import key_of
+from pcgc.runtime.keys import key_of
 
 
 class Ledger:

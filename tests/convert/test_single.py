@@ -6,7 +6,7 @@ from support import blob, default_bound, hausdorff, same_set, sweep
 
 import pcgc
 from pcgc.codec.options import DecodeOptions, EncodeOptions
-from pcgc.files.single import decode_file, encode_file
+from pcgc.convert.single import decode_file, encode_file
 from pcgc.io import WRITE_SUFFIXES
 
 WKT = 'PROJCS["WGS 84 / UTM zone 33N"]'

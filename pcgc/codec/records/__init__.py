@@ -1,0 +1,1 @@
+"""The record coder: scans in their order, with every field."""

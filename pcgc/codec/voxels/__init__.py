@@ -1,0 +1,1 @@
+"""The voxel coder: occupancy, latent, thresholds and corrections."""

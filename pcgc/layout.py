@@ -1,0 +1,79 @@
+"""What a cloud's records are, and what else its file holds. Free of numpy, so that `info` starts fast."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+Triple = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: str  # as numpy spells it: "<f4", ">i2", "|u1", "|b1", or "|S12" for text and other bytes
+    count: int = 1  # of values in each record
+
+    @property
+    def size(self) -> int:
+        return int(self.type[2:]) * self.count
+
+    @property
+    def is_integer(self) -> bool:
+        return self.type[1] in "iu"
+
+
+@dataclass(frozen=True)
+class LasFrame:
+    """The grid of a LAS file, whose points are `X * scale + offset`, and its coordinate reference system."""
+
+    scale: Triple
+    offset: Triple
+    crs: bytes = b""  # opaque outside `las_crs`; empty when the file names none
+
+
+class Fit(IntEnum):
+    """How a cloud's records relate to those that its envelope was read with."""
+
+    EXACT = 0  # the same fields and values, so the envelope can be written as it is
+    SAME_ROWS = 1  # each row in its place, but with other values or fewer fields
+    OTHER_ROWS = 2
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """The rest of a file. Only the reader and the writer of its format look inside."""
+
+    head: bytes = b""  # before the records
+    tail: bytes = b""  # after them
+    holds: tuple[str, ...] = ()  # in plain words, what the fields do not tell: "comments", "viewpoint", "faces"
+    by_row: tuple[str, ...] = ()  # those of `holds` that refer to rows by number, and so need them all in place
+    fit: Fit = Fit.EXACT
+
+
+@dataclass(frozen=True)
+class Layout:
+    fields: tuple[Field, ...]  # in the file's order, with distinct names and no gaps between them
+    axes: tuple[str, str, str]  # the fields that hold x, y and z
+    count: int  # of records, those that are no points included
+    width: int = 0  # of the rows of an organised cloud; 0 for any other
+    las: LasFrame | None = None  # integer axes count its steps, and float axes are positions
+    geographic: bool = False  # x is longitude and y latitude, in degrees
+    height_unit: float = 1.0  # of a geographic cloud's z, in metres
+    suffix: str = ""  # of the file that it was read from, in lower case and without ".gz"
+    envelope: Envelope = Envelope()
+
+    def field(self, name: str) -> Field:
+        return next(field for field in self.fields if field.name == name)
+
+    @property
+    def other_fields(self) -> tuple[Field, ...]:
+        """All but the axes."""
+        return tuple(field for field in self.fields if field.name not in self.axes)
+
+    @property
+    def record_size(self) -> int:
+        return sum(field.size for field in self.fields)
+
+    @property
+    def scaled_by(self) -> LasFrame | None:
+        """The frame whose steps the axes count, unless they hold the positions themselves."""
+        return self.las if self.field(self.axes[0]).is_integer else None

@@ -1,0 +1,1 @@
+"""The exact arithmetic of the networks, for each kind of device."""

@@ -1,0 +1,47 @@
+"""Which fields hold colours and normals, under the names that files give them."""
+
+from collections.abc import Iterable
+
+from pcgc.layout import Layout
+
+PADDING_PREFIX = "#"  # begins the name of a field that only fills a gap in a record
+
+_NORMALS = (("nx", "ny", "nz"), ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz"))
+_CHANNELS = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+_ALPHAS = (("alpha",), ("a",), ("diffuse_alpha",))
+_PACKED = (("rgb",), ("rgba",))  # PCL's four bytes: blue, green, red and alpha
+
+
+def normal_names(layout: Layout) -> tuple[str, ...]:
+    """The normal's three fields, or none."""
+    return _first_present(layout, _NORMALS)
+
+
+def channel_names(layout: Layout) -> tuple[str, ...]:
+    """The fields of red, green and blue, or none."""
+    return _first_present(layout, _CHANNELS)
+
+
+def packed_colour_name(layout: Layout) -> str | None:
+    return next((name for name in _first_present(layout, _PACKED) if layout.field(name).size == 4), None)
+
+
+def colour_names(layout: Layout) -> tuple[str, ...]:
+    """Every field that is part of the colour, alpha included."""
+    if channels := channel_names(layout):
+        return channels + _first_present(layout, _ALPHAS)
+    packed = packed_colour_name(layout)
+    return (packed,) if packed else ()
+
+
+def plain_names(layout: Layout) -> dict[str, str]:
+    """For each field but the axes and padding, "colours", "normals" or else its own name."""
+    groups = dict.fromkeys(colour_names(layout), "colours") | dict.fromkeys(normal_names(layout), "normals")
+    names = (field.name for field in layout.other_fields if not field.name.startswith(PADDING_PREFIX))
+    return {name: groups.get(name, name) for name in names}
+
+
+def _first_present(layout: Layout, candidates: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    numbers = (field for field in reversed(layout.other_fields) if field.count == 1 and field.type[1] in "iuf")
+    spelt = {field.name.lower(): field.name for field in numbers}
+    return next((tuple(spelt[name] for name in names) for names in candidates if set(names) <= set(spelt)), ())

@@ -1,0 +1,1 @@
+"""Threads, processes and clusters, atomic files, progress, and kernels compiled at first use."""

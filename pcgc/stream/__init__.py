@@ -1,0 +1,1 @@
+"""The container of each format version, and the arithmetic coders."""
