@@ -26,10 +26,10 @@ from pcgc.nets.autoencoder import Mode
 from pcgc.nets.layers import RECTIFIED, Backend, Scope, Table, Tensor, convolve, pointwise
 from pcgc.nets.model import Model, Rung
 from pcgc.nets.shipped import DENSE, shipped_path
-from pcgc.training.export import export, warm_start
-from pcgc.training.objectives import AutoencoderObjective, ContextObjective
-from pcgc.training.part_trainer import PartTrainer
-from pcgc.training.patches import split_patches
+from pcgc.training.codec.export import export, warm_start
+from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective
+from pcgc.training.codec.patches import split_patches
+from pcgc.training.codec.trainer import PartTrainer
 from pcgc.training.recipe import CodecRecipe, read_recipe
 
 CLOUD, PEAK = "dense/longdress_vox10_1300.ply", 1023

@@ -14,15 +14,15 @@ from pcgc.nets.model import Model
 from pcgc.nets.shipped import model_hash
 from pcgc.runtime.atomic import atomic_write, check_destination
 from pcgc.runtime.threads import thread_count
-from pcgc.training.classifier import ClassifierTrainer
-from pcgc.training.detector import DetectorTrainer
-from pcgc.training.export import export
+from pcgc.training.codec.export import export
+from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective, Objective
+from pcgc.training.codec.patches import split_patches
+from pcgc.training.codec.trainer import PartTrainer
 from pcgc.training.loop import Trainer
-from pcgc.training.memory import check_memory
-from pcgc.training.objectives import AutoencoderObjective, ContextObjective, Objective
-from pcgc.training.part_trainer import PartTrainer
-from pcgc.training.patches import split_patches
 from pcgc.training.recipe import CodecRecipe, DetectorRecipe, Recipe, read_recipe
+from pcgc.training.tasks.classifier import ClassifierTrainer
+from pcgc.training.tasks.detector import DetectorTrainer
+from pcgc.training.tasks.memory import check_memory
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ import torch
 from torch.nn import functional
 
 from pcgc.nets.layers import Scope, convolve, upsample
-from pcgc.training.backend import FloatBackend
-from pcgc.training.batches import batch_of
+from pcgc.training.codec.backend import FloatBackend
+from pcgc.training.codec.batches import batch_of
 
 
 @pytest.mark.parametrize("kind", ["3³", "down", "up"])

@@ -13,8 +13,8 @@ from pcgc.tasks.voxel_rcnn.network import VoxelRcnn, facing_away
 from pcgc.tasks.voxel_rcnn.pooling import Aggregation, grid_points, voxel_query
 from pcgc.tasks.voxel_rcnn.shape import EXTENT, VoxelRcnnShape
 from pcgc.tasks.voxel_rcnn.voxels import Voxels
-from pcgc.training.detector import detector_loss
-from pcgc.training.streets import Scene
+from pcgc.training.tasks.detector import detector_loss
+from pcgc.training.tasks.streets import Scene
 
 ROOM = (4.8, 3.2, 4.0)
 LOWS = np.array([(0, 0, -3), (20, -7.1, -3), (5, 5, -3), (1, 1, -3)])

@@ -3,9 +3,9 @@ import pytest
 from scipy.spatial import KDTree
 
 import pcgc
-from pcgc.training.airborne import simulate_survey
-from pcgc.training.patches import split_patches
+from pcgc.training.codec.patches import split_patches
 from pcgc.training.recipe import Data, Source
+from pcgc.training.simulators.airborne import simulate_survey
 
 
 def test_surveys_are_varied_scans_from_above_in_centimetres_on_a_map():

@@ -4,7 +4,7 @@ from tasks.synthetic import GROUND, car_at, label_of, scan, write_kitti
 
 from pcgc.tasks.boxes import bev_iou, inside
 from pcgc.tasks.kitti import find_frames
-from pcgc.training.streets import FEWEST_POINTS, Scene, Streets, read_scene
+from pcgc.training.tasks.streets import FEWEST_POINTS, Scene, Streets, read_scene
 
 CARS = np.array([car_at(10, 3, 0.5), car_at(18, -4, 2)])
 VAN = car_at(15, 8, 0)

@@ -12,10 +12,10 @@ from pcgc.codec.catalogue import shipped_model
 from pcgc.errors import InputError, ModelError, OutputError
 from pcgc.nets.shipped import shipped_path
 from pcgc.training import loop
-from pcgc.training.batches import batch_of
-from pcgc.training.export import warm_start
-from pcgc.training.objectives import ContextObjective, wbce
-from pcgc.training.patches import split_patches
+from pcgc.training.codec.batches import batch_of
+from pcgc.training.codec.export import warm_start
+from pcgc.training.codec.objectives import ContextObjective, wbce
+from pcgc.training.codec.patches import split_patches
 from pcgc.training.recipe import Data, Source, read_recipe
 
 CONTEXT = """

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from pcgc.arrays import Floats, Ints
 from pcgc.geometry import morton
-from pcgc.training.depth_rig import captured
+from pcgc.training.simulators.depth_rig import captured
 
 LONGEST_EDGE = 4.0  # voxels; longer edges are split, so that facets do not show
 VOXELS_PER_AREA = 1.25

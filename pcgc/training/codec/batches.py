@@ -10,7 +10,7 @@ from pcgc.arrays import Bools, Ints
 from pcgc.geometry import morton
 from pcgc.geometry.pyramid import Level, Root, occupancies
 from pcgc.nets.autoencoder import DEEPEST
-from pcgc.training.patches import Patch
+from pcgc.training.codec.patches import Patch
 
 CUT_BITS = DEEPEST  # crops are cut between skeleton cells, as tiles are, so that no cell loses part of its voxels
 LEAST_HEIGHT = 6

@@ -13,7 +13,7 @@ from pcgc.errors import InputError
 from pcgc.tasks.modelnet import CLASSIFIER_POINTS, find_shapes, read_shape, resample
 from pcgc.training.loop import Figures
 from pcgc.training.recipe import ClassifierRecipe
-from pcgc.training.task_trainer import TaskTrainer
+from pcgc.training.tasks.trainer import TaskTrainer
 
 LABEL_SMOOTHING = 0.1
 STRETCH = 0.2  # at most, as the log of each axis's scale

@@ -19,8 +19,8 @@ from pcgc.tasks.voxel_rcnn.shape import EXTENT
 from pcgc.tasks.voxel_rcnn.voxels import Voxels
 from pcgc.training.loop import Figures
 from pcgc.training.recipe import DetectorRecipe
-from pcgc.training.streets import Scene, Streets, read_scene
-from pcgc.training.task_trainer import TaskTrainer
+from pcgc.training.tasks.streets import Scene, Streets, read_scene
+from pcgc.training.tasks.trainer import TaskTrainer
 
 MATCHED, UNMATCHED = 0.6, 0.45  # an anchor's overlap with a car; between them it is not taught
 FOCAL_ALPHA = 0.25

@@ -10,7 +10,7 @@ from pcgc.errors import ModelError
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Description, Model, model_bytes
 from pcgc.nets.weights import dequantise, quantise
-from pcgc.training.objectives import AutoencoderObjective, Objective
+from pcgc.training.codec.objectives import AutoencoderObjective, Objective
 from pcgc.training.recipe import CodecRecipe
 
 

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from pcgc.arrays import Floats, Ints
 from pcgc.geometry import morton
-from pcgc.training.surfaces import log_uniform, random_samples
+from pcgc.training.simulators.surfaces import log_uniform, random_samples
 
 MOST_SAMPLES = 400_000
 

@@ -10,12 +10,12 @@ from torch import Tensor
 
 from pcgc.arrays import Ints
 from pcgc.nets.model import read_model
-from pcgc.training.batches import batch_of, crop
-from pcgc.training.export import warm_start
+from pcgc.training.codec.batches import batch_of, crop
+from pcgc.training.codec.export import warm_start
+from pcgc.training.codec.objectives import Objective
+from pcgc.training.codec.patches import Patch, Patches
 from pcgc.training.loop import Figures, Trainer
-from pcgc.training.objectives import Objective
 from pcgc.training.optimiser import Optimiser
-from pcgc.training.patches import Patch, Patches
 from pcgc.training.recipe import CodecRecipe
 
 WEIGHT_DECAY = 0.02

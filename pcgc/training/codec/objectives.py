@@ -13,9 +13,9 @@ from pcgc.arrays import Bools, Floats, Ints
 from pcgc.geometry.pyramid import occupancy_within
 from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT, Autoencoder, Latent
 from pcgc.nets.context import ContextModel
-from pcgc.training.backend import FloatBackend
-from pcgc.training.batches import Batch, batch_of
-from pcgc.training.entropy import FactorisedPrior, LaplaceConditional
+from pcgc.training.codec.backend import FloatBackend
+from pcgc.training.codec.batches import Batch, batch_of
+from pcgc.training.codec.entropy import FactorisedPrior, LaplaceConditional
 from pcgc.training.loop import Figures
 from pcgc.training.recipe import AutoencoderRecipe, ContextRecipe
 

@@ -1,0 +1,1 @@
+"""Training the voxel coder: patches, batches, losses, warm starts and export."""

@@ -1,0 +1,1 @@
+"""Generated training data: sensors, CAD models, and styles of voxelising a mesh."""

@@ -1,0 +1,1 @@
+"""Training the classifiers and the detector."""
