@@ -1,131 +1,107 @@
 """Reading LAS, LAZ and COPC."""
 
-import struct
-from typing import Any, BinaryIO
+from collections.abc import Iterator
+from functools import partial
+from typing import BinaryIO
 
-import laspy
-import lazrs
 import numpy as np
 
-from pcgc.cloud import Cloud
+from pcgc.cloud import CHUNK_BYTES, Pieces, Source, dtype_of
 from pcgc.errors import InputError
+from pcgc.io import las_extra_bytes, las_unzip, las_zip
 from pcgc.io.claims import check_bytes_left, check_point_count, file_size
-from pcgc.io.fields import extra_names
-from pcgc.layout import LasFrame
+from pcgc.io.las_geographic import height_unit_if_geographic
+from pcgc.io.las_header import SHORTEST_HEADER, SIGNATURE, Header, head_size
+from pcgc.io.las_records import AXES, Packed, unpack
+from pcgc.layout import Envelope, LasFrame, Layout
 from pcgc.stream import las_crs
 
-_CHUNK_BYTES = 1 << 25
-_EMPTY_CHUNK_BYTES = 128  # some writers leave a chunk in a file of no points
-_LAYOUT = struct.Struct("<4s90xHII123x")  # signature, header size, offset of the points, number of records
-_RECORD_HEAD = struct.Struct("<2x16sHH32x")  # user, record id, length
-_EXTENDED_RECORD_HEAD = struct.Struct("<2x16sHQ32x")
-_PLAIN_NAMES = {"gps_time": "GPS time", "return_number": "returns", "number_of_returns": "returns"}
+_PIECE_BYTES = CHUNK_BYTES // 32  # so that unpacking stays within the processor's cache
 
 
-def read(file: BinaryIO) -> Cloud:
-    """Read the points as `X * scale + offset`, with that grid and the coordinate reference system."""
-    check_bytes_left(file, _LAYOUT.size, "a LAS header")
-    signature, header_size, points_start, record_count = _LAYOUT.unpack(file.read(_LAYOUT.size))
-    if signature != b"LASF":
-        raise InputError("it is not a LAS or LAZ file: it does not begin with 'LASF'")
-    crs = _crs_records(file, header_size, record_count, _RECORD_HEAD)
-    file.seek(0)
-    check_bytes_left(file, points_start, "its header")
-    try:
-        # The parallel backend would start a thread for each core, whatever the caller's limit.
-        return _read_points(file, laspy.LasReader(file, False, laspy.LazBackend.Lazrs, read_evlrs=False), crs)
-    except lazrs.LazrsError as error:
-        raise InputError(f"its compressed points are truncated or damaged: {error}") from None
-    except (laspy.LaspyException, ValueError, OverflowError, IndexError, struct.error) as error:
-        raise InputError(f"it is not a valid LAS file: {type(error).__name__}: {error}") from None
-
-
-def _read_points(file: BinaryIO, reader: Any, crs: list[las_crs.Record]) -> Cloud:
-    header = reader.header
-    check_point_count(header.point_count)
+def read(file: BinaryIO) -> Source:
+    """Check the header against the file. The records are read when they are asked for."""
+    head = _read_head(file)
+    header = Header.parse(head)
+    fields = las_extra_bytes.fields_of(header)
+    check_point_count(header.count)
+    scale, offset = header.values["scale"], header.values["offset"]
     with np.errstate(all="ignore"):
-        reach = header.scales * 2.0**31 + np.abs(header.offsets)
-    if not (np.isfinite(reach).all() and (header.scales > 0).all()):
-        raise InputError(f"its scale {header.scales.tolist()} or offset {header.offsets.tolist()} is not usable")
-    file.seek(header.offset_to_point_data)
-    if header.are_points_compressed:
-        _check_compression(file, header)
+        if not (np.isfinite(scale * 2.0**31 + abs(offset)).all() and (scale > 0).all()):
+            raise InputError(f"its scale {scale.tolist()} or offset {offset.tolist()} is not usable")
+
+    rows = _PIECE_BYTES // header.record_size
+    if header.compressed:
+        compressed = las_unzip.locate(file, header)
+        tail = _read_from(file, header.tail_start) if header.tail_start >= compressed.end else b""
+        pieces = partial(compressed.pieces, rows)
     else:
-        _check_point_bytes(file, header)
-    crs = crs + _crs_records(file, header.start_of_first_evlr, header.number_of_evlrs, _EXTENDED_RECORD_HEAD)
-    file.seek(header.offset_to_point_data)
+        tail = _read_plain_tail(file, header)
+        pieces = partial(_plain_pieces, file, header, rows)
+    header.parse_tail(tail)
 
-    # Every point format has fields such as intensity; only those that hold something are worth naming.
-    dimensions = [name for name in header.point_format.dimension_names if name not in ("X", "Y", "Z")]
-    used: set[str] = set()
-    points, filled = np.empty((header.point_count, 3)), 0
-    for chunk in reader.chunk_iterator(_CHUNK_BYTES // header.point_format.size):
-        for axis, name in enumerate("XYZ"):
-            points[filled : filled + len(chunk), axis] = chunk.array[name] * header.scales[axis] + header.offsets[axis]
-        filled += len(chunk)
-        used.update([name for name in dimensions if name not in used and np.asarray(chunk[name]).any()])
-    if filled != len(points):
-        raise InputError(f"it is truncated: it holds {filled:,} of the {len(points):,} points that it claims")
-
-    extras = extra_names(_PLAIN_NAMES.get(name, name.replace("_", " ")) for name in dimensions if name in used)
-    packed_crs = las_crs.pack(crs, header.global_encoding.wkt)
-    return Cloud.of_points(
-        points, las=LasFrame(tuple(header.scales.tolist()), tuple(header.offsets.tolist()), packed_crs)
+    crs = [las_crs.Record(*vlr.kind, vlr.data) for vlr in header.records if vlr.user in las_crs.USERS]
+    height_unit = height_unit_if_geographic(crs, header.selects_wkt, scale.tolist(), header.values["box"])
+    layout = Layout(
+        fields,
+        AXES,
+        header.count,
+        las=LasFrame(tuple(scale.tolist()), tuple(offset.tolist()), las_crs.pack(crs, header.selects_wkt)),
+        geographic=height_unit is not None,
+        height_unit=height_unit or 1.0,
+        envelope=Envelope(head, tail, _holds(header)),
     )
+    dtype = dtype_of(fields)
+    return Pieces(layout, lambda: (unpack(piece, header.point_format, dtype) for piece in pieces()))
 
 
-def _crs_records(file: BinaryIO, start: int, count: int, head: struct.Struct) -> list[las_crs.Record]:
-    """Walk variable-length records. laspy would load them all, and reads past the file's end without complaint."""
-    file.seek(min(start, file_size(file)))
-    check_bytes_left(file, count * head.size, f"{count:,} variable-length records")
-    records = []
-    for _ in range(count):
-        check_bytes_left(file, head.size, "a variable-length record")
-        padded_user, record_id, length = head.unpack(file.read(head.size))
-        check_bytes_left(file, length, "a variable-length record")
-        user = padded_user.partition(b"\0")[0].decode("ascii", errors="replace")
-        if user in las_crs.USERS:
-            records.append(las_crs.Record(user, record_id, file.read(length)))
-        else:
-            file.seek(length, 1)
-    return records
+def _read_head(file: BinaryIO) -> bytes:
+    file.seek(0)
+    if file.read(len(SIGNATURE)) != SIGNATURE:
+        raise InputError("it is not a LAS or LAZ file: it does not begin with 'LASF'")
+    file.seek(0)
+    check_bytes_left(file, SHORTEST_HEADER, "a LAS header")
+    size = head_size(file.read(SHORTEST_HEADER))
+    file.seek(0)
+    check_bytes_left(file, size, "its header")
+    return file.read(size)
 
 
-def _check_point_bytes(file: BinaryIO, header: Any) -> None:
-    count, point_bytes, start = header.point_count, header.point_format.size, file.tell()
-    check_bytes_left(file, count * point_bytes, f"{count:,} points")
-    trailers = (header.start_of_waveform_data_packet_record, header.number_of_evlrs and header.start_of_first_evlr)
-    end = min([file_size(file), *(position for position in trailers if position >= start)])
-    if (room := (end - start) // point_bytes) != count:
-        raise InputError(f"its header claims {count:,} points but it holds {room:,}; repair the header's count")
+def _read_from(file: BinaryIO, position: int) -> bytes:
+    file.seek(min(position, file_size(file)))
+    return file.read()
 
 
-def _check_compression(file: BinaryIO, header: Any) -> None:
-    description = lazrs.LazVlr(header.vlrs[header.vlrs.index("LasZipVlr")].record_data)
-    if description.item_size() != header.point_format.size:  # lazrs would panic
-        raise InputError("its description of the compressed points does not match its point format")
-    chunk_count, packed_bytes = _read_chunk_table_head(file)
-    least = 0 if description.uses_variable_size_chunks() else (chunk_count - 1) * description.chunk_size()
-    if header.point_count < least or (not header.point_count and packed_bytes > _EMPTY_CHUNK_BYTES):
-        raise InputError(
-            f"its header claims {header.point_count:,} points but it holds more; repair the header's count"
-        )
+def _read_plain_tail(file: BinaryIO, header: Header) -> bytes:
+    """Refuse records that the count leaves out, as it does when the writer was interrupted."""
+    values, end = header.values, header.tail_start
+    file.seek(int(values["points_start"]))
+    check_bytes_left(file, header.count * header.record_size, f"{header.count:,} points")
+    trailers = (int(values["waveform_start"]), int(values["evlr_start"]) if values["evlr_count"] else 0)
+    spare = min([file_size(file), *(position for position in trailers if position >= end)]) - end
+    file.seek(end)
+    if spare >= header.record_size and (spare > CHUNK_BYTES or file.read(spare).strip(b"\0")):
+        held = header.count + spare // header.record_size
+        raise InputError(f"its header claims {header.count:,} points but it holds {held:,}; repair the header's count")
+    return _read_from(file, end)
 
 
-def _read_chunk_table_head(file: BinaryIO) -> tuple[int, int]:
-    """Return the number of chunks and their size in all. lazrs would allocate for any number that is claimed."""
-    start = file.tell()
-    check_bytes_left(file, 8, "its compressed points")
-    (table,) = struct.unpack("<q", file.read(8))
-    if table == -1:  # a writer that could not seek puts the position last
-        file.seek(-8, 2)
-        (table,) = struct.unpack("<q", file.read(8))
-    file.seek(start)
-    check_bytes_left(file, table - start + 8, "its compressed points")
-    if table <= start:  # the writer never got as far as the table
-        return 0, file_size(file) - start
-    file.seek(table + 4)
-    (chunk_count,) = struct.unpack("<I", file.read(4))
-    if chunk_count > table - start:
-        raise InputError("the table of its compressed chunks is damaged")
-    return chunk_count, table - start
+def _plain_pieces(file: BinaryIO, header: Header, rows: int) -> Iterator[Packed]:
+    for done in range(0, header.count, rows):
+        size = min(rows, header.count - done) * header.record_size
+        file.seek(int(header.values["points_start"]) + done * header.record_size)
+        content = file.read(size)
+        if len(content) < size:
+            raise InputError("it was cut short while it was being read")
+        yield np.frombuffer(content, np.uint8).reshape(-1, header.record_size)
+
+
+def _holds(header: Header) -> tuple[str, ...]:
+    others = [vlr for vlr in header.records if vlr.kind not in (las_zip.KIND, las_extra_bytes.KIND)]
+    present = {
+        las_crs.PLAIN_NAME: any(vlr.user in las_crs.USERS for vlr in others),
+        "scales of extra bytes": any(extra.scaled for extra in las_extra_bytes.extras_of(header)),
+        "waveform data": header.waveform_at is not None,
+        "variable-length records": any(vlr.user not in (*las_crs.USERS, "copc") for vlr in others),
+    }
+    return tuple(name for name, is_present in present.items() if is_present)

@@ -12,6 +12,7 @@ from pcgc.errors import InputError, OutputError
 
 USERS = ("LASF_Projection", "liblas")
 MAX_BYTES = 1 << 20
+PLAIN_NAME = "coordinate reference system"  # among what an envelope holds
 
 _RECORD_HEAD = struct.Struct("<BHI")
 

@@ -1,0 +1,100 @@
+"""LAS's point formats, under laspy's names, and the unpacking of their bit fields into a byte each."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.arrays import Records
+from pcgc.errors import InputError, OutputError
+from pcgc.layout import Field
+
+Packed = NDArray[np.uint8]  # (N, record size), as an uncompressed file has them
+
+AXES = ("X", "Y", "Z")
+COLOURS = ("red", "green", "blue")
+FIRST_MODERN_FORMAT = 6
+
+# In every format the bit fields fill these two bytes. Their widths are listed from the lowest bit.
+_BITS_START, _BITS_END = 14, 16
+_SCAN_FLAGS = {"scan_direction_flag": 1, "edge_of_flight_line": 1}
+_CLASS_FLAGS = {"synthetic": 1, "key_point": 1, "withheld": 1}
+_LEGACY_BITS = {"return_number": 3, "number_of_returns": 3, **_SCAN_FLAGS, "classification": 5, **_CLASS_FLAGS}
+_MODERN_BITS = {
+    "return_number": 4,
+    "number_of_returns": 4,
+    **_CLASS_FLAGS,
+    "overlap": 1,
+    "scanner_channel": 2,
+    **_SCAN_FLAGS,
+}
+
+_FIRST = dict.fromkeys(AXES, "<i4") | {"intensity": "<u2"}
+_TIME, _COLOUR, _NIR = {"gps_time": "<f8"}, dict.fromkeys(COLOURS, "<u2"), {"nir": "<u2"}
+_WAVE = {"wavepacket_index": "|u1", "wavepacket_offset": "<u8", "wavepacket_size": "<u4"}
+_WAVE |= dict.fromkeys(("return_point_wave_location", "x_t", "y_t", "z_t"), "<f4")
+_LEGACY = {"scan_angle_rank": "|i1", "user_data": "|u1", "point_source_id": "<u2"}
+_MODERN = {"classification": "|u1", "user_data": "|u1", "scan_angle": "<i2", "point_source_id": "<u2"} | _TIME
+_AFTER_BITS = (
+    _LEGACY,
+    _LEGACY | _TIME,
+    _LEGACY | _COLOUR,
+    _LEGACY | _TIME | _COLOUR,
+    _LEGACY | _TIME | _WAVE,
+    _LEGACY | _TIME | _COLOUR | _WAVE,
+    _MODERN,
+    _MODERN | _COLOUR,
+    _MODERN | _COLOUR | _NIR,
+    _MODERN | _WAVE,
+    _MODERN | _COLOUR | _NIR | _WAVE,
+)
+
+
+def bit_widths(point_format: int) -> dict[str, int]:
+    return _LEGACY_BITS if point_format < FIRST_MODERN_FORMAT else _MODERN_BITS
+
+
+def standard_fields(point_format: int) -> tuple[Field, ...]:
+    if point_format >= len(_AFTER_BITS):
+        raise InputError(f"it is not a valid LAS file: there is no point format {point_format}")
+    types = _FIRST | dict.fromkeys(bit_widths(point_format), "|u1") | _AFTER_BITS[point_format]
+    return tuple(Field(name, type_) for name, type_ in types.items())
+
+
+def standard_size(point_format: int) -> int:
+    """Of a packed record with no extra bytes."""
+    unpacked = sum(field.size for field in standard_fields(point_format))
+    return unpacked - len(bit_widths(point_format)) + _BITS_END - _BITS_START
+
+
+def unpack(packed: Packed, point_format: int, dtype: np.dtype[np.void]) -> Records:
+    widths = bit_widths(point_format)
+    rows = np.empty((len(packed), dtype.itemsize), np.uint8)
+    _copy(rows[:, :_BITS_START], packed[:, :_BITS_START])
+    _copy(rows[:, _BITS_START + len(widths) :], packed[:, _BITS_END:])
+    bits = packed[:, _BITS_START:_BITS_END].view("<u2")[:, 0].copy()
+    for column, width in enumerate(widths.values(), _BITS_START):
+        rows[:, column] = bits & (2**width - 1)
+        bits >>= width
+    return rows.reshape(-1).view(dtype)
+
+
+def pack(records: Records, point_format: int) -> Packed:
+    widths = bit_widths(point_format)
+    rows = np.ascontiguousarray(records).view(np.uint8).reshape(len(records), records.itemsize)
+    packed = np.empty((len(rows), records.itemsize - len(widths) + _BITS_END - _BITS_START), np.uint8)
+    _copy(packed[:, :_BITS_START], rows[:, :_BITS_START])
+    _copy(packed[:, _BITS_END:], rows[:, _BITS_START + len(widths) :])
+    bits = np.zeros(len(rows), np.uint16)
+    for name, width in reversed(widths.items()):
+        values = records[name].astype(np.uint16)
+        if (largest := int(values.max(initial=0))) >> width:
+            raise OutputError(f"LAS's point format {point_format} cannot hold a {name} of {largest}")
+        bits <<= width
+        bits |= values
+    packed[:, _BITS_START:_BITS_END].view("<u2")[:, 0] = bits
+    return packed
+
+
+def _copy(target: Packed, source: Packed) -> None:
+    """With each row as one item, which numpy copies faster than a short run of bytes."""
+    row = f"V{source.shape[1]}"
+    target.view(row)[:, 0] = source.view(row)[:, 0]
