@@ -1,15 +1,13 @@
 """Holding a header's claims against the file, before anything is allocated for them."""
 
 import os
-from typing import Any, BinaryIO
-
-import numpy as np
-from numpy.typing import NDArray
+import re
+from typing import BinaryIO
 
 from pcgc.errors import InputError
 from pcgc.limits import MAX_POINTS
 
-_MAX_HEADER_BYTES = 1 << 20
+MAX_HEADER_BYTES = 1 << 20
 _PADDING = b"\0 \t\r\n\x1a"
 
 
@@ -33,30 +31,22 @@ def check_bytes_left(file: BinaryIO, needed: int, what: str) -> None:
         raise InputError(f"it is truncated: {needed:,} bytes are needed for {what}, but {left:,} are left")
 
 
-def check_only_padding_left(file: BinaryIO) -> None:
-    """Refuse data that the header does not account for: its count or its types must be wrong."""
-    left = file_size(file) - file.tell()
+def padding_from(file: BinaryIO, start: int) -> bytes:
+    """The end of a file. Data that the header does not account for is refused: its count or types must be wrong."""
+    file.seek(start)
     while block := file.read(1 << 20):
         if block.strip(_PADDING):
-            raise InputError(f"it holds {left:,} bytes more than its header describes")
+            raise InputError(f"it holds {file_size(file) - start:,} bytes more than its header describes")
+    file.seek(start)
+    return file.read()
 
 
-def map_records(file: BinaryIO, dtype: np.dtype[Any], count: int, what: str = "points") -> NDArray[Any]:
-    """Map `count` records at the current position and step past them. The caller copies what it keeps."""
-    start, length = file.tell(), count * dtype.itemsize
-    check_bytes_left(file, length, f"{count:,} {what}")
-    if not length:
-        return np.empty(count, dtype)
-    records = np.asarray(np.memmap(file, dtype, "r", start, (count,)))
-    file.seek(start + length)
-    return records
-
-
-def header_lines(file: BinaryIO, last_keyword: str) -> list[str]:
-    """Read the text header of a file whose body may be binary, through the line that `last_keyword` opens."""
-    lines: list[str] = []
-    while line := file.readline(max(_MAX_HEADER_BYTES - file.tell(), 0)):
-        lines.append(line.decode("utf-8-sig", errors="replace").strip())
-        if lines[-1].split()[:1] == [last_keyword]:
-            return lines
-    raise InputError(f"its header has no {last_keyword} line, so it is truncated or in another format")
+def header_lines(content: bytes, last_keyword: bytes) -> tuple[list[str], int]:
+    """The lines of a text header, through the one that `last_keyword` opens, and their size in bytes."""
+    # A binary body may begin with LF, so after CR it belongs to the line only if the line before also ended in LF.
+    line = rb"[ \t]*" + last_keyword + rb"\b[^\r\n]*"
+    end = re.search(rb"\n" + line + rb"(\r*\n|\r|\Z)|\r" + line + rb"([\r\n]|\Z)", content[:MAX_HEADER_BYTES])
+    if end is None:
+        raise InputError(f"its header has no {last_keyword.decode()} line, so it is truncated or in another format")
+    lines = content[: end.end()].splitlines()
+    return [line.decode("utf-8-sig", "surrogateescape").strip() for line in lines], end.end()

@@ -1,17 +1,23 @@
-"""The header of a PLY file, parsed without touching or allocating the data that it claims."""
+"""The header of a PLY file. plyfile reads a header only together with all the data that it claims."""
 
-import io
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+from dataclasses import dataclass, field
 
 import numpy as np
-import plyfile
 
 from pcgc.errors import InputError
 from pcgc.io.claims import header_lines
+from pcgc.io.names import distinct
+from pcgc.layout import Field
 
-# Outside the PLY standard and unknown to plyfile, but numpy-based exporters write them.
-_WIDE_INTEGERS = {"int64": "i8", "uint64": "u8"}
+TEXT, LITTLE_ENDIAN = "ascii", "binary_little_endian"
+
+_BYTE_ORDERS = {TEXT: "<", LITTLE_ENDIAN: "<", "binary_big_endian": ">"}
+_TYPE_NAMES = {
+    "i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint", "f4": "float", "f8": "double",
+    "i8": "int64", "u8": "uint64",  # outside the standard, but exporters built on numpy write them
+}  # fmt: skip
+_TYPES = {name: type for type, usual in _TYPE_NAMES.items() for name in (usual, np.dtype(type).name)}
+_PLAIN_NAMES = {"face": "faces", "tristrips": "faces", "edge": "edges"}
 
 
 @dataclass(frozen=True)
@@ -19,8 +25,8 @@ class Property:
     """One value of a row or, if it has a `length` type, a list of them."""
 
     name: str
-    value: np.dtype[Any]
-    length: np.dtype[Any] | None
+    type: str
+    length: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,63 +35,85 @@ class Element:
 
     name: str
     count: int
-    properties: list[Property]
+    properties: list[Property] = field(default_factory=list)
 
     @property
-    def scalars(self) -> list[Property]:
+    def fields(self) -> tuple[Field, ...]:
         """The properties that are not lists."""
-        return [each for each in self.properties if each.length is None]
+        scalars = [each for each in self.properties if not each.length]
+        return tuple(map(Field, distinct(each.name for each in scalars), (each.type for each in scalars)))
+
+    @property
+    def lists(self) -> list[Property]:
+        return [each for each in self.properties if each.length]
+
+    @property
+    def rows(self) -> int:
+        """Those that take any room."""
+        return self.count if self.properties else 0
+
+    @property
+    def plain_name(self) -> str:
+        return _PLAIN_NAMES.get(self.name.lower()) or distinct([self.name])[0]
 
 
 @dataclass(frozen=True)
 class Header:
-    """The tables of a file, in order."""
-
+    encoding: str
+    comments: list[str]  # whole lines
     elements: list[Element]
-    is_text: bool
-    line_count: int
+    size: int = 0  # in bytes, as it was read
+    line_count: int = 0
+
+    @property
+    def byte_order(self) -> str:
+        return _BYTE_ORDERS[self.encoding]
+
+    @property
+    def vertex_place(self) -> int:
+        return [each.name.lower() for each in self.elements].index("vertex")
+
+    @property
+    def vertex(self) -> Element:
+        return self.elements[self.vertex_place]
+
+    def composed(self) -> bytes:
+        lines = ["ply", f"format {self.encoding} 1.0", *self.comments]
+        for element in self.elements:
+            lines.append(f"element {element.name} {element.count}")
+            for each in element.properties:
+                kind = f"list {_TYPE_NAMES[each.length[1:]]} " if each.length else ""
+                lines.append(f"property {kind}{_TYPE_NAMES[each.type[1:]]} {each.name}")
+        return "\n".join([*lines, "end_header\n"]).encode(errors="surrogateescape")
 
 
-def read_header(file: BinaryIO) -> Header:
-    """Read the header, leaving the file at the first byte of data."""
-    if not file.read(16).decode("utf-8-sig", errors="replace").startswith("ply"):
+def parse_header(content: bytes) -> Header:
+    """From the first bytes of a file."""
+    if not content[:16].decode("utf-8-sig", "replace").startswith("ply"):
         raise InputError("it is not a PLY file: it does not begin with 'ply'")
-    file.seek(0)
-    lines = header_lines(file, "end_header")
+    lines, size = header_lines(content, b"end_header")
+    encoding, comments = "", []
+    elements: list[Element] = []
 
-    # plyfile reads the data along with the header, so it is shown a copy with no rows, and its comments emptied.
-    counts: list[int] = []
-    wide: dict[tuple[int, str], str] = {}
-    shown = []
-    for number, line in enumerate(lines, 1):
-        words = line.split()
-        match words:
-            case [] | ["comment" | "obj_info", *_]:
-                words = ["comment"]
-            case ["element", name, count]:
-                if not count.isdecimal():
-                    raise InputError(f"line {number}: {count!r} is not a number of rows")
-                counts.append(int(count))
-                words = ["element", name, "0"]
-            case ["property", kind, name] if kind in _WIDE_INTEGERS:
-                wide[len(counts) - 1, name] = _WIDE_INTEGERS[kind]
-                words = ["property", "double", name]
-        shown.append(" ".join(words))
-    try:
-        parsed = plyfile.PlyData.read(io.BytesIO("\n".join([*shown, ""]).encode("ascii", errors="replace")))
-    except (plyfile.PlyParseError, ValueError) as error:
-        raise InputError(f"its PLY header is broken: {error}") from None
+    def typed(name: str) -> str:
+        return np.dtype(_BYTE_ORDERS[encoding] + _TYPES[name]).str
 
-    def describe(place: int, source: Any) -> Property:
-        if isinstance(source, plyfile.PlyListProperty):
-            length, value = source.list_dtype(parsed.byte_order)
-            return Property(source.name, np.dtype(value), np.dtype(length))
-        return Property(
-            source.name, np.dtype(parsed.byte_order + wide.get((place, source.name), source.val_dtype)), None
-        )
-
-    elements = [
-        Element(element.name, counts[place], [describe(place, each) for each in element.properties])
-        for place, element in enumerate(parsed.elements)
-    ]
-    return Header(elements, parsed.text, len(lines))
+    for number, line in enumerate(lines[1:-1], 2):
+        match line.split():
+            case []:
+                pass
+            case ["comment" | "obj_info", *_]:
+                comments.append(line)
+            case ["format", name, _] if name in _BYTE_ORDERS and not encoding:
+                encoding = name
+            case ["element", name, count] if encoding and count.isdecimal() and len(count) < 20:
+                elements.append(Element(name, int(count)))
+            case ["property", "list", length, type, name] if elements and {length, type} <= set(_TYPES):
+                elements[-1].properties.append(Property(name, typed(type), typed(length)))
+            case ["property", type, *words] if elements and words and type in _TYPES:
+                elements[-1].properties.append(Property(" ".join(words), typed(type)))
+            case _:
+                raise InputError(f"its PLY header is broken at line {number}: {line[:60]!r}")
+    if not any(each.name.lower() == "vertex" for each in elements):
+        raise InputError("it has no 'vertex' element")
+    return Header(encoding, comments, elements, size, len(lines))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pcgc.arrays import Floats
+from pcgc.cloud import EXACT_INTEGERS
 
 _CHUNK_POINTS = 1 << 16
 _SHORT_DECIMALS = 9
@@ -40,15 +41,31 @@ def short_decimals(points: Floats, noise: float = 0.0) -> int | None:
     return fewest_decimals(points, noise, _SHORT_DECIMALS)
 
 
-def narrow_printed_floats(rows: Floats) -> None:
-    """Turn numbers parsed from text back into the float32 values that they were printed from, in place.
+def are_printed_floats(numbers: Floats) -> bool:
+    """Whether numbers parsed from text could all have been printed from float32.
 
-    Text and binary copies of a cloud then read alike. Many writers declare `float` and print doubles, though, and
-    map coordinates would lose decimetres: if any number has digits that no float32 prints, all stay as written.
+    Many writers declare `float` and print doubles, and as float32 their map coordinates would lose decimetres.
     """
-    if all(_are_printed_floats(chunk) for chunk in chunks(rows)):
-        for chunk in chunks(rows):
-            chunk[...] = chunk.astype(np.float32)
+    return all(_are_printed_floats(chunk) for chunk in chunks(numbers))
+
+
+def shortest_decimals(singles: Floats) -> Floats:
+    """As float64, the decimals of the fewest digits that round to these float32 values."""
+    with np.errstate(all="ignore"):
+        exact = singles.astype(np.float64)
+        leading_unit = 10.0 ** np.floor(np.log10(np.abs(exact)))
+        shortest = exact
+        for digits in (8, 7, 6):
+            last_unit = leading_unit * 10.0 ** (1 - digits)
+            rounded = np.rint(exact / last_unit) * last_unit
+            shortest = np.where(rounded.astype(np.float32) == singles, rounded, shortest)
+    return shortest
+
+
+def are_whole(numbers: Floats) -> bool:
+    """Whether all are whole numbers that float64 tells from their neighbours."""
+    with np.errstate(invalid="ignore"):
+        return bool(((np.rint(numbers) == numbers) & (np.abs(numbers) <= np.float64(EXACT_INTEGERS))).all())
 
 
 def _are_printed_floats(values: Floats) -> bool:

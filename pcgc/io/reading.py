@@ -1,74 +1,136 @@
 """Choosing a reader by a file's name, and naming the file in whatever goes wrong."""
 
-import os
+from __future__ import annotations
+
 import stat
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
-from pcgc.cloud import Cloud
 from pcgc.errors import InputError
+from pcgc.io.names import column_names
+from pcgc.io.suffixes import READ_SUFFIXES, SWEEP_SUFFIXES, TABLE_SUFFIXES, is_gzipped, name_of, suffix_of
+from pcgc.layout import Layout
 from pcgc.limits import MAGIC
 from pcgc.runtime.atomic import PathLike
 
-# Module and function. Each module is imported on first use, so that a format costs only its own library.
-_READERS = {
-    ".ply": ("ply", "read"),
-    ".pcd": ("pcd", "read"),
-    ".las": ("las_read", "read"),
-    ".laz": ("las_read", "read"),
-    ".pcd.bin": ("sweep", "read_nuscenes"),  # before .bin, which it also ends with
-    ".bin": ("sweep", "read_kitti"),
-    ".npy": ("npy", "read"),
-    ".obj": ("obj", "read"),
-    ".off": ("off", "read"),
-    ".xyz": ("xyz", "read"),
-    ".pts": ("xyz", "read"),
-    ".csv": ("xyz", "read"),
-    ".txt": ("xyz", "read"),
-}
+if TYPE_CHECKING:
+    from pcgc.arrays import Records
+    from pcgc.cloud import Cloud, Source
+
 _SIGNATURES = {
-    ".ply": (b"ply\n", b"ply\r"),
-    ".pcd": (b"# .PCD", b"VERSION 0.7\nFIELDS"),
-    ".las": (b"LASF",),
-    ".npy": (b"\x93NUMPY",),
+    (".ply",): (b"ply\n", b"ply\r"),
+    (".pcd",): (b"# .PCD", b"VERSION 0.7\nFIELDS"),
+    (".las", ".laz"): (b"LASF",),
+    (".npy",): (b"\x93NUMPY",),
 }
+_GZIP_SIGNATURE = b"\x1f\x8b\x08"
 
-READ_SUFFIXES = tuple(_READERS)
 
-
-def read(path: PathLike) -> Cloud:
+def read(path: PathLike, *, columns: Sequence[str] | str | None = None) -> Cloud:
     """Read the cloud in a file, whose extension gives its format. Any fault is an `InputError` that names it."""
+    from pcgc.cloud import Cloud
+
+    with _naming(name_of(path)), _opened(path, column_names(columns)) as (source, layout):
+        return Cloud(Cloud.collect(source).records, layout)
+
+
+@contextmanager
+def opened(path: PathLike, *, columns: Sequence[str] | str | None = None) -> Iterator[Source]:
+    """Like `read`, but a binary file's records are read only as they are asked for."""
+    from pcgc.cloud import Cloud
+
+    name = name_of(path)
+    with ExitStack() as stack:
+        with _naming(name):
+            source, layout = stack.enter_context(_opened(path, column_names(columns)))
+        yield Cloud(source.records, layout) if isinstance(source, Cloud) else _NamedSource(layout, source, name)
+
+
+@dataclass(frozen=True)
+class _NamedSource:
+    layout: Layout
+    source: Source
+    name: str
+
+    def chunks(self, rows: int) -> Iterator[Records]:
+        with _naming(self.name):
+            yield from self.source.chunks(rows)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
     try:
-        return _read(Path(path))
+        yield
+        return
     except InputError as error:
         cause = str(error)
     except OSError as error:
         cause = error.strerror or str(error)
     except MemoryError:
         cause = "there is not enough memory to read it"
-    raise InputError(" ".join(f"cannot read {os.fspath(path)}: {cause}".splitlines()))
+    raise InputError(" ".join(f"cannot read {name}: {cause}".splitlines())) from None
 
 
-def _read(path: Path) -> Cloud:
+@contextmanager
+def _opened(path: PathLike, columns: Sequence[str] | None) -> Iterator[tuple[Source, Layout]]:
+    path = Path(name_of(path))
     mode = path.stat().st_mode
     if not stat.S_ISREG(mode):
         raise InputError("it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file; save it to one first")
-    with path.open("rb") as file:
-        module, function = _choose_reader(path.name.lower(), file.read(32))
+    with ExitStack() as stack:
+        file: BinaryIO = stack.enter_context(path.open("rb"))
+        suffix = suffix_of(path)
+        if suffix and is_gzipped(path):
+            file = stack.enter_context(_unzipped(file))
+        suffix = _checked_suffix(suffix, file.read(32))
         file.seek(0)
-        cloud: Cloud = getattr(import_module(f"pcgc.io.{module}"), function)(file)
-    return cloud
+        source = _source(file, suffix, columns)
+        yield source, replace(source.layout, suffix=suffix)
 
 
-def _choose_reader(name: str, start: bytes) -> tuple[str, str]:
+@contextmanager
+def _unzipped(packed: BinaryIO) -> Iterator[BinaryIO]:
+    """In a temporary file, since readers seek and hold a header's claims against the size."""
+    import gzip
+    import shutil
+    import tempfile
+    import zlib
+
+    with tempfile.TemporaryFile() as file:
+        try:
+            with gzip.open(packed) as unpacked:
+                shutil.copyfileobj(unpacked, file)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"it is not a whole gzip file: {error}") from None
+        file.seek(0)
+        yield file
+
+
+def _checked_suffix(suffix: str | None, start: bytes) -> str:
     if start.startswith(MAGIC):
         raise InputError("it is a pcgc stream, not a point cloud; the arguments may be swapped, or you want 'decode'")
-    reader = next((reader for suffix, reader in _READERS.items() if name.endswith(suffix)), None)
-    if reader is None:
+    if suffix is None:
         raise InputError(f"its extension is not one of {', '.join(READ_SUFFIXES)}")
     if not start:
         raise InputError("it is empty")
-    for suffix, signatures in _SIGNATURES.items():
-        if start.startswith(signatures) and _READERS[suffix] != reader:
-            raise InputError(f"it holds {suffix[1:].upper()} data; rename it to end in {suffix}")
-    return reader
+    if start.startswith(_GZIP_SIGNATURE) and suffix not in SWEEP_SUFFIXES:  # a float may begin with these bytes
+        raise InputError(f"it holds gzip data; rename it to end in {suffix}.gz")
+    for suffixes, signatures in _SIGNATURES.items():
+        if start.startswith(signatures) and suffix not in suffixes:
+            raise InputError(f"it holds {suffixes[0][1:].upper()} data; rename it to end in {suffixes[0]}")
+    return suffix
+
+
+def _source(file: BinaryIO, suffix: str, columns: Sequence[str] | None) -> Source:
+    # Each module is imported on first use, so that a format costs only its own library.
+    if suffix in (".las", ".laz"):
+        return import_module("pcgc.io.las_read").read(file)
+    if suffix in SWEEP_SUFFIXES:
+        return import_module("pcgc.io.sweep").read(file, columns, suffix)
+    if suffix in TABLE_SUFFIXES:
+        return import_module("pcgc.io.table_read").read(file, columns, suffix)
+    return import_module(f"pcgc.io{suffix}").read(file, columns)

@@ -1,40 +1,86 @@
-"""LiDAR sweeps stored as bare float32 rows: KITTI's `.bin` and nuScenes' `.pcd.bin`."""
+"""Bare rows of float32: KITTI's `.bin`, nuScenes' `.pcd.bin`, and any others whose columns the user names."""
 
+from collections.abc import Sequence
 from typing import BinaryIO
 
 import numpy as np
 
-from pcgc.cloud import Cloud
+from pcgc.arrays import Floats
+from pcgc.cloud import Source
 from pcgc.errors import InputError
-from pcgc.io.claims import check_point_count, file_size, map_records
-from pcgc.io.fields import cloud_from_columns
+from pcgc.io.claims import file_size
+from pcgc.io.export import Column, Export, single_values
+from pcgc.io.names import AXES
+from pcgc.io.records import StoredRecords, checked, layout_of, write_records
+from pcgc.layout import Envelope, Field
 
-_LAYOUTS = "a .bin file has 4 floats a point (KITTI) and a .pcd.bin file has 5 (nuScenes)"
-_MAX_NEGATIVE_INTENSITIES = 0.05
+_COLUMNS = {".bin": (*AXES, "intensity"), ".pcd.bin": (*AXES, "intensity", "ring")}
+_RINGS = ("ring", "laser_id", "laser_number", "channel")
+_FIX = (
+    "a .bin file has 4 floats a point (KITTI) and a .pcd.bin file has 5 (nuScenes); "
+    "name the columns of any other, as in --columns x,y,z,red,green,blue"
+)
+_SAMPLE_ROWS = 4096
+_STRAY_SHARE = 0.05  # of the values, which may be wrong in a real sweep
+_DISTINCT_RANKS = 0.1  # columns whose mean ranks differ by this share hold different quantities
 
 
-def read_kitti(file: BinaryIO) -> Cloud:
-    """Read rows of x, y, z and reflectance."""
-    return _read(file, ("intensity",))
-
-
-def read_nuscenes(file: BinaryIO) -> Cloud:
-    """Read rows of x, y, z, intensity and ring."""
-    return _read(file, ("intensity", "ring"))
-
-
-def _read(file: BinaryIO, extras: tuple[str, ...]) -> Cloud:
-    row = np.dtype(("<f4", 3 + len(extras)))
-    count, remainder = divmod(file_size(file), row.itemsize)
+def read(file: BinaryIO, columns: Sequence[str] | None, suffix: str) -> Source:
+    names = columns or _COLUMNS[suffix]
+    count, remainder = divmod(file_size(file), 4 * len(names))
     if remainder:
+        fix = f"--columns names {len(names)} floats" if columns else _FIX
         raise InputError(
-            f"it is truncated or misnamed: its size is not a multiple of {row.itemsize} bytes, and {_LAYOUTS}"
+            f"it is truncated or has other columns: its size is no multiple of {4 * len(names)} bytes; {fix}"
         )
-    check_point_count(count)
-    rows = map_records(file, row, count)
-    # No header gives the row length. With the wrong one, signed coordinates fall into the intensity column.
-    if np.count_nonzero(rows[:, 3] < 0) > _MAX_NEGATIVE_INTENSITIES * count:
-        raise InputError(
-            f"its fourth column is often negative, so it is no intensity; {_LAYOUTS}: rename it or save it as .npy"
-        )
-    return cloud_from_columns(list(rows[:, :3].T), extras)
+    envelope = Envelope(",".join(columns or ()).encode())
+    source = StoredRecords(layout_of([Field(name, "<f4") for name in names], count, envelope), file, 0)
+    if not columns and (doubt := _doubt(next(source.chunks(_SAMPLE_ROWS)).view("<f4").reshape(-1, len(names)))):
+        raise InputError(f"{doubt}; {_FIX}")
+    return checked(source)
+
+
+def write(file: BinaryIO, source: Source, suffix: str, tolerance: float) -> tuple[str, ...]:
+    """In the usual columns, with zeros for any that the cloud lacks, unless the user named others for it."""
+    layout = source.layout
+    names = [field.name for field in layout.fields]
+    was_named = layout.envelope.head == ",".join(names).encode() or not set(names) <= set(_COLUMNS[suffix])
+    with Export(source, suffix) as export:
+        if export.is_own and was_named:
+            columns = [each for each in single_values(export.all_stored()) if each.field.type[1] != "S"]
+        else:
+            zeros = [Column(Field("", "<f4"), lambda records: np.zeros(len(records), "<f4"), ())]
+            columns = export.axes() + (export.intensity() or zeros) + (export.first_of(_RINGS) or zeros)
+            columns = columns[: len(_COLUMNS[suffix])]
+        columns = [
+            export.narrowed(each, "<f4", tolerance if set(each.origins) & set(layout.axes) else 0) for each in columns
+        ]
+        write_records(file, export.source(columns))
+        return export.lost()
+
+
+def _doubt(rows: Floats) -> str | None:
+    """Why these may not be the file's rows. No header gives their length, and a wrong one mixes the columns."""
+    with np.errstate(invalid="ignore"):
+        rows = np.nan_to_num(rows, nan=0, posinf=0, neginf=0)
+    if np.mean(abs(rows[:, :3]) > 1e12) > _STRAY_SHARE / 3:
+        return "its values are too large for positions, so they may not be float32"
+    if np.mean(rows[:, 3] < 0) > _STRAY_SHARE:
+        return "its fourth column is often negative, so it is no intensity"
+    if rows[:, 3].max() > 1 and np.ptp(_ranks(rows).mean(axis=0)) < _DISTINCT_RANKS and len(rows) > 16:
+        return "its fourth column is like the coordinates, so it is no intensity"
+    # If the true row has, say, 6 values and we take 4, then only every third row starts with x. Heights are not
+    # tested, since a sensor that stores its lasers in turn makes them repeat too.
+    for ranks in (_ranks(rows[:, 0]), _ranks(rows[:, 1])):
+        for period in (2, 3, 5, 7):
+            if turns := len(ranks) // period:
+                means = ranks[: turns * period].reshape(turns, period).mean(axis=0)
+                if np.ptp(means) > _DISTINCT_RANKS + 2 / np.sqrt(turns):  # five standard deviations of chance
+                    return f"its values do not repeat in rows of {rows.shape[1]}"
+    return None
+
+
+def _ranks(values: Floats) -> Floats:
+    """From 0 to 1, and the same for equal values."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ((np.cumsum(counts) - counts / 2) / values.size)[places].reshape(values.shape)

@@ -1,32 +1,72 @@
-"""Printing points as lines of text."""
+"""Printing records as lines of text, with the fewest digits that give each value back."""
 
-from typing import BinaryIO
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pcgc.arrays import Floats
-from pcgc.io.precision import chunks, fewest_decimals, short_decimals
+from pcgc.cloud import Source
+from pcgc.io.precision import are_whole, shortest_decimals
+from pcgc.io.records import all_chunks
 
-
-def write_rows(file: BinaryIO, points: Floats, tolerance: float, storage: str = "<f8") -> None:
-    """Print the points so that parsing them as `storage` moves none by more than `tolerance`."""
-    if storage == "<f4":
-        # Nine digits single out a float32, but would round whole numbers from 10^9 up.
-        number = "%d" if fewest_decimals(points, 0.0, most=0) == 0 else "%.9g"
-        for chunk in chunks(points):
-            _print(file, chunk.astype(np.float32), number)
-        return
-    decimals = short_decimals(points)
-    if decimals is None:
-        decimals = fewest_decimals(points, tolerance)
-    for chunk in chunks(points):
-        if decimals is None:
-            _print(file, chunk, "%r")
-        else:
-            _print(file, chunk.round(decimals), f"%.{decimals}f" if decimals else "%d")
+_CELLS_AT_ONCE = 1 << 18
+_NEEDS_QUOTES = re.compile(rb'[",;|\t]|(^|\s)(#|//)|^\s|\s$')
 
 
-def _print(file: BinaryIO, chunk: Floats, number: str) -> None:
-    # One formatting call for the whole chunk is several times faster than numpy.savetxt's call for each row.
-    template = f"{number} {number} {number}\n" * len(chunk)
-    file.write((template % tuple(chunk.ravel().tolist())).encode("ascii"))
+@dataclass(frozen=True)
+class Spelling:
+    """How a table writes its cells."""
+
+    delimiter: str = " "
+    decimal_comma: bool = False
+    blanks: bool = False  # a missing value other than a coordinate is an empty cell, not "nan"
+    shows_types: bool = False  # 2.0 is not shortened to 2, except in a coordinate
+
+
+def write_rows(file: BinaryIO, source: Source, spelling: Spelling | None = None, ends: Sequence[bytes] = ()) -> None:
+    """`ends`, if given, has further cells for each row."""
+    layout, spelling, done = source.layout, spelling or Spelling(), 0
+    rows = max(_CELLS_AT_ONCE // sum(field.count for field in layout.fields), 1)
+    for records in (chunk[at : at + rows] for chunk in all_chunks(source) for at in range(0, len(chunk), rows)):
+        columns = [
+            _cells(values, spelling, field.name in layout.axes)
+            for field in layout.fields
+            for values in records[field.name].reshape(len(records), -1).T
+        ]
+        if ends:
+            columns.append((b"%b", list(ends[done : done + len(records)])))
+        # One formatting call for many rows is several times faster than numpy.savetxt's call for each.
+        template = spelling.delimiter.encode().join(format for format, _ in columns) + b"\n"
+        file.write(
+            template * len(records) % tuple(chain.from_iterable(zip(*(cells for _, cells in columns), strict=True)))
+        )
+        done += len(records)
+
+
+def quoted(cell: bytes, delimiter: str) -> bytes:
+    splits = delimiter == " " and len(cell.decode(errors="replace").split()) != 1
+    return b'"' + cell.replace(b'"', b'""') + b'"' if splits or _NEEDS_QUOTES.search(cell) else cell
+
+
+def _cells(values: NDArray[Any], spelling: Spelling, is_axis: bool) -> tuple[bytes, list[Any]]:
+    """A column's format, and the values for it."""
+    if values.dtype.kind == "S":
+        return b"%b", [quoted(cell, spelling.delimiter) for cell in values.tolist()]
+    if values.dtype.kind != "f":
+        return b"%d", values.tolist()
+    if (is_axis or not spelling.shows_types) and are_whole(values):
+        format = b"%.0f"
+    elif values.itemsize < 8:
+        format, values = b"%.9g", shortest_decimals(values.astype(np.float32))
+    else:
+        format = b"%r"
+    blanks = spelling.blanks and not is_axis
+    if not (blanks or spelling.decimal_comma):
+        return format, values.tolist()
+    mark = b"," if spelling.decimal_comma else b"."
+    cells = (b"" if blanks and value != value else (format % value).replace(b".", mark) for value in values.tolist())
+    return b"%b", [quoted(cell, ",") for cell in cells] if spelling.delimiter == "," else list(cells)

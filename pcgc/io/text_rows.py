@@ -4,16 +4,19 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc.arrays import Floats
+from pcgc.cloud import EXACT_INTEGERS, inexact_integer
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
-from pcgc.io.fields import EXACT_INTEGERS, inexact_integer
+from pcgc.io.precision import are_printed_floats, are_whole
+from pcgc.layout import Layout
 
 BLOCK_LINES = 1 << 15
 
@@ -21,6 +24,9 @@ BLOCK_LINES = 1 << 15
 _EXCEL_ERROR = r"(?:N/A|DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)"
 _COMMENT = re.compile(rf"(^|\s)(#(?!{_EXCEL_ERROR})|//).*|\x1a")
 _NO_VALUE = re.compile(rf"|#{_EXCEL_ERROR}|n/?a|null|none|[-+]?nan\(\w*\)|[-+]?1\.#(ind|inf|[qs]nan)0*", re.IGNORECASE)
+_MAY_BE_COMMENT = re.compile(r"(?<!\S)(#|//)|\x1a")
+_INTEGER = re.compile(r"[-+]?\d{1,40}")
+_PAST_INTEGERS = 1e38  # so that a raster's mark for no data is not taken for one
 
 
 def without_comment(line: str) -> str:
@@ -36,11 +42,30 @@ def parse_number(cell: str) -> float | None:
         return math.nan if _NO_VALUE.fullmatch(cell) else None
 
 
+def as_count(cell: str) -> int | None:
+    return int(cell) if cell.isdecimal() and len(cell) < 20 else None
+
+
+def fits_type(numbers: Floats, type: str) -> bool:
+    """Whether an integer type holds all the numbers."""
+    limits = np.iinfo(type)
+    return are_whole(numbers) and bool(limits.min <= numbers.min(initial=0) and numbers.max(initial=0) <= limits.max)
+
+
+def wide_integers(cells: Sequence[str], type: str) -> NDArray[Any] | None:
+    """The cells in an integer type of 64 bits, if it holds them all. As float64 they would be rounded."""
+    try:
+        numbers, limits = [int(cell) for cell in cells], np.iinfo(type)
+    except ValueError:
+        return None
+    return np.array(numbers, type) if all(limits.min <= number <= limits.max for number in numbers) else None
+
+
 class Lines:
     """The rest of a file as text, with a count of the lines taken so that messages can name one."""
 
     def __init__(self, file: BinaryIO, taken: int = 0) -> None:
-        self._text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
+        self._text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
         self._returned: list[str] = []
         self.taken = taken
 
@@ -67,27 +92,48 @@ class Lines:
         while block := self.take(BLOCK_LINES):
             yield block
 
-    def expect_rows(self, count: int) -> None:
-        """Check that just `count` rows are left, not counting blank lines and comments."""
-        found = sum(line.lstrip()[:1] not in "#\x1a\0" for block in self.blocks() for line in block)
-        if found < count:
-            raise InputError(f"it is truncated: it holds {found:,} of the {count:,} rows claimed after its points")
-        if found > count:
-            raise InputError(f"its header's counts are too low: they leave {found - count:,} of its rows unread")
+    def rows(self, count: int) -> str:
+        """The next `count` lines that are neither blank nor comments, each with its line break."""
+        blocks, left = [], count
+        while left:
+            if not (block := self.take(min(left, BLOCK_LINES))):
+                raise InputError(f"it is truncated: it holds {count - left:,} of the {count:,} rows beside its points")
+            rows = [line.strip() + "\n" for line in block if _holds_row(line)]
+            blocks.append("".join(rows))
+            left -= len(rows)
+        return "".join(blocks)
+
+    def next_row(self) -> str:
+        """The next line that holds anything, without its comment, or nothing at the end of the file."""
+        while taken := self.take(1):
+            if row := without_comment(taken[0]).strip():
+                return row
+        return ""
+
+    def next_width(self) -> int:
+        """The number of cells in the next row, which is left to be read."""
+        if row := self.next_row():
+            self.put_back([row])
+        return len(row.split())
+
+    def expect_end(self) -> None:
+        if left := sum(_holds_row(line) for block in self.blocks() for line in block):
+            raise InputError(f"its header's counts are too low: they leave {left:,} of its rows unread")
 
 
 class RowParser:
-    """Takes the numbers at `columns` from rows of `width` cells. Formats override `cells` for their own quirks."""
+    """Parses rows of `width` cells. Formats override `cells` and `number` for their own quirks."""
 
     delimiter: str | None = None
+    tries_numpy = True
 
-    def __init__(self, width: int, columns: Sequence[int]) -> None:
+    def __init__(self, width: int, texts: Collection[int] = ()) -> None:
         self.width = width
-        self.columns = list(columns)
+        self.texts: dict[int, list[str]] = {place: [] for place in texts}  # the cells of columns that are kept as text
 
     def read(self, lines: Lines, count: int) -> Floats:
-        """Read exactly `count` rows."""
-        blocks, left = [np.empty((0, len(self.columns)))], count
+        """(count, width), with zeros for text."""
+        blocks, left = [np.empty((0, self.width))], count
         while left:
             block = lines.take(min(left, BLOCK_LINES))
             if not block:
@@ -97,8 +143,7 @@ class RowParser:
         return np.concatenate(blocks)
 
     def read_to_end(self, lines: Lines) -> Floats:
-        """Read all remaining rows."""
-        blocks, count = [np.empty((0, len(self.columns)))], 0
+        blocks, count = [np.empty((0, self.width))], 0
         for block in lines.blocks():
             blocks.append(self.parse(block, lines.taken))
             count += len(blocks[-1])
@@ -107,32 +152,40 @@ class RowParser:
 
     def parse(self, block: list[str], last_line: int) -> Floats:
         """Parse consecutive lines, of which the last has the number `last_line`."""
-        rows = self.parse_clean(block)
+        rows = self.parse_clean(block) if self.tries_numpy else None
         if rows is not None:
             return rows
         numbers: list[float] = []
         for line_number, line in enumerate(block, last_line - len(block) + 1):
             try:
-                if cells := self.cells(line):
-                    numbers += [self.number(cells[column]) for column in self.columns]
+                cells = self.cells(line)
+                numbers += [0.0 if at in self.texts else self.number(cell, at) for at, cell in enumerate(cells)]
             except InputError as error:
                 raise InputError(f"line {line_number}: {error}") from None
-        return np.array(numbers, dtype=np.float64).reshape(-1, len(self.columns))
+            for place, column in self.texts.items():
+                column += cells[place : place + 1]
+        return np.array(numbers, dtype=np.float64).reshape(-1, self.width)
 
     def parse_clean(self, block: list[str]) -> Floats | None:
         """Parse lines that are all plain rows of the full width, or return None."""
-        # Unwanted cells are kept as one character each: unlike `usecols`, that has numpy check every row's width.
-        dtype = np.dtype([(str(place), "f8" if place in self.columns else "U1") for place in range(self.width)])
+        if self.texts and _MAY_BE_COMMENT.search("".join(block)):
+            return None
+        dtype = np.dtype([(str(place), "O" if place in self.texts else "f8") for place in range(self.width)])
         try:
             with warnings.catch_warnings(action="ignore", category=UserWarning):  # a block of blank lines
                 records = np.loadtxt(block, dtype, comments=None, delimiter=self.delimiter, quotechar='"', ndmin=1)
         except ValueError:
             return None
-        rows = np.column_stack([records[str(column)] for column in self.columns])
-        commented = 0 not in self.columns and np.isin(records["0"], ("#", "/")).any()
-        open_quote = len(rows) < len(block) and any(line.count('"') % 2 for line in block)  # it swallows lines
-        may_be_rounded = (np.abs(rows[np.isfinite(rows)]) >= EXACT_INTEGERS).any()
-        return None if commented or open_quote or may_be_rounded else rows
+        rows = np.zeros((len(records), self.width))
+        for place in set(range(self.width)) - set(self.texts):
+            rows[:, place] = records[str(place)]
+        open_quote = bool(self.texts) and any(line.count('"') % 2 for line in block)  # it swallows lines
+        sizes = np.abs(rows)
+        if open_quote or ((sizes >= EXACT_INTEGERS) & (sizes < _PAST_INTEGERS)).any():  # a whole number may be rounded
+            return None
+        for place, column in self.texts.items():
+            column += map(str.strip, records[str(place)].tolist())
+        return rows
 
     def cells(self, line: str) -> list[str]:
         """Split one line, giving no cells if it is not a row."""
@@ -141,12 +194,11 @@ class RowParser:
             raise self.wrong_width(cells)
         return cells
 
-    def number(self, cell: str) -> float:
-        """Parse one wanted cell."""
+    def number(self, cell: str, place: int) -> float:
         value = parse_number(cell)
         if value is None:
             raise InputError(f"{cell[:40]!r} is not a number; correct or remove that line")
-        if EXACT_INTEGERS <= abs(value) < math.inf and cell.lstrip("+-").isdigit() and int(cell) != value:
+        if EXACT_INTEGERS <= abs(value) < _PAST_INTEGERS and _INTEGER.fullmatch(cell) and int(cell) != value:
             raise inexact_integer(int(cell))
         return value
 
@@ -156,3 +208,46 @@ class RowParser:
             f"expected {self.width} values but found {len(cells)} in {' '.join(cells)[:60]!r}; "
             "the file is truncated, or that line needs correcting"
         )
+
+
+class DeclaredParser(RowParser):
+    """Rows whose header gives their types and their number."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._places: dict[str, range] = {}
+        width = 0
+        for field in layout.fields:
+            self._places[field.name] = range(width, width + field.count)
+            width += field.count
+        wide = [at for field in layout.fields if field.type[1:] in ("i8", "u8") for at in self._places[field.name]]
+        super().__init__(width, wide)
+
+    def read_fields(self, lines: Lines) -> dict[str, NDArray[Any]]:
+        """Each in its declared type, or as float64 where that type could not have printed it."""
+        rows, layout = self.read(lines, self._layout.count), self._layout
+        fields = {}
+        for field in layout.fields:
+            places = self._places[field.name]
+            values = rows[:, places.start : places.stop]
+            if places.start in self.texts:
+                values = np.column_stack([self._wide(self.texts[place], field.type) for place in places])
+            elif (
+                fits_type(values, field.type)
+                if field.is_integer
+                else field.type == "<f4" and are_printed_floats(values)
+            ):
+                values = values.astype(field.type)
+            fields[field.name] = values
+        singles = [axis for axis in layout.axes if layout.field(axis).type == "<f4"]
+        if any(fields[axis].dtype == np.float64 for axis in singles):
+            fields.update({axis: rows[:, self._places[axis].start] for axis in singles})
+        return fields
+
+    def _wide(self, cells: list[str], type: str) -> NDArray[Any]:
+        integers = wide_integers(cells, type)
+        return np.array([self.number(cell, 0) for cell in cells]) if integers is None else integers
+
+
+def _holds_row(line: str) -> bool:
+    return line.lstrip()[:1] not in "#\x1a\0"

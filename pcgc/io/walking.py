@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pcgc.io.reading import READ_SUFFIXES
+from pcgc.io.suffixes import GZIP, is_gzipped, suffix_of
 
 
 def cloud_stem(path: Path) -> str | None:
     """The file's name without its extension, if that is a point cloud's."""
-    return next((path.name[: -len(suffix)] for suffix in READ_SUFFIXES if path.name.lower().endswith(suffix)), None)
+    suffix = suffix_of(path)
+    return path.name[: -len(suffix + GZIP * is_gzipped(path))] if suffix else None
 
 
 def files_below(source: Path, output: Path, unreadable: Callable[[OSError], None]) -> Iterator[Path]:

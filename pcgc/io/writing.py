@@ -2,84 +2,124 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from importlib import import_module
+from numbers import Real
+from typing import TYPE_CHECKING, BinaryIO, cast
 
-from pcgc.errors import OutputError
-from pcgc.layout import LasFrame
+from pcgc.errors import InputError, OptionError, OutputError
+from pcgc.io.suffixes import SWEEP_SUFFIXES, TABLE_SUFFIXES, WRITE_SUFFIXES, is_gzipped, name_of, suffix_of
+from pcgc.layout import LasFrame, Layout
 from pcgc.runtime.atomic import PathLike, atomic_write, cannot_write
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from pcgc.arrays import Floats
+    from pcgc.cloud import Source
 
-WRITE_SUFFIXES = (".ply", ".pcd", ".las", ".laz", ".xyz", ".npy")
-
-_TEXT_SUFFIXES = (".ply", ".pcd", ".xyz")
+_TEXT_SUFFIXES = (".ply", ".pcd", *TABLE_SUFFIXES)
 
 
-def check_writable_format(path: PathLike, *, ascii: bool = False) -> None:
-    """Raise `OutputError` unless the extension names a format that can be written, as text if `ascii`."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in WRITE_SUFFIXES:
-        raise cannot_write(path, f"its extension is not one of {', '.join(WRITE_SUFFIXES)}")
-    if ascii and suffix not in _TEXT_SUFFIXES:
-        raise cannot_write(path, f"{suffix} has no ASCII form; only {', '.join(_TEXT_SUFFIXES)} do")
+def check_writable_format(path: PathLike, *, ascii: bool = False, suffix: str | None = None) -> str:
+    """Return the format that `suffix` or else the path names, if it can be written, as text if `ascii`."""
+    name = name_of(path)
+    found = suffix_of(name if suffix is None else suffix)
+    if found is None or found not in WRITE_SUFFIXES:
+        raise cannot_write(name, f"its extension is not one of {', '.join(WRITE_SUFFIXES)}")
+    if ascii and found not in _TEXT_SUFFIXES:
+        raise cannot_write(name, f"{found} has no ASCII form; only {', '.join(_TEXT_SUFFIXES)} do")
+    return found
 
 
 def write(
     path: PathLike,
-    points: ArrayLike,
+    points: ArrayLike | Source,
     *,
     ascii: bool = False,
     force: bool = False,
     las: LasFrame | None = None,
     tolerance: float = 0.0,
-) -> None:
-    """Write (N, 3) points atomically, in the format that the extension names.
+    suffix: str | None = None,
+) -> tuple[str, ...]:
+    """Write a cloud, or (N, 3) points, atomically. Return the names of what the format could not hold.
 
-    No coordinate moves by more than `tolerance`, except that LAS and LAZ round to the grid of `las` if it is given.
+    Bare points move by at most `tolerance`, except that LAS and LAZ round to the grid of `las` if it is given.
     """
-    check_writable_format(path, ascii=ascii)
-    with atomic_write(path, force=force) as file:
+    _check_options(ascii, force, las, tolerance)
+    name, found = name_of(path), check_writable_format(path, ascii=ascii, suffix=suffix)
+    zipped = is_gzipped(name) or is_gzipped(suffix or "")
+    with atomic_write(name, force=force) as target, _zipping(target) if zipped else nullcontext(target) as file:
         try:
-            _write(file, Path(path).suffix.lower(), _as_points(points), ascii, las, tolerance)
+            return _write(file, _source(points, found, las, float(tolerance)), found, ascii, float(tolerance))
         except OutputError as error:
-            raise cannot_write(path, str(error)) from None
+            raise cannot_write(name, str(error)) from None
 
 
-def _as_points(points: ArrayLike) -> Floats:
-    import numpy as np
+def _check_options(ascii: object, force: object, las: object, tolerance: object) -> None:
+    for name, flag in (("ascii", ascii), ("force", force)):
+        if not hasattr(flag, "__bool__") or getattr(flag, "ndim", 0) or flag not in (True, False):
+            raise OptionError(f"{name} must be True or False, not {flag!r}")
+    if las is not None and not isinstance(las, LasFrame):
+        raise OptionError(f"las must be a LasFrame, not {type(las).__name__}")
+    if not isinstance(tolerance, Real) or not 0 <= float(tolerance) < math.inf:
+        raise OptionError(f"tolerance must be a number, zero or more, not {tolerance!r}")
 
-    array = np.asarray(points, dtype=np.float64)
-    if array.ndim != 2 or array.shape[1] != 3:
-        raise OutputError(f"the points have shape {array.shape}, not (N, 3)")
-    if not np.isfinite(array).all():
-        raise OutputError("some coordinates are NaN or infinite")
-    return array
+
+def _source(points: ArrayLike | Source, suffix: str, las: LasFrame | None, tolerance: float) -> Source:
+    from pcgc.cloud import Cloud, Pieces, chunk_rows, dtype_of, positions_of
+    from pcgc.io.arrays import cloud_from_array
+    from pcgc.io.precision import fewest_decimals, short_decimals, storage_type
+
+    if isinstance(getattr(points, "layout", None), Layout):
+        source = cast("Source", points)
+        if las is None or source.layout.field(source.layout.axes[0]).is_integer:
+            return source
+        return Pieces(replace(source.layout, las=las), lambda: source.chunks(chunk_rows(source.layout)))
+    try:
+        cloud = cloud_from_array(cast("ArrayLike", points))
+    except InputError as error:
+        raise OutputError(str(error)) from None
+    if cloud.layout.other_fields or cloud.layout.width:
+        return cloud
+    if cloud.skipped:
+        raise OutputError("some coordinates are NaN, infinite or masked")
+    positions = positions_of(cloud.records, cloud.layout)
+    if suffix in TABLE_SUFFIXES and short_decimals(positions) is None:
+        decimals = fewest_decimals(positions, tolerance)
+        positions = positions if decimals is None else positions.round(decimals)
+    cloud = Cloud.of_points(positions, las, geographic=cloud.layout.geographic)
+    if suffix not in (".ply", ".pcd"):
+        return cloud
+    storage = storage_type(positions, tolerance)
+    fields = tuple(replace(field, type=storage) for field in cloud.layout.fields)
+    return Cloud(positions.astype(storage).reshape(-1).view(dtype_of(fields)), replace(cloud.layout, fields=fields))
 
 
-def _write(file: BinaryIO, suffix: str, points: Floats, as_text: bool, las: LasFrame | None, tolerance: float) -> None:
+def _write(file: BinaryIO, source: Source, suffix: str, as_text: bool, tolerance: float) -> tuple[str, ...]:
     # Each module is imported on first use, so that a format costs only its own library.
-    match suffix:
-        case ".ply":
-            from pcgc.io import ply
+    if suffix in (".las", ".laz"):
+        return import_module("pcgc.io.las_write").write(file, source, tolerance, compress=suffix == ".laz")
+    if suffix in SWEEP_SUFFIXES:
+        return import_module("pcgc.io.sweep").write(file, source, suffix, tolerance)
+    if suffix in TABLE_SUFFIXES:
+        return import_module("pcgc.io.table_write").write(file, source, suffix)
+    if suffix == ".npy":
+        return import_module("pcgc.io.npy").write(file, source)
+    return import_module(f"pcgc.io{suffix}").write(file, source, as_text=as_text)
 
-            ply.write(file, points, tolerance, as_text=as_text)
-        case ".pcd":
-            from pcgc.io import pcd
 
-            pcd.write(file, points, tolerance, as_text=as_text)
-        case ".las" | ".laz":
-            from pcgc.io import las_write
+@contextmanager
+def _zipping(target: BinaryIO) -> Iterator[BinaryIO]:
+    """Through a temporary file, since writers seek. With no name and no time, so that the bytes repeat."""
+    import gzip
+    import shutil
+    import tempfile
 
-            las_write.write(file, points, tolerance, las, compress=suffix == ".laz")
-        case ".xyz":
-            from pcgc.io import xyz
-
-            xyz.write(file, points, tolerance)
-        case ".npy":
-            from pcgc.io import npy
-
-            npy.write(file, points)
+    with tempfile.TemporaryFile() as file:
+        yield file
+        file.seek(0)
+        with gzip.GzipFile("", "wb", 6, target, mtime=0) as packed:
+            shutil.copyfileobj(file, packed)

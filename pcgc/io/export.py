@@ -1,0 +1,243 @@
+"""A cloud's fields on their way into a file, under the names and types that are usual there."""
+
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc import roles
+from pcgc.arrays import Records
+from pcgc.cloud import Cloud, Pieces, Source, chunk_rows, dtype_of
+from pcgc.errors import InputError, OutputError
+from pcgc.io.names import AXES, CHANNELS, distinct
+from pcgc.io.records import StoredRecords, all_chunks, write_records
+from pcgc.layout import Field, Fit
+
+Values = Callable[[Records], NDArray[Any]]
+
+_INTENSITIES = ("intensity", "reflectance", "reflectivity", "remission", "scalar_intensity", "i")
+_PACKED_SHIFTS = (16, 8, 0, 24)  # of red, green, blue and alpha
+
+
+@dataclass(frozen=True)
+class Column:
+    """A field of the file, and how its values follow from the cloud's records."""
+
+    field: Field
+    values: Values
+    origins: tuple[str, ...]  # the cloud's fields that it holds
+
+    def named(self, name: str) -> "Column":
+        return replace(self, field=replace(self.field, name=name))
+
+    def typed(self, type: str) -> "Column":
+        return replace(self, field=replace(self.field, type=type))
+
+
+class Export(ExitStack):
+    """Gives a writer columns to choose from, and keeps account of what the file will lack."""
+
+    def __init__(self, source: Source, suffix: str) -> None:
+        super().__init__()
+        self.layout = source.layout
+        self.is_own = self.layout.suffix == suffix  # so the envelope is of this format
+        self._source = source
+        self._held: set[str] = set()
+        self._rounded: dict[str, None] = {}
+
+    def carries(self, item: str) -> bool:
+        """Whether an item of the envelope is wanted, and still true of the records."""
+        envelope = self.layout.envelope
+        return item in envelope.holds and (item not in envelope.by_row or envelope.fit != Fit.OTHER_ROWS)
+
+    def stored(self, name: str) -> Column:
+        return Column(self.layout.field(name), itemgetter(name), (name,))
+
+    def all_stored(self) -> list[Column]:
+        return [self.stored(each.name) for each in self.layout.fields if not each.name.startswith(roles.PADDING_PREFIX)]
+
+    def axes(self, names: Sequence[str] = AXES) -> list[Column]:
+        columns = [self.stored(axis).named(name) for axis, name in zip(self.layout.axes, names, strict=True)]
+        if frame := self.layout.scaled_by:
+            return [_scaled(*each) for each in zip(columns, frame.scale, frame.offset, strict=True)]
+        return columns
+
+    def normals(self, names: Sequence[str]) -> list[Column]:
+        return [self.stored(old).named(new) for old, new in zip(roles.normal_names(self.layout), names, strict=False)]
+
+    def intensity(self) -> list[Column]:
+        return self.first_of(_INTENSITIES)
+
+    def first_of(self, synonyms: Sequence[str]) -> list[Column]:
+        """The number that has one of these names, if any does."""
+        spelt = {each.name.lower(): each.name for each in self.layout.other_fields if _is_number(each)}
+        return [self.stored(spelt[name]).named(synonyms[0]) for name in synonyms if name in spelt][:1]
+
+    def colours(self) -> list[Column]:
+        """Red, green, blue and any alpha, with the values that the cloud has."""
+        names, stored = (*CHANNELS, "alpha"), roles.colour_names(self.layout)
+        if len(stored) != 1:
+            return [self.stored(old).named(new) for old, new in zip(stored, names, strict=False)]
+        packed = self.stored(stored[0])
+        channels = [_unpacked(packed, shift).named(name) for name, shift in zip(names, _PACKED_SHIFTS, strict=True)]
+        return channels if stored[0].lower() == "rgba" else channels[:3]
+
+    def byte_colours(self) -> list[Column]:
+        """The same from 0 to 255, as viewers read them. Only the values tell 8 bits from 16, or from 0 to 1."""
+        channels = self.colours()
+        if all(each.field.type == "|u1" for each in channels):
+            return channels
+        largest = self._largest(channels[:3])
+        full = 65535 if largest > 255 else 255 if largest > 1 or channels[0].field.is_integer else 1
+        return [each if each.field.type == "|u1" else self._as_byte(each, full) for each in channels]
+
+    def with_rest(self, columns: list[Column]) -> list[Column]:
+        """Followed by the fields that they do not hold."""
+        held = {name for each in columns for name in each.origins}
+        return columns + [each for each in self.all_stored() if each.field.name not in held]
+
+    def narrowed(self, column: Column, type: str, tolerance: float = 0.0) -> Column:
+        """In a floating-point type that may not hold every value."""
+
+        def values(records: Records) -> NDArray[Any]:
+            exact = column.values(records)
+            with np.errstate(all="ignore"):
+                narrow = exact.astype(type)
+                if exact.dtype != narrow.dtype and (abs(narrow.astype(exact.dtype) - exact) > tolerance).any():
+                    self._note_rounding(column)
+            return narrow
+
+        return replace(column.typed(type), values=values)
+
+    def always(self, column: Column, test: Callable[[NDArray[Any]], Any]) -> bool:
+        """Whether a test holds of all of a column's values."""
+        return all(np.all(test(column.values(chunk))) for chunk in all_chunks(self._kept))
+
+    def source(self, columns: Sequence[Column]) -> Source:
+        """The records that the columns make up."""
+        names = distinct(each.field.name for each in columns)
+        columns = [each.named(name) for each, name in zip(columns, names, strict=True)]
+        fields = tuple(each.field for each in columns)
+        self._held.update(name for each in columns for name in each.origins)
+        places = {each.origins: each.field.name for each in columns}
+        x, y, z = (places[axis,] for axis in self.layout.axes)
+        as_stored = fields == self.layout.fields and all(isinstance(each.values, itemgetter) for each in columns)
+        as_stored &= all(each.origins == (each.field.name,) for each in columns)
+
+        def converted(chunk: Records) -> Records:
+            records = np.empty(len(chunk), dtype_of(fields))
+            for each in columns:
+                records[each.field.name] = each.values(chunk)
+            return records
+
+        layout = replace(self.layout, fields=fields, axes=(x, y, z), las=None)
+        return Pieces(
+            layout, lambda: all_chunks(self._source) if as_stored else map(converted, all_chunks(self._source))
+        )
+
+    def lost(self, carried: Iterable[str] = (), *, shape: bool = False) -> tuple[str, ...]:
+        """What the written file lacks, given the items of the envelope that it has, and whether it has the `shape`."""
+        layout, carried = self.layout, set(carried)
+        names = [plain for name, plain in roles.plain_names(layout).items() if name not in self._held]
+        if "colours" in names and self._held & set(roles.colour_names(layout)):
+            names[names.index("colours")] = "alpha"
+        names += [f"precision of {name}" for name in self._rounded]
+        names += [item for item in layout.envelope.holds if item not in carried]
+        names += ["CRS"] * bool(layout.las and layout.las.crs) + ["organised shape"] * bool(layout.width and not shape)
+        return tuple(dict.fromkeys(names))
+
+    @cached_property
+    def _kept(self) -> Source:
+        """The records, to be gone through more than once. Decoding them again would cost far more than a file."""
+        if self.layout.count <= chunk_rows(self.layout):
+            self._source = Cloud.collect(self._source)
+        elif not isinstance(self._source, Cloud):
+            file = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            write_records(file, self._source)
+            self._source = StoredRecords(self.layout, file, 0)
+        return self._source
+
+    def _largest(self, columns: list[Column]) -> float:
+        chunks = all_chunks(self._kept)
+        return max(
+            (float(np.fmax.reduce(each.values(chunk), initial=0)) for chunk in chunks for each in columns), default=0
+        )
+
+    def _as_byte(self, channel: Column, full: int) -> Column:
+        def values(records: Records) -> NDArray[Any]:
+            stored = channel.values(records).astype(np.float64)
+            # 16-bit files hold 256 or 257 times an 8-bit colour, and the high byte is right for both.
+            levels = np.floor(stored / 256) if full == 65535 else np.rint(stored * (255 / full))
+            levels = np.nan_to_num(levels).clip(0, 255)
+            if not ((abs(stored * (255 / full) - levels) < 0.002) | (stored == 256 * levels)).all():
+                self._note_rounding(channel)
+            return levels
+
+        return replace(channel.typed("|u1"), values=values)
+
+    def _note_rounding(self, column: Column) -> None:
+        self._rounded[roles.plain_names(self.layout).get(column.origins[0], "positions")] = None
+
+
+@contextmanager
+def reading_envelope() -> Iterator[None]:
+    """An envelope comes from a stream, and may be anything."""
+    try:
+        yield
+    except InputError as error:
+        raise OutputError(f"the stored header of the cloud's file is damaged: {error}") from None
+
+
+def single_values(columns: Iterable[Column]) -> list[Column]:
+    """With a column for each value of a field that has several."""
+
+    def part(column: Column, place: int) -> Column:
+        field = Field(f"{column.field.name}_{place}", column.field.type)
+        return Column(field, lambda records: column.values(records)[:, place], column.origins)
+
+    return [
+        part(each, place) if each.field.count > 1 else each for each in columns for place in range(each.field.count)
+    ]
+
+
+def header_numbers(columns: Iterable[Column]) -> list[Column]:
+    """The numbers, as PLY and PCD declare them: little-endian, and named by one word of ASCII."""
+    types = {"b1": "u1", "f2": "f4"}
+    return [
+        each.typed(np.dtype("<" + types.get(each.field.type[1:], each.field.type[1:])).str).named(
+            re.sub(r"[^!-~]+", "_", each.field.name).lstrip("_") or "field"
+        )
+        for each in columns
+        if each.field.type[1] != "S"
+    ]
+
+
+def packed_colour(channels: Sequence[Column], type: str) -> Column:
+    """PCL's four bytes, from channels of one byte."""
+
+    def values(records: Records) -> NDArray[Any]:
+        shifted = [each.values(records).astype("<u4") << by for each, by in zip(channels, _PACKED_SHIFTS, strict=False)]
+        return np.bitwise_or.reduce(shifted).view(type)
+
+    origins = tuple(name for each in channels for name in each.origins)
+    return Column(Field("rgba"[: len(channels)], type), values, origins)
+
+
+def _unpacked(packed: Column, shift: int) -> Column:
+    bits = packed.field.type[0] + "u4"
+    return replace(packed.typed("|u1"), values=lambda records: packed.values(records).view(bits) >> shift & 255)
+
+
+def _scaled(steps: Column, scale: float, offset: float) -> Column:
+    return replace(steps.typed("<f8"), values=lambda records: steps.values(records) * np.float64(scale) + offset)
+
+
+def _is_number(field: Field) -> bool:
+    return field.count == 1 and field.type[1] in "iuf"
