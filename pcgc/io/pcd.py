@@ -1,103 +1,127 @@
-"""PCD, the Point Cloud Library's format: ascii, binary and binary_compressed."""
+"""PCD: ascii, binary and binary_compressed. The envelope is its header, and any padding at its end."""
 
 import struct
-from typing import Any, BinaryIO
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import BinaryIO
 
+import lzf
 import numpy as np
-from numpy.typing import NDArray
-from pypcd4.pypcd4 import Encoding, MetaData, PointCloud
 
-from pcgc.arrays import Floats
-from pcgc.cloud import Cloud
+from pcgc import roles
+from pcgc.cloud import Cloud, Source, dtype_of
 from pcgc.errors import InputError
-from pcgc.io.claims import check_bytes_left, check_only_padding_left, check_point_count, header_lines, map_records
-from pcgc.io.fields import AXES, cloud_from_columns, cloud_from_records, extra_names, geometry_columns
-from pcgc.io.precision import chunks, narrow_printed_floats, storage_type
+from pcgc.io.claims import MAX_HEADER_BYTES, check_bytes_left, padding_from
+from pcgc.io.export import Column, Export, header_numbers, packed_colour, reading_envelope
+from pcgc.io.pcd_header import BINARY, COMPRESSED, NO_VIEWPOINT, TEXT, Header, parse_header
+from pcgc.io.records import StoredRecords, checked, cloud_of, layout_of, write_records
 from pcgc.io.text_output import write_rows
-from pcgc.io.text_rows import Lines, RowParser
+from pcgc.io.text_rows import DeclaredParser, Lines, fits_type
+from pcgc.layout import Envelope, Fit, Layout
 
-_MAX_VALUES_PER_POINT = 1 << 16
+_NORMALS = ("normal_x", "normal_y", "normal_z")
+_SIZES = struct.Struct("<II")  # of the compressed points, and of what they expand to
 _MAX_LZF_RATIO = 88  # three bytes copy at most 264
+_MAX_COMPRESSED_BYTES = 2**31
 
 
-def read(file: BinaryIO) -> Cloud:
-    """Read the points as stored, without applying VIEWPOINT, as PCL does."""
-    header = header_lines(file, "DATA")
-    metadata, dtype = _parse_header(header)
-    extras = extra_names(name for name in metadata.fields if not name.startswith("#"))  # pypcd4's mark for padding
-    if metadata.data == Encoding.ASCII:
-        columns = geometry_columns(dtype.names or ())
-        with Lines(file, len(header)) as lines:
-            rows = RowParser(sum(metadata.count), columns).read(lines, metadata.points)
-            lines.expect_rows(0)
-        if all(dtype[column] == np.float32 for column in columns[:3]):
-            narrow_printed_floats(rows[:, :3])
-            narrow_printed_floats(rows[:, 3:])
-        return cloud_from_columns(list(rows.T), extras)
-    if metadata.data == Encoding.BINARY:
-        records = map_records(file, dtype, metadata.points)
-        check_only_padding_left(file)
+def read(file: BinaryIO, columns: Sequence[str] | None) -> Source:
+    """The points as stored, without applying VIEWPOINT, as PCL does."""
+    start = file.read(MAX_HEADER_BYTES)
+    header = parse_header(start)
+    layout = layout_of(header.fields, header.count, Envelope(start[: header.size], holds=header.holds), header.width)
+    file.seek(header.size)
+    if header.encoding == TEXT:
+        return _read_text(file, header, layout)
+    if header.encoding == COMPRESSED:
+        return checked(_decompress(file, layout))
+    stored = StoredRecords(layout, file, header.size)
+    envelope = replace(layout.envelope, tail=padding_from(file, stored.end))
+    return checked(replace(stored, layout=replace(layout, envelope=envelope)))
+
+
+def write(file: BinaryIO, source: Source, *, as_text: bool) -> tuple[str, ...]:
+    layout, envelope = source.layout, source.layout.envelope
+    with Export(source, ".pcd") as export:
+        with reading_envelope():
+            old = parse_header(envelope.head) if export.is_own and envelope.head else Header()
+        encoding = TEXT if as_text else BINARY if envelope.fit == Fit.OTHER_ROWS else old.encoding
+        if layout.count * layout.record_size >= _MAX_COMPRESSED_BYTES and encoding == COMPRESSED:
+            encoding = BINARY
+        stated = (old.fields, old.count, old.width, old.holds, old.encoding, Fit.EXACT)
+        if stated == (layout.fields, layout.count, layout.width, envelope.holds, encoding, envelope.fit):
+            head = envelope.head if encoding == BINARY else b"\n".join([*envelope.head.splitlines(), b""])
+            _write_body(file, head, source, encoding)
+            file.write(envelope.tail)
+            return ()
+        carried = [item for item in old.holds if export.carries(item)]
+        source = export.source(_columns(export, encoding))
+        width = layout.width if layout.width and layout.count % layout.width == 0 else 0
+        viewpoint = old.viewpoint if "viewpoint" in carried else NO_VIEWPOINT
+        header = Header(
+            source.layout.fields, layout.count, width, encoding, viewpoint, old.comments * ("comments" in carried)
+        )
+        _write_body(file, header.composed(), source, encoding)
+        return export.lost(carried, shape=bool(width))
+
+
+def _read_text(file: BinaryIO, header: Header, layout: Layout) -> Cloud:
+    with Lines(file, header.line_count) as lines:
+        fields = DeclaredParser(layout).read_fields(lines)
+        lines.expect_end()
+    # Some programs declare the packed colour a float and print its bits as a whole number.
+    if (packed := roles.packed_colour_name(layout)) and fields[packed].dtype == np.float64:
+        fields[packed] = fields[packed].astype("<u4" if fits_type(fields[packed], "<u4") else "<f8")
+    return cloud_of(fields, layout.envelope, layout.width)
+
+
+def _decompress(file: BinaryIO, layout: Layout) -> Cloud:
+    """The data is one block of LZF, which holds each field for all the points in turn."""
+    dtype, content = dtype_of(layout.fields), b""
+    if layout.count:
+        check_bytes_left(file, _SIZES.size, "the sizes of its compressed points")
+        packed, unpacked = _SIZES.unpack(file.read(_SIZES.size))
+        check_bytes_left(file, packed, "its compressed points")
+        if unpacked != layout.count * dtype.itemsize or unpacked > packed * _MAX_LZF_RATIO:
+            raise InputError(f"its compressed data does not hold the {layout.count:,} points that its header claims")
+        try:
+            content = lzf.decompress(file.read(packed), unpacked) or b""
+        except ValueError:
+            content = b""
+        if len(content) != unpacked:
+            raise InputError("its compressed points are damaged")
+    records, start = np.empty(layout.count, dtype), 0
+    for field in layout.fields:
+        records[field.name] = np.frombuffer(content, dtype[field.name], layout.count, start)
+        start += layout.count * field.size
+    return Cloud(records, layout)
+
+
+def _write_body(file: BinaryIO, head: bytes, source: Source, encoding: str) -> None:
+    file.write(head)
+    if encoding == TEXT:
+        write_rows(file, source)
+    elif encoding == BINARY:
+        write_records(file, source)
     else:
-        records = _decompress(file, dtype, metadata.points)
-    return cloud_from_records(records, extras)
+        records = Cloud.collect(source).records
+        content = b"".join(records[field.name].tobytes() for field in source.layout.fields)
+        packed = lzf.compress(content, len(content) * 17 // 16 + 64) if content else b""  # noise grows by 1 in 32
+        file.writelines([_SIZES.pack(len(packed), len(content)), packed])
 
 
-def write(file: BinaryIO, points: Floats, tolerance: float, *, as_text: bool) -> None:
-    """Write x, y and z in four bytes each if that holds them, otherwise in eight."""
-    storage = storage_type(points, tolerance)
-    metadata = MetaData(
-        fields=AXES,
-        size=(np.dtype(storage).itemsize,) * 3,
-        type=("F", "F", "F"),
-        count=(1, 1, 1),
-        points=len(points),
-        width=len(points),
-        data=Encoding.ASCII if as_text else Encoding.BINARY,
-    )
-    file.write(metadata.compose_header().encode("ascii"))
-    if as_text:
-        write_rows(file, points, tolerance, storage)
-    else:
-        file.writelines(chunk.astype(storage).tobytes() for chunk in chunks(points))
+def _columns(export: Export, encoding: str) -> list[Column]:
+    # As a float, an opaque colour may be a NaN, which text does not keep. PCL prints it as a whole number too.
+    packed = roles.packed_colour_name(export.layout)
+    if export.is_own or (packed and not roles.channel_names(export.layout)):
+        columns = export.all_stored() if export.is_own else export.with_rest(export.axes() + export.normals(_NORMALS))
+        return header_numbers(
+            _as_bits(each) if each.origins == (packed,) and encoding == TEXT else each for each in columns
+        )
+    channels = export.byte_colours()
+    colour = [packed_colour(channels, "<f4" if len(channels) == 3 and encoding != TEXT else "<u4")] if channels else []
+    return header_numbers(export.with_rest(export.axes() + export.normals(_NORMALS) + colour))
 
 
-def _parse_header(lines: list[str]) -> tuple[MetaData, np.dtype[Any]]:
-    entries = {words[0].upper(): words[1:] for line in lines if (words := line.split()) and line[0] != "#"}
-    for key in ("FIELDS", "SIZE", "TYPE"):
-        if key not in entries:
-            raise InputError(f"its PCD header has no {key} line")
-    try:
-        # pypcd4 takes only complete headers of version 0.7; older ones differ in what they may leave out.
-        entries.pop("VERSION", None)
-        entries.setdefault("COUNT", ["1"] * len(entries["FIELDS"]))
-        (height,) = map(int, entries.get("HEIGHT", ["1"]))
-        (width,) = map(int, entries.setdefault("WIDTH", entries.get("POINTS", [])))
-        entries.setdefault("POINTS", [str(width * height)])
-        metadata = MetaData.parse_header([" ".join([key, *values]) for key, values in entries.items()])
-        check_point_count(metadata.points)
-        if metadata.points != width * height:
-            raise InputError(f"its header claims {metadata.points:,} points, but WIDTH × HEIGHT is {width * height:,}")
-        if len({len(metadata.fields), len(metadata.size), len(metadata.type), len(metadata.count)}) > 1:
-            raise InputError("the FIELDS, SIZE, TYPE and COUNT lines of its header differ in length")
-        if sum(metadata.count) > _MAX_VALUES_PER_POINT:
-            raise InputError(f"its header claims {sum(metadata.count):,} values for each point")
-        return metadata, metadata.build_dtype()
-    except (ValueError, KeyError, IndexError):
-        shown = "; ".join(" ".join([key, *values]) for key, values in entries.items() if key != "VIEWPOINT")
-        raise InputError(f"its PCD header has a missing or invalid count, type or encoding: {shown[:200]}") from None
-
-
-def _decompress(file: BinaryIO, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
-    if not count:
-        return np.empty(0, dtype)
-    check_bytes_left(file, 8, "the sizes of its compressed points")
-    packed, unpacked = struct.unpack("<II", file.read(8))
-    check_bytes_left(file, packed, "its compressed points")
-    if unpacked != count * dtype.itemsize or unpacked > packed * _MAX_LZF_RATIO:
-        raise InputError(f"its compressed data does not hold the {count:,} points that its header claims")
-    file.seek(0)
-    try:
-        records: NDArray[Any] = PointCloud.from_fileobj(file).pc_data  # type: ignore[arg-type]
-    except (ValueError, TypeError, RuntimeError):
-        raise InputError("its compressed points are damaged") from None
-    return records
+def _as_bits(packed: Column) -> Column:
+    return replace(packed.typed("<u4"), values=lambda records: packed.values(records).view(packed.field.type[0] + "u4"))

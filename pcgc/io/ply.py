@@ -55,7 +55,7 @@ def write(file: BinaryIO, source: Source, *, as_text: bool) -> tuple[str, ...]:
                 old = parse_header(envelope.head)
         if _is_as_read(old, source.layout) and (old.encoding == TEXT or not as_text):
             _write_as_read(file, source, old)
-            return export.lost(envelope.holds)
+            return ()
         carried = [item for item in _envelope(old).holds if export.carries(item)]
         if old.vertex.count != source.layout.count:
             carried = [item for item in carried if item not in _envelope(old).by_row]

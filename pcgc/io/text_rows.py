@@ -25,6 +25,7 @@ _EXCEL_ERROR = r"(?:N/A|DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)"
 _COMMENT = re.compile(rf"(^|\s)(#(?!{_EXCEL_ERROR})|//).*|\x1a")
 _NO_VALUE = re.compile(rf"|#{_EXCEL_ERROR}|n/?a|null|none|[-+]?nan\(\w*\)|[-+]?1\.#(ind|inf|[qs]nan)0*", re.IGNORECASE)
 _MAY_BE_COMMENT = re.compile(r"(?<!\S)(#|//)|\x1a")
+_INTEGER_TYPES = ("|u1", "<u2", "<i2", "<i4", "<u4", "<i8")
 _INTEGER = re.compile(r"[-+]?\d{1,40}")
 _PAST_INTEGERS = 1e38  # so that a raster's mark for no data is not taken for one
 
@@ -50,6 +51,16 @@ def fits_type(numbers: Floats, type: str) -> bool:
     """Whether an integer type holds all the numbers."""
     limits = np.iinfo(type)
     return are_whole(numbers) and bool(limits.min <= numbers.min(initial=0) and numbers.max(initial=0) <= limits.max)
+
+
+def in_narrowest_type(numbers: Floats) -> NDArray[Any]:
+    """As integers, if they are all whole."""
+    if not are_whole(numbers):
+        return numbers
+    least, most = numbers.min(initial=0), numbers.max(initial=0)
+    return numbers.astype(
+        next(each for each in _INTEGER_TYPES if np.iinfo(each).min <= least and most <= np.iinfo(each).max)
+    )
 
 
 def wide_integers(cells: Sequence[str], type: str) -> NDArray[Any] | None:

@@ -1,0 +1,59 @@
+"""Leica's PTX: scans of columns × rows points, each under its scanner's pose."""
+
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import numpy as np
+
+from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
+from pcgc.errors import InputError
+from pcgc.io.claims import check_point_count
+from pcgc.io.names import AXES, CHANNELS, NORMALS
+from pcgc.io.precision import short_decimals
+from pcgc.io.records import cloud_of
+from pcgc.io.text_rows import Lines, RowParser, as_count, in_narrowest_type
+from pcgc.layout import Envelope
+
+_NAMES = (*AXES, "intensity", *CHANNELS, *NORMALS)
+_WIDTHS = (3, 4, 7, 10)
+
+
+def read(file: BinaryIO, columns: Sequence[str] | None) -> Cloud:
+    """The points of every scan, moved by its pose. One scan alone is organised, a column of its grid to a row."""
+    scans: list[Floats] = []
+    with Lines(file) as lines:
+        while first_line := lines.next_row():
+            across, down = as_count(first_line), as_count(lines.next_row())
+            if across is None or down is None:
+                raise InputError(f"line {lines.taken}: a scan must begin with its numbers of columns and of rows")
+            check_point_count(across * down + sum(map(len, scans)))
+            RowParser(3).read(lines, 4)  # the scanner's position and axes, which the matrix repeats
+            pose = RowParser(4).read(lines, 4)
+            if across * down:
+                width = scans[0].shape[1] if scans else lines.next_width()
+                scans.append(_posed(RowParser(width if width in _WIDTHS else 4).read(lines, across * down), pose))
+                grid_width = down
+    if not scans:
+        raise InputError("it holds no points")
+    fields = dict(zip(_NAMES, np.concatenate(scans).T, strict=False))
+    fields |= {name: in_narrowest_type(fields[name]) for name in CHANNELS if name in fields}
+    return cloud_of(fields, Envelope(holds=("scanner's poses",)), grid_width if len(scans) == 1 else 0)
+
+
+def _posed(rows: Floats, pose: Floats) -> Floats:
+    """The matrix multiplies row vectors, so its last row is the shift."""
+    if not np.isfinite(pose).all() or pose[:3, 3].any():
+        raise InputError("a scan's matrix is not a rotation above a shift")
+    local = rows[:, :3].copy()
+    with np.errstate(all="ignore"):
+        # Term by term, since BLAS rounds differently from one machine to the next.
+        rows[:, :3] = sum(local[:, [axis]] * pose[axis, :3] for axis in range(3)) + pose[3, :3]
+        if rows.shape[1] == len(_NAMES):
+            rows[:, -3:] = sum(rows[:, [axis - 3]] * pose[axis, :3] for axis in range(3))
+        # A shift alone leaves decimals decimals, but for the sum's rounding.
+        is_shift = np.isin(pose[:3, :3], (-1, 0, 1)).all() and np.isfinite(local).all()
+        if is_shift and (decimals := short_decimals(np.vstack([local, pose[3, :3]]))) is not None:
+            rows[:, :3] = rows[:, :3].round(decimals)
+    rows[~local.any(axis=1), :3] = np.nan  # a beam with no return
+    return rows
