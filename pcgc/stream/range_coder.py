@@ -1,48 +1,11 @@
-"""Arithmetic coding with constriction. Every probability is a whole number of 2**-16, which floats hold exactly."""
+"""The range coder of the voxel coder's sections, as docs/format-voxels.md defines it.
 
-import constriction
-import numpy as np
+Two implementations read and write the same bytes. constriction starts faster, but has no wheel for some platforms.
+"""
 
-from pcgc.arrays import Bools, Ints
-from pcgc.nets.model import PROBABILITY_ONE
-from pcgc.stream.wire import malformed
+try:
+    from pcgc.stream.range_constriction import RangeReader, RangeWriter
+except ImportError:
+    from pcgc.stream.range_kernels import RangeReader, RangeWriter  # type: ignore[assignment]
 
-_BERNOULLI = constriction.stream.model.Bernoulli(perfect=False)
-
-
-def _categorical(cdf: Ints) -> object:
-    return constriction.stream.model.Categorical(np.diff(cdf) / PROBABILITY_ONE, lazy=False, perfect=False)
-
-
-class RangeWriter:
-    def __init__(self) -> None:
-        self._encoder = constriction.stream.queue.RangeEncoder()
-
-    def bits(self, bits: Bools, probabilities: Ints) -> None:
-        self._encoder.encode(bits.astype(np.int32), _BERNOULLI, probabilities / PROBABILITY_ONE)
-
-    def symbols(self, symbols: Ints, cdf: Ints) -> None:
-        self._encoder.encode(symbols.astype(np.int32), _categorical(cdf))
-
-    def finish(self) -> bytes:
-        return bytes(self._encoder.get_compressed().astype(">u4").tobytes())
-
-
-class RangeReader:
-    def __init__(self, content: bytes) -> None:
-        if len(content) % 4:
-            raise malformed("a range-coded section is not whole words")
-        self._decoder = constriction.stream.queue.RangeDecoder(np.frombuffer(content, ">u4").astype(np.uint32))
-
-    def bits(self, probabilities: Ints) -> Bools:
-        return self._decode(_BERNOULLI, probabilities / PROBABILITY_ONE).astype(bool)
-
-    def symbols(self, count: int, cdf: Ints) -> Ints:
-        return self._decode(_categorical(cdf), count)
-
-    def _decode(self, model: object, parameters: object) -> Ints:
-        try:
-            symbols: Ints = self._decoder.decode(model, parameters)
-        except AssertionError:  # how constriction reports words that no encoder writes
-            raise malformed("a range-coded section does not decode") from None
-        return symbols
+__all__ = ["RangeReader", "RangeWriter"]

@@ -3,14 +3,13 @@
 import numpy as np
 
 from pcgc.arrays import Ints
+from pcgc.stream import torchac_coder
 from pcgc.stream.range_coder import RangeReader, RangeWriter
 
 
 def write_symbols(coder: str, symbols: Ints, choices: Ints, cdfs: Ints) -> bytes:
     """Symbol i, counted from 0, is coded under cdfs[choices[i]]."""
     if coder == "torchac":
-        from pcgc.stream import torchac_coder
-
         return torchac_coder.write(symbols, choices, cdfs)
     writer = RangeWriter()
     for cdf, places in zip(cdfs, _groups(choices, len(cdfs)), strict=True):
@@ -20,8 +19,6 @@ def write_symbols(coder: str, symbols: Ints, choices: Ints, cdfs: Ints) -> bytes
 
 def read_symbols(coder: str, content: bytes, choices: Ints, cdfs: Ints) -> Ints:
     if coder == "torchac":
-        from pcgc.stream import torchac_coder
-
         return torchac_coder.read(content, choices, cdfs)
     reader, symbols = RangeReader(content), np.empty(len(choices), np.int32)
     for cdf, places in zip(cdfs, _groups(choices, len(cdfs)), strict=True):
