@@ -18,6 +18,12 @@ def test_the_integer_solver_agrees_with_a_float_one(seed, size):
     np.testing.assert_allclose(found, np.linalg.solve(matrix, vector), atol=0.002)
 
 
+def test_a_step_is_clamped_to_four():
+    """No golden stream has so large a step."""
+    step = adaptation._solve(np.identity(3, np.int64) * (2**20 - 3), np.array([5, -5, 3]) << 20)
+    assert step.tolist() == [4 << 16, -4 << 16, 3 << 16]
+
+
 @given(st.integers(1, 2**26 - 1))
 def test_integer_roots_and_logarithms_are_exact(root):
     assert isqrt(np.array([root**2 - 1, root**2, root**2 + 2 * root])).tolist() == [root - 1, root, root]

@@ -1,22 +1,60 @@
-"""Decode the golden streams in a plain install, which has no pytest and may have another numpy than the tests."""
+"""Decode every golden stream, and refuse every invalid one. It needs only a plain install, which has no pytest.
 
+A folder given as the argument adds its streams, which its expected.csv lists in the columns `stream` and `sha256`.
+"""
+
+import csv
 import hashlib
 import json
+import sys
 from pathlib import Path
 
 import pcgc
 
-GOLDEN = {
-    listing.parent / f"{name}.bin": digest
-    for listing in sorted(Path(__file__).parent.glob("format-*/digests.json"))
-    for name, digest in json.loads(listing.read_text()).items()
-}
+
+def listed(pattern):
+    return {
+        listing.parent / f"{name}.bin": value
+        for listing in sorted(Path(__file__).parent.glob(pattern))
+        for name, value in json.loads(listing.read_text()).items()
+    }
 
 
-def digest_of(path):
-    return hashlib.sha256(pcgc.decode(path.read_bytes()).astype("<f8").tobytes()).hexdigest()
+GOLDEN = listed("format-*/digests.json")
+INVALID = listed("format-*/invalid/causes.json")  # words that each refusal must hold
+
+
+def digest_of(path, **options):
+    """The SHA-256 of a format-1 stream's points as little-endian float64, or of a later one's records."""
+    stream = path.read_bytes()
+    if pcgc.info(stream)["format_version"] == 1:
+        decoded = pcgc.decode(stream, **options).astype("<f8")
+    else:
+        decoded = pcgc.decode_cloud(stream, **options).records
+    return hashlib.sha256(decoded.tobytes()).hexdigest()
+
+
+def refusal_of(path):
+    try:
+        pcgc.decode(path.read_bytes())
+    except pcgc.PcgcError as error:
+        return str(error)
+    return ""
+
+
+def main(folders):
+    digests = dict(GOLDEN)
+    for folder in map(Path, folders):
+        rows = csv.DictReader((folder / "expected.csv").read_text().splitlines())
+        digests |= {folder / row["stream"]: row["sha256"] for row in rows}
+    faults = [f"{path} decodes to other points" for path, digest in digests.items() if digest_of(path) != digest]
+    faults += [
+        f"{path} is not refused as '{cause}'" for path, cause in INVALID.items() if cause not in refusal_of(path)
+    ]
+    if faults:
+        raise SystemExit("\n".join(faults))
+    print(f"{len(digests)} streams decode to their digests, and {len(INVALID)} invalid ones are refused")
 
 
 if __name__ == "__main__":
-    wrong = [str(path) for path, digest in GOLDEN.items() if path.stem != "torchac" and digest_of(path) != digest]
-    raise SystemExit(f"these decode to other points: {', '.join(wrong)}" if wrong else 0)
+    main(sys.argv[1:])
