@@ -15,5 +15,5 @@ def log2(values: Ints, unit: int) -> Ints:
     # Below 2**53 a float holds the integer exactly, and its bits are just this: an exponent, then a linear part.
     bits = values.astype(np.float64).view(np.int64)
     bits >>= 53 - unit.bit_length()
-    bits -= 1023 * unit
+    bits -= 1023 * unit  # the exponent's bias
     return bits

@@ -11,9 +11,13 @@ from pcgc.geometry.morton import OCTANTS
 ABSENT = -1  # as an index, the zero row that is appended to a level's features
 OFFSETS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 CENTRE = 13
-REACH = 31  # cells along one axis, for `nearest_children`
+REACH = 31  # cells along one axis, for `nearest_children`; part of the format, and short enough to rank by a table
 
-_CHUNK = 2048
+_CHUNK = 2048  # rows that stay in cache
+# A code has 7 bits for each axis. The difference of two codes, plus 64 on each axis, is a place in `_offset_ranking`:
+# a candidate is never more than 2 × REACH + 1 cells away.
+_CODE_PLACES, _CODE_MASK = (1 << 14, 1 << 7, 1), (1 << 21) - 1
+_CODE_ORIGIN = 64 * sum(_CODE_PLACES)
 _TARGETS = OCTANTS[:, None] + OFFSETS  # (8, 27, 3), in children, from the parent's corner
 _BLOCK_COLUMNS = (((_TARGETS >> 1) + 1) @ (9, 3, 1) * 8 + (_TARGETS & 1) @ (4, 2, 1)).ravel()
 
@@ -47,19 +51,19 @@ def nearest_children(parent_table: Ints, parents: Ints, cells: Ints) -> Ints:
     """
     counts = np.append(np.bincount(parents), 0)  # ABSENT has no children
     firsts = np.cumsum(counts) - counts
-    codes = (cells & 0x1FFFFF) @ (1 << 14, 1 << 7, 1)  # differences of codes give offsets, modulo 2**21
+    codes = (cells & _CODE_MASK) @ _CODE_PLACES
     ranking = _offset_ranking()
     table = np.empty((len(cells), 27), np.int32)
     for start in range(0, len(cells), _CHUNK):
-        uncles = parent_table.take(parents[start : start + _CHUNK], axis=0)
-        sizes = counts.take(uncles)
-        rows = np.repeat(np.arange(len(uncles)), sizes.sum(axis=1))
+        parent_neighbours = parent_table.take(parents[start : start + _CHUNK], axis=0)
+        sizes = counts.take(parent_neighbours)
+        rows = np.repeat(np.arange(len(parent_neighbours)), sizes.sum(axis=1))
         ends = np.cumsum(sizes)
-        candidates = np.repeat(firsts.take(uncles).ravel() + sizes.ravel() - ends, sizes.ravel())
+        candidates = np.repeat(firsts.take(parent_neighbours).ravel() + sizes.ravel() - ends, sizes.ravel())
         candidates += np.arange(ends[-1])
-        offsets = codes.take(candidates) - codes[start:].take(rows) + 0x102040 & 0x1FFFFF
+        offsets = codes.take(candidates) - codes[start:].take(rows) + _CODE_ORIGIN & _CODE_MASK
         ranks = ranking.take(offsets).astype(np.int64)
-        best = np.full((len(uncles), 28), 1 << 62)
+        best = np.full((len(parent_neighbours), 28), 1 << 62)
         np.minimum.at(best.ravel(), rows * 28 + (ranks & 31), ranks << 32 | candidates)
         best = best[:, :27]
         table[start : start + _CHUNK] = np.where(best == 1 << 62, ABSENT, best & 0xFFFFFFFF)

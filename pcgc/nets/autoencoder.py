@@ -27,11 +27,11 @@ from pcgc.nets.transforms import Analysis, SkeletonFeatures, SynthesisStage
 from pcgc.nets.vrn import VrnStack
 
 DEEPEST = 3  # a cube is a whole number of the deepest skeleton's cells
-SYMBOL_LIMIT = 15  # y − μ and z are rounded into ±SYMBOL_LIMIT
+SYMBOL_LIMIT = 15  # y − μ and z are rounded into ±SYMBOL_LIMIT, the whole numbers of an activation's range
 # Table i of the Laplace distributions serves log σ from LOG_SCALE_FLOOR + i / SCALES_PER_UNIT up to the next.
 LOG_SCALE_FLOOR = -3
 SCALES_PER_UNIT = 8
-SCALE_COUNT = 40
+SCALE_COUNT = 40  # σ from 0.05, where a certain zero costs almost nothing, to 7.4, which spans the symbols
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class _ModeLayers:
 
     def __init__(self, scope: Scope, shape: AutoencoderShape, mode: Mode) -> None:
         width, channels = shape.widths[mode.depth - 1], shape.y_channels[mode.depth - 1]
-        self.announce = scope.linear("announce", 1, width, start="small")
+        self.embedding = scope.linear("announce", 1, width, start="small")  # tells the shared layers the mode
         if mode.latent:
             self.gain = scope.linear("gain", channels, channels, start="amplify")
             self.inverse_gain = scope.linear("inverse_gain", channels, channels, start="attenuate")
@@ -157,7 +157,7 @@ class Autoencoder:
 
     def synthesis_input(self, backend: Backend, mode: int, latent: Latent | None, features: Tensor) -> Tensor:
         own = self._modes[mode]
-        x = pointwise(backend, own.announce, backend.constant(np.full((len(features), 1), ONE, np.int8)), features)
+        x = pointwise(backend, own.embedding, backend.constant(np.full((len(features), 1), ONE, np.int8)), features)
         if latent is None:
             return x
         shared = self._latent[self.shape.modes[mode].depth]

@@ -20,6 +20,7 @@ from pcgc.nets.layers import ONE, RECTIFIED, UNIT, Backend, Scope, Table, Tensor
 from pcgc.nets.vrn import VrnStack
 
 HEIGHT_CLASSES = 4  # the finest levels differ in kind; the coarser ones are alike
+_STEM_INPUTS = (-RECTIFIED[1], RECTIFIED[1])  # the inherited features are the largest
 
 # (octant, (N, 1) logits, (N, head) features behind them) -> (N, 1) bits, from the stream or from the cloud
 Reveal = Callable[[int, Tensor, Tensor], Tensor]
@@ -43,16 +44,17 @@ class ContextShape:
 
 class _Pass:
     def __init__(self, scope: Scope, shape: ContextShape, octant: int) -> None:
-        self.listen = scope.linear("listen", 27 * shape.message, shape.width, start="small") if octant else None
+        # Model files know the layers that receive and send messages as "listen" and "speak".
+        self.receive = scope.linear("listen", 27 * shape.message, shape.width, start="small") if octant else None
         self.hidden = scope.linear("hidden", shape.width, shape.hidden, target=RECTIFIED)
         self.update = scope.linear("update", shape.hidden, shape.width, RECTIFIED, start="small")
         self.head = scope.linear("head", shape.hidden, shape.head, RECTIFIED, RECTIFIED)
         self.logit = scope.linear("logit", shape.head, 1, RECTIFIED, start="small")
-        self.speak = None
+        self.send = None
         if octant < 7:
-            quiet = (0.0,) * (shape.message - 1)  # the first channel starts as the bit itself
-            self.speak = scope.linear(
-                "speak", shape.head, 2 * shape.message, RECTIFIED, start="small", start_bias=(-1, *quiet, 1, *quiet)
+            zeros = (0.0,) * (shape.message - 1)  # the first channel starts as the bit itself
+            self.send = scope.linear(
+                "speak", shape.head, 2 * shape.message, RECTIFIED, start="small", start_bias=(-1, *zeros, 1, *zeros)
             )
 
     def __call__(
@@ -61,14 +63,14 @@ class _Pass:
         """The new state, the head's features, the logit, and the message for either value of the bit."""
 
         def step(state: Tensor, neighbours: Table, *attention: Tensor) -> list[Tensor]:
-            if self.listen:
-                heard = backend.gather(messages, neighbours)
+            if self.receive:
+                received = backend.gather(messages, neighbours)
                 if attention:
-                    heard = backend.weigh(heard, *attention)
-                state = backend.linear(self.listen, heard, onto=state)
+                    received = backend.weigh(received, *attention)
+                state = backend.linear(self.receive, received, onto=state)
             hidden = backend.linear(self.hidden, state)
             head = backend.linear(self.head, hidden)
-            outputs = [backend.linear(layer, head) for layer in (self.logit, self.speak) if layer]
+            outputs = [backend.linear(layer, head) for layer in (self.logit, self.send) if layer]
             return [backend.linear(self.update, hidden, onto=state), head, *outputs]
 
         return list(backend.by_rows(step, state, neighbours, *attention))
@@ -81,7 +83,7 @@ class ContextModel:
         self.layers = scope.layers
         inputs = NEAREST_FEATURES if shape.sparse else ADJACENT_FEATURES
         self.inherit = scope.linear("inherit", shape.width, 8 * shape.inherited, target=RECTIFIED)
-        self.stem = scope.linear("stem", inputs + HEIGHT_CLASSES + shape.inherited, shape.width, (-511, 511))
+        self.stem = scope.linear("stem", inputs + HEIGHT_CLASSES + shape.inherited, shape.width, _STEM_INPUTS)
         self.trunk = VrnStack(scope / "trunk", shape.width, shape.blocks)
         self.attend = None
         if shape.sparse:  # a neighbour's worth depends on where it lies

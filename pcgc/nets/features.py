@@ -9,11 +9,14 @@ from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE
 
 ADJACENT_FEATURES = 27
-NEAREST_FEATURES = 27 * 6 + 4
+NEAREST_FEATURES = 27 * 6 + 4  # six for each neighbour, then the cell's direction and range
 
-_FAR = 1 << 19  # cells; keeps squared ranges below 2**52
+_CELL_LIMIT = 1 << 19  # keeps squared ranges below 2**52, where `isqrt` is exact
+_SLOPE_BITS = 20  # of fraction: a slope times its ground range is then right to within a cell
+_SLOPE_LIMIT = 16 << _SLOPE_BITS  # 86°; near the z axis a slope has no bound
+_OFFSET_LIMIT = 2 * ONE  # of a neighbour's offset from the cell's cone or range; beyond it, "far" says enough
 
-
+# Tables by a neighbour's offset on one axis, and by its squared distance.
 _STEPS = np.arange(-REACH, REACH + 1)
 _SQUASHED = (np.sign(_STEPS) * log2(1 + abs(_STEPS), ONE) // 2).astype(np.int16)
 _CLOSENESS = np.append(0, 2 * ONE * ONE // isqrt(np.arange(1, 3 * REACH**2 + 1) * ONE * ONE)).astype(np.int16)
@@ -31,10 +34,10 @@ class NearestFeatures:
         cells = level.corners >> level.height
         self._table = level.nearest
         self._axes = np.ascontiguousarray(cells.T).astype(np.int16)  # wraps, which leaves short offsets right
-        self._centres = np.clip(cells, -_FAR, _FAR) * ONE + ONE // 2
+        self._centres = np.clip(cells, -_CELL_LIMIT, _CELL_LIMIT) * ONE + ONE // 2
         x, y, z = self._centres.T
         self._ground, self._distance = isqrt(x * x + y * y), isqrt(x * x + y * y + z * z)
-        self._slope = np.clip((z << 20) // self._ground, -(1 << 24), 1 << 24)
+        self._slope = np.clip((z << _SLOPE_BITS) // self._ground, -_SLOPE_LIMIT, _SLOPE_LIMIT)
 
     def __call__(self, rows: Ints) -> Ints:
         own, table = rows[:, None], self._table[rows]
@@ -45,9 +48,10 @@ class NearestFeatures:
         columns = [
             *(_SQUASHED.take(offset + REACH) for offset in (x, y, z)),
             _CLOSENESS.take(x * x + y * y + z * z),
-            np.clip(slope * self._ground[own] >> 20, -2 * ONE, 2 * ONE),  # zero along one laser's ring
-            np.clip(distance >> 1, -2 * ONE, 2 * ONE),
+            # The height above the cell's own cone, which is zero along one laser's ring.
+            np.clip(slope * self._ground[own] >> _SLOPE_BITS, -_OFFSET_LIMIT, _OFFSET_LIMIT),
+            np.clip(distance >> 1, -_OFFSET_LIMIT, _OFFSET_LIMIT),
             self._centres[rows] * ONE // self._distance[own],
-            log2(self._distance[own], ONE) // 4 - 3 * ONE,
+            log2(self._distance[own], ONE) // 4 - 3 * ONE,  # zero at a range of 64 cells
         ]
         return np.concatenate(columns, axis=1, dtype=np.int16, casting="unsafe")

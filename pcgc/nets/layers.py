@@ -18,6 +18,7 @@ FRACTION_BITS = 6
 ONE = 1 << FRACTION_BITS  # activations are whole multiples of 1 / ONE
 
 # Closed ranges, in those multiples, to which a layer's output is clamped.
+# Ten bits for an input leave fourteen for the weights, of the 24 that float32 holds exactly.
 Range = tuple[int, int]
 SIGNED: Range = (-1023, 1023)
 RECTIFIED: Range = (0, 511)

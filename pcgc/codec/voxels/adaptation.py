@@ -1,8 +1,9 @@
 """Adapt the context model to the cloud while coding it, at no cost in bytes.
 
 Each pass learns a linear correction to its logit, by Newton steps of logistic regression on the bits coded so far.
-The correction sees the network's last features, how wrong the network has just been at the cell's neighbours and,
-for a sparse model, the evidence of `tallies`. Both ends see the same bits, and every step is integer arithmetic.
+The correction sees the network's last features, its residuals at the cell's neighbours and, for a sparse model, the
+log odds ratios of `context_counts`. Both ends see the same bits, and every step is integer arithmetic.
+Every constant here is part of the format: see docs/format-voxels.md.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,24 +12,28 @@ from functools import partial
 import numpy as np
 
 from pcgc.arrays import Bools, Floats, Ints
-from pcgc.codec.voxels.context_counts import EVIDENCES, Tallies
+from pcgc.codec.voxels.context_counts import ODDS_RATIOS, ContextCounts
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Model
 from pcgc.runtime.threads import Workers
 
 WEIGHT_BITS = 16  # the correction's weights count multiples of 2**-16
-WEIGHT_LIMIT = 4 << WEIGHT_BITS
-STIFFNESS = 64 * ONE * ONE * PROBABILITY_ONE  # how much evidence a weight needs before it moves
+WEIGHT_LIMIT = 4 << WEIGHT_BITS  # weights would grow without end on bits that they predict perfectly
+RIDGE = 64 * ONE * ONE * PROBABILITY_ONE  # 64 in the Hessian's units: a prior that gives each step a deviation of 1/8
+RESIDUAL_SHIFT = 8  # a residual counts 256ths, which is about the size of the other inputs
+SOLVER_BITS = 30  # so that a product of two entries fits in 64 bits
 
-# Cells with a logit beyond this are coded without correction, to save time. It grows wherever they prove unsure.
+# Cells with a logit beyond this are coded without correction, to save time. It grows wherever they prove miscalibrated.
 # A sparse model meets sensors that it never saw, so it is trusted less.
-DENSE_SURE_LOGIT, SPARSE_SURE_LOGIT, SURE_LOGIT_STEP = 2 * ONE, 6 * ONE, ONE // 2
+DENSE_CONFIDENT_LOGIT, SPARSE_CONFIDENT_LOGIT, CONFIDENT_LOGIT_STEP = 2 * ONE, 6 * ONE, ONE // 2
+CHANCE_MISSES = 16  # so that chance alone, among a few cells, does not count as miscalibration
 
-# In cells. A run is coded as a whole before anything is learnt from it.
+# In cells. A run is coded as a whole before anything is learnt from it: short ones learn sooner, long ones are faster.
 FIRST_RUN, LONGEST_RUN = 128, 8192
-SAMPLE = 1024  # of a run, for the regression
-FEWEST_FOR_A_STEP = 400
+SAMPLE = 1024  # of a run, for the regression, which bounds the cost of the Hessian
+FEWEST_FOR_A_STEP = 400  # several cells for each weight
+STEP_SPACING = 3  # steps grow rarer by this factor, so a level takes a logarithmic number of solves
 
 
 class Adapter:
@@ -37,36 +42,36 @@ class Adapter:
     def __init__(self, model: Model, workers: Workers) -> None:
         self._workers = workers
         self._sigmoid, self._sparse = model.sigmoid.astype(np.int64), model.context.shape.sparse
-        inputs = 2 + model.context.shape.head + 27 + EVIDENCES * self._sparse
+        inputs = 2 + model.context.shape.head + 27 + ODDS_RATIOS * self._sparse
         self._weights = np.zeros((8, inputs), np.int64)
-        self._curvatures = np.zeros((8, inputs, inputs), np.int64)
-        self._sure_logit = SPARSE_SURE_LOGIT if self._sparse else DENSE_SURE_LOGIT
+        self._hessians = np.zeros((8, inputs, inputs), np.int64)
+        self._confident_logit = SPARSE_CONFIDENT_LOGIT if self._sparse else DENSE_CONFIDENT_LOGIT
         self._gradients = np.zeros((8, inputs), np.int64)
 
     def start_level(self, level: Level) -> None:
-        self._curvatures >>= 1  # what was learnt on the level above counts half
-        tallies = self._workers.meanwhile(lambda: Tallies(level)) if self._sparse else None
+        self._hessians >>= 1  # what was learnt on the level above counts half
+        counts = self._workers.meanwhile(lambda: ContextCounts(level)) if self._sparse else None
         self._neighbours = level.nearest if self._sparse else level.adjacent
-        self._tallies = tallies() if tallies else None
+        self._counts = counts() if counts else None
         self._children = np.zeros(len(level), np.int64)  # a bit for each that is known to be occupied
 
     def code(self, octant: int, rows: Ints, logits: Ints, head: Ints, code: Callable[[Ints, Ints], Bools]) -> Bools:
         """Code that child of the given cells. `code` takes rows and their probabilities."""
         bits = np.zeros(len(logits), bool)
-        surprises = np.zeros(len(logits) + 1, np.int16)  # bit − probability, in 256ths; the last is for ABSENT
-        sure = abs(logits.take(rows)) > self._sure_logit
-        sure_rows, doubtful = rows[sure], rows[~sure]
-        expected = self._probabilities(logits.take(sure_rows).astype(np.int64))
-        bits[sure_rows] = found = code(sure_rows, expected)
-        surprises[sure_rows] = found * PROBABILITY_ONE - expected >> 8
-        if not _as_foreseen(found, expected):
-            self._sure_logit += SURE_LOGIT_STEP
+        residuals = np.zeros(len(logits) + 1, np.int16)  # bit − probability; the last is for ABSENT
+        confident = abs(logits.take(rows)) > self._confident_logit
+        confident_rows, adapted = rows[confident], rows[~confident]
+        expected = self._probabilities(logits.take(confident_rows).astype(np.int64))
+        bits[confident_rows] = found = code(confident_rows, expected)
+        residuals[confident_rows] = found * PROBABILITY_ONE - expected >> RESIDUAL_SHIFT
+        if not _is_calibrated(found, expected):
+            self._confident_logit += CONFIDENT_LOGIT_STEP
 
         done, next_step, learnt = 0, FEWEST_FOR_A_STEP, None
-        for run in _runs(len(doubtful)):
-            chosen = doubtful[run]
+        for run in _runs(len(adapted)):
+            chosen = adapted[run]
             given = logits.take(chosen).astype(np.int64)
-            inputs, groups = self._inputs(octant, chosen, given, head, surprises)
+            inputs, groups = self._inputs(octant, chosen, given, head, residuals)
             if learnt:  # from the run before, on another thread
                 learnt()
             # Products of these whole numbers sum to less than 2**53, so float64 is exact and BLAS may do the work.
@@ -76,26 +81,26 @@ class Adapter:
 
             done += len(chosen)
             if stepping := done >= next_step:
-                next_step = done * 3
+                next_step = done * STEP_SPACING
             learnt = self._workers.meanwhile(partial(self._learn, octant, inputs, probabilities, found, stepping))
             expected = self._probabilities(given)
-            surprises[chosen] = found * PROBABILITY_ONE - expected >> 8
-            if self._tallies:
-                self._tallies.add(groups, found, expected)
+            residuals[chosen] = found * PROBABILITY_ONE - expected >> RESIDUAL_SHIFT
+            if self._counts:
+                self._counts.add(groups, found, expected)
         if learnt:
             learnt()
-        if self._tallies:
+        if self._counts:
             self._children += bits * (1 << octant)
         return bits[rows]
 
-    def _inputs(self, octant: int, run: Ints, logits: Ints, head: Ints, surprises: Ints) -> tuple[Floats, Ints]:
-        """What the correction sees of each cell of a run, and the groups that the cell is tallied in."""
+    def _inputs(self, octant: int, run: Ints, logits: Ints, head: Ints, residuals: Ints) -> tuple[Floats, Ints]:
+        """What the correction sees of each cell of a run, and the groups that the cell is counted in."""
         parts = [np.full((len(run), 1), ONE), logits[:, None], head.take(run, axis=0)]
-        parts.append(surprises.take(self._neighbours.take(run, axis=0)))
+        parts.append(residuals.take(self._neighbours.take(run, axis=0)))
         groups = run[:0]
-        if self._tallies:
-            groups = self._tallies.groups(octant, run, self._children.take(run))
-            parts.append(self._tallies.evidence(groups))
+        if self._counts:
+            groups = self._counts.groups(octant, run, self._children.take(run))
+            parts.append(self._counts.log_odds_ratios(groups))
         return np.concatenate(parts, axis=1, dtype=np.int16, casting="unsafe").astype(np.float64), groups
 
     def _probabilities(self, logits: Ints) -> Ints:
@@ -105,25 +110,25 @@ class Adapter:
         sample = slice(0, None, 1 + len(bits) // SAMPLE)
         inputs, probabilities, bits = inputs[sample], probabilities[sample], bits[sample]
         errors = bits * PROBABILITY_ONE - probabilities
-        # A share of the squared error keeps a step from overshooting where the network was sure and wrong.
+        # A share of the squared error keeps a step from overshooting where the network was confident and wrong.
         variances = (probabilities * (PROBABILITY_ONE - probabilities) + errors * errors // 8) // PROBABILITY_ONE
         self._gradients[octant] += (errors.astype(np.float64) @ inputs).astype(np.int64)
-        self._curvatures[octant] += (inputs.T @ (inputs * variances[:, None].astype(np.float64))).astype(np.int64)
+        self._hessians[octant] += (inputs.T @ (inputs * variances[:, None].astype(np.float64))).astype(np.int64)
         if stepping:
             self._step(octant)
 
     def _step(self, octant: int) -> None:
-        curvature = self._curvatures[octant] + np.identity(self._weights.shape[1], np.int64) * STIFFNESS
-        step = _solve(curvature, self._gradients[octant] * ONE)
+        hessian = self._hessians[octant] + np.identity(self._weights.shape[1], np.int64) * RIDGE
+        step = _solve(hessian, self._gradients[octant] * ONE)
         self._weights[octant] = np.clip(self._weights[octant] + step, -WEIGHT_LIMIT, WEIGHT_LIMIT)
         self._gradients[octant] = 0
 
 
-def _as_foreseen(bits: Bools, probabilities: Ints) -> bool:
-    """Whether the less likely value came about as often as the probabilities say."""
-    upsets = np.count_nonzero(bits != (probabilities > PROBABILITY_ONE // 2)) * PROBABILITY_ONE
-    foreseen = int(np.minimum(probabilities, PROBABILITY_ONE - probabilities).sum())
-    return abs(upsets - foreseen) <= foreseen // 2 + 16 * PROBABILITY_ONE
+def _is_calibrated(bits: Bools, probabilities: Ints) -> bool:
+    """Whether the less likely value came as often as the probabilities say, give or take a half."""
+    misses = np.count_nonzero(bits != (probabilities > PROBABILITY_ONE // 2)) * PROBABILITY_ONE
+    expected = int(np.minimum(probabilities, PROBABILITY_ONE - probabilities).sum())
+    return abs(misses - expected) <= expected // 2 + CHANCE_MISSES * PROBABILITY_ONE
 
 
 def _runs(count: int) -> Iterator[slice]:
@@ -141,9 +146,9 @@ def _runs(count: int) -> Iterator[slice]:
 
 
 def _solve(matrix: Ints, vector: Ints) -> Ints:
-    """2**WEIGHT_BITS × matrix⁻¹ vector, for a positive definite matrix, by Gauss-Jordan elimination in 30 bits."""
+    """2**WEIGHT_BITS × matrix⁻¹ vector, for a positive definite matrix, by Gauss-Jordan elimination."""
     system = np.column_stack([matrix, vector])
-    system >>= max(int(abs(system).max()).bit_length() - 30, 0)
+    system >>= max(int(abs(system).max()).bit_length() - SOLVER_BITS, 0)
     size = len(vector)
     system[range(size), range(size)] += size  # outweighs the rounding, so the pivots stay positive
     for index in range(size):

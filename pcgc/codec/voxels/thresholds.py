@@ -7,21 +7,19 @@ encoder moves it for each cube, where the voxels that this puts right are worth 
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
+from pcgc.codec.voxels.tuning import KEPT_PERCENT, VOXELS_PER_TEN_BITS
 from pcgc.geometry.morton import keys_of, lowest, run_starts
 from pcgc.geometry.pyramid import Level, occupancy_within
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.stream import wire
 from pcgc.stream.range_coder import RangeReader, RangeWriter
 
-FORCED = 2 * SIGNED[1]  # the score of a cell's best child: above every threshold
+FORCED = 2 * SIGNED[1]  # the score of a cell's best child: above every threshold, however it is shifted
 SHIFT_STEP = ONE // 4
-SHIFTS = np.arange(-4, 5)
+SHIFTS = np.arange(-4, 5)  # so a cube's threshold moves by up to one whole logit
+# Most cubes need no shift, so that gets four fifths of the probability and costs a third of a bit.
 _SHIFT_CDF = np.cumsum([0, 256, 512, 1536, 4096, 52736, 4096, 1536, 512, 256])
-_SHIFT_COSTS = np.array([77, 67, 51, 37, 0, 37, 51, 67, 77], np.int64)  # tenths of a bit, beyond that of no shift
-
-# By depth. Both were chosen on validation shapes; a bit mends more voxels where the rate is lower.
-_KEPT_PERCENT = {1: (100,), 2: (100, 102), 3: (110, 120, 112)}  # of the true cells, for each level from the finest
-_VOXELS_PER_TEN_BITS = {1: 2, 2: 8, 3: 45}
+_SHIFT_COSTS = np.array([77, 67, 51, 37, 0, 37, 51, 67, 77], np.int64)  # under it: tenths of a bit, beyond no shift's
 
 
 class ThresholdWriter:
@@ -34,7 +32,7 @@ class ThresholdWriter:
         scores, depth = _scores(logits), self._skeleton.height
         true = self._occupancy[level.height]
         truth, true_children = occupancy_within(true, self._true_rows)
-        threshold = _threshold_for(scores, np.count_nonzero(true) * _KEPT_PERCENT[depth][level.height - 1] // 100)
+        threshold = _threshold_for(scores, np.count_nonzero(true) * KEPT_PERCENT[depth][level.height - 1] // 100)
         self.written += wire.signed(threshold)
         if level.height > 1:
             kept: Bools = scores >= threshold
@@ -42,7 +40,7 @@ class ThresholdWriter:
             return kept
 
         cubes = _cube_numbers(level, self._skeleton, self._cube_size)
-        shifts = _best_shifts(scores - threshold, truth, cubes, _VOXELS_PER_TEN_BITS[depth])
+        shifts = _best_shifts(scores - threshold, truth, cubes, VOXELS_PER_TEN_BITS[depth])
         if shifts.any():
             writer = RangeWriter()
             writer.symbols(shifts - SHIFTS[0], _SHIFT_CDF)
