@@ -14,6 +14,8 @@ from .output import Result, show
 @click.argument("original", metavar="A", type=options.PATH)
 @click.argument("decoded", metavar="B", type=options.PATH)
 @options.peak
+@options.columns
+@options.geographic
 @click.option("--picture", type=options.PATH, metavar="OUT.png", help="Draw A, and B coloured by its error.")
 @options.threads
 @options.force
@@ -23,6 +25,8 @@ def compare(
     original: Path,
     decoded: Path,
     peak: float | None,
+    columns: str | None,
+    geographic: bool | None,
     picture: Path | None,
     threads: int | None,
     force: bool,
@@ -32,8 +36,8 @@ def compare(
     """Measure cloud B against the original, A: D1, D2 and Hausdorff distance."""
     from threadpoolctl import threadpool_limits
 
-    from pcgc import io
     from pcgc.metrics import distortion
+    from pcgc.report.reading import read_cloud
     from pcgc.runtime.atomic import atomic_write, cannot_write, check_destination
 
     distortion.check_peak(peak)
@@ -41,10 +45,10 @@ def compare(
         check_destination(picture, force=force, inputs=[original, decoded])
         if picture.suffix.lower() != ".png":
             raise cannot_write(picture, "a picture's name must end in .png")
-    a, b = io.read(original), io.read(decoded)
+    a, b = read_cloud(original, columns), read_cloud(decoded, columns)
     with threadpool_limits(threads):
-        reference = distortion.Reference(a.points, a.normals)
-        measured, errors = reference.inspect(b.points, peak)
+        reference = distortion.Reference.for_pair(a, b, geographic)
+        measured, errors = reference.inspect(b, peak)
     if picture:
         from pcgc.report.picture import picture_of_pair
 
@@ -62,8 +66,8 @@ def _lines(result: Result) -> dict[str, str]:
     return {
         "D1 PSNR": psnr("d1"),
         "D2 PSNR": psnr("d2"),
-        "Hausdorff": f"{result['hausdorff']:.6g}",
-        "peak": f"{result['peak']:.10g}",
+        "Hausdorff": f"{result['hausdorff']:.6g}" + (" m on the ground" if result["geographic"] else ""),
+        "peak": f"{result['peak']:.10g}" + (" m" if result["geographic"] else ""),
         "normals": "A's own" if result["normals"] == "given" else "estimated, since A has no usable ones",
         "points": f"{result['points_a']:,} distinct in A, {result['points_b']:,} in B",
     }

@@ -46,7 +46,7 @@ def evaluate(
     """Measure what compression does to a network's score.
 
     TASK is pointnet or pointnet2, with a ModelNet folder as DATASET, or voxel-rcnn, with a KITTI object folder.
-    With no settings, it sweeps grids from coarse to fine. With -o, run it again to resume.
+    With no settings, it tries grids from coarse to fine. With -o, run it again to resume.
     """
     from pcgc import evaluation
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 @click.option("-o", "--output", required=True, type=options.PATH, metavar="OUT", help="The report's folder.")
 @options.sweep
 @options.peak
+@options.columns
+@options.geographic
 @click.option("--anchors", multiple=True, type=options.PATH, metavar="FILE.csv", help="Add published curves.")
 @click.option("--no-published", is_flag=True, help="Leave out the published curves that come with pcgc.")
 @options.threads
@@ -45,7 +47,7 @@ def report(
 ) -> None:
     """Measure rate and distortion beside other codecs.
 
-    INPUTS are point clouds, or folders of them. With no settings, it sweeps -q 1..9 and --lossless.
+    INPUTS are point clouds, or folders of them. With no settings, it runs -q 1..9 and --lossless.
     OUT gets tables, plots and index.html. Run it again to resume.
     """
     from pcgc.report.run import write_report

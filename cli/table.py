@@ -2,7 +2,7 @@
 
 import click
 
-from pcgc.report.text import printable
+from pcgc.runtime.text import printable
 
 
 def print_table(table: list[list[str]]) -> None:

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from pcgc.arrays import Floats, Ints
+from pcgc.cloud import Cloud
 from pcgc.tasks.trained import TrainedNetwork
 
 Prediction = Any  # plain JSON, so that it can be saved as it is
@@ -18,14 +19,14 @@ Statistic = Callable[[Ints], float | None]  # a score, given how many times each
 
 @dataclass(frozen=True)
 class Item(ABC):
-    """A shape or a frame. Picklable."""
+    """A shape or a frame of the data set."""
 
     name: str
     path: Path
 
     @abstractmethod
-    def read(self, path: Path) -> Floats:
-        """The points of its own file, or of another codec's version of it."""
+    def read(self, path: Path) -> Cloud:
+        """The cloud in its own file, or of another codec's version of it."""
 
     @abstractmethod
     def predict(self, network: TrainedNetwork, points: Floats) -> Prediction:

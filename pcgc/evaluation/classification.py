@@ -8,9 +8,12 @@ from typing import ClassVar
 
 import numpy as np
 
+from pcgc import io
 from pcgc.arrays import Bools, Floats, Ints
+from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.evaluation.benchmark import Benchmark, Item, Statistic, spread_sample
+from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES
 from pcgc.tasks.modelnet import MESH_SAMPLES, find_shapes, read_shape
 from pcgc.tasks.trained import TrainedNetwork
 
@@ -21,8 +24,12 @@ DEFAULT_SPLIT = "test"
 class ShapeItem(Item):
     label: int  # among the network's classes
 
-    def read(self, path: Path) -> Floats:
-        return read_shape(path)
+    def read(self, path: Path) -> Cloud:
+        """A cloud keeps its own types, which tell the codec how exact it is."""
+        cloud = None if path.suffix.lower() in MESH_ONLY_SUFFIXES else io.read(path)
+        return (
+            cloud if cloud and len(cloud.points) and "faces" not in cloud.extras else Cloud.of_points(read_shape(path))
+        )
 
     def predict(self, network: TrainedNetwork, points: Floats) -> int:
         return int(network.classify(points).argmax())

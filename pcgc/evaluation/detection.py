@@ -9,6 +9,7 @@ import numpy as np
 
 from pcgc import io
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
 from pcgc.evaluation.benchmark import Benchmark, Item, Statistic, spread_sample
 from pcgc.tasks.average_precision import DIFFICULTIES, LEAST_OVERLAP, RECALL_POINTS, AveragePrecision, Found, match
 from pcgc.tasks.boxes import iou_3d
@@ -26,8 +27,8 @@ class FrameItem(Item):
     calibration: Calibration
     labels: Labels
 
-    def read(self, path: Path) -> Floats:
-        return io.read(path).points
+    def read(self, path: Path) -> Cloud:
+        return io.read(path)
 
     def predict(self, network: TrainedNetwork, points: Floats) -> Boxes:
         stages = zip((FINAL, PROPOSALS), network.detect(points, self.calibration), strict=True)

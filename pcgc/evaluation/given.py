@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pcgc.errors import InputError
 from pcgc.evaluation.benchmark import Item
+from pcgc.experiments.names import distinct_names
+from pcgc.experiments.store import digest_if_readable
 from pcgc.io.walking import cloud_stem
-from pcgc.report.inputs import distinct_names
-from pcgc.report.store import digest_if_readable
 from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.keys import key_of
 from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES

@@ -1,44 +1,42 @@
-"""What a worker does with one item: read it once, code it at each setting, and show each cloud to the network."""
+"""An item is one task: read it once, code it at each setting, and show each cloud to the network."""
 
 import hashlib
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pcgc.arrays import Floats
 from pcgc.cloud import Cloud
-from pcgc.codec.statistics import Survey
+from pcgc.codec.statistics import Statistics
 from pcgc.errors import InputError
 from pcgc.evaluation.benchmark import Item, Prediction
 from pcgc.evaluation.given import GivenCloud
-from pcgc.evaluation.lineup import Lineup
 from pcgc.evaluation.network import NetworkFile
 from pcgc.evaluation.outcome import ORIGINAL, Outcome, Outcomes
-from pcgc.report.own_codec import OwnTrial, lossless_voxel_size
-from pcgc.report.store import check_unchanged
-from pcgc.report.trials import RoundTrip, Trial
+from pcgc.experiments.lineup import Lineup
+from pcgc.experiments.own_codec import OwnTrial, lossless_voxel_size
+from pcgc.experiments.runner import Job, Results, Work
+from pcgc.experiments.store import check_unchanged
+from pcgc.experiments.trials import RoundTrip, Trial, restored, round_trip
 from pcgc.runtime.keys import key_of
-from pcgc.runtime.processes import attempt
+from pcgc.runtime.processes import Fault, attempt
 from pcgc.tasks.trained import TrainedNetwork
 
 
 @dataclass(frozen=True)
-class Job:
+class Judging:
+    """What a worker needs for one item."""
+
     item: Item
     digest: str | None  # of its file
     given: Sequence[GivenCloud]
     network: NetworkFile
     lineup: Lineup
     scratch: Path | None
-
-    @property
-    def key(self) -> str:
-        """Under which all of the item's outcomes are saved together."""
-        return key_of(self.network.release, self.network.hash, self.item.name, self.digest, self.item.identity())
 
     def is_done(self, known: Outcomes) -> bool:
         return ORIGINAL in known and all(file.key in known for file in self.given) and not self.lineup.missing(known)
@@ -47,9 +45,9 @@ class Job:
         """The outcomes that are not `known` yet. It raises only if the original cannot be judged."""
         self.lineup.check_worker()
         with self.network.on_one_thread() as network:
-            points = self.item.read(self.item.path)
+            cloud = self.item.read(self.item.path)
             check_unchanged(self.item.path, self.digest)
-            if not len(points):
+            if not len(points := cloud.points):
                 raise InputError(f"{self.item.path} holds no points")
             judge = _Judge(self.item, network)
             new: Outcomes = {}
@@ -57,17 +55,34 @@ class Job:
                 new[ORIGINAL] = Outcome(self.item.predict(network, points), len(points))
             new |= {file.key: attempt(partial(judge.given, file)) for file in self.given if file.key not in known}
             while trials := self.lineup.missing(known | new):  # pcgc's, and then the peers' answers
-                new |= {
-                    key: attempt(partial(judge.coded, trial, points, self.scratch)) for key, trial in trials.items()
-                }
+                new |= {key: attempt(partial(judge.coded, trial, cloud, self.scratch)) for key, trial in trials.items()}
         return new
 
 
-def round_trip(trial: Trial, points: Floats, scratch: Path | None) -> RoundTrip:
+class ItemJob(Job):
+    """If the item fails as a whole, its fault takes the place of the ORIGINAL outcome."""
+
+    lasting = (Outcome,)
+
+    def __init__(self, judging: Judging) -> None:
+        item, network = judging.item, judging.network
+        super().__init__(key_of(network.release, network.hash, item.name, judging.digest, item.identity()))
+        self._judging = judging
+
+    def restore(self, saved: Mapping[str, Any]) -> Results:
+        return {key: restored(Outcome, fields) for key, fields in saved.items()}
+
+    def tasks(self) -> Mapping[str, Work]:
+        return {ORIGINAL: partial(self._judging.run, dict(self.results))} if self.steps_left() else {}
+
+    def steps_left(self) -> int:
+        return int(not isinstance(self.results.get(ORIGINAL), Fault) and not self._judging.is_done(self.results))
+
+
+def coded(trial: Trial, cloud: Cloud, scratch: Path | None) -> RoundTrip:
     if isinstance(trial, OwnTrial) and trial.needs_grid:
-        trial = trial.with_lossless_grid(lossless_voxel_size(Survey(points, None)))
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
-        return trial.run(Cloud(points), Path(folder))
+        trial = trial.with_lossless_grid(lossless_voxel_size(Statistics(cloud)))
+    return round_trip(trial, cloud, scratch)
 
 
 class _Judge:
@@ -76,12 +91,12 @@ class _Judge:
         self._predictions: dict[bytes, Prediction] = {}
 
     def given(self, file: GivenCloud) -> Outcome:
-        points = self._item.read(file.path)
+        points = self._item.read(file.path).points
         check_unchanged(file.path, file.digest)
         return Outcome(self._predict(points), len(points))
 
-    def coded(self, trial: Trial, points: Floats, scratch: Path | None) -> Outcome:
-        trip = round_trip(trial, points, scratch)
+    def coded(self, trial: Trial, cloud: Cloud, scratch: Path | None) -> Outcome:
+        trip = coded(trial, cloud, scratch)
         return Outcome(self._predict(trip.points), len(trip.points), trip.size, trip.grid, trip.keeps_voxels)
 
     def _predict(self, points: Floats) -> Prediction:

@@ -10,7 +10,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 from pcgc import __version__
-from pcgc.report.trials import UnlikeWorkerError
+from pcgc.experiments.trials import UnlikeWorkerError
 from pcgc.tasks.trained import TrainedNetwork
 
 

@@ -1,26 +1,26 @@
 """What a user can ask of an evaluation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pcgc.codec.options import EncodeOptions
 from pcgc.errors import OptionError
-from pcgc.report.options import SweepOptions
+from pcgc.experiments.options import ExperimentOptions
 from pcgc.runtime.atomic import PathLike
 from pcgc.tasks.trained import SHAPES
 
 DETECTOR = "voxel-rcnn"
 
-# Shapes come in any units, and a random sample is dense only on a chosen grid. So their sweep is in bits.
-SHAPE_SWEEP = (
+# Shapes come in any units, and a random sample is dense only on a chosen grid. So their settings are in bits.
+SHAPE_SETTINGS = (
     *(EncodeOptions(lossless=True, bits=bits) for bits in (2, 3, 4, 5, 6)),
     *(EncodeOptions(quality=quality, bits=6) for quality in (2, 4)),
 )
-SCAN_SWEEP = tuple(EncodeOptions(lossless=True, voxel_size=metres) for metres in (0.8, 0.4, 0.2, 0.1, 0.05, 0.02))
+SCAN_SETTINGS = tuple(EncodeOptions(lossless=True, voxel_size=metres) for metres in (0.8, 0.4, 0.2, 0.1, 0.05, 0.02))
 
 
 @dataclass(frozen=True, kw_only=True)
-class EvaluationOptions(SweepOptions):
+class EvaluationOptions(ExperimentOptions):
     """The options of `pcgc evaluate`. docs/evaluation.md explains them."""
 
     task: str
@@ -28,11 +28,11 @@ class EvaluationOptions(SweepOptions):
     bits: Sequence[int] = ()
     original_only: bool = False
     limit: int | None = None
-    split: str | None = None
+    split: PathLike | None = None
     decoded: Sequence[PathLike] = ()
     streams: Sequence[PathLike] = ()
 
-    def __post_init__(self) -> None:
+    def _check_values(self) -> None:
         if self.task not in SHAPES:
             raise OptionError(f"the task must be one of {', '.join(SHAPES)}, not {self.task}")
         if self.limit is not None and self.limit < 1:
@@ -41,14 +41,18 @@ class EvaluationOptions(SweepOptions):
             raise OptionError("--original-only codes nothing; leave out the settings, --model, --tmc3 and --decoded")
         if self.streams and len(self.streams) != len(self.decoded):
             raise OptionError("give one --streams for each --decoded, in the same order, or none")
-        super().__post_init__()
+        super()._check_values()
 
     def settings(self) -> list[EncodeOptions]:
+        """Neither a shape nor a sweep is in degrees, whatever its numbers look like."""
+        return [replace(setting, geographic=False) for setting in self._chosen_or_default()]
+
+    def _chosen_or_default(self) -> list[EncodeOptions]:
         if self._names_settings:
             return super().settings()
         if self.original_only or (self.decoded and not self.models):
             return []
-        return list(SCAN_SWEEP if self.task == DETECTOR else SHAPE_SWEEP)
+        return list(SCAN_SETTINGS if self.task == DETECTOR else SHAPE_SETTINGS)
 
     @property
     def _names_settings(self) -> bool:

@@ -1,12 +1,9 @@
 """What is kept of one cloud, original or decoded, once the network has seen it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from pcgc.evaluation.benchmark import Prediction
 from pcgc.geometry.grid import Grid
-from pcgc.report.trials import grid_from_json
 from pcgc.runtime.processes import Fault
 
 ORIGINAL = "original"  # its key among an item's outcomes
@@ -21,10 +18,6 @@ class Outcome:
     size: int | None = None  # of the stream, in bytes
     grid: Grid | None = None  # of the stream
     keeps_voxels: bool = True
-
-    @staticmethod
-    def from_json(saved: Mapping[str, Any]) -> "Outcome":
-        return Outcome(**{**saved, "grid": saved["grid"] and grid_from_json(saved["grid"])})
 
 
 Outcomes = dict[str, Outcome | Fault]  # of one item, by key

@@ -15,9 +15,9 @@ from pcgc.evaluation.plot import score_plot
 from pcgc.evaluation.result import Evaluation
 from pcgc.evaluation.rows import Row
 from pcgc.evaluation.versions import Version
-from pcgc.report.page import render_page
-from pcgc.report.store import PAGE, Store
-from pcgc.report.tables import csv_table
+from pcgc.experiments.csv_files import csv_table
+from pcgc.experiments.page import render_page
+from pcgc.experiments.store import PAGE, Store
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ def write_outputs(
     else:
         confusions = [_confusion(benchmark, version) for version in shown]
     page = render_page(
-        "evaluation.html",
         "pcgc.evaluation",
+        "evaluation.html",
         result=result,
         plot=plot,
         picture=picture,

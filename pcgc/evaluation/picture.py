@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud
 from pcgc.evaluation.detection import Detection, FrameItem
-from pcgc.evaluation.job import round_trip
+from pcgc.evaluation.job import coded
 from pcgc.evaluation.versions import Version
-from pcgc.report.figures import saved, styled
-from pcgc.report.own_codec import OwnTrial
-from pcgc.report.text import shortened
+from pcgc.experiments.escaping import shortened
+from pcgc.experiments.figures import saved, styled
+from pcgc.experiments.own_codec import OwnTrial
 from pcgc.tasks.average_precision import LEAST_OVERLAP, Found
 from pcgc.tasks.boxes import footprints, iou_3d
 
@@ -38,7 +39,7 @@ def frame_picture(benchmark: Detection, versions: Sequence[Version], scratch: Pa
     at, item = max(enumerate(benchmark.items), key=lambda pair: pair[1].cars())
     original = item.read(item.path)
     labelled = item.labels.boxes[item.labels.are("car", "van")]
-    centres = labelled if len(labelled) else item.calibration.to_camera(original)
+    centres = labelled if len(labelled) else item.calibration.to_camera(original.points)
     (near, right), (far, left) = centres[:, :2].min(axis=0) - _MARGIN, centres[:, :2].max(axis=0) + _MARGIN
     with styled():
         height = _PANEL_WIDTH * np.clip((far - near) / (left - right), 0.5, 1.6) + 0.9
@@ -47,7 +48,7 @@ def frame_picture(benchmark: Detection, versions: Sequence[Version], scratch: Pa
             outcome, axes = version.sound[at], figure.add_subplot(1, len(versions), place)
             points = item.calibration.to_camera(_points(item, at, version, original, scratch))
             _draw(axes, points, labelled, item.found(outcome.prediction))
-            rate = f", {8 * outcome.size / len(original):.3g} bpp" if outcome.size else ""
+            rate = f", {8 * outcome.size / len(original.points):.3g} bpp" if outcome.size else ""
             axes.set(xlim=(left, right), ylim=(near, far), aspect="equal", xlabel="Metres to the left")
             axes.set_title(f"{shortened(version.name, 44)}\n{outcome.points:,} points{rate}")
         figure.axes[0].set_ylabel("Metres ahead")
@@ -56,11 +57,11 @@ def frame_picture(benchmark: Detection, versions: Sequence[Version], scratch: Pa
         return FramePicture(item.name, saved(figure, "png"))
 
 
-def _points(item: FrameItem, at: int, version: Version, original: Floats, scratch: Path) -> Floats:
+def _points(item: FrameItem, at: int, version: Version, original: Cloud, scratch: Path) -> Floats:
     """Decoded clouds are not kept, so this one is made again. Every device gives the same points."""
     if isinstance(trial := version.source, OwnTrial):
-        return round_trip(replace(trial, options=replace(trial.options, device="cpu")), original, scratch).points
-    return item.read(version.source[at].path) if isinstance(version.source, Sequence) else original
+        return coded(replace(trial, options=replace(trial.options, device="cpu")), original, scratch).points
+    return (item.read(version.source[at].path) if isinstance(version.source, Sequence) else original).points
 
 
 def _draw(axes: Axes, points: Floats, labelled: Floats, found: Found) -> None:

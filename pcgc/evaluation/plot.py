@@ -7,8 +7,8 @@ from matplotlib.artist import Artist
 
 from pcgc.evaluation.result import Evaluation
 from pcgc.evaluation.rows import HARMLESS_LOSS, Row
-from pcgc.report.charts import AXES_HEIGHT, PEER_LOOKS, add_legend, look_of, new_chart, rate_axis
-from pcgc.report.figures import Plot, finished, styled
+from pcgc.experiments.charts import AXES_HEIGHT, PEER_LOOKS, add_legend, look_of, new_chart, rate_axis
+from pcgc.experiments.figures import Plot, finished, styled
 
 _SCORES = {"accuracy": "Accuracy", "ap_3d_moderate": "Moderate 3D AP"}
 

@@ -1,8 +1,10 @@
 """An evaluation from start to end: find the items, judge what is missing, score it, and write the outputs."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,37 +14,43 @@ from pcgc.evaluation.benchmark import Item
 from pcgc.evaluation.classification import Classification, find_classification
 from pcgc.evaluation.detection import Detection, find_detection
 from pcgc.evaluation.given import find_given
-from pcgc.evaluation.job import Job
-from pcgc.evaluation.lineup import Lineup
+from pcgc.evaluation.job import ItemJob, Judging
 from pcgc.evaluation.network import NetworkFile
 from pcgc.evaluation.options import DETECTOR, EvaluationOptions
 from pcgc.evaluation.outcome import ORIGINAL, Outcomes
 from pcgc.evaluation.result import Evaluation, Failure
 from pcgc.evaluation.rows import rows_of
-from pcgc.evaluation.sweep import run_jobs
 from pcgc.evaluation.versions import Version, versions_of
+from pcgc.experiments.lineup import Lineup
+from pcgc.experiments.options import checked
+from pcgc.experiments.peers.available import Peers, find_peers
+from pcgc.experiments.runner import run_jobs
+from pcgc.experiments.store import EVALUATION, PAGE, digest_if_readable, opened_store
 from pcgc.nets.backends.devices import check_device
-from pcgc.report.own_codec import own_trials
-from pcgc.report.peers.lineup import Peers, find_peers
-from pcgc.report.store import EVALUATION, PAGE, digest_if_readable, opened_store
 from pcgc.runtime.atomic import PathLike
+from pcgc.runtime.checks import options_from
 from pcgc.runtime.processes import Fault
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.tasks.trained import TrainedNetwork
+
+# Fewer than a report's, since each runs on hundreds of clouds.
+PEER_SCALES, TRISOUP_NODES = (0.25, 0.5), (3, 2)
 
 
 def evaluate(
     task: str, dataset: PathLike, output: PathLike | None = None, *, progress: Progress = unreported, **options: Any
 ) -> Evaluation:
     """Score a network on a data set, and on its decoded clouds. The options are those of `EvaluationOptions`."""
-    chosen = EvaluationOptions(task=task, **options)
+    chosen = options_from(EvaluationOptions, {"task": task, **options})
+    checked("dataset", dataset, PathLike)
+    checked("output", output, PathLike | None)
     if not chosen.scheduler:  # or else the device is the workers'
         check_device(chosen.device)
     network, benchmark = _network_and_benchmark(Path(dataset), chosen)
     given = find_given(benchmark.items, chosen.decoded, chosen.streams)
-    trials = own_trials(chosen)
-    peers = find_peers(chosen.tmc3) if trials and chosen.peers and (output or chosen.tmc3) else Peers()
-    lineup = Lineup(trials, peers)
+    peers = find_peers(chosen.tmc3) if chosen.settings() and chosen.peers and (output or chosen.tmc3) else Peers()
+    peers = replace(peers, octree_scales=PEER_SCALES, trisoup_nodes=TRISOUP_NODES, draco_scales=PEER_SCALES)
+    lineup = Lineup(chosen, peers)
 
     with ExitStack() as cleanup:
         store = scratch = None
@@ -54,11 +62,12 @@ def evaluate(
             scratch = store.scratch
         elif not chosen.scheduler:  # the parent's, so that it goes even if the workers are stopped
             scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        jobs = [
-            Job(item, digest_if_readable(item.path), [files[at] for files in given.values()], network, lineup, scratch)
-            for at, item in enumerate(benchmark.items)
-        ]
-        outcomes, reused = run_jobs(jobs, store, chosen, progress)
+        jobs = []
+        for at, item in enumerate(benchmark.items):
+            theirs = [files[at] for files in given.values()]
+            jobs.append(ItemJob(Judging(item, digest_if_readable(item.path), theirs, network, lineup, scratch)))
+        run_jobs(jobs, store, chosen, progress)
+        outcomes = [job.results for job in jobs]
 
         kept, left_out = _judged(benchmark.items, outcomes)
         benchmark = benchmark.only(kept)
@@ -76,7 +85,7 @@ def evaluate(
             original=original,
             decoded=decoded,
             failed=left_out + _failures(benchmark.items, versions),
-            reused=reused,
+            reused=sum(not job.started for job in jobs),
             missing_peers=peers.missing,
             notes=benchmark.notes(),
             page=store.folder / PAGE if store else None,
@@ -92,10 +101,11 @@ def _network_and_benchmark(folder: Path, options: EvaluationOptions) -> tuple[Ne
     weights = Path(options.weights) if options.weights else None
     network = TrainedNetwork(options.task, weights)
     file = NetworkFile(options.task, weights and weights.absolute(), options.device, network.hash, __version__)
+    split = os.fspath(options.split) if options.split else None
     try:
         if options.task == DETECTOR:
-            return file, find_detection(folder, options.split, options.limit)
-        return file, find_classification(folder, network.classes, options.split, options.limit)
+            return file, find_detection(folder, split, options.limit)
+        return file, find_classification(folder, network.classes, split, options.limit)
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from pcgc.evaluation import given
 from pcgc.evaluation.benchmark import Prediction
 from pcgc.evaluation.given import GivenCloud
-from pcgc.evaluation.lineup import Lineup
 from pcgc.evaluation.outcome import ORIGINAL, Outcome, Outcomes
-from pcgc.report.own_codec import OwnTrial
-from pcgc.report.trials import Trial
+from pcgc.experiments.lineup import Lineup
+from pcgc.experiments.own_codec import OwnTrial
+from pcgc.experiments.peers.available import LOSSLESS
+from pcgc.experiments.trials import Trial
 from pcgc.runtime.processes import Fault
 
 
@@ -48,7 +49,7 @@ def versions_of(items: Sequence[Outcomes], lineup: Lineup, files: Mapping[str, S
         versions.append(Version(trial.codec, trial.setting, [outcomes[lineup.key(trial)] for outcomes in items], trial))
         model = "" if trial.codec == lineup.trials[0].codec else f" of {trial.codec}"
         for answer, keys in _answers(versions[-1], lineup):
-            setting = trial.setting + model + ("" if answer.setting == "lossless" else f" {answer.setting}")
+            setting = trial.setting + model + ("" if answer.setting == LOSSLESS else f" {answer.setting}")
             found = [outcomes[key] for outcomes, key in zip(items, keys, strict=True)]
             peers.setdefault(keys, Version(answer.codec, setting, found))  # two settings may ask the same of a peer
     for name, clouds in files.items():
@@ -71,7 +72,7 @@ def _answers(own: Version, lineup: Lineup) -> Iterator[tuple[Trial, tuple[str, .
 
 def _key_of_like(wanted: Trial, answers: Mapping[str, Trial]) -> str:
     of_its_program = {trial.setting: key for key, trial in answers.items() if type(trial) is type(wanted)}
-    return of_its_program.get(wanted.setting) or of_its_program["lossless"]
+    return of_its_program.get(wanted.setting) or of_its_program[LOSSLESS]
 
 
 def _with_size(outcome: Outcome | Fault, cloud: GivenCloud) -> Outcome | Fault:

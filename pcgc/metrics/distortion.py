@@ -1,15 +1,19 @@
 """Point-to-point (D1) and point-to-plane (D2) distortion, as MPEG's pc_error defines them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pcgc.arrays import Bools, Floats, Ints
-from pcgc.errors import InputError, OptionError
-from pcgc.limits import LARGEST_LENGTH
+from pcgc.cloud import Cloud
+from pcgc.errors import OptionError
+from pcgc.geometry.geodesy import is_geographic
+from pcgc.metrics.ground import ground_of
+from pcgc.metrics.inputs import as_cloud
 from pcgc.metrics.nearest import Matches, SearchTree
 from pcgc.metrics.normals import estimate_normals
 
@@ -29,6 +33,7 @@ class Comparison:
     normals: Literal["given", "estimated"]
     points_a: int  # after merging duplicates
     points_b: int
+    geographic: bool = False  # if so, the clouds are in degrees, and distances in metres on the ground
 
 
 @dataclass(frozen=True)
@@ -40,27 +45,47 @@ class ErrorCloud:
     spacing: float
 
 
-def compare(a: ArrayLike, b: ArrayLike, *, peak: float | None = None, normals: ArrayLike | None = None) -> Comparison:
-    """Measure the decoded cloud `b` against the original `a`, to which `normals` belong. Both are (N, 3)."""
+def compare(
+    a: ArrayLike | Cloud,
+    b: ArrayLike | Cloud,
+    *,
+    peak: float | None = None,
+    normals: ArrayLike | None = None,
+    geographic: bool | None = None,
+) -> Comparison:
+    """Measure the decoded cloud `b` against the original `a`, to which `normals` belong. Each is (N, 3) or a Cloud."""
     check_peak(peak)  # before the seconds that estimating normals takes
-    decoded = _as_points(b, "second")
-    return Reference(a, normals).compare(decoded, peak)
+    original, decoded = as_cloud(a, "first", normals), as_cloud(b, "second")
+    return Reference.for_pair(original, decoded, geographic).compare(decoded, peak)
 
 
 class Reference:
     """An original cloud with its search tree and normals, made once for any number of comparisons."""
 
-    def __init__(self, points: ArrayLike, normals: ArrayLike | None = None) -> None:
-        original = _as_points(points, "first")
+    def __init__(
+        self, points: ArrayLike | Cloud, normals: ArrayLike | None = None, *, geographic: bool | None = None
+    ) -> None:
+        cloud = as_cloud(points, "first", normals)
+        self._said = geographic
+        self.ground = ground_of(cloud.points, cloud.layout, geographic)
+        original = self.ground.metres(cloud.points) if self.ground else cloud.points
         distinct = _distinct_rows(original)
         self._tree = SearchTree(original[distinct])
-        given = None if normals is None else _usable_normals(normals, original, distinct)
-        self.points = self._tree.points  # distinct
+        given = None if cloud.normals is None else _usable_normals(cloud.normals[distinct])
+        self.points = self._tree.points  # distinct, and in metres if there is a `ground`
         self.normals = estimate_normals(self._tree) if given is None else given
         self.normals_source: Literal["given", "estimated"] = "estimated" if given is None else "given"
         self.default_peak = default_peak(original)
 
-    def compare(self, decoded: ArrayLike, peak: float | None = None) -> Comparison:
+    @staticmethod
+    def for_pair(original: Cloud, decoded: Cloud, geographic: bool | None) -> "Reference":
+        """If either cloud says that it is geographic, both are: many formats cannot say so."""
+        if decoded.layout.geographic and not original.layout.geographic:
+            layout = replace(original.layout, geographic=True, height_unit=decoded.layout.height_unit)
+            original = Cloud(original.records, layout)
+        return Reference(original, geographic=geographic)
+
+    def compare(self, decoded: ArrayLike | Cloud, peak: float | None = None) -> Comparison:
         """Measure one decoded cloud against the original."""
         return self.inspect(decoded, peak)[0]
 
@@ -68,11 +93,11 @@ class Reference:
         """The original, in the form in which it is drawn."""
         return ErrorCloud(self.points, np.zeros(len(self.points)), self._tree.spacing())
 
-    def inspect(self, decoded: ArrayLike, peak: float | None = None) -> tuple[Comparison, ErrorCloud]:
+    def inspect(self, decoded: ArrayLike | Cloud, peak: float | None = None) -> tuple[Comparison, ErrorCloud]:
         """As `compare`, and where the errors lie."""
         check_peak(peak)
         peak = self.default_peak if peak is None else float(peak)
-        a, b = self.points, _as_points(decoded, "second")
+        a, b = self.points, self._measurable(as_cloud(decoded, "second"))
         b = b[_distinct_rows(b)]
         tree_b = SearchTree(b)
         a_to_b, b_to_a = tree_b.match(a), self._tree.match(b)
@@ -91,8 +116,18 @@ class Reference:
             normals=self.normals_source,
             points_a=len(a),
             points_b=len(b),
+            geographic=self.ground is not None,
         )
         return comparison, ErrorCloud(b, np.sqrt(worst), tree_b.spacing())
+
+    def _measurable(self, decoded: Cloud) -> Floats:
+        layout, points = decoded.layout, decoded.points
+        if self.ground and is_geographic(layout, points.min(axis=0), points.max(axis=0), said=True):
+            ground = replace(self.ground, height_unit=layout.height_unit) if layout.geographic else self.ground
+            return ground.metres(points)
+        if layout.geographic and self._said is None:
+            raise OptionError("the second cloud is in degrees, and the first does not say so; give geographic=True")
+        return points
 
 
 def psnr(mse: float, peak: float) -> float:
@@ -110,22 +145,8 @@ def default_peak(points: Floats) -> float:
 
 
 def check_peak(peak: float | None) -> None:
-    if peak is not None and not 0 < peak < math.inf:
-        raise OptionError(f"the peak must be a finite number above 0, not {peak}")
-
-
-def _as_points(cloud: ArrayLike, which: str) -> Floats:
-    try:
-        points = np.asarray(cloud, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise InputError(f"the {which} cloud is not an (N, 3) array of numbers") from None
-    if not points.size:
-        raise InputError(f"the {which} cloud has no points, so there is no distance to measure")
-    if points.ndim != 2 or points.shape[1] != 3:
-        raise InputError(f"the {which} cloud has shape {points.shape}, not (N, 3)")
-    if not np.abs(points).max() <= LARGEST_LENGTH:
-        raise InputError(f"the {which} cloud has coordinates that are NaN, infinite or beyond ±{LARGEST_LENGTH:g}")
-    return points
+    if peak is not None and (isinstance(peak, bool) or not isinstance(peak, Real) or not 0 < peak < math.inf):
+        raise OptionError(f"the peak must be a finite number above 0, not {peak!r}")
 
 
 def _distinct_rows(points: Floats) -> Ints:
@@ -136,11 +157,7 @@ def _distinct_rows(points: Floats) -> Ints:
     return order[is_first]
 
 
-def _usable_normals(normals: ArrayLike, points: Floats, rows: Ints) -> Floats | None:
-    given = np.asarray(normals, dtype=np.float64)
-    if given.shape != points.shape:
-        raise InputError(f"the normals have shape {given.shape}, but the first cloud has {points.shape}")
-    given = given[rows]
+def _usable_normals(given: Floats) -> Floats | None:
     with np.errstate(over="ignore"):
         lengths = np.linalg.norm(given, axis=1, keepdims=True)
     if not (np.isfinite(lengths) & (lengths > 0)).all():

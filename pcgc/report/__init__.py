@@ -1,1 +1,1 @@
-"""Rate-distortion reports: sweep settings over clouds, beside other codecs, into tables, plots and a page."""
+"""Rate-distortion reports: code clouds at many settings, beside other codecs, into tables, plots and a page."""

@@ -27,6 +27,10 @@ class Published:
     points: float | None  # of the cloud that was meant
     source: str
 
+    @property
+    def lossless(self) -> bool:
+        return self.d1_psnr == math.inf
+
 
 def read_anchors(files: Sequence[PathLike], *, shipped: bool) -> list[Published]:
     """The user's points, and the shipped ones for every other codec and cloud."""
@@ -47,7 +51,7 @@ def anchors_for(cloud: CloudResults, anchors: Sequence[Published]) -> tuple[list
         peak = point.peak or cloud.facts.default_peak
         if point.points not in (None, cloud.facts.points):
             reason = f"they are for a cloud of {point.points:,.0f} points, and this has {cloud.facts.points:,}"
-        elif peak != cloud.peak and point.d1_psnr != math.inf:
+        elif peak != cloud.peak and not point.lossless:
             stated = f"they are at peak {peak:.10g}" if point.peak else "they state no peak"
             reason = f"{stated}, and this report is at {cloud.peak:.10g}"
         else:

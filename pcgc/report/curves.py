@@ -3,15 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
+from pcgc.experiments.charts import Kind
 from pcgc.metrics.bd import Point
 from pcgc.report.anchors import Published
 from pcgc.report.rows import CloudResults, Row
 
 METRICS = ("D1", "D2")
-
-Kind = Literal["own", "peer", "published"]
 
 
 @dataclass(frozen=True)
@@ -25,12 +23,12 @@ class Curve:
         return f"{self.codec} (published)" if self.kind == "published" else self.codec
 
     def lossy(self, metric: str) -> list[tuple[Point, Row | Published]]:
-        """The members that have a finite PSNR, each after its point."""
+        """The lossy members that have a PSNR, each after its point."""
         found = ((member, member.d1_psnr if metric == "D1" else member.d2_psnr) for member in self.members)
         return [
             ((member.bpp, psnr), member)
             for member, psnr in found
-            if member.bpp and psnr is not None and psnr < math.inf
+            if member.bpp and not member.lossless and psnr is not None and psnr < math.inf
         ]
 
     def points(self, metric: str) -> list[Point]:
@@ -38,8 +36,8 @@ class Curve:
 
     @property
     def lossless_bpp(self) -> float | None:
-        """The lowest rate at which there is no error at all."""
-        return min((member.bpp for member in self.members if member.bpp and member.d1_psnr == math.inf), default=None)
+        """The lowest rate among the lossless members."""
+        return min((member.bpp for member in self.members if member.bpp and member.lossless), default=None)
 
 
 def curves_of(cloud: CloudResults, published: Sequence[Published]) -> list[Curve]:

@@ -1,14 +1,14 @@
 """Find the clouds of a report, and give each a name of its own."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from pcgc.errors import InputError, OutputError
+from pcgc.experiments.names import distinct_names
+from pcgc.experiments.store import is_experiment
 from pcgc.io.walking import cloud_stem, files_below
-from pcgc.report.store import is_report
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def find_inputs(given: Iterable[Path], output: Path) -> list[Input]:
         add(Path(error.filename), f"cannot read {error.filename}: {error.strerror}")
 
     for source in given:
-        if is_report(source):  # `pcgc report * -o out`, run again
+        if is_experiment(source):  # `pcgc report * -o out`, run again
             continue
         if not os.path.isdir(source):  # noqa: PTH112  # Path.is_dir raises where it may not look
             add(source)
@@ -49,20 +49,4 @@ def find_inputs(given: Iterable[Path], output: Path) -> list[Input]:
 
 
 def _is_cloud(path: Path) -> bool:
-    return path.name[0] != "." and cloud_stem(path) is not None and not is_report(path.parent)
-
-
-def distinct_names(paths: Sequence[Path]) -> list[str]:
-    """Each file's stem or, where two share one, as much of the end of its path as tells them apart."""
-    choices = []
-    for path in paths:
-        parts = Path(os.path.abspath(path)).parts  # noqa: PTH100  # this drops ".." but keeps the names of links
-        endings = [Path(*parts[-count:]).as_posix() for count in range(1, len(parts) + 1)]
-        choices.append([cloud_stem(path) or path.stem or endings[0], *endings, os.path.realpath(path)])
-    while True:
-        uses = Counter(names[0] for names in choices)
-        clashing = [names for names in choices if uses[names[0]] > 1 and len(names) > 1]
-        if not clashing:
-            return [names[0] for names in choices]
-        for names in clashing:
-            del names[0]
+    return path.name[0] != "." and cloud_stem(path) is not None and not is_experiment(path.parent)

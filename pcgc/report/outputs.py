@@ -3,16 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from pcgc.experiments.csv_files import csv_text
+from pcgc.experiments.escaping import slug
+from pcgc.experiments.figures import Plot
+from pcgc.experiments.page import render_page
+from pcgc.experiments.store import PAGE, Store
 from pcgc.report import picture, tables
 from pcgc.report.anchors import Published, anchors_for
 from pcgc.report.curves import Curve, curves_of
 from pcgc.report.deltas import BdRow, bd_rows
-from pcgc.report.figures import Plot
-from pcgc.report.page import render_page
 from pcgc.report.plots import plots_of
 from pcgc.report.rows import CloudResults, Row
-from pcgc.report.store import PAGE, Store
-from pcgc.report.text import slug
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,12 @@ class _Section:
     plots: list[Plot]
     panels: list[tuple[str, str, bytes]]  # title, caption and WebP
     error_ticks: list[float]
+    error_legend: str
     bd: tables.BdTable
 
 
 def write_results(store: Store, clouds: Sequence[CloudResults]) -> None:
-    store.publish("results.csv", tables.csv_text(Row, (row for cloud in clouds for row in cloud.rows)))
+    store.publish("results.csv", csv_text(Row, (row for cloud in clouds for row in cloud.rows)))
 
 
 def write_outputs(
@@ -42,11 +44,11 @@ def write_outputs(
     for cloud in clouds:
         published[cloud.name], notes[cloud.name] = anchors_for(cloud, anchors)
     used = (replace(point, cloud=cloud.name, peak=cloud.peak) for cloud in clouds for point in published[cloud.name])
-    store.publish("published.csv", tables.csv_text(Published, used))
+    store.publish("published.csv", csv_text(Published, used))
 
     curves = {cloud.name: curves_of(cloud, published[cloud.name]) for cloud in clouds}
     deltas = bd_rows(curves)
-    store.publish("bd.csv", tables.csv_text(BdRow, deltas))
+    store.publish("bd.csv", csv_text(BdRow, deltas))
     table = tables.BdTable(deltas)
     store.publish("bd.md", table.markdown())
     store.publish("bd.tex", table.latex())
@@ -55,6 +57,7 @@ def write_outputs(
         _section(store, cloud, curves[cloud.name], published[cloud.name], notes[cloud.name], deltas) for cloud in clouds
     ]
     page = render_page(
+        "pcgc.report",
         "report.html",
         sections=sections,
         failed=[row for cloud in clouds for row in cloud.rows if row.error],
@@ -63,7 +66,6 @@ def write_outputs(
         bd_headings=tables.FIGURE_HEADINGS,
         bd_caption=tables.CAPTION,
         error_colours=picture.COLOURS,
-        error_legend=picture.LEGEND,
     )
     store.publish(PAGE, page)
     store.withdraw_stale_outputs()
@@ -83,10 +85,11 @@ def _section(
     for plot in plots:
         store.publish(f"plots/{name}-{plot.name}.svg", plot.svg)
         store.publish(f"plots/{name}-{plot.name}.pdf", plot.pdf)
-    panels, ticks = [], []
-    if drawn := picture.picture_of_sweep(cloud):
+    panels, ticks, legend = [], [], ""
+    if drawn := picture.picture_of_rates(cloud):
         store.publish(f"pictures/{name}.png", drawn.png())
-        panels, ticks = [(panel.title, panel.caption, drawn.webp(panel)) for panel in drawn.panels], drawn.ticks
+        panels = [(panel.title, panel.caption, drawn.webp(panel)) for panel in drawn.panels]
+        ticks, legend = drawn.ticks, drawn.legend
     sources = list(dict.fromkeys((point.codec, point.source) for point in published))
     table = tables.BdTable([row for row in deltas if row.cloud == cloud.name])
-    return _Section(cloud, name, curves, sources, notes, plots, panels, ticks, table)
+    return _Section(cloud, name, curves, sources, notes, plots, panels, ticks, legend, table)

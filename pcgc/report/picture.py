@@ -12,14 +12,13 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from pcgc.arrays import Ints
+from pcgc.experiments.escaping import shortened
+from pcgc.experiments.figures import saved, styled
 from pcgc.metrics.distortion import Comparison, ErrorCloud, Reference
-from pcgc.report.figures import saved, styled
 from pcgc.report.rendering import Raster, render, view_of
 from pcgc.report.rows import CloudResults
-from pcgc.report.text import shortened
 
 COLOURS = ("#4a90d9", "#8fd3d0", "#fde668", "#f8963f", "#d7191c")  # from no error to the most
-LEGEND = "Error, in the cloud's units"
 _COLOUR_MAP = LinearSegmentedColormap.from_list("error", COLOURS)
 _GREY = to_rgb("#cfd2d6")
 _TOP_QUANTILE = 0.99  # of the worst picture's pixels, so that a few outliers do not wash out the rest
@@ -37,8 +36,9 @@ class Panel:
 class Picture:
     """The first panel is the original's."""
 
-    def __init__(self, panels: Sequence[Panel]) -> None:
+    def __init__(self, panels: Sequence[Panel], geographic: bool) -> None:
         self.panels = panels
+        self.legend = "Error, in metres" if geographic else "Error, in the cloud's units"
         visible = [panel.raster.errors[panel.raster.shade > 0] for panel in panels]
         wrong = [errors for errors in visible if errors.any()]
         top = max((np.quantile(errors, _TOP_QUANTILE) or errors.max() for errors in wrong), default=1.0)
@@ -64,7 +64,7 @@ class Picture:
                 axes.set_axis_off()
             colours = ScalarMappable(self._scale, _COLOUR_MAP)
             placing: dict[str, Any] = {"location": "bottom", "shrink": 0.6, "aspect": 40, "pad": 0.02}
-            figure.colorbar(colours, ax=figure.axes, label=LEGEND, ticks=self.ticks, format="{x:.2g}", **placing)
+            figure.colorbar(colours, ax=figure.axes, label=self.legend, ticks=self.ticks, format="{x:.2g}", **placing)
             return saved(figure, "png")
 
     def _pixels(self, panel: Panel) -> Ints:
@@ -77,19 +77,19 @@ def picture_of_pair(reference: Reference, decoded: ErrorCloud, comparison: Compa
     view = view_of(reference.points)
     caption = f"D1 {comparison.d1_psnr:.2f} dB at peak {comparison.peak:.6g}"
     original = Panel("original", f"{comparison.points_a:,} points", render(reference.unaltered(), view))
-    return Picture([original, Panel("decoded", caption, render(decoded, view))])
+    return Picture([original, Panel("decoded", caption, render(decoded, view))], comparison.geographic)
 
 
-def picture_of_sweep(cloud: CloudResults) -> Picture | None:
+def picture_of_rates(cloud: CloudResults) -> Picture | None:
     """The lowest, the middle and the highest lossy rate of the first model."""
     rows = [row for row in cloud.own_rows if row.codec == cloud.own_rows[0].codec]
-    if not rows:
+    if not rows or not cloud.facts:
         return None
-    inexact = [row for row in rows if row.hausdorff]
+    inexact = [row for row in rows if not row.lossless]
     lossy = [row for row in inexact if "lossless" not in (row.setting or "")] or inexact or rows[:1]
     lossy.sort(key=lambda row: row.bytes or 0)
     panels = [Panel("original", f"{rows[0].input_points:,} points", Raster.read(cloud.original_raster))]
     for row in dict.fromkeys([lossy[0], lossy[len(lossy) // 2], lossy[-1]]):
         caption = f"{row.bpp:.3g} bpp, D1 {row.d1_psnr:.1f} dB"
         panels.append(Panel(f"{row.codec}, {row.setting}", caption, Raster.read(cloud.rasters[row])))
-    return Picture(panels)
+    return Picture(panels, cloud.facts.geographic)

@@ -6,15 +6,16 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
+from pcgc.experiments.charts import AXES_HEIGHT, add_legend, look_of, new_chart, plain_log_ticks, rate_axis
+from pcgc.experiments.escaping import shortened
+from pcgc.experiments.figures import Plot, finished, styled
 from pcgc.metrics.bd import frontier
 from pcgc.report.anchors import Published
-from pcgc.report.charts import AXES_HEIGHT, add_legend, look_of, new_chart, plain_log_ticks, rate_axis
 from pcgc.report.curves import METRICS, Curve
-from pcgc.report.figures import Plot, finished, styled
 from pcgc.report.rows import SECTIONS, CloudResults, Row
-from pcgc.report.text import shortened
 
-_SECTION_COLOURS = dict(zip(SECTIONS, ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#aaaaaa"), strict=True))
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#aaaaaa")
+_SECTION_COLOURS = dict(zip(SECTIONS, _COLOURS, strict=True))
 
 
 def plots_of(cloud: CloudResults, curves: Sequence[Curve]) -> list[Plot]:
@@ -53,7 +54,7 @@ def _bytes(cloud: CloudResults) -> Plot:
     legend: dict[str, Artist] = {}
     spots, starts = [], [0.0] * len(rows)
     for section, colour in _SECTION_COLOURS.items():
-        sizes = [getattr(row, f"{section}_bytes") for row in rows]
+        sizes = [getattr(row, f"{section}_bytes") or 0 for row in rows]
         shares = [100 * size / (row.bytes or 1) for size, row in zip(sizes, rows, strict=True)]
         if any(sizes):
             legend[section] = axes.barh(range(len(rows)), shares, 0.72, starts, color=colour)[0]

@@ -1,6 +1,5 @@
 """Project a cloud onto pixels, keeping each pixel's shade and error apart so that colours can be chosen later."""
 
-import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from scipy import ndimage
 
 from pcgc.arrays import Bools, Floats, Ints
 from pcgc.metrics.distortion import ErrorCloud
+from pcgc.runtime.atomic import atomic_write
 
 LONGEST_SIDE = 720  # pixels
 _STRAY_SHARE = 0.005  # of the points, at each end of an axis: they may fall outside the picture
@@ -36,10 +36,11 @@ class Raster:
     shade: Ints  # uint8; 0 where there is no point
     errors: Floats
 
-    def to_bytes(self) -> bytes:
-        file, largest = io.BytesIO(), float(self.errors.max()) or 1.0
-        np.savez_compressed(file, shade=self.shade, shares=(self.errors / largest).astype(np.float16), largest=largest)
-        return file.getvalue()
+    def save(self, path: Path) -> None:
+        largest = float(self.errors.max()) or 1.0
+        shares = (self.errors / largest).astype(np.float16)
+        with atomic_write(path, force=True) as file:
+            np.savez_compressed(file, shade=self.shade, shares=shares, largest=largest)
 
     @staticmethod
     def read(path: Path) -> "Raster":

@@ -2,24 +2,26 @@
 
 import os
 import time
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pcgc.experiments.lineup import Lineup
+from pcgc.experiments.options import checked
+from pcgc.experiments.peers.available import Peers, find_peers
+from pcgc.experiments.runner import run_jobs
+from pcgc.experiments.store import PAGE, REPORT, opened_store
 from pcgc.nets.backends.devices import check_device
 from pcgc.report.anchors import read_anchors
 from pcgc.report.deltas import BdRow
 from pcgc.report.inputs import find_inputs
+from pcgc.report.job import CloudJob
 from pcgc.report.options import ReportOptions
 from pcgc.report.outputs import write_outputs, write_results
-from pcgc.report.own_codec import own_trials
-from pcgc.report.peers.lineup import Peers, find_peers
 from pcgc.report.rows import Row, results_of
-from pcgc.report.store import PAGE, opened_store
-from pcgc.report.sweep import Sweep
 from pcgc.runtime.atomic import PathLike
+from pcgc.runtime.checks import options_from
 from pcgc.runtime.progress import Progress, unreported
 
 _REWRITING_SHARE = 0.02  # of the time, at most, goes to keeping results.csv up to date
@@ -44,29 +46,31 @@ def write_report(
     inputs: PathLike | Iterable[PathLike], output: PathLike, *, progress: Progress = unreported, **options: Any
 ) -> Report:
     """Report on files and folders of clouds, into the folder `output`. The options are those of `ReportOptions`."""
-    chosen, folder = ReportOptions(**options), Path(output)
+    chosen = options_from(ReportOptions, options)
+    paths = checked("inputs", [inputs] if isinstance(inputs, str | os.PathLike) else inputs, Sequence[PathLike])
+    folder = Path(checked("output", output, PathLike))
     if not chosen.scheduler:  # or else the device is the workers'
         check_device(chosen.device)
-    trials = own_trials(chosen)
-    for trial in trials:
-        trial.identity()  # a broken model is refused before anything is written
-    peers = find_peers(chosen.tmc3) if chosen.peers else Peers()
+    lineup = Lineup(chosen, find_peers(chosen.tmc3) if chosen.peers else Peers())
     anchors = read_anchors(chosen.anchors, shipped=chosen.published)
-    clouds = find_inputs(map(Path, [inputs] if isinstance(inputs, str | os.PathLike) else inputs), folder)
+    clouds = find_inputs(map(Path, paths), folder)
 
     protected = [*(cloud.path for cloud in clouds), *chosen.anchors, *chosen.models]
-    with opened_store(folder, force=chosen.force, inputs=protected) as store:
-        sweep = Sweep(clouds, trials, peers, store, reuse=not chosen.force)
+    with opened_store(folder, force=chosen.force, inputs=protected, kind=REPORT) as store:
+        jobs, due = [CloudJob(cloud, lineup, store, chosen) for cloud in clouds], 0.0
+
+        def update_results() -> None:
+            nonlocal due
+            if (now := time.monotonic()) >= due:
+                write_results(store, [results_of(job, chosen.peak) for job in jobs])
+                due = now + (time.monotonic() - now) / _REWRITING_SHARE
+
         try:
-            with closing(sweep.run(chosen.threads, chosen.scheduler)) as steps:
-                due = 0.0
-                for _ in progress(steps, sweep.steps()):
-                    if (now := time.monotonic()) >= due:
-                        write_results(store, results_of(sweep, chosen.peak))
-                        due = now + (time.monotonic() - now) / _REWRITING_SHARE
+            run_jobs(jobs, store, chosen, progress, update_results)
         finally:
-            results = results_of(sweep, chosen.peak)
+            results = [results_of(job, chosen.peak) for job in jobs]
             write_results(store, results)
-        deltas, notes = write_outputs(store, results, anchors, peers.missing)
-    rows = [row for cloud in results for row in cloud.rows]
-    return Report(folder / PAGE, rows, deltas, sweep.measured, sweep.reused, peers.missing, notes)
+        deltas, notes = write_outputs(store, results, anchors, lineup.peers.missing)
+    rows, new = [row for cloud in results for row in cloud.rows], sum(cloud.new for cloud in results)
+    reused = sum(len(cloud.measured) for cloud in results) - new
+    return Report(folder / PAGE, rows, deltas, new, reused, lineup.peers.missing, notes)

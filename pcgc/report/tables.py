@@ -1,13 +1,10 @@
-"""The tables as CSV, and the BD table as Markdown, as LaTeX and for the page."""
+"""The BD table as Markdown, as LaTeX and for the page."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
+from pcgc.experiments import escaping
 from pcgc.metrics.bd import METHOD
-from pcgc.report import text
 from pcgc.report.curves import METRICS
 from pcgc.report.deltas import BdRow
 
@@ -16,27 +13,6 @@ CAPTION = (
     f"Bjøntegaard deltas by {METHOD}. Each figure gives its range. "
     "A negative BD-rate or a positive BD-PSNR means that the tested codec is better than the anchor."
 )
-
-
-def csv_text(kind: Any, records: Iterable[object]) -> str:
-    """One column for each field of the dataclass `kind`."""
-    names = [field.name for field in fields(kind)]
-    return csv_table(names, ([getattr(record, name) for name in names] for record in records))
-
-
-def csv_table(names: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    """Floats are written so that they read back exactly."""
-    file = io.StringIO()
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(names)
-    writer.writerows(map(_csv_cell, row) for row in rows)
-    return file.getvalue()
-
-
-def _csv_cell(value: object) -> object:
-    if isinstance(value, tuple):
-        value = "; ".join(value)
-    return text.spreadsheet(value) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -91,13 +67,13 @@ class BdTable:
             return f"{figure} \\[{found.marks}\\]" if found.marks else figure
 
         grid = [["Cloud", "Codec", "Anchor", *FIGURE_HEADINGS], ["---"] * 3 + ["---:"] * len(FIGURE_HEADINGS)]
-        grid += [[*map(text.markdown, line.names), *map(cell, line.cells)] for line in self.lines]
-        notes = [f"{number}. {text.markdown(note)}" for number, note in enumerate(self.notes, 1)]
+        grid += [[*map(escaping.markdown, line.names), *map(cell, line.cells)] for line in self.lines]
+        notes = [f"{number}. {escaping.markdown(note)}" for number, note in enumerate(self.notes, 1)]
         return "\n".join([CAPTION, "", *(f"| {' | '.join(cells)} |" for cells in grid), "", *notes]).rstrip() + "\n"
 
     def latex(self) -> str:
         def cell(found: Cell) -> str:
-            figure = text.latex(found.figure).replace("-", "$-$").replace("+", "$+$") or "--"
+            figure = escaping.latex(found.figure).replace("-", "$-$").replace("+", "$+$") or "--"
             figure += rf"\textsuperscript{{{found.marks}}}" if found.marks else ""
             below = "".join(rf"\\[-3pt]\tiny {part}" for part in found.extent.replace(" to ", "--").split(", ") if part)
             return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{figure}{below}\end{{tabular}}"
@@ -105,10 +81,10 @@ class BdTable:
         body = []
         for above, line in zip([None, *self.lines], self.lines, strict=False):
             if not above or (above.cloud, above.codec) != (line.cloud, line.codec):
-                cloud, codec, _ = map(text.latex, line.names)
+                cloud, codec, _ = map(escaping.latex, line.names)
                 body += [r"\midrule", rf"\multicolumn{{5}}{{l}}{{\textbf{{{cloud}}}: {codec} against}} \\"]
-            body.append(" & ".join([text.latex(line.anchor), *map(cell, line.cells)]) + r" \\")
-        notes = [rf"\textsuperscript{{{number}}}{text.latex(note)}." for number, note in enumerate(self.notes, 1)]
+            body.append(" & ".join([escaping.latex(line.anchor), *map(cell, line.cells)]) + r" \\")
+        notes = [rf"\textsuperscript{{{number}}}{escaping.latex(note)}." for number, note in enumerate(self.notes, 1)]
         lines = [
             r"% Needs \usepackage{booktabs}.",
             r"\begin{table*}",

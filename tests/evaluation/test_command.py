@@ -14,7 +14,7 @@ def command(*arguments):
     return CliRunner().invoke(commands, ["evaluate", *map(str, arguments), "--threads=1"], catch_exceptions=False)
 
 
-def test_the_default_sweep_prints_a_table_and_leaves_no_files(shapes, weights, tmp_path, monkeypatch):
+def test_the_default_settings_print_a_table_and_leave_no_files(shapes, weights, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))  # or else torch makes an empty folder of its own

@@ -8,8 +8,8 @@ from support import blob
 import pcgc
 from pcgc.errors import OutputError
 from pcgc.evaluation import outputs
-from pcgc.report.own_codec import OwnTrial
-from pcgc.report.peers import lineup
+from pcgc.experiments.own_codec import OwnTrial
+from pcgc.experiments.peers import available
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_a_report_is_not_overwritten(classify, tmp_path):
 
 
 def test_a_peers_row_covers_every_cloud_whatever_its_grid(classify, shapes, tmp_path, monkeypatch, read_csv, undrawn):
-    monkeypatch.setattr(lineup.shutil, "which", lambda name: None)
+    monkeypatch.setattr(available.shutil, "which", lambda name: None)
     pcgc.write(shapes / "plate/test/dense.ply", blob(12))
     result = classify(tmp_path / "out", qualities=[2], lossless=True, peers=True)
     draco = [row for row in result.decoded if row.codec == "draco"]

@@ -8,9 +8,8 @@ import pcgc
 from pcgc.errors import InputError, OptionError
 from pcgc.evaluation import bootstrap
 from pcgc.evaluation.benchmark import spread_sample
-from pcgc.evaluation.options import EvaluationOptions
 from pcgc.evaluation.rows import Row, lowest_rates
-from pcgc.report.own_codec import OwnTrial
+from pcgc.experiments.own_codec import OwnTrial
 from pcgc.tasks.modelnet import MESH_SAMPLES, read_shape
 from pcgc.tasks.trained import TrainedNetwork
 
@@ -18,7 +17,7 @@ from pcgc.tasks.trained import TrainedNetwork
 def test_a_rate_is_all_real_bits_over_all_points_and_a_row_is_the_setting_asked_for(classify, shapes):
     result = classify(qualities=[3])  # each cloud gets a grid of its own
     (row,) = result.decoded
-    size = sum(len(pcgc.encode(pcgc.read(path), quality=3)) for path in shapes.rglob("*.ply"))
+    size = sum(len(pcgc.encode(pcgc.read(path), quality=3, geometry_only=True)) for path in shapes.rglob("*.ply"))
     assert (row.name, row.bytes, row.bpp, result.points) == ("pcgc q=3", size, 8 * size / 540, 540)
     assert (row.scores["accuracy"], row.agreement, row.change, row.change_interval) == (1, 1, 0, (0, 0))
 
@@ -64,8 +63,8 @@ def test_a_mesh_is_sampled_once_for_the_original_and_the_autoencoder(classify, s
     seen = []
     monkeypatch.setattr(TrainedNetwork, "classify", lambda self, points: seen.append(points) or np.ones(3))
     result = classify(split="other", qualities=[2], bits=[6])
-    coded = pcgc.encode_with_summary(read_shape(mesh), quality=2, bits=6)
-    assert (result.points, result.decoded[0].bytes) == (MESH_SAMPLES, len(coded.stream)) and coded.plan.mode is not None
+    coded = pcgc.encode_with_summary(read_shape(mesh), quality=2, bits=6, geometry_only=True)
+    assert (result.points, result.decoded[0].bytes) == (MESH_SAMPLES, len(coded.stream)) and not coded.keeps_voxels
     assert np.array_equal(seen[0], read_shape(mesh)) and np.array_equal(seen[1], pcgc.decode(coded.stream))
 
 
@@ -128,8 +127,13 @@ def test_a_loss_of_exactly_one_point_is_harmless():
         {"original_only": True, "qualities": [1]},
         {"original_only": True, "decoded": ["a"]},
         {"streams": ["a"]},
+        {"task": ["pointnet"]},
+        {"limit": "3"},
+        {"bits": 4},
+        {"decoded": "theirs"},
+        {"weights": 1},
     ],
 )
 def test_senseless_options_are_refused(options):
     with pytest.raises(OptionError):
-        EvaluationOptions(**{"task": "pointnet"} | options)
+        pcgc.evaluate(**{"task": "pointnet", "dataset": "absent"} | options)

@@ -84,7 +84,18 @@ def test_the_length_of_normals_does_not_scale_the_error():
     assert compare(PLANE, PLANE + 0.25, normals=np.tile([0, 0, 127], (len(PLANE), 1))).d2_mse == 0.0625
 
 
-@pytest.mark.parametrize("cloud", [np.empty((0, 3)), np.zeros((4, 2)), [[0, 0, np.nan]], [[1e200, 0, 0]], "points"])
+@pytest.mark.parametrize(
+    "cloud",
+    [
+        np.empty((0, 3)),
+        np.zeros((4, 2)),
+        [[0, 0, np.nan]],
+        [[1e200, 0, 0]],
+        "points",
+        [[1j, 0, 0]],
+        np.ma.masked_all((2, 3)),
+    ],
+)
 def test_what_is_no_cloud_is_refused(cloud):
     with pytest.raises(InputError, match="first"):
         compare(cloud, PLANE)
@@ -92,12 +103,29 @@ def test_what_is_no_cloud_is_refused(cloud):
         compare(PLANE, cloud)
 
 
+def test_a_cloud_brings_its_normals_unless_others_are_given():
+    assert compare(ORIGINAL, read(DATA / "halved.ply")) == compare(ORIGINAL.points, HALVED, normals=ORIGINAL.normals)
+    up = np.tile([0, 0, 1], (len(ORIGINAL.points), 1))
+    assert compare(ORIGINAL, HALVED, normals=up) == compare(ORIGINAL.points, HALVED, normals=up)
+
+
+def test_masked_rows_are_left_out_with_their_normals():
+    a, b = (np.ma.masked_equal(np.vstack([[[-999, 0, 0]], points]), -999) for points in (ORIGINAL.points, HALVED))
+    normals = np.vstack([[[0, 0, 0]], ORIGINAL.normals])
+    assert compare(a, b, normals=normals) == compare(ORIGINAL, HALVED)
+
+
+def test_a_whole_number_that_floats_would_change_is_refused():
+    with pytest.raises(InputError, match="too large to keep exactly"):
+        compare([[2**60 + 1, 0, 0]], [[2**60, 0, 0]])
+
+
 def test_normals_of_another_cloud_are_refused():
     with pytest.raises(InputError, match="normals"):
         compare(PLANE, PLANE, normals=PLANE[1:])
 
 
-@pytest.mark.parametrize("peak", [0, -1, math.nan, math.inf])
+@pytest.mark.parametrize("peak", [0, -1, math.nan, math.inf, "30", True, [30]])
 def test_a_bad_peak_is_refused(peak):
     with pytest.raises(OptionError, match="peak"):
         compare(PLANE, PLANE, peak=peak)

@@ -15,7 +15,7 @@ from distributed import Client
 from pcgc.cli.main import commands
 
 from pcgc.errors import MissingExtraError
-from pcgc.runtime import processes as cluster
+from pcgc.runtime import processes
 from pcgc.runtime.processes import Fault, run_tasks
 
 PATIENCE = 180  # seconds; then the cluster is killed, which ends any wait for it
@@ -97,7 +97,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
     assert streams == convert("encode", "in", "streams")[0]
     assert convert("decode", "streams", "remote-back", "--scheduler", address) == convert("decode", "streams", "back")
 
-    with pytest.raises(cluster.ClusterError, match="has gone"):
+    with pytest.raises(processes.ClusterError, match="has gone"):
         list(run_tasks(deque([partial(os.kill, scheduler.pid, signal.SIGKILL)]), scheduler=address))
 
 
@@ -110,8 +110,8 @@ def test_a_task_that_kills_its_process_fails_alone():
 
 
 def test_a_bad_address_or_a_missing_extra_is_one_line(monkeypatch):
-    with pytest.raises(cluster.ClusterError, match="cannot reach"):
+    with pytest.raises(processes.ClusterError, match="cannot reach"):
         list(run_tasks(deque([int]), scheduler="nonsense://127.0.0.1:0"))
-    monkeypatch.setattr(cluster, "find_spec", lambda name: None)
+    monkeypatch.setattr(processes, "find_spec", lambda name: None)
     with pytest.raises(MissingExtraError, match="'cluster' extra"):
         list(run_tasks(deque([int]), scheduler="nonsense://127.0.0.1:0"))

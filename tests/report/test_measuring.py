@@ -8,17 +8,17 @@ from support import far_blobs, sweep
 
 import pcgc
 from pcgc.errors import InputError, ModelError, OptionError, OutputError
+from pcgc.experiments import own_codec
+from pcgc.experiments.store import REPORT, opened_store
 from pcgc.metrics import distortion
-from pcgc.report import own_codec
 from pcgc.report.options import ReportOptions
-from pcgc.report.store import opened_store
 
 
 def test_a_row_is_what_encode_decode_info_and_compare_give(measure, read_csv, tmp_path):
     points = np.vstack([far_blobs(10), far_blobs(10)[:99]])
     pcgc.write(tmp_path / "blobs.ply", points)
     lossy, lossless = measure(tmp_path / "blobs.ply", qualities=[7], lossless=True, peak=2000).rows
-    stream = pcgc.encode(points, quality=7)
+    stream = pcgc.encode(pcgc.read(tmp_path / "blobs.ply"), quality=7, geometry_only=True)
     decoded = pcgc.decode(stream)
     expected = pcgc.compare(points, decoded, peak=2000)
     assert (lossy.bytes, lossy.bpp, lossy.output_points) == (len(stream), 8 * len(stream) / len(points), len(decoded))
@@ -42,7 +42,7 @@ def test_a_row_is_what_encode_decode_info_and_compare_give(measure, read_csv, tm
         ({"max_errors": [0.5], "lossless": True}, ["lossless", "max-error=0.5"]),
     ],
 )
-def test_the_options_choose_the_sweep(options, settings):
+def test_the_options_choose_the_settings(options, settings):
     assert [trial.setting for trial in own_codec.own_trials(ReportOptions(**options))] == settings
 
 
@@ -74,9 +74,9 @@ def test_broken_inputs_get_a_row_each_and_the_rest_finish(measure, scatter, tmp_
 
 
 def test_a_failed_setting_spares_the_others_and_is_tried_again(measure, scatter, monkeypatch):
-    cloud, encode = scatter("a.ply"), own_codec.encode_points
+    cloud, encode = scatter("a.ply"), own_codec.OwnTrial.run
     with monkeypatch.context() as patch:
-        patch.setattr(own_codec, "encode_points", lambda *given: 1 / 0 if given[2].quality == 2 else encode(*given))
+        patch.setattr(own_codec.OwnTrial, "run", lambda *given: 1 / 0 if given[0].setting == "q=2" else encode(*given))
         report = measure(cloud, qualities=[1, 2, 3])
     assert [row.error for row in report.rows] == [None, "ZeroDivisionError: division by zero", None]
     report = measure(cloud, qualities=[1, 2, 3])
@@ -111,7 +111,10 @@ def test_other_files_are_not_clobbered(measure, scatter, tmp_path):
 
 
 def test_two_runs_do_not_share_a_folder(measure, scatter, tmp_path):
-    with opened_store(tmp_path / "out", force=False, inputs=[]), pytest.raises(OutputError, match="another report"):
+    with (
+        opened_store(tmp_path / "out", force=False, inputs=[], kind=REPORT),
+        pytest.raises(OutputError, match="another report"),
+    ):
         measure(scatter("a.ply"))
 
 
@@ -121,6 +124,14 @@ def test_two_runs_do_not_share_a_folder(measure, scatter, tmp_path):
         ({"qualities": [0]}, OptionError),
         ({"voxel_sizes": [math.nan]}, OptionError),
         ({"peak": -1}, OptionError),
+        ({"peak": "30"}, OptionError),
+        ({"qualities": 5}, OptionError),
+        ({"qualities": ["5"]}, OptionError),
+        ({"models": "mine.safetensors"}, OptionError),
+        ({"lossless": "no"}, OptionError),
+        ({"geographic": "yes"}, OptionError),
+        ({"threads": 0}, OptionError),
+        ({"quality": 5}, OptionError),
         ({"tmc3": "absent/tmc3"}, OptionError),
         ({"models": ["absent.safetensors"]}, ModelError),
         ({"anchors": ["absent.csv"]}, InputError),
@@ -132,6 +143,41 @@ def test_bad_options_are_refused_before_anything_is_written(measure, scatter, tm
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(("inputs", "output"), [(5, "out"), ([None], "out"), ("a.ply", None)])
+def test_what_is_no_path_is_refused(inputs, output):
+    with pytest.raises(OptionError, match="must be a"):
+        pcgc.write_report(inputs, output)
+
+
 def test_help_loads_no_numpy():
     script = "import sys; sys.modules['numpy'] = None; from pcgc.cli.main import main; main()"
     assert b"--anchors" in subprocess.check_output([sys.executable, "-c", script, "report", "--help"])
+
+
+def test_a_geographic_cloud_is_coded_and_measured_in_metres(measure, tmc3, tmp_path):
+    degrees = sweep(3, 100) / (55_800, 111_412, 1) + (10, 60, 0)
+    np.savetxt(tmp_path / "named.csv", degrees, "%.10f", ",", header="lon,lat,height", comments="")
+    np.save(tmp_path / "bare.npy", degrees)
+    (refused,) = measure(tmp_path / "bare.npy", voxel_sizes=[0.1]).failed
+    assert "--geographic" in refused.error
+    for name, options in (("named.csv", {}), ("bare.npy", {"geographic": True})):
+        rows = measure(tmp_path / name, voxel_sizes=[0.1], tmc3=tmc3, **options).rows
+        assert [row.setting for row in rows] == ["lossless voxel-size=0.1"] * 3
+        assert all(0.05 < row.hausdorff <= 0.1 * math.sqrt(3) / 2 for row in rows)
+        assert rows[0].peak == pytest.approx(np.ptp(sweep(3, 100), axis=0).max(), rel=1e-3)
+
+
+def test_columns_name_only_the_inputs_that_have_no_names(measure, tmp_path):
+    points = np.random.default_rng(0).integers(0, 64, (150, 3)).astype("<f4")
+    timed = np.column_stack([np.arange(150, dtype="<f4") * 1000, points])
+    (tmp_path / "in").mkdir()
+    timed.tofile(tmp_path / "in/a.bin")
+    np.save(tmp_path / "in/b.npy", timed)
+    np.save(tmp_path / "in/c.npy", points)
+    np.savetxt(tmp_path / "in/d.txt", timed, "%g")
+    np.savetxt(tmp_path / "in/e.csv", np.roll(timed, -1, axis=1), "%g", ",", header="x,y,z,time", comments="")
+    pcgc.write(tmp_path / "in/f.ply", points)
+    pcgc.write(tmp_path / "in/g.xyz", points)
+    report = measure(tmp_path / "in", voxel_sizes=[4], columns="time,x,y,z")
+    assert (len(report.rows), {(row.peak, row.d1_psnr) for row in report.rows}) == (7, {(63, report.rows[0].d1_psnr)})
+    assert measure(tmp_path / "in/a.bin", voxel_sizes=[4], columns=["x", "y", "z", "w"]).rows[0].peak > 63

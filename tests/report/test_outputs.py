@@ -13,7 +13,8 @@ from pcgc.cli.main import commands
 from playwright.sync_api import sync_playwright
 from support import run_python, sweep
 
-from pcgc.report import text
+from pcgc.experiments.escaping import slug
+from pcgc.runtime.text import printable
 
 NAME = "=1+$x^$ <img src=x onerror=alert(1)>|_%&\\点"
 BROKEN = "cut\x1b[31m\n<script>alert(2)"
@@ -51,7 +52,7 @@ def test_the_terminal_gets_a_table_and_one_line_for_the_fault(made):
 
 def test_names_stay_text_in_the_tables(made, read_csv):
     rows = read_csv(made.out / "results.csv")
-    assert {row["cloud"] for row in rows} == {f"'{NAME}", text.printable(BROKEN)}
+    assert {row["cloud"] for row in rows} == {f"'{NAME}", printable(BROKEN)}
     assert [(row["bpp"], bool(row["error"])) for row in rows if row["cloud"].startswith("cut")] == [("", True)]
     assert {row["cloud"] for row in read_csv(made.out / "bd.csv")} == {f"'{NAME}", ""}
     assert len(read_csv(made.out / "published.csv")) == 5
@@ -63,24 +64,18 @@ def test_names_stay_text_in_the_tables(made, read_csv):
 
 def test_each_plot_is_an_svg_and_a_pdf_with_the_name_as_text(made):
     for plot in ("d1", "d2", "bytes", "time"):
-        path = made.out / "plots" / f"{text.slug(NAME)}-{plot}.svg"
+        path = made.out / "plots" / f"{slug(NAME)}-{plot}.svg"
         assert NAME in ElementTree.parse(path).getroot().itertext()
         assert path.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
 
 
-def test_slugs_are_distinct_even_where_case_is_ignored():
-    slugs = [text.slug(name) for name in ("a", "A", "a/b", "a-b", "..", "点", "\udcff", "x" * 300, "x" * 301)]
-    assert len({slug.casefold() for slug in slugs}) == len(slugs)
-    assert all(slug.replace("-", "").isalnum() and slug.isascii() and len(slug) < 100 for slug in slugs)
-
-
 @pytest.mark.parametrize("width", [1280, 360])
 def test_the_page_works_alone_and_offline(made, browser, read_csv, tmp_path, width):
-    page, surprises = browser.new_page(viewport={"width": width, "height": 800}, offline=True), []
+    page, faults = browser.new_page(viewport={"width": width, "height": 800}, offline=True), []
     address = shutil.copy(made.out / "index.html", tmp_path / "alone.html").as_uri()
-    page.on("request", lambda request: request.url.startswith(("data:", address)) or surprises.append(request.url))
-    page.on("pageerror", lambda error: surprises.append(error))
-    page.on("dialog", lambda dialog: (surprises.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url.startswith(("data:", address)) or faults.append(request.url))
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.goto(address)
 
     assert page.locator("h2").all_inner_texts()[:2] == ["Summary", NAME]
@@ -98,7 +93,7 @@ def test_the_page_works_alone_and_offline(made, browser, read_csv, tmp_path, wid
     assert "pcgc, q=2" in tooltip.inner_text()
     page.keyboard.press("Escape")
     assert tooltip.is_hidden()
-    assert surprises == []
+    assert faults == []
 
 
 def test_a_rerun_gives_json_and_withdraws_only_its_own_stale_files(made, scatter, tmp_path):

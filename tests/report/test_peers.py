@@ -1,16 +1,10 @@
-import shutil
-
 import numpy as np
 import pytest
-from support import blob, far_blobs, same_set, sweep
+from support import far_blobs, sweep
 
 import pcgc
-from pcgc.geometry.grid import Grid
-from pcgc.io import Cloud, LasFrame
-from pcgc.report.peers import lineup
-from pcgc.report.peers.draco import DracoTrial
-from pcgc.report.peers.gpcc import GpccTrial
-from pcgc.report.peers.voxels import PeerError
+from pcgc.experiments.peers import available
+from pcgc.io import LasFrame
 
 FAR = (500_000, 5_400_000, -20)
 
@@ -59,27 +53,7 @@ def test_a_failing_peer_gets_a_row_that_says_so(measure, scatter, tmc3, script, 
 
 def test_missing_peers_are_named_and_are_no_failure(measure, scatter, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    monkeypatch.setattr(lineup, "find_spec", lambda name: None)
+    monkeypatch.setattr(available, "find_spec", lambda name: None)
     report = measure(scatter("a.ply"), lossless=True, peers=True)
     assert "--tmc3" in report.missing_peers["G-PCC"] and "[draco]" in report.missing_peers["Draco"]
     assert (len(report.rows), report.failed) == (1, [])
-
-
-def test_draco_is_exact_up_to_its_limit_and_refuses_more(tmp_path):
-    points = np.random.default_rng(0).integers(-(2**22), 2**22, (2000, 3)).astype(np.float64)
-    trial = DracoTrial("lossless", Grid())
-    assert same_set(trial.run(Cloud(points), tmp_path).points, points)
-    with pytest.raises(PeerError, match="voxels wide"):
-        trial.run(Cloud(2 * points), tmp_path)
-
-
-@pytest.mark.skipif(not shutil.which("tmc3"), reason="there is no tmc3 on PATH")
-def test_the_real_tmc3(tmp_path):
-    cloud, program = Cloud(blob(20)), lineup.find_peers(None).tmc3
-    lossless, octree, trisoup = (
-        GpccTrial("", Grid(), program, **tool).run(cloud, tmp_path) for tool in ({}, {"scale": 0.5}, {"node": 3})
-    )
-    assert same_set(lossless.points, cloud.points)
-    for lossy in (octree, trisoup):
-        assert lossy.size < lossless.size
-        assert 0 < pcgc.compare(cloud.points, lossy.points).d1_mse < 4

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -51,3 +53,16 @@ def test_compare_draws_a_picture_and_replaces_nothing_unasked(tmp_path):
     for picture, words in (("error.png", "--force"), ("error.jpg", r"\.png"), ("a.ply", "the input")):
         with pytest.raises(OutputError, match=words):
             compare(picture)
+
+
+def test_compare_measures_and_draws_degrees_in_metres(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    degrees = blob(12) / (55_800, 111_412, 1) + (10, 60, 0)
+    np.save("a.npy", np.roll(degrees, 1, axis=1))
+    pcgc.write("b.ply", degrees + np.array([0, 0.25 / 111_412, 0]))
+    arguments = ["compare", "a.npy", "b.ply", "--columns=z,x,y", "--geographic", "--picture=error.png"]
+    finished = CliRunner().invoke(commands, arguments, catch_exceptions=False)
+    assert re.search(r"Hausdorff +0\.2(5|499)\d* m on the ground", finished.stdout)
+    with Image.open("error.png") as image:
+        coloured = np.asarray(image.convert("RGB").convert("HSV"))[: image.height * 3 // 4, :, 1] > 60
+    assert coloured.any(axis=1).sum() > coloured.any(axis=0).sum() / 2  # a ball, which in degrees is a needle

@@ -9,9 +9,9 @@ from functools import partial
 import pytest
 import safetensors.numpy
 
+from pcgc.experiments import own_codec
 from pcgc.nets.model import read_model
 from pcgc.nets.shipped import SPARSE, shipped_path
-from pcgc.report import own_codec
 
 
 def counts(report):

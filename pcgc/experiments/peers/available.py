@@ -3,17 +3,18 @@
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
 from pcgc.errors import MissingExtraError, OptionError
+from pcgc.experiments.peers.draco import DracoTrial
+from pcgc.experiments.peers.gpcc import GpccTrial
+from pcgc.experiments.trials import Trial
 from pcgc.geometry.grid import Grid
-from pcgc.report.peers.draco import DracoTrial
-from pcgc.report.peers.gpcc import GpccTrial
-from pcgc.report.trials import Trial
 from pcgc.runtime.atomic import PathLike
 
+LOSSLESS = "lossless"  # the setting that keeps every voxel
 OCTREE_SCALES = (0.125, 0.25, 0.5, 0.75, 0.875, 0.9375)
 TRISOUP_NODES = (5, 4, 3, 2)
 DRACO_SCALES = (0.125, 0.25, 0.5, 0.75)  # a coarser grid is its only lossy tool
@@ -28,22 +29,19 @@ class Peers:
     trisoup_nodes: Sequence[int] = TRISOUP_NODES
     draco_scales: Sequence[float] = DRACO_SCALES
 
-    def lossless_on(self, grid: Grid, own_grid: Grid | None) -> list[Trial]:
-        """For a stream that keeps every voxel of `grid`. The cloud lies exactly on `own_grid`."""
-        setting = "lossless" + _grid_words(grid, own_grid)
-        trials: list[Trial] = [GpccTrial(setting, grid, self.tmc3)] if self.tmc3 else []
-        return [*trials, DracoTrial(setting, grid)] if self.draco else trials
+    def lossless_on(self, grid: Grid) -> list[Trial]:
+        """For a stream that keeps every voxel of `grid`."""
+        trials: list[Trial] = [GpccTrial(LOSSLESS, grid, self.tmc3)] if self.tmc3 else []
+        return [*trials, DracoTrial(LOSSLESS, grid)] if self.draco else trials
 
-    def lossy_on(self, grid: Grid, own_grid: Grid | None) -> list[Trial]:
-        """For a stream of the autoencoder: the peers start from the same voxels, and lose detail in their own ways."""
-        grid = replace(grid, scale=1.0)
-        words = _grid_words(grid, own_grid)
+    def lossy_on(self, grid: Grid) -> list[Trial]:
+        """For a stream of the autoencoder, which began with the voxels of `grid`."""
         trials: list[Trial] = []
         if self.tmc3:
-            trials += [GpccTrial(f"scale={scale}{words}", grid, self.tmc3, scale=scale) for scale in self.octree_scales]
-            trials += [GpccTrial(f"node={node}{words}", grid, self.tmc3, node=node) for node in self.trisoup_nodes]
+            trials += [GpccTrial(f"scale={scale}", grid, self.tmc3, scale=scale) for scale in self.octree_scales]
+            trials += [GpccTrial(f"node={node}", grid, self.tmc3, node=node) for node in self.trisoup_nodes]
         if self.draco:
-            trials += [DracoTrial(f"scale={scale}{words}", replace(grid, scale=scale)) for scale in self.draco_scales]
+            trials += [DracoTrial(f"scale={scale}", grid.scaled(scale)) for scale in self.draco_scales]
         return trials
 
 
@@ -55,8 +53,3 @@ def find_peers(tmc3: PathLike | None) -> Peers:
     missing = {} if program else {"G-PCC": "there is no tmc3 on PATH; name one with --tmc3"}
     missing |= {} if draco else {"Draco": str(MissingExtraError("it", "draco"))}
     return Peers(Path(program).absolute() if program else None, draco, missing)
-
-
-def _grid_words(grid: Grid, own_grid: Grid | None) -> str:
-    sizes = grid.voxel_size[:1] if len(set(grid.voxel_size)) == 1 else grid.voxel_size
-    return "" if grid == own_grid else " voxel-size=" + "x".join(f"{size:.6g}" for size in sizes)

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from pcgc.cloud import Cloud
+from pcgc.experiments.peers.voxels import peer_voxels
+from pcgc.experiments.trials import RoundTrip, timed
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
-from pcgc.report.peers.voxels import peer_voxels
-from pcgc.report.trials import RoundTrip, timed
 
 NAME = "draco"
 COMPRESSION_LEVEL = 10
@@ -22,8 +22,11 @@ class DracoTrial:
     grid: Grid
     codec = NAME
 
-    def identity(self) -> object:
-        return NAME, version("DracoPy"), COMPRESSION_LEVEL, self.grid
+    def tool(self) -> object:
+        return NAME, version("DracoPy")
+
+    def parameters(self) -> object:
+        return COMPRESSION_LEVEL, self.grid
 
     def run(self, cloud: Cloud, folder: Path) -> RoundTrip:
         import DracoPy

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints
 from pcgc.cloud import Cloud
-from pcgc.codec.statistics import Survey
+from pcgc.codec.statistics import Statistics
 from pcgc.errors import PcgcError
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
@@ -32,12 +32,12 @@ class PeerVoxels:
 
 
 def peer_voxels(cloud: Cloud, grid: Grid) -> PeerVoxels:
-    survey = Survey(cloud.points, cloud.las)
-    voxels = survey.voxelised(grid).voxels
+    statistics = Statistics(cloud)
+    voxels = statistics.voxelised(grid).voxels
     # Where it can stay, it does: G-PCC's lossy results depend on the origin, and published ones are for the file's.
     fits = voxels.min() >= 0 and voxels.max() < 2**MOST_BITS
     origin = np.zeros(3, np.int64) if fits else morton.lowest(voxels)
     voxels = voxels - origin
     if voxels.max() >= 2**MOST_BITS:
         raise PeerError(f"the cloud is {voxels.max() + 1:,} voxels wide, and this codec's input holds 2^{MOST_BITS}")
-    return PeerVoxels(voxels, origin, grid, survey.is_dense(grid))
+    return PeerVoxels(voxels, origin, grid, statistics.is_dense(grid))

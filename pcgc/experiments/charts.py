@@ -1,15 +1,16 @@
 """The parts of a plot that is as wide as a paper's column: its frame, its axis of rates, and each codec's look."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from pcgc.report.curves import Kind
-from pcgc.report.peers import draco, gpcc
-from pcgc.report.text import shortened
+from pcgc.experiments.escaping import shortened
+from pcgc.experiments.peers import draco, gpcc
+
+Kind = Literal["own", "peer", "published"]  # of a curve
 
 WIDTH = 3.6  # inches
 AXES_HEIGHT, _LEGEND_LINE = 3.0, 0.15

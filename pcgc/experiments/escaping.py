@@ -3,6 +3,8 @@
 import hashlib
 import re
 
+from pcgc.runtime.text import printable
+
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -15,11 +17,6 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "*": "{*}",
 }
 _LONGEST_SLUG = 80
-
-
-def printable(text: str) -> str:
-    """Spell out control characters and undecodable bytes, which no output format can hold."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def spreadsheet(text: str) -> str:

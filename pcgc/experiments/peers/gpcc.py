@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pcgc import io
 from pcgc.errors import InputError
+from pcgc.experiments.peers.voxels import PeerError, peer_voxels
+from pcgc.experiments.store import file_digest
+from pcgc.experiments.trials import RoundTrip, timed
 from pcgc.geometry.grid import Grid
-from pcgc.report.peers.voxels import PeerError, peer_voxels
-from pcgc.report.store import file_digest
-from pcgc.report.trials import RoundTrip, timed
 
 OCTREE, TRISOUP = "gpcc-octree", "gpcc-trisoup"
 
@@ -48,8 +48,11 @@ class GpccTrial:
     def codec(self) -> str:
         return TRISOUP if self.node else OCTREE
 
-    def identity(self) -> object:
-        return file_digest(self.tmc3), self._flags(), self.grid
+    def tool(self) -> object:
+        return file_digest(self.tmc3)
+
+    def parameters(self) -> object:
+        return self._flags(), self.grid
 
     def run(self, cloud: io.Cloud, folder: Path) -> RoundTrip:
         source = peer_voxels(cloud, self.grid)

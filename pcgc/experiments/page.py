@@ -6,13 +6,13 @@ import jinja2
 from markupsafe import Markup
 
 from pcgc import __version__
-from pcgc.report.text import printable
+from pcgc.runtime.text import printable
 
 
-def render_page(template: str, package: str = "pcgc.report", **values: object) -> str:
+def render_page(package: str, template: str, **values: object) -> str:
     """Templates extend base.html, which holds the style, and the script that shows a plot's values."""
     environment = jinja2.Environment(
-        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("pcgc.report")]),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader("pcgc.experiments")]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_as_text,

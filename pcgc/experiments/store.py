@@ -1,4 +1,4 @@
-"""A report's folder: finished results by key, room for workers' files, and the outputs. It knows nothing of codecs."""
+"""An experiment's folder: finished results by key, room for workers' files, and the outputs."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ REPORT, EVALUATION = "a report", "an evaluation"
 _STATE_FOLDERS = {REPORT: ".pcgc-report", EVALUATION: ".pcgc-evaluation"}  # each also marks a folder as of its kind
 
 
-def is_report(folder: Path) -> bool:
+def is_experiment(folder: Path) -> bool:
     """Of either kind. Path.is_dir would raise where it may not look."""
     return any(os.path.isdir(folder / name) for name in _STATE_FOLDERS.values())  # noqa: PTH112
 
@@ -42,7 +42,7 @@ def check_unchanged(path: Path, digest: str | None) -> None:
 
 
 class Store:
-    """Each result is a file of its own, written atomically, so that no way of stopping can lose a finished one."""
+    """Each cloud's results are a file, written atomically, so that no way of stopping can lose a finished one."""
 
     def __init__(self, folder: Path, inputs: Iterable[PathLike], kind: str) -> None:
         self.folder = folder
@@ -59,17 +59,14 @@ class Store:
             return None
 
     def save(self, key: str, value: object) -> None:
-        self.attach(key, ".json", json.dumps(value).encode())
-
-    def attach(self, key: str, suffix: str, content: bytes) -> None:
-        with atomic_write(self.path(key, suffix), force=True) as file:
-            file.write(content)
+        with atomic_write(self.path(key, ".json"), force=True) as file:
+            file.write(json.dumps(value).encode())
 
     def path(self, key: str, suffix: str) -> Path:
         return self.state / "results" / f"{key}{suffix}"
 
     def publish(self, name: str, content: str | bytes) -> None:
-        """Write one of the report's outputs."""
+        """Write one of the experiment's outputs."""
         path = self.folder / name
         if os.path.realpath(path) in self._inputs:
             raise cannot_write(path, "it is an input, which is never replaced")
@@ -90,7 +87,7 @@ class Store:
 
 
 @contextmanager
-def opened_store(folder: Path, *, force: bool, inputs: Iterable[PathLike], kind: str = REPORT) -> Iterator[Store]:
+def opened_store(folder: Path, *, force: bool, inputs: Iterable[PathLike], kind: str) -> Iterator[Store]:
     """Claim a folder that is new, empty or of this `kind` already; with `force`, any folder."""
     store = Store(folder, inputs, kind)
     with ExitStack() as cleanup:
