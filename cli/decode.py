@@ -1,11 +1,13 @@
 """`pcgc decode`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pcgc.io import WRITE_SUFFIXES
+from pcgc.io import WRITE_SUFFIXES, suffix_of
+from pcgc.runtime.atomic import is_standard_output
 
 from . import options
 from .output import Result, progress_bar, show, show_folder
@@ -18,7 +20,8 @@ from .output import Result, progress_bar, show, show_folder
 @click.option("--lod", type=int, default=0, metavar="N", help="Stop N levels early, and give the cells' centres.")
 @click.option("--ascii", is_flag=True, help="Write PLY or PCD as text.")
 @click.option("--format", "extension", type=click.Choice([suffix[1:] for suffix in WRITE_SUFFIXES]),
-              help="The format of a folder's outputs.  [default: ply]")  # fmt: skip
+              metavar="EXTENSION",
+              help="The format of a folder's outputs, or of standard output.  [default: each file's own]")  # fmt: skip
 @options.model
 @options.threads
 @options.device
@@ -39,28 +42,42 @@ def decode(
 ) -> None:
     """Decompress a stream, or a folder of them.
 
-    OUT's extension gives the format: .ply, .pcd, .las, .laz, .xyz or .npy.
+    OUT's extension gives the format: .las, .laz, .ply, .pcd, .bin, .pcd.bin, .npy, .xyz, .csv, .txt or .pts.
+    IN may be - for standard input, and OUT - for standard output.
     """
     from pcgc.codec.options import DecodeOptions
     from pcgc.convert.single import decode_file
 
     chosen = DecodeOptions(**settings)
-    if not source.is_dir():
+    suffix = extension and f".{extension}"
+    if not os.path.isdir(source):  # noqa: PTH112  # Path.is_dir raises where it may not look
         options.refuse_scheduler(scheduler, source)
-        if extension and target.suffix.lower() != f".{extension}":
-            raise click.UsageError(f"--format {extension} conflicts with the extension of {target}")
-        summary = decode_file(source, target, chosen, ascii=ascii, force=force, progress=progress_bar("tile", quiet))
-        show(summary, as_json, quiet, _lines)
+        if suffix and (named := suffix_of(target)):
+            if named != suffix:
+                raise click.UsageError(f"--format {extension} conflicts with the extension of {target}")
+            suffix = None
+        aside, progress = is_standard_output(target), progress_bar("part", quiet)
+        summary = decode_file(source, target, chosen, suffix=suffix, ascii=ascii, force=force, progress=progress)
+        show(summary, as_json, quiet, _lines, aside)
         return
 
     from pcgc.convert.folders import decode_folder
 
-    suffix, progress = f".{extension or 'ply'}", progress_bar("file", quiet)
+    progress = progress_bar("file", quiet)
     result = decode_folder(
         source, target, chosen, suffix=suffix, ascii=ascii, force=force, scheduler=scheduler, progress=progress
     )
-    show_folder(result, as_json, quiet, {"points": f"{sum(file['points'] for file in result.done):,}"})
+    totals = {
+        "points": f"{sum(file['points'] for file in result.done):,}",
+        "not held": ", ".join(dict.fromkeys(name for file in result.done for name in file["not_held"])),
+    }
+    show_folder(result, as_json, quiet, totals)
 
 
 def _lines(result: Result) -> dict[str, str]:
-    return {"points": f"{result['points']:,}", "time": f"{result['seconds']:.1f} s"}
+    lost = ", ".join(result["not_held"])
+    return {
+        "points": f"{result['points']:,}",
+        "not held": lost and f"{lost}; the stream still has them",
+        "time": f"{result['seconds']:.1f} s",
+    }

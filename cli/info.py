@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from . import options
-from .output import Result, show, sizes
+from .output import Result, exactness, shares, show, sizes
 
 
 @click.command()
@@ -14,23 +14,28 @@ from .output import Result, show, sizes
 @options.quiet
 def info(stream: Path, as_json: bool, quiet: bool) -> None:
     """Check a stream, and say what it holds."""
-    from pcgc.codec import describe
-    from pcgc.convert.streams import opened_stream
+    from pcgc.convert import streams
 
-    with opened_stream(stream) as content:
-        show(describe.info(content), as_json, quiet, _lines)
+    show(streams.info(stream), as_json, quiet, _lines)
 
 
 def _lines(result: Result) -> dict[str, str]:
-    grid, parts = result["grid"], dict(result["bytes"])
-    total = parts.pop("total")
-    offset = ", ".join(f"{value:.12g}" for value in grid["offset"])
+    grid, model, parts = result["grid"], result["model"], dict(result["bytes"])
+    total, field_bytes = parts.pop("total"), result["field_bytes"]
+    parts["records"] -= sum(field_bytes.values())
+    offset = ", ".join(f"{value:.12g}" for value in grid["offset"] or ())
+    unit = " m on the ground" * result["geographic"]
     return {
-        "format": f"{result['format_version']}, coded with {result['coder']}",
-        "model": f"{result['model']['name'] or 'not a shipped one'} ({result['model']['hash']})",
-        "grid": f"voxels of {sizes(grid['voxel_size'])} from ({offset})" + ", exact" * result["exact"],
+        "format": f"{result['format_version']}" + f", coded with {result['coder']}" * bool(result["tiles"]),
+        "made from": result["suffix"],
+        "model": model["hash"] and f"{model['name'] or 'not a shipped one'} ({model['hash']})",
+        "grid": offset and f"voxels of {sizes(grid['voxel_size'])}{unit} from ({offset})",
         "points": f"{result['points']:,} encoded, {result['decoded_points']:,} decoded",
-        "tiles": f"{result['tiles']:,}, of cubes {result['cube_size']} voxels wide",
+        "holds": ", ".join([*result["fields"], *result["also_holds"]]),
+        "exact": exactness(result["fields"], result["exact_fields"], result["ordered"]) or "nothing",
+        "tiles": result["tiles"] and f"{result['tiles']:,}, of cubes {result['cube_size']} voxels wide",
+        "chunks": result["chunks"] and f"{result['chunks']:,}",
         "bytes": f"{total:,} ({result['bpp']:.4f} bits per point)",
-        **{f"  {part}": f"{size:,} ({size / total:.1%})" for part, size in parts.items()},
+        **shares(parts, total),
+        **shares({f"field {name}": size for name, size in field_bytes.items()}, total),
     }

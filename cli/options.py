@@ -24,6 +24,14 @@ peak = click.option(
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run the batch on this Dask cluster, whose workers see the same files."
 )
+columns = click.option(
+    "--columns", metavar="NAME,...", help="Name the columns of a table, .bin or .npy in order, such as x,y,z,intensity."
+)
+geographic = click.option(
+    "--geographic/--cartesian",
+    default=None,
+    help="Whether x and y are longitude and latitude in degrees.  [default: as the file says]",
+)
 model = click.option("--model", type=PATH, help="A model of your own, from 'pcgc train'.")
 
 

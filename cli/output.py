@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pcgc.report.text import printable
 from pcgc.runtime.progress import Item, Progress, unreported
+from pcgc.runtime.text import printable
 
 if TYPE_CHECKING:
     from pcgc.convert.folders import FolderResult
@@ -20,14 +20,16 @@ if TYPE_CHECKING:
 Result = Mapping[str, Any]
 
 
-def show(result: Result, as_json: bool, quiet: bool, describe: Callable[[Result], Mapping[str, str]]) -> None:
-    """Print the result as JSON, or as the labelled lines that `describe` makes of it."""
+def show(
+    result: Result, as_json: bool, quiet: bool, describe: Callable[[Result], Mapping[str, str]], aside: bool = False
+) -> None:
+    """Print the result as JSON, or as the labelled lines that `describe` makes of it; on stderr if `aside`."""
     if as_json:
-        click.echo(json.dumps(result, indent=2, allow_nan=False))
+        click.echo(json.dumps(result, indent=2, allow_nan=False), err=aside)
     elif not quiet:
-        lines = describe(result)
+        lines = {printable(label): text for label, text in describe(result).items() if text}
         for label, text in lines.items():
-            click.echo(f"{label:<{max(map(len, lines))}}  {printable(text)}")
+            click.echo(f"{label:<{max(map(len, lines))}}  {printable(text)}", err=aside)
 
 
 def show_folder(result: FolderResult, as_json: bool, quiet: bool, totals: Mapping[str, str]) -> None:
@@ -47,6 +49,18 @@ def complain(message: str) -> None:
 def sizes(values: Sequence[float]) -> str:
     """One number for a cube, and three for any other box."""
     return " x ".join(f"{value:.6g}" for value in (values[:1] if len(set(values)) == 1 else values))
+
+
+def shares(parts: Mapping[str, int], total: int) -> dict[str, str]:
+    """An indented line for each part that has any bytes."""
+    return {f"  {part}": f"{size:,} ({size / total:.1%})" for part, size in parts.items() if size}
+
+
+def exactness(fields: Sequence[str], exact: Sequence[str], ordered: bool) -> str:
+    """What comes back unchanged, in a few words."""
+    inexact = [name for name in fields if name not in exact]
+    words = ["every field"] if not inexact else [f"all but {', '.join(inexact)}"] if len(exact) > 5 else list(exact)
+    return "; ".join(filter(None, [", ".join(words), "the order" * ordered]))
 
 
 def progress_bar(unit: str, quiet: bool) -> Progress:
@@ -70,4 +84,4 @@ def progress_bar(unit: str, quiet: bool) -> Progress:
             finally:
                 finished.set()
 
-    return bar if sys.stderr.isatty() and not quiet else unreported
+    return bar if sys.stderr and sys.stderr.isatty() and not quiet else unreported

@@ -1,4 +1,4 @@
-"""A learned point-cloud geometry codec. The names in `__all__` are its interface."""
+"""A learned point-cloud codec. The names in `__all__` are its interface."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING
 from pcgc.errors import PcgcError
 
 if TYPE_CHECKING:
-    from pcgc.api import decode, encode, encode_with_summary
-    from pcgc.codec.describe import info
+    from pcgc.api import decode, decode_cloud, encode, encode_with_summary
+    from pcgc.cloud import Cloud
+    from pcgc.convert.streams import info
     from pcgc.evaluation import evaluate
     from pcgc.io import read, write
     from pcgc.metrics.distortion import compare
     from pcgc.report.run import write_report
     from pcgc.training import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = [
+    "Cloud",
     "PcgcError",
     "compare",
     "decode",
+    "decode_cloud",
     "encode",
     "encode_with_summary",
     "evaluate",
@@ -31,12 +34,14 @@ __all__ = [
 
 # Each verb is imported on first use, so that none pays for another's libraries.
 _HOMES = {
+    "Cloud": "cloud",
     "compare": "metrics.distortion",
     "decode": "api",
+    "decode_cloud": "api",
     "encode": "api",
     "encode_with_summary": "api",
     "evaluate": "evaluation",
-    "info": "codec.describe",
+    "info": "convert.streams",
     "read": "io",
     "train": "training",
     "write": "io",

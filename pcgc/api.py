@@ -1,50 +1,52 @@
-"""The verbs of the command line, on numpy arrays and bytes."""
+"""The verbs of the command line, on clouds, numpy arrays and bytes."""
 
+import os
+from io import BytesIO
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pcgc.arrays import Floats
-from pcgc.cloud import Cloud
+from pcgc.cloud import Cloud, chunk_rows, points_of
 from pcgc.codec.decoder import decode_stream
-from pcgc.codec.encoder import encode_points
+from pcgc.codec.encoder import encode_cloud
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.codec.result import Encoded
-from pcgc.errors import InputError
-from pcgc.limits import MAX_POINTS
-from pcgc.stream import container
+from pcgc.convert.streams import StreamLike, opened_stream
+from pcgc.errors import InputError, OptionError
+from pcgc.io.arrays import cloud_from_array
+from pcgc.runtime.checks import options_from
 
 
 def encode(points: ArrayLike | Cloud, **options: Any) -> bytes:
-    """The stream of (N, 3) points, or of a `Cloud` from `read`. The options are those of `EncodeOptions`."""
+    """The stream of a `Cloud`, an (N, 3 or more) array or a record array. The options are `EncodeOptions`."""
     return encode_with_summary(points, **options).stream
 
 
 def encode_with_summary(points: ArrayLike | Cloud, **options: Any) -> Encoded:
-    """As `encode`, but with the counts, the rate and the worst error."""
-    settings = EncodeOptions(**options)
-    if isinstance(points, Cloud):
-        return encode_points(_finite_points(points.points), points.las, settings)
-    return encode_points(_finite_points(points), None, settings)
+    """As `encode`, but with the counts, the rate, the worst error and what is exact."""
+    settings, stream = options_from(EncodeOptions, options), BytesIO()
+    if isinstance(points, str | os.PathLike):
+        raise InputError("points must be a Cloud or an (N, 3) array, not a path; pcgc.read gives a file's Cloud")
+    if isinstance(points, Cloud) and settings.columns:
+        raise OptionError("a Cloud's fields have names already; give columns to pcgc.read")
+    cloud = points if isinstance(points, Cloud) else cloud_from_array(points, settings.columns)
+    outcome = encode_cloud(cloud, settings, stream)
+    return Encoded(**vars(outcome), stream=stream.getvalue())
 
 
-def decode(stream: bytes, **options: Any) -> Floats:
-    """A stream's (N, 3) float64 points, in the units of the encoder's input. The options are `DecodeOptions`."""
-    return decode_stream(container.unpack(bytes(stream)), DecodeOptions(**options))
+def decode(stream: StreamLike, **options: Any) -> Floats:
+    """The (N, 3) float64 points of a stream's bytes or file, in the input's units. The options are `DecodeOptions`."""
+    settings = options_from(DecodeOptions, options)
+    with opened_stream(stream) as opened:
+        cloud = decode_stream(opened, settings)
+        pieces = [points_of(records, cloud.layout)[0] for records in cloud.chunks(chunk_rows(cloud.layout))]
+    return np.concatenate([np.empty((0, 3)), *pieces])
 
 
-def _finite_points(points: ArrayLike) -> Floats:
-    try:
-        array = np.asarray(points)
-    except ValueError:
-        raise InputError("points must be an (N, 3) array of numbers, not rows of differing length") from None
-    if array.shape == (0,):
-        return np.empty((0, 3))
-    if array.ndim != 2 or array.shape[1] != 3 or array.dtype.kind not in "iuf":
-        raise InputError(f"points must be an (N, 3) array of numbers, not {array.shape} of {array.dtype}")
-    if len(array) > MAX_POINTS:
-        raise InputError(f"{len(array):,} points are more than the limit of {MAX_POINTS:,}")
-    floats = np.ascontiguousarray(array, np.float64)
-    finite = np.isfinite(floats)
-    return floats if finite.all() else floats[finite.all(axis=1)]
+def decode_cloud(stream: StreamLike, **options: Any) -> Cloud:
+    """As `decode`, but every record with its fields, and the rest of its file."""
+    settings = options_from(DecodeOptions, options)
+    with opened_stream(stream) as opened:
+        return Cloud.collect(decode_stream(opened, settings))

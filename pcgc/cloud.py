@@ -154,7 +154,19 @@ def points_of(records: Records, layout: Layout) -> tuple[Floats, Bools]:
     return positions[is_point], is_point
 
 
-def is_missing(coordinates: Floats) -> Bools:
+def with_axes(records: Records | None, layout: Layout, values: NDArray[Any]) -> Records:
+    """Records of that layout, with the (N, 3) values as their axes and the other fields from `records`."""
+    result = np.empty(len(values), dtype_of(layout.fields))
+    with np.errstate(all="ignore"):  # only a malformed stream has values that do not fit
+        for axis, name in enumerate(layout.axes):
+            result[name] = values[:, axis]
+    for field in layout.other_fields:
+        assert records is not None
+        result[field.name] = records[field.name]
+    return result
+
+
+def is_missing(coordinates: NDArray[Any]) -> Bools:
     """Which are NaN, infinite, or a raster's mark for no data."""
     sizes = abs(coordinates)
     return ~(sizes < _NO_DATA_DOUBLE) | ((sizes >= _NO_DATA_SINGLE[0]) & (sizes <= _NO_DATA_SINGLE[1]))

@@ -1,6 +1,6 @@
 """What a cloud's records are, and what else its file holds. Free of numpy, so that `info` starts fast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 Triple = tuple[float, float, float]
@@ -63,6 +63,20 @@ class Layout:
 
     def field(self, name: str) -> Field:
         return next(field for field in self.fields if field.name == name)
+
+    def with_axis_type(self, type: str) -> "Layout":
+        return replace(self, fields=tuple(replace(f, type=type) if f.name in self.axes else f for f in self.fields))
+
+    def with_fit(self, fit: Fit) -> "Layout":
+        """For records that are no nearer to the file's than this. Other rows have no shape."""
+        envelope = replace(self.envelope, fit=max(self.envelope.fit, fit))
+        return replace(self, envelope=envelope, width=0 if fit == Fit.OTHER_ROWS else self.width)
+
+    @property
+    def axis_type(self) -> str | None:
+        """The axes' type, unless they differ."""
+        first, *others = (self.field(axis).type for axis in self.axes)
+        return first if others == [first, first] else None
 
     @property
     def other_fields(self) -> tuple[Field, ...]:

@@ -5,18 +5,25 @@ from pathlib import Path
 
 from pcgc.errors import ModelError
 from pcgc.nets.model import Model, read_model
-from pcgc.nets.shipped import shipped_hashes, shipped_path
+from pcgc.nets.shipped import DENSE, shipped_hashes, shipped_path
 
 
 @functools.cache
 def shipped_model(name: str) -> Model:
-    return read_model(shipped_path(name))
+    model = read_model(shipped_path(name))
+    if shipped_hashes().get(model.hash) != name:
+        raise ModelError(f"{shipped_path(name)} is not the model that pcgc ships; install pcgc again")
+    return model
 
 
 def own_model(path: str | Path) -> Model:
     """A user's model, read once for as long as its file stays the same."""
     path = Path(path)
     return _cached(path.absolute(), path.stat().st_mtime_ns) if path.is_file() else read_model(path)
+
+
+def lossy_model(path: str | Path | None) -> Model:
+    return own_model(path) if path else shipped_model(DENSE)
 
 
 def model_for_stream(model_hash: bytes, path: str | Path | None) -> Model:

@@ -1,55 +1,139 @@
-"""The decoder: check the stream, decode the tiles that are wanted, and place their voxels on the grid."""
+"""The decoder: choose the frames, decode them, place their voxels on the grid, and keep the points that are wanted."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from tempfile import SpooledTemporaryFile
 
 import numpy as np
 
-from pcgc.arrays import Floats, Ints
+from pcgc.arrays import Floats, Records
+from pcgc.cloud import Pieces, Source, chunk_rows, dtype_of, is_missing, positions_of
 from pcgc.codec.catalogue import model_for_stream
+from pcgc.codec.frames import Content
 from pcgc.codec.options import DecodeOptions
-from pcgc.codec.voxels.tile import TileCodec
-from pcgc.geometry import morton
-from pcgc.nets.backends.devices import backend_for, check_device
+from pcgc.codec.placing import padded_box, placed, positions_on
+from pcgc.codec.previews import centres_of, preview
+from pcgc.layout import Fit, Layout
+from pcgc.nets.backends.devices import check_device
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
-from pcgc.stream.container import Stream, Tile
+from pcgc.stream.container import Stream
+from pcgc.stream.header import Chunk, Frame, Header, Sections, Tile
+
+REGION_BYTES_IN_MEMORY = 1 << 26
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """How the output holds the positions. A region chooses among them only after that."""
+
+    layout: Layout
+    apply: Callable[[Floats], Floats] | None = None
 
 
 def decode_stream(
-    stream: Stream,
-    options: DecodeOptions,
-    progress: Progress = unreported,
-    as_written: Callable[[Floats], Floats] = lambda points: points,
-) -> Floats:
-    """(N, 3) float64 positions in the input's units, rounded `as_written` before a region chooses among them."""
+    stream: Stream, options: DecodeOptions, progress: Progress = unreported, rounding: Rounding | None = None
+) -> Source:
+    """The decoded cloud. Each pass over all of it decodes the stream again, so it needs little memory."""
     check_device(options.device)
-    region, lod = options.region, options.lod
+    header, region = stream.header, options.region
+    rounding = rounding or Rounding(decoded_layout(header, options.lod))
+    layout, rounded = rounding.layout, rounding.apply or (lambda positions: positions)
+    numbers = [n for n, frame in enumerate(header.frames) if not region or _touches(header, frame, options, rounded)]
 
-    def touches(tile: Tile, box: Sequence[float]) -> bool:
-        low, high = as_written(_centres(stream, np.array(tile.voxel_box(stream.cube_size), np.int64) >> lod, lod))
-        return bool((low <= box[3:]).all() and (high >= box[:3]).all())
+    def pieces() -> Iterator[Records]:
+        contents = decode_frames(stream, numbers, options, progress)
+        if options.lod:
+            records, centres = preview(header, contents, options.lod)
+            yield placed(records, layout, rounded(centres))
+        elif layout.fields == header.layout.fields and not rounding.apply:
+            yield from (_records(header, content) for content in contents)
+        else:
+            yield from (placed(content.records, layout, rounded(_positions(header, content))) for content in contents)
 
-    def wanted(points: Floats) -> Floats:
-        return points if region is None else points[((points >= region[:3]) & (points <= region[3:])).all(axis=1)]
+    if not (region or options.lod):
+        return Pieces(layout, pieces)
+    return _spooled(layout.with_fit(Fit.OTHER_ROWS), (_within(records, layout, region) for records in pieces()))
 
-    touched = replace(stream, tiles=[tile for tile in stream.tiles if region is None or touches(tile, region)])
+
+def decoded_layout(header: Header, lod: int) -> Layout:
+    """The centres of a preview's cells lie between voxels."""
+    return header.layout.with_axis_type("<f8") if lod else header.layout
+
+
+def decode_frames(
+    stream: Stream, numbers: Sequence[int], options: DecodeOptions, progress: Progress
+) -> Iterator[Content]:
+    header = stream.header
     with Workers(options.threads) as workers:
-        tiles = decode_tiles(touched, options.model, options.device, workers, progress, lod)
-        if lod:  # a cell may span tiles
-            tiles = [morton.distinct(np.concatenate([np.empty((0, 3), np.int64), *(tile >> lod for tile in tiles)]))]
-        pieces = [wanted(as_written(_centres(stream, cells, lod))) for cells in tiles]
-    return np.concatenate([np.empty((0, 3)), *pieces])
+        decode = _frame_decoder(header, options, workers)
+        frames = ((header.frames[number], stream.sections(number)) for number in numbers)
+        contents = workers.each_job(lambda frame: decode(*frame), frames, len(numbers), light=not header.voxel_coding)
+        yield from progress(contents, len(numbers))
 
 
-def decode_tiles(
-    stream: Stream, model_path: str | Path | None, device: str, workers: Workers, progress: Progress, height: int = 0
-) -> Iterable[Ints]:
-    model = model_for_stream(stream.model_hash, model_path)
-    codec = TileCodec(model, backend_for(model, device, workers), stream.coder, stream.cube_size, workers)
-    return progress(workers.each_job(lambda tile: codec.decode(tile, height), stream.tiles), len(stream.tiles))
+def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> Callable[[Frame, Sections], Content]:
+    # Each coder is imported on first use: one needs numba, and the other the networks.
+    if coding := header.voxel_coding:
+        from pcgc.codec.tiles import decode_tile, tile_codec
+
+        codec = tile_codec(model_for_stream(coding.model_hash, options.model), coding, options.device, workers)
+    else:
+        from pcgc.codec.chunks import decode_chunk_frame
+
+    def decode(frame: Frame, sections: Sections) -> Content:
+        if isinstance(frame, Tile):
+            return decode_tile(header, codec, frame, sections, options.lod)
+        return decode_chunk_frame(header, frame, sections)
+
+    return decode
 
 
-def _centres(stream: Stream, cells: Ints, height: int) -> Floats:
-    return stream.grid.positions((cells << height) + (2**height - 1) / 2 if height else cells)
+def _records(header: Header, content: Content) -> Records:
+    if content.voxels is None and content.records is not None:
+        return content.records
+    return placed(content.records, header.layout, _positions(header, content))
+
+
+def _positions(header: Header, content: Content) -> Floats:
+    if content.voxels is None or not header.grid:
+        assert content.records is not None
+        return positions_of(content.records, header.layout)
+    return positions_on(header.grid, content.voxels)
+
+
+def _touches(header: Header, frame: Frame, options: DecodeOptions, rounded: Callable[[Floats], Floats]) -> bool:
+    grid, coding, region, lod = header.grid, header.voxel_coding, options.region, options.lod
+    assert region
+    if isinstance(frame, Chunk):
+        if lod:  # its grid may be unknown as yet
+            return True
+        corners = np.array([frame.low, frame.high])
+    else:
+        assert grid and coding
+        centres = centres_of(grid, np.array(frame.voxel_box(coding.cube_size), np.int64) >> lod, lod)
+        corners = np.array(padded_box(centres, header.layout))
+    low, high = rounded(corners)
+    return bool((low <= region[3:]).all() and (high >= region[:3]).all())
+
+
+def _within(records: Records, layout: Layout, region: Sequence[float] | None) -> Records:
+    if not region:
+        return records
+    positions = positions_of(records, layout)
+    return records[((positions >= region[:3]) & (positions <= region[3:]) & ~is_missing(positions)).all(axis=1)]
+
+
+def _spooled(layout: Layout, pieces: Iterator[Records]) -> Source:
+    """A writer needs the count before the records."""
+    file, dtype = SpooledTemporaryFile(REGION_BYTES_IN_MEMORY), dtype_of(layout.fields)  # noqa: SIM115
+    for records in pieces:
+        file.write(records.tobytes())
+    count = file.tell() // dtype.itemsize
+
+    def again() -> Iterator[Records]:
+        file.seek(0)
+        while content := file.read(chunk_rows(layout) * dtype.itemsize):
+            yield np.frombuffer(content, dtype)
+
+    return Pieces(replace(layout, count=count), again)

@@ -1,32 +1,75 @@
 """What a stream holds, without decoding it. Free of numpy, so that `info` starts fast."""
 
+from collections import Counter
 from typing import Any
 
-from pcgc.limits import FORMAT_VERSION
+from pcgc import limits
+from pcgc.layout import Layout
 from pcgc.nets.shipped import shipped_hashes
-from pcgc.stream.container import TileSection, unpack
+from pcgc.stream import format_2
+from pcgc.stream.container import Stream
+from pcgc.stream.header import Flag, Frame, FrameSection, Header, Sections, Tile
+
+PARTS = ("skeleton", "z", "y", "thresholds", "corrections", "records")
 
 
-def info(stream: bytes) -> dict[str, Any]:
+def describe(stream: Stream) -> dict[str, Any]:
     """The format version, model, grid, counts, and where the bytes went. Every checksum is checked."""
-    found = unpack(bytes(stream))
-    sizes = {kind.name.lower(): sum(len(tile.sections[kind]) for tile in found.tiles) for kind in TileSection}
+    header, layout, grid, coding = stream.header, stream.header.layout, stream.header.grid, stream.header.voxel_coding
+    parts, field_bytes = Counter(dict.fromkeys(PARTS, 0)), Counter[str]()
+    for number, frame in enumerate(header.frames):
+        for total, more in zip(
+            (parts, field_bytes), bytes_by_part(frame, stream.sections(number), layout), strict=True
+        ):
+            total.update(more)
     return {
-        "format_version": FORMAT_VERSION,
-        "model": {"name": shipped_hashes().get(found.model_hash), "hash": found.model_hash.hex()},
-        "coder": found.coder,
-        "grid": {
-            "voxel_size": list(found.grid.voxel_size),
-            "offset": list(found.grid.offset),
-            "scale": found.grid.scale,
+        "format_version": header.version,
+        "model": {
+            "name": coding and shipped_hashes().get(coding.model_hash),
+            "hash": coding and coding.model_hash.hex(),
         },
-        "exact": found.exact,
-        "las": found.las
-        and {"scale": list(found.las.scale), "offset": list(found.las.offset), "crs": bool(found.las.crs)},
-        "points": found.input_points,
-        "decoded_points": sum(tile.voxels for tile in found.tiles),
-        "cube_size": found.cube_size,
-        "tiles": len(found.tiles),
-        "bpp": 8 * len(stream) / found.input_points if found.input_points else 0.0,
-        "bytes": {"total": len(stream), "header": len(stream) - sum(sizes.values()), **sizes},
+        "coder": coding.coder if coding else limits.CODERS[0],
+        "grid": {
+            "voxel_size": grid and list(grid.voxel_size),
+            "offset": grid and list(grid.offset),
+            "scale": grid and grid.scale,
+        },
+        "geographic": layout.geographic,
+        "exact": Flag.EXACT in header.flags,
+        "exact_fields": exact_fields(header),
+        "ordered": Flag.IN_ORDER in header.flags,
+        "las": layout.las
+        and {"scale": list(layout.las.scale), "offset": list(layout.las.offset), "crs": bool(layout.las.crs)},
+        "suffix": layout.suffix,
+        "fields": [field.name for field in layout.fields],
+        "also_holds": list(layout.envelope.holds),
+        "points": header.input_points,
+        "decoded_points": header.decoded_points,
+        "records": layout.count,
+        "cube_size": coding and coding.cube_size,
+        "tiles": len(header.frames) if coding else 0,
+        "chunks": 0 if coding else len(header.frames),
+        "bpp": 8 * stream.size / header.input_points if header.input_points else 0.0,
+        "bytes": {"total": stream.size, "header": stream.size - parts.total(), **parts},
+        "field_bytes": dict(field_bytes),
     }
+
+
+def exact_fields(header: Header) -> list[str]:
+    """Those whose every value comes back."""
+    exact, every_record = Flag.EXACT in header.flags, Flag.EVERY_RECORD in header.flags
+    layout = header.layout
+    return [field.name for field in layout.fields if (exact if field.name in layout.axes else every_record)]
+
+
+def bytes_by_part(frame: Frame, sections: Sections, layout: Layout) -> tuple[dict[str, int], Counter[str]]:
+    """A frame's bytes in each of PARTS, and those that the record coder took for each field."""
+    parts = {part: len(sections.get(FrameSection[part.upper()], b"")) for part in PARTS}
+    field_bytes = Counter[str]()
+    if section := sections.get(FrameSection.RECORDS):
+        coded = layout.other_fields if isinstance(frame, Tile) else layout.fields
+        for _, (_, *pieces) in format_2.read_records(section, frame.records, layout):
+            sizes = {field.name: len(piece) for field, piece in zip(layout.fields, pieces, strict=True)}
+            field_bytes.update({field.name: sizes[field.name] for field in coded})
+    parts["records"] += len(sections.get(FrameSection.REPEATS, b""))
+    return parts, field_bytes

@@ -1,14 +1,24 @@
 """What a user can ask of the encoder and the decoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from functools import partial
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
 from pcgc import limits
 from pcgc.errors import OptionError
+from pcgc.runtime import checks
+from pcgc.runtime.checks import flag
+from pcgc.runtime.threads import THREAD_COUNTS
 
-_EXCLUSIVE = (("quality", "lossless", "max_error", "bpp"), ("voxel_size", "bits"), ("lossless", "scale"))
+_EXCLUSIVE = (
+    ("quality", "lossless", "max_error", "bpp"),
+    ("voxel_size", "bits"),
+    ("lossless", "scale"),
+    ("any_order", "keep_order"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +32,13 @@ class EncodeOptions:
     voxel_size: float | None = None
     bits: int | None = None
     scale: float | None = None
+    drop: Sequence[str] = ()
+    geometry_only: bool = False
+    any_order: bool = False
+    keep_order: bool = False
+    fast: bool = False
+    columns: Sequence[str] | None = None
+    geographic: bool | None = None
     cube_size: int | None = None
     tile_size: int | None = None
     model: str | Path | None = None
@@ -31,24 +48,33 @@ class EncodeOptions:
     device: str = "cpu"
 
     def __post_init__(self) -> None:
-        _require_whole(self, "quality", limits.QUALITIES)
-        _require_whole(self, "bits", range(1, 33))
-        _require_whole(self, "cube_size", limits.CUBE_SIZES)
-        _require_whole(self, "tile_size", range(1, limits.MAX_TILE_VOXELS + 1))
-        for name in ("max_error", "bpp", "voxel_size", "scale"):
-            value = getattr(self, name)
-            low, high = limits.SMALLEST_LENGTH, limits.LARGEST_LENGTH
-            if value is not None and not (isinstance(value, Real) and low <= float(value) <= high):
-                raise OptionError(f"{_flag(name)} must be a positive number from {low:g} to {high:g}, not {value!r}")
-            object.__setattr__(self, name, value and float(value))  # not a numpy scalar, which would spread
+        _check(self, checks.switch, "lossless", "geometry_only", "any_order", "keep_order", "fast", "verify")
+        _check(self, checks.names, "drop")
+        _check_given(self, checks.switch, "geographic")
+        _check_given(self, checks.names, "columns")
+        _check_given(self, _length, "max_error", "bpp", "voxel_size", "scale")
+        _check_given(self, partial(checks.whole, allowed=limits.QUALITIES), "quality")
+        _check_given(self, partial(checks.whole, allowed=range(1, 33)), "bits")
+        _check_given(self, partial(checks.whole, allowed=limits.CUBE_SIZES), "cube_size")
+        _check_given(self, partial(checks.whole, allowed=range(1, limits.MAX_TILE_VOXELS + 1)), "tile_size")
+        _check_shared(self)
         if self.scale is not None and not limits.LEAST_SCALE <= self.scale <= 1:
             raise OptionError(f"--scale must be from {limits.LEAST_SCALE:g} to 1, not {self.scale}")
-        if self.coder not in limits.CODERS:
+        if not isinstance(self.coder, str) or self.coder not in limits.CODERS:
             raise OptionError(f"--coder must be {' or '.join(limits.CODERS)}, not {self.coder}")
         for names in _EXCLUSIVE:
-            given = [_flag(name) for name in names if getattr(self, name) and (name, self.scale) != ("scale", 1)]
+            given = [flag(name) for name in names if getattr(self, name) and (name, self.scale) != ("scale", 1)]
             if len(given) > 1:
                 raise OptionError(f"{given[0]} and {given[1]} conflict; give one of them")
+
+    @property
+    def chooses_grid(self) -> bool:
+        return bool(self.voxel_size or self.bits or (self.scale or 1) < 1)
+
+    @property
+    def chooses_error(self) -> bool:
+        """Whether the user has said how far the points may move."""
+        return bool(self.quality or self.max_error or self.bpp or self.chooses_grid)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,19 +88,42 @@ class DecodeOptions:
     device: str = "cpu"
 
     def __post_init__(self) -> None:
-        _require_whole(self, "lod", limits.LEVELS_OF_DETAIL)
-        box = self.region
-        if box is not None and (len(box) != 6 or not all(box[axis] <= box[axis + 3] for axis in range(3))):
-            raise OptionError("--region takes X0 Y0 Z0 X1 Y1 Z1, with X0 ≤ X1, Y0 ≤ Y1 and Z0 ≤ Z1")
+        object.__setattr__(self, "lod", 0 if self.lod is None else self.lod)
+        _check(self, partial(checks.whole, allowed=limits.LEVELS_OF_DETAIL), "lod")
+        _check_given(self, _box, "region")
+        _check_shared(self)
 
 
-def _require_whole(options: object, name: str, allowed: range) -> None:
-    value = getattr(options, name)
-    if value is not None and not (isinstance(value, Integral) and int(value) in allowed):
-        kind = "a whole number" if allowed.step == 1 else f"a multiple of {allowed.step}"
-        raise OptionError(f"{_flag(name)} must be {kind} from {allowed[0]} to {allowed[-1]}, not {value}")
-    object.__setattr__(options, name, value and int(value))
+def _check_shared(options: EncodeOptions | DecodeOptions) -> None:
+    _check_given(options, partial(checks.whole, allowed=THREAD_COUNTS), "threads")
+    if options.model is not None:
+        checks.path("model", options.model)
+    if not isinstance(options.device, str):
+        raise OptionError(f"--device must be cpu, cuda or cuda:N, not {options.device!r}")
 
 
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def _check(options: object, check: Callable[[str, Any], object], *names: str) -> None:
+    """Keep each value in its plain form: a numpy scalar would spread."""
+    for name in names:
+        object.__setattr__(options, name, check(name, getattr(options, name)))
+
+
+def _check_given(options: object, check: Callable[[str, Any], object], *names: str) -> None:
+    _check(options, check, *(name for name in names if getattr(options, name) is not None))
+
+
+def _length(name: str, value: Any) -> float:
+    low, high = limits.SMALLEST_LENGTH, limits.LARGEST_LENGTH
+    if isinstance(value, bool) or not (isinstance(value, Real) and abs(value) < 1e308 and low <= float(value) <= high):
+        raise OptionError(f"{flag(name)} must be a positive number from {low:g} to {high:g}, not {value!r}")
+    return float(value)
+
+
+def _box(name: str, value: Any) -> tuple[float, ...]:
+    try:
+        box = tuple(float(end) if isinstance(end, Real) else float("nan") for end in value)
+    except (TypeError, OverflowError):
+        box = ()
+    if len(box) != 6 or not all(box[axis] <= box[axis + 3] for axis in range(3)):
+        raise OptionError(f"{flag(name)} takes X0 Y0 Z0 X1 Y1 Z1, with X0 ≤ X1, Y0 ≤ Y1 and Z0 ≤ Z1")
+    return box

@@ -1,127 +1,143 @@
-"""From the user's options and the cloud's survey to plans: a grid, and how its voxels are coded."""
+"""From the user's options and the cloud's statistics to the plans that are worth trying."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from pcgc.codec import grids
+from pcgc.codec.catalogue import lossy_model
 from pcgc.codec.options import EncodeOptions
-from pcgc.codec.statistics import Survey, rounded_down
-from pcgc.errors import OptionError
+from pcgc.codec.ordering import time_field
+from pcgc.codec.placing import slack_of
+from pcgc.codec.plan import Arrangement, Plan
+from pcgc.codec.statistics import Statistics
+from pcgc.errors import InputError, OptionError
+from pcgc.geometry import geodesy
 from pcgc.geometry.grid import Grid
-from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY, QUALITIES
+from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY, LARGEST_LENGTH
 from pcgc.nets.model import Rung
 
-# The error that the default quality, and any higher one, may reach.
-SPARSE_SPACINGS = 0.5
-DENSE_SPACINGS = 6
-DIAGONAL_SHARE = 0.01
-
-VOXEL_RATIO = math.sqrt(2)  # between neighbouring qualities on a sparse cloud
-FINEST_COARSENING = 1.1  # of the cloud's own grid, so that the highest quality is still lossy
-
-
-@dataclass(frozen=True)
-class Plan:
-    grid: Grid
-    mode: int | None = None  # of the autoencoder; None keeps every voxel
-    bound: float = math.inf  # on the error, in the input's units; corrections enforce it
-    coarser: "Plan | None" = None  # on the same grid, for `coarser_share` of the voxels
-    coarser_share: float = 0.0
+Rivals = list[Plan]  # that all keep the same promise, so that only their sizes matter
 
 
 @dataclass(frozen=True)
 class Planner:
-    """Each method gives plans in the order to try them; the encoder keeps the smallest."""
+    """Each method gives its plans in the order to try them."""
 
-    survey: Survey
+    statistics: Statistics
     options: EncodeOptions
-    ladder: Callable[[], Sequence[Rung]]  # of the lossy model, which sparse clouds need not load
+    plain: bool  # the input held nothing but positions, colours and normals
 
-    def lossless(self) -> Iterator[Plan]:
-        grid = self._chosen_grid or self.survey.own_grid
-        if not grid:
-            self.survey.voxelised(self._default_grid())  # a cloud past the limits gets that message instead
-            raise OptionError(
-                "--lossless needs a grid, and these coordinates lie on none; add a voxel size, "
-                f"such as --voxel-size {self._default_grid().step[0]:.1g}"
-            )
-        yield Plan(grid)
-
-    def for_quality(self, quality: int) -> Iterator[Plan]:
-        grid = self._dense_grid
-        if not grid:
-            yield Plan(self._sparse_grid(quality))
-        elif quality < DEFAULT_QUALITY:
-            rung = self.ladder()[quality - 1]
-            yield Plan(replace(grid, scale=grid.scale * rung.scale), rung.mode)
+    def plans(self) -> Iterator[Rivals]:
+        options = self.options
+        if options.chooses_error and not self.statistics.box.points:
+            yield [Plan(None, Arrangement.IN_ORDER, raw=True)]
+        elif options.max_error:
+            yield from self._for_max_error(options.max_error)
+        elif options.lossless:
+            yield self._keeping_voxels(self._chosen_grid or self.statistics.own_grid)
+        elif options.chooses_error or self.merges_into_voxels:
+            yield from self.for_quality(options.quality or DEFAULT_QUALITY)
         else:
-            bound = min(DENSE_SPACINGS * max(grid.voxel_size), DIAGONAL_SHARE * self.survey.diagonal)
-            yield from self._corrected(grid, self.ladder()[quality - 1 :], bound)
-            fits = self._chosen_grid or self._error_of(grid) <= bound
-            yield Plan(grid if fits else self.survey.grid_within(bound))
+            yield self._for_scan()
 
-    def for_max_error(self, bound: float) -> Iterator[Plan]:
-        if self._chosen_grid and self._error_of(self._chosen_grid) > bound:
+    def for_quality(self, quality: int) -> Iterator[Rivals]:
+        statistics, chosen, grid = self.statistics, self._chosen_grid, self._autoencoder_grid
+        if not grid:
+            grid = grids.sparse_grid(statistics, chosen, quality)
+            lattice = statistics.lattice if quality >= DEFAULT_QUALITY and not chosen else None
+            as_coarse = lattice and grids.LEAST_COARSENING * lattice.step[0] > grid.step[0]
+            yield self._keeping_voxels(grid) + (self._keeping_voxels(lattice) if as_coarse else [])
+        elif quality < DEFAULT_QUALITY:
+            rung = self._ladder[quality - 1]
+            yield [Plan(grid.scaled(rung.scale), mode=rung.mode)]
+        else:
+            bound = min(grids.DENSE_SPACINGS * max(grid.voxel_size), grids.DIAGONAL_SHARE * statistics.diagonal)
+            yield from self._corrected(grid, self._ladder[quality - 1 :], bound)
+            fits = chosen or statistics.error_of(grid) == 0 or self._error_of(grid) <= bound
+            yield [Plan(grid if fits else grids.grid_within(statistics, bound))]
+
+    @cached_property
+    def merges_into_voxels(self) -> bool:
+        """Whether the cloud is dense, and may lose its order and become a set of voxels."""
+        statistics, options, layout = self.statistics, self.options, self.statistics.layout
+        if options.keep_order or layout.width or layout.envelope.by_row or not (self.plain or options.chooses_error):
+            return False
+        if not statistics.box.points:
+            return False
+        if chosen := self._chosen_grid:
+            return statistics.is_dense(chosen) and bool(self.plain or options.geometry_only or statistics.dense_grid)
+        if options.lossless:  # a set must hold all that the records do
+            own = statistics.own_grid
+            if own != Grid() or statistics.box.points < layout.count or not statistics.dense_grid:
+                return False
+            return len(statistics.voxelised(Grid()).voxels) == len(statistics.points)
+        return bool(statistics.dense_grid)
+
+    def _for_scan(self) -> Rivals:
+        own = self.statistics.own_grid
+        if own or not (rounded := grids.rounding_grid(self.statistics)):
+            return self._keeping_voxels(own)
+        # Floats that follow from few values, as a depth camera's do, may be smaller as they are.
+        return [replace(self._keeping_voxels(None)[0], grid=rounded), *self._keeping_voxels(rounded)]
+
+    def _for_max_error(self, bound: float) -> Iterator[Rivals]:
+        chosen = self._chosen_grid
+        if chosen and self.statistics.error_of(chosen) and self._error_of(chosen) > bound:
             raise OptionError(
                 f"--max-error {bound:g} conflicts with the chosen grid, "
-                f"which alone moves points by {self._error_of(self._chosen_grid):.3g}"
+                f"which alone moves points by {self._error_of(chosen):.3g}"
             )
-        yield Plan(self._chosen_grid or self.survey.grid_within(bound))
-        if self._dense_grid:
-            yield from self._corrected(self._dense_grid, self.ladder(), bound)
+        yield self._keeping_voxels(chosen or grids.grid_within(self.statistics, bound))
+        if self._autoencoder_grid:
+            yield from self._corrected(self._autoencoder_grid, self._ladder, bound)
 
-    def _corrected(self, grid: Grid, rungs: Sequence[Rung], bound: float) -> Iterator[Plan]:
+    def _corrected(self, grid: Grid, rungs: Sequence[Rung], bound: float) -> Iterator[Rivals]:
         if bound - self._error_of(grid) >= max(grid.voxel_size):  # or else every wrong voxel would need mending
-            yield from (Plan(grid, mode, bound) for mode in dict.fromkeys(rung.mode for rung in rungs))
+            yield from ([Plan(grid, mode=mode, bound=bound)] for mode in dict.fromkeys(rung.mode for rung in rungs))
+
+    def _keeping_voxels(self, grid: Grid | None) -> Rivals:
+        """The ways to code every voxel of the grid, or the positions as they are."""
+        statistics, options, layout = self.statistics, self.options, self.statistics.layout
+        if grid and self.merges_into_voxels:
+            return [Plan(grid)]
+        if options.geometry_only:
+            listed = [Plan(grid, Arrangement.DISTINCT, raw=not grid)]
+            if not grid or options.keep_order or not layout.count:
+                return listed
+            voxels_wanted = options.model or options.tile_size or options.cube_size or statistics.is_dense(grid)
+            return [Plan(grid)] if voxels_wanted else [Plan(grid), *listed]
+
+        arrangements = [Arrangement.IN_ORDER]
+        if options.any_order and layout.count and not (layout.width or layout.envelope.by_row):
+            arrangements += [Arrangement.BY_PLACE, *[Arrangement.BY_TIME] * bool(time_field(layout))]
+        raw = not grid or grid == statistics.own_grid
+        plans = [Plan(grid, arrangement, raw) for arrangement in arrangements]
+        if len(plans) > 1 and grid and statistics.cloud and not statistics.cloud.skipped:
+            plans.append(Plan(grid, Arrangement.VOXELS_WITH_REPEATS))
+        return plans
 
     def _error_of(self, grid: Grid) -> float:
-        return self.survey.error_of(grid, self.options.cube_size or DEFAULT_CUBE_SIZE)
+        slack = slack_of(self.statistics, grid, self.options.cube_size or DEFAULT_CUBE_SIZE)
+        return self.statistics.error_of(grid) + slack
 
     @cached_property
     def _chosen_grid(self) -> Grid | None:
-        """The grid that the options fix, if they do."""
-        options, survey, grid = self.options, self.survey, None
-        if options.voxel_size:
-            grid = Grid((options.voxel_size,) * 3)
-        elif options.bits:
-            size = max(survey.extent) / (2**options.bits - 1)
-            own = survey.own_grid
-            grid = own if own and size <= max(own.step) else Grid((size,) * 3)
-        if options.scale and options.scale < 1:
-            grid = replace(grid or survey.own_grid or survey.dense_grid or self._default_grid(), scale=options.scale)
-        return grid
+        if not self.options.chooses_error:
+            return None
+        statistics, box = self.statistics, self.statistics.box
+        if not statistics.in_range:
+            raise InputError(f"a coordinate is too far out: the limit is {LARGEST_LENGTH:g}")
+        geodesy.is_geographic(statistics.layout, box.low, box.high, self.options.geographic)
+        return grids.chosen_grid(statistics, self.options)
 
     @cached_property
-    def _dense_grid(self) -> Grid | None:
-        """The grid on which the autoencoder can code the cloud, if there is one."""
-        grid = self._chosen_grid or self.survey.dense_grid
-        return grid if grid and self.survey.is_dense(grid) and self.ladder() else None
+    def _autoencoder_grid(self) -> Grid | None:
+        if not (self.merges_into_voxels and self._ladder):
+            return None
+        grid = self._chosen_grid or self.statistics.dense_grid
+        return grid and grid.scaled(1)
 
-    def _default_grid(self) -> Grid:
-        survey = self.survey
-        return survey.grid_within(min(SPARSE_SPACINGS * survey.spacing, DIAGONAL_SHARE * survey.body_diagonal))
-
-    def _sparse_grid(self, quality: int) -> Grid:
-        grid = self._chosen_grid or self._default_grid()
-        steps_up = quality - DEFAULT_QUALITY
-        if steps_up < 0 and (self._chosen_grid or self.survey.diagonal == 0):
-            return replace(grid, scale=grid.scale * VOXEL_RATIO**steps_up)
-        own = self.survey.own_grid
-        if steps_up == 0 or (steps_up > 0 and (self._chosen_grid or grid == own)):
-            return grid
-        size, ratio = min(grid.step), VOXEL_RATIO
-        if own and steps_up > 0:  # share out what is left above the cloud's own grid
-            ratio = min(ratio, (size / min(own.step) / FINEST_COARSENING) ** (1 / (QUALITIES[-1] - DEFAULT_QUALITY)))
-        return self.survey.grid_of(rounded_down(size / ratio**steps_up))
-
-
-def between(coarse: Plan, fine: Plan, position: float) -> Plan:
-    """A plan whose rate runs from that of `coarse` at position 0 to that of `fine` at 1."""
-    if coarse.grid == fine.grid:
-        return replace(fine, coarser=coarse, coarser_share=1 - position)
-    if fine.mode is None and coarse.mode is not None:  # begin where the voxels alone take less than any mode
-        coarse = Plan(replace(fine.grid, scale=min(fine.grid.voxel_size) / max(coarse.grid.voxel_size) / 8))
-    x, y, z = (low * (high / low) ** position for low, high in zip(coarse.grid.step, fine.grid.step, strict=True))
-    scale = coarse.grid.scale * (fine.grid.scale / coarse.grid.scale) ** position
-    return replace(coarse, grid=Grid((x, y, z), coarse.grid.offset, min(scale, 1.0)))
+    @property
+    def _ladder(self) -> Sequence[Rung]:
+        return lossy_model(self.options.model).ladder

@@ -1,10 +1,11 @@
 """Land on a given rate: find the two qualities around it, then search between their plans."""
 
 import functools
-from collections.abc import Callable
 
-from pcgc.codec.planning import Plan, between
-from pcgc.codec.result import Encoded
+from pcgc.codec.choosing import smallest
+from pcgc.codec.drafts import Draft, Drafter
+from pcgc.codec.plan import between
+from pcgc.codec.planning import Planner
 from pcgc.errors import OptionError
 from pcgc.limits import QUALITIES
 
@@ -13,10 +14,12 @@ CLOSE_ENOUGH = 0.02
 MOST_STEPS = 20
 
 
-def encode_at_rate(bpp: float, at_quality: Callable[[int], Encoded], with_plan: Callable[[Plan], Encoded]) -> Encoded:
-    at_quality = functools.cache(at_quality)
+def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
+    @functools.cache
+    def at_quality(quality: int) -> Draft:
+        return smallest(drafter, planner.for_quality(quality))
 
-    def miss(result: Encoded) -> float:
+    def miss(result: Draft) -> float:
         return abs(result.bpp / bpp - 1)
 
     low, high = QUALITIES[0], QUALITIES[-1]
@@ -34,7 +37,7 @@ def encode_at_rate(bpp: float, at_quality: Callable[[int], Encoded], with_plan: 
             break
         share = (bpp - below[1]) / (above[1] - below[1]) if step < 2 else 0.5  # halve if the rate is not smooth
         position = below[0] + share * (above[0] - below[0])
-        result = with_plan(between(coarse.plan, fine.plan, position))
+        result = drafter.follow(between(coarse.plan, fine.plan, position))
         best = min(best, result, key=miss)
         below, above = ((position, result.bpp), above) if result.bpp < bpp else (below, (position, result.bpp))
 

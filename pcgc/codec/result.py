@@ -2,22 +2,87 @@
 
 from dataclasses import dataclass
 
-from pcgc.codec.planning import Plan
+from pcgc import roles
+from pcgc.codec.describe import exact_fields
+from pcgc.codec.drafts import Draft
+from pcgc.codec.plan import Arrangement, Plan
+from pcgc.codec.statistics import Statistics
+from pcgc.geometry.density import distinct_rows
+from pcgc.geometry.grid import Grid
+from pcgc.layout import Fit, Layout
+from pcgc.stream.header import Flag
 
 
 @dataclass(frozen=True)
-class Encoded:
-    stream: bytes
+class Outcome:
+    size: int  # of the stream, in bytes
     points: int  # in the input, duplicates included
-    voxels: int  # distinct, on the plan's grid
+    skipped: int  # rows that are no points
+    voxels: int  # distinct, on the grid; or all the points, where none merge
+    duplicates: int  # of the points that merged, those that were equal in the input already
     decoded_points: int
-    max_error: float  # in the input's units; never below the two-way worst distance
-    model: str
+    max_error: float  # never below the two-way worst distance; in metres if `geographic`
+    geographic: bool
+    model: str | None  # None where the record coder has the positions
+    whole: bool  # every record and the rest of the file come back as they were
+    ordered: bool
+    fields: tuple[str, ...]
+    axes: tuple[str, ...]
+    exact_fields: tuple[str, ...]
+    field_bytes: dict[str, int]
+    not_held: tuple[str, ...]
     plan: Plan
-    correction_bytes: int
-    fingerprints: tuple[int, ...]  # of each tile's decoded voxels
 
     @property
     def bpp(self) -> float:
         """Bits for each input point; 0 if there are none."""
-        return 8 * len(self.stream) / self.points if self.points else 0.0
+        return 8 * self.size / self.points if self.points else 0.0
+
+    @property
+    def grid(self) -> Grid | None:
+        return self.plan.grid
+
+    @property
+    def keeps_voxels(self) -> bool:
+        return self.plan.keeps_voxels
+
+
+@dataclass(frozen=True)
+class Encoded(Outcome):
+    stream: bytes
+
+
+def outcome_of(draft: Draft, original: Layout, statistics: Statistics) -> Outcome:
+    header, layout, points = draft.header, draft.header.layout, draft.header.input_points
+    ordered, duplicates = Flag.IN_ORDER in header.flags, points - draft.voxels
+    if duplicates and draft.max_error:
+        duplicates = points - len(distinct_rows(statistics.points))
+
+    groups, kept = roles.plain_names(original), roles.plain_names(layout)
+    lost = {
+        **{name if group in kept.values() else group: name not in kept for name, group in groups.items()},
+        **{item: item not in layout.envelope.holds for item in original.envelope.holds},
+        "shape": original.width != layout.width,
+        "order": not ordered and draft.plan.arrangement != Arrangement.DISTINCT,
+        "duplicates": duplicates,
+        "rows that are no points": original.count > points and layout.count == draft.decoded_points,
+    }
+    return Outcome(
+        size=draft.size,
+        points=points,
+        skipped=original.count - points,
+        voxels=draft.voxels,
+        duplicates=duplicates,
+        decoded_points=draft.decoded_points,
+        max_error=draft.max_error,
+        geographic=layout.geographic,
+        model=draft.model,
+        whole=ordered and layout.envelope.fit == Fit.EXACT and not any(lost.values()),
+        ordered=ordered,
+        fields=tuple(field.name for field in layout.fields),
+        axes=layout.axes,
+        exact_fields=tuple(exact_fields(header)),
+        field_bytes=dict(draft.field_bytes),
+        not_held=tuple(name for name, is_lost in lost.items() if is_lost),
+        plan=draft.plan,
+    )

@@ -1,56 +1,92 @@
 """What the encoder learns about a cloud before it plans. Each fact is worked out when first needed."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from pcgc.arrays import Floats, Ints
+from pcgc.cloud import Cloud, Source, chunk_rows, points_of
 from pcgc.errors import InputError
-from pcgc.geometry import morton
+from pcgc.geometry import geodesy, morton, sampling
+from pcgc.geometry.decimals import decimal_grid
 from pcgc.geometry.density import Crowding, crowding_of, spacing_of
-from pcgc.geometry.grid import FLOAT32_SHARE, Grid
-from pcgc.layout import LasFrame
+from pcgc.geometry.grid import Grid
+from pcgc.layout import Triple
 from pcgc.limits import LARGEST_LENGTH
 
 DENSE_NEIGHBOURS = 8.5  # a cloud with 8 may be treated as dense; the rest is a margin for sampling
-LEAST_COARSENING = 1.5  # voxels nearer than this to the cloud's own save little, and lose exactness
+SAMPLE_POINTS = 1_000_000  # of a cloud that is not held
+SAMPLE_MARGIN = 0.9  # on a sample's spacing, which bounds the error
+_CHUNK = 1 << 15  # points that stay in cache
 
 
 @dataclass(frozen=True)
 class Voxelised:
     voxels: Ints  # distinct
-    error: float  # the farthest that a point lies from its voxel's position, in the input's units
+    error: float  # the farthest that a point lies from its voxel's position
 
 
-class Survey:
-    def __init__(self, points: Floats, las: LasFrame | None) -> None:
-        if len(points) and max(points.max(), -points.min()) > LARGEST_LENGTH:
-            raise InputError(f"a coordinate is too far out: the limit is {LARGEST_LENGTH:g}")
-        self.points, self.las = points, las
-        self._latest: dict[Grid, Voxelised] = {}
+@dataclass(frozen=True)
+class Box:
+    low: Floats
+    high: Floats
+    points: int
+
+
+class Statistics:
+    """Lengths are those of `Grid`. A cloud that is not held is read again for each fact, or judged by a sample."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.layout = source, source.layout
+        self.cloud = source if isinstance(source, Cloud) else None
+        self._voxelised: tuple[Grid, Voxelised] | None = None  # one at a time: it is as large as the cloud
         self._crowding: dict[Grid, Crowding] = {}
 
-    def voxelised(self, grid: Grid) -> Voxelised:
-        if grid not in self._latest:
-            self._latest.clear()  # one at a time: it is as large as the cloud
-            voxels, error = grid.voxelise(self.points)
-            self._latest[grid] = Voxelised(morton.distinct(voxels), error)
-        return self._latest[grid]
+    def chunks(self) -> Iterator[Floats]:
+        """All the points."""
+        if self.cloud:
+            pieces = iter([self.cloud.points])
+        else:
+            pieces = (points_of(chunk, self.layout)[0] for chunk in self.source.chunks(chunk_rows(self.layout)))
+        return (points[start : start + _CHUNK] for points in pieces for start in range(0, len(points), _CHUNK))
 
-    def crowding(self, grid: Grid) -> Crowding:
-        if grid not in self._crowding:
-            self._crowding[grid] = crowding_of(self.voxelised(grid).voxels)
-        return self._crowding[grid]
+    @cached_property
+    def points(self) -> Floats:
+        """All of a held cloud's, and otherwise a sample."""
+        if self.cloud:
+            return self.cloud.points
+        return sampling.patches(self.chunks, self.box.points, SAMPLE_POINTS, self.units)
 
-    def is_dense(self, grid: Grid) -> bool:
-        return len(set(grid.step)) == 1 and self.crowding(grid).neighbours >= DENSE_NEIGHBOURS
+    @cached_property
+    def box(self) -> Box:
+        low, high, count = np.full(3, np.inf), np.full(3, -np.inf), 0
+        for points in self.chunks():
+            low, high = np.minimum(low, morton.lowest(points)), np.maximum(high, morton.highest(points))
+            count += len(points)
+        return Box(low, high, count)
+
+    @property
+    def in_range(self) -> bool:
+        return bool(self.box.points and self.largest_coordinate <= LARGEST_LENGTH)
+
+    @property
+    def largest_coordinate(self) -> float:
+        return float(max(self.box.high.max(), -self.box.low.min()))
+
+    @cached_property
+    def units(self) -> Triple:
+        if not (self.layout.geographic and self.in_range):
+            return Grid().units
+        geodesy.is_geographic(self.layout, self.box.low, self.box.high, None)
+        return geodesy.ground_units(self.box.low, self.box.high, self.layout.height_unit)
 
     @cached_property
     def extent(self) -> list[float]:
-        return [float(column.max()) - float(column.min()) for column in self.points.T]
+        return ((self.box.high - self.box.low) * self.units).tolist()
 
     @cached_property
     def diagonal(self) -> float:
@@ -63,77 +99,87 @@ class Survey:
         if len(self.points) <= 2 * strays:
             return self.diagonal
         ends = (np.partition(column, [strays, -1 - strays])[[strays, -1 - strays]] for column in self.points.T)
-        body = math.hypot(*(high - low for low, high in ends))
+        body = math.hypot(*((high - low) * unit for (low, high), unit in zip(ends, self.units, strict=True)))
         return body if 0 < body < self.diagonal / 3 else self.diagonal
 
     @cached_property
     def spacing(self) -> float:
-        return spacing_of(self.points)
+        spacing = spacing_of(self.points * self.units if self.layout.geographic else self.points)
+        return spacing if self.cloud else spacing * SAMPLE_MARGIN
 
     @cached_property
     def own_grid(self) -> Grid | None:
-        """The grid on which the points lie exactly: a LAS file's, the whole numbers, or one through a lone point."""
-        candidates = [Grid()]
-        if self.las:
-            x, y, z = map(abs, self.las.scale)
-            candidates.insert(0, Grid((x, y, z), self.las.offset))
-        for grid in candidates:
+        """The grid on which the points lie exactly: a LAS file's, a power of ten, or one through a lone point."""
+        if las := self.layout.las:
+            x, y, z = map(abs, las.scale)
+            grid = Grid((x, y, z), las.offset)
             with suppress(InputError):  # points past a grid's limits do not lie on it
-                # A few points rule out most clouds at once.
-                if grid.voxelise(self.points[:64])[1] == 0 and self.voxelised(grid).error == 0:
-                    return grid
-        return Grid(offset=tuple(self.points[0].tolist())) if self.diagonal == 0 else None
+                if grid.in_range and (self.layout.scaled_by or self.error_of(grid) == 0):
+                    return self._with_units(grid)
+        if found := decimal_grid(self.chunks):
+            return self._with_units(found)
+        lone = self.in_range and self.diagonal == 0
+        return self._with_units(Grid(offset=tuple(self.box.low.tolist()))) if lone else None
+
+    @cached_property
+    def lattice(self) -> Grid | None:
+        """A coarser grid than the cloud's own that holds it too, as multiples of 4 do."""
+        own = self.own_grid
+        if not own or self.layout.las or len(set(own.voxel_size)) > 1:
+            return None
+        corner, factor = own.voxelise(self.box.low[None])[0], 0
+        for points in self.chunks():
+            if (factor := math.gcd(factor, np.gcd.reduce(own.voxelise(points)[0] - corner, axis=None))) == 1:
+                return None
+        if not factor:
+            return None
+        offset = replace(own, single=False).positions(corner % factor)[0]
+        return replace(own, step=(own.step[0] * factor,) * 3, offset=tuple(offset.tolist()))
 
     @cached_property
     def dense_grid(self) -> Grid | None:
         """The grid of the cloud's spacing, if the cloud is dense on it."""
+        if not self.in_range:
+            return None
         own = self.own_grid
-        if own and self.is_dense(own) and self.crowding(own).touching > 0.55:  # so the spacing is its step
-            return own
+        if own and not own.decimals and self.is_dense(own) and self.crowding(own).touching > 0.55:
+            return own  # so the spacing is its step
         if self.spacing == 0:
             return None
-        step = float(f"{self.spacing:.4g}")
+        size = float(f"{self.spacing / (1 if self.cloud else SAMPLE_MARGIN):.4g}")
         # Through the cloud's middle, which for points on a lattice is a point of that lattice.
         x, y, z = (float(np.quantile(column, 0.5, method="lower")) + 0.0 for column in self.points.T)
-        grid = Grid((step, step, step), (x, y, z))
-        return grid if self.is_dense(grid) else None
+        grid = replace(self.cubic_grid(size), offset=(x, y, z))
+        with suppress(InputError):  # a stray is beyond the grid's reach
+            return grid if self.is_dense(grid) else None
+        return None
 
-    def error_of(self, grid: Grid, cube_size: int) -> float:
-        """The farthest that a point lies from its voxel, in whichever format that is written."""
-        voxelised = self.voxelised(grid)
-        reach = max(int(voxelised.voxels.max()), -int(voxelised.voxels.min())) + cube_size
-        return voxelised.error + math.sqrt(3) * grid.tolerance(reach) + self._las_rounding(grid)
+    def cubic_grid(self, size: float) -> Grid:
+        x, y, z = (size / unit for unit in self.units)
+        return Grid((x, y, z), units=self.units)
 
-    def _las_rounding(self, grid: Grid) -> float:
-        """A LAS file is written on the input's scale and offset, which moves positions that lie off them."""
-        if not self.las:
-            return 0.0
-        scale = np.array(self.las.scale)
-        off_grid = (grid.voxel_size / scale % 1 != 0) | (np.subtract(grid.offset, self.las.offset) / scale % 1 != 0)
-        return math.hypot(*scale[off_grid]) / 2
+    def voxelised(self, grid: Grid) -> Voxelised:
+        """Of `points`."""
+        if not self._voxelised or self._voxelised[0] != grid:
+            self._voxelised = None
+            voxels, error = grid.voxelise(self.points)
+            self._voxelised = grid, Voxelised(morton.distinct(voxels), error)
+        return self._voxelised[1]
 
-    def grid_of(self, size: float) -> Grid:
-        """A grid of that voxel size, but no finer on any axis than the cloud's own."""
-        own = self.own_grid or Grid((0, 0, 0))
-        x, y, z = (max(size, step) for step in own.step)
-        return Grid((x, y, z), own.offset)
+    def crowding(self, grid: Grid) -> Crowding:
+        if grid not in self._crowding:
+            self._crowding[grid] = crowding_of(self.voxelised(grid).voxels)
+        return self._crowding[grid]
 
-    def grid_within(self, bound: float) -> Grid:
-        """The coarsest grid that keeps every point within `bound`, in whichever format it is written."""
-        noise = 16 * math.ulp(max(self.points.max(), -self.points.min()))
-        las_rounding = math.hypot(*self.las.scale) / 2 if self.las else 0
-        size = (bound - noise - las_rounding) / (math.sqrt(3) * (0.5 + FLOAT32_SHARE))
-        if self.own_grid and size < LEAST_COARSENING * min(self.own_grid.step):
-            return self.own_grid
-        if not size > 0:
-            raise InputError(
-                f"a coordinate is too far out for floats to keep an error bound of {bound:.3g}; "
-                "remove the stray points or choose a --voxel-size"
-            )
-        return self.grid_of(rounded_down(size))
+    def is_dense(self, grid: Grid) -> bool:
+        cubic = math.isclose(min(grid.voxel_size), max(grid.voxel_size))
+        return cubic and self.crowding(grid).neighbours >= DENSE_NEIGHBOURS
 
+    def error_of(self, grid: Grid) -> float:
+        """The farthest that a point lies from its voxel."""
+        if self.cloud:
+            return self.voxelised(grid).error
+        return max((grid.voxelise(points)[1] for points in self.chunks()), default=0.0)
 
-def rounded_down(size: float) -> float:
-    """To three digits."""
-    exponent = math.floor(math.log10(size)) - 2
-    return float(f"{math.floor(size / 10.0**exponent)}e{exponent}")
+    def _with_units(self, grid: Grid) -> Grid:
+        return replace(grid, units=self.units)

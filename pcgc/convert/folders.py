@@ -10,16 +10,19 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from pcgc import io
+from pcgc import __version__, io
 from pcgc.codec.catalogue import own_model
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.convert.ledger import Ledger, stamp_of
-from pcgc.convert.single import Summary, decode_file, encode_file
-from pcgc.convert.streams import is_stream
-from pcgc.errors import InputError, OutputError
+from pcgc.convert.single import DEFAULT_SUFFIX, Summary, decode_file, encode_file, own_suffix
+from pcgc.convert.streams import is_stream, opened_stream
+from pcgc.errors import InputError, OutputError, PcgcError
 from pcgc.io.walking import cloud_stem, files_below
+from pcgc.limits import STREAM_SUFFIX
 from pcgc.nets.backends.devices import check_device
 from pcgc.nets.shipped import shipped_hashes
+from pcgc.runtime.atomic import STANDARD_STREAM, as_output_errors
+from pcgc.runtime.keys import key_of
 from pcgc.runtime.processes import Fault, attempt, run_tasks
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import MOST_JOBS_AT_ONCE, Workers
@@ -47,8 +50,7 @@ def encode_folder(
     progress: Progress = unreported,
 ) -> FolderResult:
     def name_for(path: Path) -> str | None:
-        stem = cloud_stem(path)
-        return None if stem is None else f"{stem}.bin"
+        return path.name + STREAM_SUFFIX if io.suffix_of(path) else None
 
     job = _FolderJob(source, target, options, force, scheduler, name_for, partial(encode_file, force=force))
     return job.run("point cloud", "", progress)
@@ -59,19 +61,44 @@ def decode_folder(
     target: Path,
     options: DecodeOptions,
     *,
-    suffix: str = ".ply",
+    suffix: str | None = None,
     ascii: bool = False,
     force: bool = False,
     scheduler: str | None = None,
     progress: Progress = unreported,
 ) -> FolderResult:
-    def name_for(path: Path) -> str | None:
-        return path.stem + suffix if path.suffix.lower() == ".bin" or is_stream(path) else None
+    """Each file gets its own name and format back, unless `suffix` gives one for all."""
 
-    io.check_writable_format(target / f"*{suffix}", ascii=ascii)
-    convert = partial(decode_file, ascii=ascii, force=force)
+    def name_for(path: Path) -> str | None:
+        if path.suffix.lower() not in (STREAM_SUFFIX, ".bin") and not is_stream(path):
+            return None
+        original = Path(path.stem)  # "a.ply", of "a.ply.pcgc"
+        stem = cloud_stem(original) if path.suffix.lower() == STREAM_SUFFIX else None
+        if stem is not None and not suffix and io.suffix_of(original) in io.WRITE_SUFFIXES:
+            return original.name
+        return (path.stem if stem is None else stem) + (suffix or _own_suffix(path))
+
+    if suffix:
+        io.check_writable_format(target / f"*{suffix}", ascii=ascii)
+    convert = partial(_decode_as_named, ascii=ascii, force=force)
     job = _FolderJob(source, target, options, force, scheduler, name_for, convert)
     return job.run("stream", f"ascii={ascii}", progress)
+
+
+def _own_suffix(path: Path) -> str:
+    with suppress(PcgcError), opened_stream(path) as stream:  # decoding it will name the fault
+        return own_suffix(stream.header)
+    return DEFAULT_SUFFIX
+
+
+def _decode_as_named(source: Path, target: Path, options: DecodeOptions, *, ascii: bool, force: bool) -> Summary:
+    """Of a folder's many formats, only some have a text form."""
+    return decode_file(source, target, options, ascii=ascii and io.suffix_of(target) in (".ply", ".pcd"), force=force)
+
+
+def _identity(options: EncodeOptions | DecodeOptions) -> str:
+    """What an output depends on, besides its input and the options."""
+    return key_of(__version__, own_model(options.model).hash if options.model else shipped_hashes())
 
 
 @dataclass(frozen=True)
@@ -83,9 +110,12 @@ class _Conversion:
     options: EncodeOptions | DecodeOptions
     force: bool
     convert: Callable[..., Summary]
+    identity: str
 
     def __call__(self) -> _Outcome:
         source, target = self.source, self.target
+        if _identity(self.options) != self.identity:
+            return Fault("the worker has another release or model than the command began with")
         try:
             stamp = stamp_of(source)
             if self.force or not target.is_file():
@@ -116,20 +146,22 @@ class _FolderJob:
     def run(self, kind: str, more_settings: str, progress: Progress) -> FolderResult:
         if not self.scheduler:  # or else the device is the workers'
             check_device(self.options.device)
-        model_hash = own_model(self.options.model).hash if self.options.model else shipped_hashes()
-        if self.target.exists() and (not self.target.is_dir() or self.target.samefile(self.source)):
-            raise OutputError(f"cannot write to {self.target}: a folder's output must be another folder")
-        self._refuse_inputs_among_outputs()
+        identity = _identity(self.options)
+        with as_output_errors(self.target):
+            is_file = str(self.target) == STANDARD_STREAM or (self.target.exists() and not self.target.is_dir())
+            if is_file or (self.target.exists() and self.target.samefile(self.source)):
+                raise OutputError(f"cannot write to {self.target}: a folder's output must be another folder")
+            self._refuse_inputs_among_outputs()
         result = FolderResult()
         pairs = self._without_clashes(self._pairs(result), result)
         if not pairs and not result.failed:
             raise InputError(f"{self.source} holds no {kind}")
 
         settings = replace(self.options, threads=None, device="cpu")  # these two change no byte
-        ledger = Ledger(self.target, repr((settings, model_hash, more_settings)))
+        ledger = Ledger(self.target, repr((settings, identity, more_settings)))
         undone = [pair for pair in pairs if self.force or not _is_in_ledger(*pair, ledger)]
         outcomes: dict[_Pair, Summary | Fault | None] = {}
-        with closing(self._on_cluster(undone) if self.scheduler else self._on_threads(undone)) as finished:
+        with closing((self._on_cluster if self.scheduler else self._on_threads)(undone, identity)) as finished:
             for (source, target), outcome in progress(finished, len(undone)):
                 if isinstance(outcome, Fault):
                     outcomes[source, target] = outcome
@@ -156,21 +188,20 @@ class _FolderJob:
                 if self.name_for(path) and is_stream(path) == isinstance(self.options, DecodeOptions):
                     raise OutputError(f"cannot write to {self.target}: it holds an input, {path.name}")
 
-    def _on_threads(self, pairs: list[_Pair]) -> Generator[tuple[_Pair, _Outcome], None, None]:
+    def _on_threads(self, pairs: list[_Pair], identity: str) -> Generator[tuple[_Pair, _Outcome], None, None]:
         with Workers(self.options.threads) as workers:
             threads = max(workers.threads // max(min(len(pairs), MOST_JOBS_AT_ONCE), 1), 1)
             options = replace(self.options, threads=threads)
             outcomes = workers.each_job(
-                lambda pair: attempt(_Conversion(*pair, options, self.force, self.convert)), pairs
+                lambda pair: attempt(_Conversion(*pair, options, self.force, self.convert, identity)), pairs, len(pairs)
             )
             yield from zip(pairs, outcomes, strict=True)
 
-    def _on_cluster(self, pairs: list[_Pair]) -> Generator[tuple[_Pair, _Outcome], None, None]:
+    def _on_cluster(self, pairs: list[_Pair], identity: str) -> Generator[tuple[_Pair, _Outcome], None, None]:
         model = self.options.model and Path(self.options.model).absolute()  # workers have their own current folder
         options = replace(self.options, threads=self.options.threads or 1, model=model)
         pair_of = {
-            _Conversion(source.absolute(), target.absolute(), options, self.force, self.convert): (source, target)
-            for source, target in pairs
+            _Conversion(*map(Path.absolute, pair), options, self.force, self.convert, identity): pair for pair in pairs
         }
         with closing(run_tasks(deque(pair_of), scheduler=self.scheduler)) as finished:
             for conversion, outcome in finished:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from pcgc import __version__
 from pcgc.runtime.keys import key_of
 
 
@@ -22,7 +21,7 @@ class Ledger:
             self._entries = set(self._path.read_text().split())
 
     def entry(self, source_stamp: str, target: Path) -> str:
-        return key_of(__version__, self._settings, source_stamp, stamp_of(target))
+        return key_of(self._settings, source_stamp, stamp_of(target))
 
     def __contains__(self, entry: str) -> bool:
         return entry in self._entries

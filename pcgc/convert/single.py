@@ -1,53 +1,65 @@
 """One file to one file. Each function returns the summary that `--json` prints."""
 
+import os
 import time
 from pathlib import Path
 from typing import Any
 
 from pcgc import io
 from pcgc.codec.decoder import decode_stream
-from pcgc.codec.encoder import encode_points
+from pcgc.codec.encoder import encode_cloud
 from pcgc.codec.options import DecodeOptions, EncodeOptions
-from pcgc.convert.rounding import Rounding
+from pcgc.convert.rounding import rounding_for
 from pcgc.convert.streams import is_stream, opened_stream
-from pcgc.errors import InputError, OptionError, OutputError
-from pcgc.runtime.atomic import atomic_write, check_destination
+from pcgc.errors import InputError, OptionError
+from pcgc.limits import STREAM_SUFFIX
+from pcgc.runtime.atomic import STANDARD_STREAM, atomic_write, cannot_write, check_destination, is_standard_output
 from pcgc.runtime.progress import Progress, unreported
-from pcgc.stream import container
+from pcgc.stream.header import Header
 
 Summary = dict[str, Any]
+
+DEFAULT_SUFFIX = ".ply"
 
 
 def encode_file(
     source: Path, target: Path, options: EncodeOptions, *, force: bool = False, progress: Progress = unreported
 ) -> Summary:
     started = time.perf_counter()
-    if not source.is_file() or is_stream(source):
+    if str(source) == STANDARD_STREAM:
+        raise InputError("a point cloud cannot come from standard input, since its name gives its format")
+    if not os.path.isfile(source) or is_stream(source):  # noqa: PTH113  # Path.is_file raises where it may not look
         io.read(source)  # its complaint says more than one about the target would
     _check_stream_target(target, force, [source, *_model_file(options)])
-    cloud = io.read(source)
-    try:
-        encoded = encode_points(cloud.points, cloud.las, options, progress)
-    except (InputError, OptionError) as error:
-        raise type(error)(f"{source}: {error}") from None
-    with atomic_write(target, force=force) as file:
-        file.write(encoded.stream)
-
-    merged = encoded.points - encoded.voxels
+    # The system's temporary folder may be small, or in memory.
+    scratch = None if is_standard_output(target) or (target.exists() and not target.is_file()) else target.parent
+    with io.opened(source, columns=options.columns) as cloud, atomic_write(target, force=force) as file:
+        try:
+            outcome = encode_cloud(cloud, options, file, progress, scratch)
+        except (InputError, OptionError) as error:
+            raise type(error)(str(error) if str(source) in str(error) else f"{source}: {error}") from None
     return {
         "input": str(source),
         "output": str(target),
-        "points": encoded.points,
-        "skipped": cloud.skipped,
-        "merged": merged,
-        "voxels": encoded.voxels,
-        "decoded_points": encoded.decoded_points,
-        "voxel_size": list(encoded.plan.grid.voxel_size),
-        "model": encoded.model,
-        "bytes": len(encoded.stream),
-        "bpp": encoded.bpp,
-        "max_error": encoded.max_error,
-        "not_held": [*cloud.extras, "order", *(["duplicates"] if merged else [])],
+        "points": outcome.points,
+        "skipped": outcome.skipped,
+        "merged": outcome.points - outcome.voxels,
+        "duplicates": outcome.duplicates,
+        "voxels": outcome.voxels,
+        "decoded_points": outcome.decoded_points,
+        "voxel_size": outcome.grid and list(outcome.grid.voxel_size),
+        "geographic": outcome.geographic,
+        "model": outcome.model,
+        "bytes": outcome.size,
+        "bpp": outcome.bpp,
+        "field_bytes": outcome.field_bytes,
+        "max_error": outcome.max_error,
+        "whole": outcome.whole,
+        "ordered": outcome.ordered,
+        "fields": list(outcome.fields),
+        "axes": list(outcome.axes),
+        "exact_fields": list(outcome.exact_fields),
+        "not_held": list(outcome.not_held),
         "seconds": time.perf_counter() - started,
     }
 
@@ -57,31 +69,43 @@ def decode_file(
     target: Path,
     options: DecodeOptions,
     *,
+    suffix: str | None = None,
     ascii: bool = False,
     force: bool = False,
     progress: Progress = unreported,
 ) -> Summary:
+    """The format is that of `suffix`, or else of the target's name. Standard output gets the cloud's own."""
     started = time.perf_counter()
-    with opened_stream(source) as content:
-        stream = container.unpack(content)
+    with opened_stream(source) as stream:
         check_destination(target, force=force, inputs=[source, *_model_file(options)])
-        io.check_writable_format(target, ascii=ascii)
-        rounding = Rounding(stream, target.suffix.lower(), options.lod)
-        points = decode_stream(stream, options, progress, rounding)
-    io.write(target, points, ascii=ascii, force=force, las=rounding.las_frame)
+        if not suffix and not io.suffix_of(target) and is_standard_output(target):
+            suffix = own_suffix(stream.header)
+        rounding = rounding_for(
+            stream.header, io.check_writable_format(target, ascii=ascii, suffix=suffix), options.lod
+        )
+        cloud = decode_stream(stream, options, progress, rounding)
+        not_held = io.write(target, cloud, ascii=ascii, force=force, suffix=suffix)
+        partial = bool(options.region or options.lod)
     return {
         "input": str(source),
         "output": str(target),
-        "points": len(points),
+        "points": cloud.layout.count if partial else stream.header.decoded_points,
+        "not_held": list(not_held),
         "seconds": time.perf_counter() - started,
     }
 
 
+def own_suffix(header: Header) -> str:
+    """That of the file which was encoded, if such a file can be written."""
+    return header.layout.suffix if header.layout.suffix in io.WRITE_SUFFIXES else DEFAULT_SUFFIX
+
+
 def _check_stream_target(target: Path, force: bool, inputs: list[Path]) -> None:
-    name = target.name.lower()
     check_destination(target, force=force, inputs=inputs)
-    if name.endswith(io.READ_SUFFIXES) and not name.endswith(".bin"):
-        raise OutputError(f"cannot write {target}: a stream is not a {target.suffix} file; name it .bin")
+    if (suffix := io.suffix_of(target)) and not target.name.lower().endswith(".bin"):
+        raise cannot_write(target, f"a stream is not a {suffix} file; name it {STREAM_SUFFIX} or .bin")
+    if is_standard_output(target) and os.isatty(1) and not force:
+        raise cannot_write(target, "it is a terminal; redirect it, or use --force")
 
 
 def _model_file(options: EncodeOptions | DecodeOptions) -> list[Path]:

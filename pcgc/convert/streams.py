@@ -1,12 +1,31 @@
-"""Read a stream's file, and name it in whatever is wrong with it. Free of numpy, so that `info` starts fast."""
+"""Open a stream, and name its file in whatever is wrong with it. Free of numpy, so that `info` starts fast."""
 
+import os
+import shutil
+import stat
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from io import BytesIO
 from pathlib import Path
+from typing import IO, Any
 
+from pcgc.codec.describe import describe
 from pcgc.errors import InputError, ModelError, StreamError
-from pcgc.io import READ_SUFFIXES
+from pcgc.io import suffix_of
 from pcgc.limits import MAGIC
+from pcgc.runtime.atomic import STANDARD_STREAM, PathLike
+from pcgc.stream.container import Stream
+
+StreamLike = bytes | bytearray | memoryview | PathLike
+
+_BYTES_IN_MEMORY = 1 << 24  # of a stream on standard input
+
+
+def info(stream: StreamLike) -> dict[str, Any]:
+    """What a stream holds, and where its bytes went. Every checksum is checked."""
+    with opened_stream(stream) as opened:
+        return describe(opened)
 
 
 def is_stream(path: Path) -> bool:
@@ -20,22 +39,46 @@ def is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def opened_stream(path: Path) -> Iterator[bytes]:
-    """The file's bytes. A fault in them, raised within the block, gets the file's name."""
-    try:
-        if path.exists() and not path.is_file():
-            raise InputError(f"cannot read {path}: it is {'a folder' if path.is_dir() else 'not a regular file'}")
-        with path.open("rb") as file:
-            content = file.read(len(MAGIC))
-            if content == MAGIC:  # a foreign file may be huge
-                content += file.read()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if not MAGIC.startswith(content[: len(MAGIC)]) and path.name.lower().endswith(READ_SUFFIXES):
-        raise StreamError(
-            f"{path}: not a pcgc stream; if it is a point cloud, the arguments may be swapped, or you want 'encode'"
-        )
-    try:
-        yield content
-    except (StreamError, ModelError) as error:
-        raise type(error)(f"{path}: {error}") from None
+def opened_stream(source: StreamLike) -> Iterator[Stream]:
+    """From bytes, a file, or `-` for standard input. A fault of a file's, raised within the block, gets its name."""
+    if not isinstance(source, str | os.PathLike):
+        try:
+            content = source if isinstance(source, bytes) else memoryview(source).tobytes()
+        except TypeError:
+            raise InputError(f"a stream must be bytes or a path, not {type(source).__name__}") from None
+        yield Stream(BytesIO(content))
+        return
+
+    name = "standard input" if os.fspath(source) == STANDARD_STREAM else os.fspath(source)
+    with ExitStack() as files:
+        try:
+            file = _seekable(Path(source), files)
+            start = file.read(len(MAGIC))
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+        if not MAGIC.startswith(start) and suffix_of(source):
+            raise StreamError(
+                f"{name}: not a pcgc stream; if it is a point cloud, the arguments may be swapped, or you want 'encode'"
+            )
+        try:
+            yield Stream(file)
+        except (StreamError, ModelError) as error:
+            raise type(error)(f"{name}: {error}") from None
+
+
+def _seekable(path: Path, files: ExitStack) -> IO[bytes]:
+    if str(path) not in (STANDARD_STREAM, "/dev/stdin"):
+        if not stat.S_ISREG(mode := path.stat().st_mode):
+            raise ValueError("it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file; pipe it to -")
+        return files.enter_context(path.open("rb"))
+
+    from tempfile import SpooledTemporaryFile
+
+    if not sys.stdin or sys.stdin.isatty():
+        raise ValueError("no stream is piped to it")
+    file = files.enter_context(SpooledTemporaryFile(_BYTES_IN_MEMORY))  # noqa: SIM115
+    file.write(start := sys.stdin.buffer.read(len(MAGIC)))
+    if start == MAGIC:  # anything else may never end
+        shutil.copyfileobj(sys.stdin.buffer, file)
+    file.seek(0)
+    return file

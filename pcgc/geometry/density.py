@@ -14,8 +14,8 @@ _NEIGHBOUR_SAMPLE = 4000
 _SAFE_QUANTILE = 0.487  # of a sample: below the whole cloud's median, by six standard errors
 
 
-def spacing_of(points: Floats) -> float:
-    """The median distance from each distinct point to its nearest neighbour, or a little less; 0 for a lone point."""
+def distinct_rows(points: Floats) -> Ints:
+    """A row for each distinct point, shuffled by a hash of that point."""
     hashes = np.zeros(len(points), np.uint64)
     for axis in range(3):
         hashes ^= (points[:, axis] + 0.0).view(np.uint64)  # adding zero turns −0 into 0
@@ -24,8 +24,12 @@ def spacing_of(points: Floats) -> float:
             hashes *= multiplier
     shuffled = np.argsort(hashes)
     hashes = hashes[shuffled]
-    shuffled = shuffled[np.append(True, hashes[1:] != hashes[:-1])[: len(points)]]
-    del hashes
+    return shuffled[np.append(True, hashes[1:] != hashes[:-1])[: len(points)]]
+
+
+def spacing_of(points: Floats) -> float:
+    """The median distance from each distinct point to its nearest neighbour, or a little less; 0 for a lone point."""
+    shuffled = distinct_rows(points)
     if len(shuffled) < 2:
         return 0.0
     distinct = points if len(shuffled) == len(points) else points.take(np.sort(shuffled), axis=0)

@@ -1,8 +1,13 @@
 """Morton order: the order in which an octree visits its voxels."""
 
+from typing import Any, TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc.arrays import Bools, Ints
+
+Number = TypeVar("Number", bound=np.number[Any])
 
 BITS_PER_KEY = 21  # of each axis, in one int64
 
@@ -38,22 +43,34 @@ def run_starts(keys: list[Ints]) -> Bools:
     return starts
 
 
-def distinct(voxels: Ints) -> Ints:
-    """The distinct rows of (N, 3) integers, in an order that depends only on the set."""
+def ordering(voxels: Ints, corner: Ints | None = None, *, stable: bool = True) -> tuple[Ints, Bools]:
+    """The rows of (N, 3) integers in Morton order from `corner`, or their lowest, and which start a run of equals."""
     if len(voxels) == 0:
-        return voxels
-    local = voxels - lowest(voxels)
+        return np.empty(0, np.int64), np.empty(0, bool)
+    local = voxels - (lowest(voxels) if corner is None else corner)
     keys = keys_of(local, int(local.max()).bit_length())
     del local
-    order = np.argsort(keys[0]) if len(keys) == 1 else np.lexsort(keys)
-    return voxels.take(order[run_starts([key[order] for key in keys])], axis=0)
+    order = np.lexsort(keys) if stable or len(keys) > 1 else np.argsort(keys[0])
+    return order, run_starts([key[order] for key in keys])
 
 
-def lowest(voxels: Ints) -> Ints:
+def distinct(voxels: Ints) -> Ints:
+    """The distinct rows, in an order that depends only on the set."""
+    order, starts = ordering(voxels, stable=False)
+    return voxels.take(order[starts], axis=0)
+
+
+def first_rows(voxels: Ints) -> Ints:
+    """Where each distinct row first occurs, rising."""
+    order, starts = ordering(voxels)
+    return np.sort(order[starts])
+
+
+def lowest(voxels: NDArray[Number]) -> NDArray[Number]:
     """The minimum of each axis; numpy's `min(axis=0)` is many times slower on three columns."""
     return np.array([voxels[:, axis].min() for axis in range(3)])
 
 
-def highest(voxels: Ints) -> Ints:
+def highest(voxels: NDArray[Number]) -> NDArray[Number]:
     """The maximum of each axis."""
     return np.array([voxels[:, axis].max() for axis in range(3)])

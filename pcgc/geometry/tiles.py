@@ -1,4 +1,4 @@
-"""Group the occupied cubes into tiles. A cut never passes through a cube."""
+"""Group the occupied cubes into tiles, each given as rows of the voxels. A cut never passes through a cube."""
 
 import numpy as np
 
@@ -13,19 +13,13 @@ def cube_box(voxels: Ints, cube_size: int) -> tuple[Ints, Ints]:
 
 def split_into_tiles(voxels: Ints, cube_size: int, tile_size: int) -> list[Ints]:
     """Cut across the longest side until each tile has at most `tile_size` voxels, or is a single cube."""
-    tiles, pending = [], [voxels] if len(voxels) else []
+    tiles, pending = [], [np.arange(len(voxels))] if len(voxels) else []
     while pending:
-        voxels = pending.pop()
-        low, high = cube_box(voxels, cube_size)
-        if len(voxels) <= tile_size or (low == high).all():
-            tiles.append(voxels)
-            continue
-        axis = int((high - low).argmax())
-        cubes = voxels[:, axis] // cube_size
-        parts = -(-len(voxels) // tile_size)
-        rank = len(voxels) * (parts // 2) // parts  # so that the tiles come out equal, however many there are
-        before = cubes < max(np.partition(cubes, rank)[rank], low[axis] + 1)
-        pending += [voxels.compress(~before, axis=0), voxels.compress(before, axis=0)]
+        rows = pending.pop()
+        halves = _halves(voxels, rows, cube_size, tile_size) if len(rows) > tile_size else []
+        pending += halves
+        if not halves:
+            tiles.append(rows)
     return tiles
 
 
@@ -36,4 +30,18 @@ def split_by_share(voxels: Ints, cube_size: int, share: float) -> tuple[Ints, In
     order = np.lexsort([cubes[:, axis] for axis in np.argsort(high - low, kind="stable")])
     cuts = np.concatenate([[0], np.flatnonzero(np.diff(cubes[order], axis=0).any(axis=1)) + 1, [len(voxels)]])
     cut = cuts[abs(cuts - share * len(voxels)).argmin()]
-    return voxels[order[:cut]], voxels[order[cut:]]
+    return order[:cut], order[cut:]
+
+
+def _halves(voxels: Ints, rows: Ints, cube_size: int, tile_size: int) -> list[Ints]:
+    """The far side of a cut and then the near one, or nothing if the rows lie in one cube."""
+    own = voxels.take(rows, axis=0) if len(rows) < len(voxels) else voxels
+    low, high = cube_box(own, cube_size)
+    if (low == high).all():
+        return []
+    axis = int((high - low).argmax())
+    cubes = own[:, axis] // cube_size
+    parts = -(-len(rows) // tile_size)
+    rank = len(rows) * (parts // 2) // parts  # so that the tiles come out equal, however many there are
+    before = cubes < max(np.partition(cubes, rank)[rank], low[axis] + 1)
+    return [rows[~before], rows[before]]

@@ -19,6 +19,7 @@ from pcgc.errors import MissingExtraError, PcgcError
 from pcgc.runtime.threads import thread_count
 
 CONNECT_SECONDS = 10
+MOST_WINDOWS_PROCESSES = 61  # that one wait can watch
 
 Task = TypeVar("Task", bound=Callable[[], object])
 Result = TypeVar("Result")
@@ -48,7 +49,7 @@ def run_tasks(
     if scheduler:
         yield from _on_cluster(backlog, scheduler)
     elif (processes := thread_count(threads)) > 1:
-        yield from _on_processes(backlog, processes)
+        yield from _on_processes(backlog, min(processes, MOST_WINDOWS_PROCESSES) if os.name == "nt" else processes)
     else:
         while backlog:
             task = backlog.popleft()

@@ -1,17 +1,21 @@
 """Threads for jobs (tiles or files), and for the pieces of a level within one. numpy releases the GIL for both."""
 
+import functools
 import os
+import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Self, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from pcgc.errors import OptionError
+from pcgc.runtime import checks
 
+THREAD_COUNTS = range(1, 1025)
 MOST_JOBS_AT_ONCE = 4  # each holds its own features, so this bounds the memory
 MOST_THREADS_ON_A_JOB = 4  # more would only queue for the GIL
 
@@ -26,9 +30,38 @@ def thread_count(threads: int | None) -> int:
     """The number asked for, or that of the cores that this process may use."""
     if threads is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if threads < 1:
-        raise OptionError(f"--threads must be at least 1, not {threads}")
-    return threads
+    return checks.whole("threads", threads, THREAD_COUNTS)
+
+
+class _OneBlasThread:
+    """BLAS has one limit for the whole process, so of overlapping calls only the last may give it back."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._limits = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self, libraries: ThreadpoolController) -> Iterator[None]:
+        with self._lock:
+            self._holders += 1
+            blas = libraries.select(user_api="blas")
+            if any(library["num_threads"] != 1 for library in blas.info()):
+                self._limits.enter_context(blas.limit(limits=1))
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limits.close()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
+@functools.lru_cache(maxsize=1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
 
 
 class Workers:
@@ -41,8 +74,9 @@ class Workers:
 
     def __enter__(self) -> Self:
         self._resources = ExitStack()
-        self._libraries = ThreadpoolController()
-        self._resources.enter_context(self._libraries.limit(limits=1))
+        self._libraries = _libraries(len(sys.modules))
+        self._resources.enter_context(_ONE_BLAS_THREAD.held(self._libraries))
+        self._resources.enter_context(self._libraries.select(user_api="openmp").limit(limits=1))
         self._helpers = self._resources.enter_context(ThreadPoolExecutor(self.threads, initializer=self._start_thread))
         return self
 
@@ -51,21 +85,31 @@ class Workers:
         self._resources.close()
 
     def _start_thread(self) -> None:
-        self._libraries.limit(limits=1, user_api="openmp")  # whose limit each thread has to itself
+        self._libraries.select(user_api="openmp").limit(limits=1)  # whose limit each thread has to itself
         _OUTER_STOP.set(self._stopped)
 
-    def each_job(self, work: Callable[[Item], Result], jobs: Sequence[Item]) -> Iterator[Result]:
-        """The results in order. An error or Ctrl-C stops the other jobs at their next piece."""
-        at_once = min(self.threads, len(jobs), MOST_JOBS_AT_ONCE)
+    def each_job(
+        self, work: Callable[[Item], Result], jobs: Iterable[Item], total: int, *, light: bool = False
+    ) -> Iterator[Result]:
+        """The results in order. Jobs are drawn only as there is room, which `light` ones find on every thread.
+
+        An error or Ctrl-C stops the other jobs at their next piece.
+        """
+        at_once = min(self.threads, total, self.threads if light else MOST_JOBS_AT_ONCE)
         if at_once <= 1:
             yield from map(work, jobs)
             return
+        waiting: deque[Future[Result]] = deque()
         with ThreadPoolExecutor(at_once, initializer=self._start_thread) as pool:
             try:
                 self._jobs_running = at_once
-                for done, result in enumerate(pool.map(work, jobs), 1):
-                    self._jobs_running = max(min(at_once, len(jobs) - done), 1)
-                    yield result
+                for job in jobs:
+                    waiting.append(pool.submit(work, job))
+                    if len(waiting) > at_once + 1:  # so that a slow job leaves the others something to do
+                        yield waiting.popleft().result()
+                while waiting:
+                    self._jobs_running = min(at_once, len(waiting))
+                    yield waiting.popleft().result()
             except BaseException:
                 self._stopped.set()
                 pool.shutdown(cancel_futures=True)

@@ -44,8 +44,8 @@ def sections(bodies: Mapping[int, bytes]) -> bytes:
     return b"".join(unsigned(kind, len(body)) + body for kind, body in sorted(bodies.items()) if body)
 
 
-def checksum(content: bytes) -> bytes:
-    return zlib.crc32(content).to_bytes(CHECKSUM_BYTES, "little")
+def checksum(content: bytes, start: int = 0) -> bytes:
+    return zlib.crc32(content, start).to_bytes(CHECKSUM_BYTES, "little")
 
 
 class Reader:

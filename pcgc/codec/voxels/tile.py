@@ -1,7 +1,6 @@
 """One tile, from voxels to sections and back."""
 
 import math
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +13,7 @@ from pcgc.codec.voxels.latent import LatentCoder
 from pcgc.codec.voxels.occupancy import read_skeleton, write_skeleton
 from pcgc.codec.voxels.thresholds import ThresholdReader, ThresholdWriter
 from pcgc.errors import InputError
+from pcgc.geometry import morton
 from pcgc.geometry.pyramid import Level, Root, occupancies
 from pcgc.geometry.tiles import cube_box
 from pcgc.limits import MAX_TILE_VOXELS
@@ -23,7 +23,7 @@ from pcgc.nets.layers import Tensor
 from pcgc.nets.model import Model
 from pcgc.runtime.threads import Workers
 from pcgc.stream import wire
-from pcgc.stream.container import Tile, TileSection
+from pcgc.stream.header import FrameSection, Sections, Tile
 
 LEAST_ROOT_HEIGHT = DEEPEST + 1  # above the deepest skeleton, to carry z
 
@@ -31,12 +31,9 @@ LEAST_ROOT_HEIGHT = DEEPEST + 1  # above the deepest skeleton, to carry z
 @dataclass(frozen=True)
 class CodedTile:
     tile: Tile
+    sections: Sections
+    voxels: Ints  # as decoding gives them
     error: float  # the two-way worst distance to the tile's true voxels, in voxels
-    fingerprint: int  # of the voxels that decoding must give
-
-
-def fingerprint_of(voxels: Ints) -> int:
-    return zlib.crc32(np.ascontiguousarray(voxels).data)
 
 
 @dataclass(frozen=True)
@@ -54,36 +51,36 @@ class TileCodec:
         low, high = (tuple(corner.tolist()) for corner in cube_box(voxels, self.cube_size))
         root, depth = self._root(low, high), self._depth(mode)
         occupancy = occupancies(voxels, root)
-        sections = dict.fromkeys(map(int, TileSection), b"")
+        sections: Sections = {}
         write = partial(write_skeleton, self.model, self.backend, self.workers, root, occupancy, depth)
         if mode is None:
-            sections[TileSection.SKELETON], level = write()
-            return CodedTile(Tile(low, high, mode, len(level), sections), 0.0, fingerprint_of(level.corners))
+            sections[FrameSection.SKELETON], level = write()
+            return CodedTile(Tile(low, high, mode, len(level)), sections, level.corners, 0.0)
 
         written = self.workers.meanwhile(write)  # its many small steps would leave the other cores idle
         skeleton = Level.of_roots(root).descendants(occupancy, depth)[depth]
         features, latent = self._network.skeleton_features(self.backend, skeleton), None
         if self.model.modes[mode].latent:
             coder = self._latent_coder(mode, skeleton, features)
-            sections[TileSection.Z], sections[TileSection.Y], latent = coder.write(occupancy)
+            sections[FrameSection.Z], sections[FrameSection.Y], latent = coder.write(occupancy)
 
         thresholds = ThresholdWriter(skeleton, occupancy, self.cube_size)
         decoded = addresses_of(self._synthesise(mode, skeleton, features, latent, thresholds, 0), skeleton)
-        sections[TileSection.THRESHOLDS] = thresholds.written
+        sections[FrameSection.THRESHOLDS] = thresholds.written
 
         toggles, error = correct(true_addresses(occupancy, skeleton.height), decoded, skeleton, bound)
-        sections[TileSection.CORRECTIONS] = wire.rising(toggles.tolist())
+        sections[FrameSection.CORRECTIONS] = wire.rising(toggles.tolist())
         result = _toggled(decoded, toggles, skeleton)
-        sections[TileSection.SKELETON] = written()[0]
-        return CodedTile(Tile(low, high, mode, len(result), sections), error, fingerprint_of(result))
+        sections[FrameSection.SKELETON] = written()[0]
+        return CodedTile(Tile(low, high, mode, len(result)), sections, result, error)
 
-    def decode(self, tile: Tile, height: int = 0) -> Ints:
+    def decode(self, tile: Tile, sections: Sections, height: int = 0) -> Ints:
         """The low corners of the tile's cells at `height`, or of finer ones."""
-        sections, depth = tile.sections, self._depth(tile.mode)
+        depth = self._depth(tile.mode)
         root = self._root(tile.low, tile.high)
         stop = min(max(depth, height), root.height - 1)
         skeleton = read_skeleton(
-            self.model, self.backend, self.workers, root, sections[TileSection.SKELETON], stop, tile.voxels
+            self.model, self.backend, self.workers, root, sections[FrameSection.SKELETON], stop, tile.voxels
         )
         if tile.mode is None or height >= depth:
             return self._checked(tile, skeleton.corners, skeleton.height)
@@ -91,12 +88,12 @@ class TileCodec:
         features, latent = self._network.skeleton_features(self.backend, skeleton), None
         if self.model.modes[tile.mode].latent:
             latent = self._latent_coder(tile.mode, skeleton, features).read(
-                sections[TileSection.Z], sections[TileSection.Y]
+                sections[FrameSection.Z], sections[FrameSection.Y]
             )
 
-        toggles = np.array(wire.Reader(sections[TileSection.CORRECTIONS]).rising(len(skeleton) * 8**depth), np.int64)
+        toggles = np.array(wire.Reader(sections[FrameSection.CORRECTIONS]).rising(len(skeleton) * 8**depth), np.int64)
         thresholds = ThresholdReader(
-            skeleton, sections[TileSection.THRESHOLDS], self.cube_size, tile.voxels + len(toggles)
+            skeleton, sections[FrameSection.THRESHOLDS], self.cube_size, tile.voxels + len(toggles)
         )
         if len(toggles):  # they name single voxels, so even a preview needs the finest level
             level = self._synthesise(tile.mode, skeleton, features, latent, thresholds, 0)
@@ -104,6 +101,11 @@ class TileCodec:
         return self._checked(
             tile, self._synthesise(tile.mode, skeleton, features, latent, thresholds, height).corners, height
         )
+
+    def ordering(self, voxels: Ints) -> tuple[Ints, Bools]:
+        """The rows of a tile's voxels in the order that decoding gives, and which of them is no repeat."""
+        low, high = (tuple(corner.tolist()) for corner in cube_box(voxels, self.cube_size))
+        return morton.ordering(voxels, np.array(self._root(low, high).corner, np.int64))
 
     def _synthesise(
         self,

@@ -1,0 +1,123 @@
+"""Follow a plan to a whole stream, which waits in a temporary file until it is chosen."""
+
+import shutil
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import IO
+
+from pcgc.codec import placing
+from pcgc.codec.describe import bytes_by_part
+from pcgc.codec.frames import CodedFrames
+from pcgc.codec.options import EncodeOptions
+from pcgc.codec.plan import Arrangement, Plan
+from pcgc.codec.statistics import Statistics
+from pcgc.layout import Envelope, Fit, Layout
+from pcgc.limits import DEFAULT_CUBE_SIZE
+from pcgc.runtime.progress import Progress
+from pcgc.runtime.threads import Workers
+from pcgc.stream import container, wire
+from pcgc.stream.header import Flag, Header, Tile
+
+
+@dataclass(frozen=True)
+class Draft:
+    plan: Plan
+    header: Header
+    packed_header: bytes
+    frames: IO[bytes]
+    size: int  # of the whole stream
+    parts: Counter[str]  # bytes, as `info` gives them
+    field_bytes: Counter[str]
+    voxels: int  # distinct, on the plan's grid; or all the points, where none merge
+    decoded_points: int
+    max_error: float
+    model: str | None
+    fingerprints: list[int | None]
+
+    @property
+    def bpp(self) -> float:
+        return 8 * self.size / max(self.header.input_points, 1)
+
+    def write(self, output: IO[bytes]) -> None:
+        output.write(self.packed_header)
+        self.frames.seek(0)
+        shutil.copyfileobj(self.frames, output)
+
+
+@dataclass(frozen=True)
+class Drafter:
+    statistics: Statistics
+    options: EncodeOptions
+    workers: Workers
+    progress: Progress
+    new_file: Callable[[], IO[bytes]]
+
+    def follow(self, plan: Plan) -> Draft:
+        coded, file = self._coded(plan), self.new_file()
+        frames, sizes, fingerprints = [], [], []
+        parts, field_bytes = Counter[str](), Counter[str]()
+        error, points = 0.0, 0
+        for number, each in enumerate(self.progress(coded.frames, coded.total)):
+            sizes.append(file.write(container.pack_frame(each.sections, number)) - wire.CHECKSUM_BYTES)
+            frames.append(each.frame)
+            fingerprints.append(each.fingerprint)
+            for total, more in zip(
+                (parts, field_bytes), bytes_by_part(each.frame, each.sections, self.statistics.layout), strict=True
+            ):
+                total.update(more)
+            error, points = max(error, each.error), points + each.points
+
+        cube_size = coded.voxel_coding.cube_size if coded.voxel_coding else DEFAULT_CUBE_SIZE
+        records = sum(frame.records for frame in frames)
+        flags = self._flags(plan, coded, error == 0, cube_size)
+        if any(isinstance(frame, Tile) and frame.repeats for frame in frames):
+            flags |= Flag.REPEATS
+        layout = replace(self._layout(plan, flags, cube_size), count=records)
+        input_points = points if coded.voxels is None else self.statistics.box.points
+        header = Header(flags, input_points, layout, plan.grid, coded.voxel_coding, frames, sizes)
+        if error and plan.grid:
+            error += placing.slack_of(self.statistics, plan.grid, cube_size)
+        packed = container.pack_header(header)
+        size, voxels = len(packed) + file.tell(), points if coded.voxels is None else coded.voxels
+        return Draft(
+            plan, header, packed, file, size, parts, field_bytes, voxels, points, error, coded.model, fingerprints
+        )
+
+    def _coded(self, plan: Plan) -> CodedFrames:
+        # Each coder is imported on first use: one needs numba, and the other the networks.
+        if plan.in_tiles:
+            from pcgc.codec.tiles import code_tiles
+
+            return code_tiles(self.statistics, plan, self.options, self.workers)
+        from pcgc.codec.chunks import code_chunks
+
+        return code_chunks(self.statistics, plan, self.options, self.workers)
+
+    def _flags(self, plan: Plan, coded: CodedFrames, exact: bool, cube_size: int) -> Flag:
+        statistics, grid = self.statistics, None if plan.raw else plan.grid
+        narrows = grid is not None and grid.fits_float32(placing.reach_of(statistics, grid, cube_size))
+        unmerged = coded.voxels is None or (plan.keeps_voxels and coded.voxels == statistics.box.points)
+        holds = {
+            Flag.EXACT: exact,
+            Flag.FITS_FLOAT32: grid and narrows and (grid.is_whole or grid.single or not exact),
+            Flag.EVERY_RECORD: unmerged and (not plan.in_tiles or statistics.box.points == statistics.layout.count),
+            Flag.IN_ORDER: plan.arrangement == Arrangement.IN_ORDER,
+            Flag.RAW_AXES: plan.raw,
+            Flag.GEOGRAPHIC: statistics.layout.geographic,
+        }
+        return Flag(sum(flag for flag, held in holds.items() if held))
+
+    def _layout(self, plan: Plan, flags: Flag, cube_size: int) -> Layout:
+        """Of the decoded cloud."""
+        layout = self.statistics.layout
+        if plan.grid and not plan.raw:
+            if self.options.geometry_only:
+                layout = layout.with_axis_type("<f4" if Flag.EXACT | Flag.FITS_FLOAT32 in flags else "<f8")
+            elif Flag.EXACT not in flags:
+                layout = placing.layout_on(plan.grid, self.statistics, cube_size)
+        if plan.arrangement == Arrangement.IN_ORDER:
+            return layout if plan.raw else layout.with_fit(Fit.SAME_ROWS)
+        # A header that only lists the fields can be made again.
+        is_plain = not (layout.envelope.holds or (layout.las and layout.envelope.head))
+        return replace(layout, envelope=Envelope()) if is_plain else layout.with_fit(Fit.OTHER_ROWS)

@@ -1,0 +1,90 @@
+"""A level of detail: one record for each occupied cell, with the mean of its colours and its first other fields."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc import roles
+from pcgc.arrays import Floats, Ints, Records
+from pcgc.cloud import Cloud, dtype_of, is_missing, joined, points_of
+from pcgc.codec.frames import Content
+from pcgc.codec.grids import rounding_grid
+from pcgc.codec.statistics import Statistics
+from pcgc.errors import OptionError
+from pcgc.geometry import morton
+from pcgc.geometry.grid import Grid
+from pcgc.layout import Layout
+from pcgc.limits import MAX_VOXEL_INDEX
+from pcgc.stream.header import Header
+
+
+@dataclass(frozen=True)
+class _Cells:
+    cells: Ints  # (N, 3)
+    records: Records | None
+    sums: Floats  # (N, 1 + channels): the count of records, then each channel's total
+
+
+def preview(header: Header, contents: Iterable[Content], height: int) -> tuple[Records | None, Floats]:
+    """The records, and the centres of their cells."""
+    layout, grid = header.layout, header.grid
+    if not grid:
+        contents = list(contents)
+        grid = _grid_for(layout, contents)
+    found = [_merged([_cells_of(content, layout, grid, height)]) for content in contents]
+    if not found:
+        return np.empty(0, dtype_of(layout.fields)), np.empty((0, 3))
+    merged = _merged(found)  # a cell may span frames
+    if merged.records is not None:
+        for channel, sums in zip(_channels(merged.records, layout), merged.sums.T[1:], strict=True):
+            means = sums / merged.sums[:, 0]
+            channel[...] = means if channel.dtype.kind == "f" else np.rint(means)
+    return merged.records, centres_of(grid, merged.cells, height)
+
+
+def centres_of(grid: Grid, cells: Ints, height: int) -> Floats:
+    return grid.scaled(1).positions((cells << height) + (2**height - 1) / 2) if height else grid.positions(cells)
+
+
+def _grid_for(layout: Layout, contents: list[Content]) -> Grid:
+    """Positions that lie on no grid are counted in the one that they would have been rounded to."""
+    pieces = [content.records for content in contents if content.records is not None]
+    statistics = Statistics(Cloud(joined(pieces), layout)) if pieces else None
+    if not statistics or not statistics.box.points:
+        return Grid()
+    if grid := statistics.own_grid or rounding_grid(statistics):
+        return grid
+    raise OptionError("--lod needs a grid, and these positions span more than any has")
+
+
+def _cells_of(content: Content, layout: Layout, grid: Grid, height: int) -> _Cells:
+    voxels, records = content.voxels, content.records
+    if records is not None and voxels is None:
+        points, is_point = points_of(records, layout)
+        voxels, records = grid.voxelise(points)[0], records[is_point]
+    assert voxels is not None
+    if records is not None and voxels.dtype.kind == "f":
+        is_point = ~is_missing(voxels).any(axis=1)
+        voxels, records = voxels[is_point].clip(-MAX_VOXEL_INDEX, MAX_VOXEL_INDEX), records[is_point]
+    records = records if layout.other_fields else None
+    channels = [] if records is None else _channels(records, layout)
+    return _Cells(voxels.astype(np.int64) >> height, records, np.column_stack([np.ones(len(voxels)), *channels]))
+
+
+def _merged(parts: list[_Cells]) -> _Cells:
+    cells, sums = np.concatenate([part.cells for part in parts]), np.concatenate([part.sums for part in parts])
+    pieces = [part.records for part in parts if part.records is not None]
+    order, starts = morton.ordering(cells)
+    with np.errstate(all="ignore"):  # a colour may be any float
+        sums = np.add.reduceat(sums[order], np.flatnonzero(starts)) if len(cells) else sums
+    return _Cells(cells[order[starts]], joined(pieces)[order[starts]] if pieces else None, sums)
+
+
+def _channels(records: Records, layout: Layout) -> list[NDArray[Any]]:
+    """Views of red, green and blue, or of the bytes of a packed colour."""
+    if packed := roles.packed_colour_name(layout):
+        return list(records[packed][:, None].view(np.uint8).T)
+    return [records[name] for name in roles.channel_names(layout)]

@@ -1,0 +1,105 @@
+"""The encoder's first stage: what of the input is to be kept."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pcgc import limits, roles
+from pcgc.arrays import Records
+from pcgc.cloud import Cloud, Pieces, Source, chunk_rows, dtype_of
+from pcgc.codec.options import EncodeOptions
+from pcgc.errors import InputError, OptionError
+from pcgc.layout import Envelope, Fit, Layout
+from pcgc.stream.fields import fault_of
+
+# A cloud up to this size is read once and held. A larger one is read again for each pass, so that memory is bounded.
+HELD_RECORDS, HELD_BYTES = 1 << 21, 1 << 27
+
+
+def select(source: Source, options: EncodeOptions) -> Source:
+    layout = source.layout
+    if options.geographic is not None:
+        layout = replace(layout, geographic=options.geographic)
+    layout = _without(layout, options.drop)
+    if options.geometry_only:
+        axes = tuple(map(layout.field, layout.axes))
+        layout = replace(layout, fields=axes, width=0, envelope=Envelope())
+    _check_limits(layout)
+
+    if isinstance(source, Cloud) and layout.fields == source.layout.fields:
+        kept: Source = source if layout == source.layout else Cloud(source.records, layout)
+    else:
+        rows = chunk_rows(source.layout)
+        kept = Pieces(layout, lambda: (_fields_of(chunk, layout) for chunk in source.chunks(rows)))
+    if options.geometry_only:
+        return _points_alone(hold(kept))
+    return hold(kept) if isinstance(source, Cloud) or is_small(layout) else kept
+
+
+def is_small(layout: Layout) -> bool:
+    return layout.count <= HELD_RECORDS and layout.count * layout.record_size <= HELD_BYTES
+
+
+def hold(source: Source) -> Cloud:
+    if (count := source.layout.count) > limits.MAX_VOXELISED_POINTS and not isinstance(source, Cloud):
+        raise InputError(
+            f"{count:,} points are more than a set of voxels may have, {limits.MAX_VOXELISED_POINTS:,}; "
+            "split the file, or keep every record with --keep-order and without --geometry-only"
+        )
+    return Cloud.collect(source)
+
+
+def is_plain(layout: Layout) -> bool:
+    """Whether it holds nothing but positions, colours and normals, so that it is a surface if it is dense."""
+    others = set(roles.plain_names(layout).values()) - {"colours", "normals"}
+    return not (others or layout.width or layout.las or layout.envelope.by_row)
+
+
+def _without(layout: Layout, dropped: Sequence[str]) -> Layout:
+    if not dropped:
+        return layout
+    envelope, groups = layout.envelope, roles.plain_names(layout)
+    names: set[str] = set()
+    for word in dropped:
+        wanted = word.lower().replace("color", "colour")
+        found = {word} & set(groups) or {
+            name
+            for name, group in [*groups.items(), *zip(envelope.by_row, envelope.by_row, strict=True)]
+            if word.lower() == name.lower() or group in (wanted, f"{wanted}s")
+        }
+        if not found:
+            known = ", ".join([*groups, *envelope.by_row]) or "none"
+            raise OptionError(f"--drop {word}: it has no such field besides the positions; it has: {known}")
+        names |= found
+    holds, by_row = (tuple(item for item in items if item not in names) for items in (envelope.holds, envelope.by_row))
+    tail = b"" if envelope.by_row and set(holds) <= {"comments"} else envelope.tail  # comments are in the head
+    fields = tuple(field for field in layout.fields if field.name not in names)
+    envelope = replace(envelope, holds=holds, by_row=by_row, tail=tail)
+    return replace(layout, fields=fields, envelope=envelope).with_fit(Fit.SAME_ROWS)
+
+
+def _check_limits(layout: Layout) -> None:
+    if layout.count > limits.MAX_POINTS:
+        raise InputError(f"{layout.count:,} points are more than the limit of {limits.MAX_POINTS:,}")
+    if cause := fault_of(layout.fields):
+        raise InputError(cause)
+    if (size := len(layout.envelope.head) + len(layout.envelope.tail)) > limits.MAX_ENVELOPE_BYTES:
+        raise InputError(f"it holds {size:,} bytes besides its points, and the limit is {limits.MAX_ENVELOPE_BYTES:,}")
+
+
+def _fields_of(records: Records, layout: Layout) -> Records:
+    dtype = dtype_of(layout.fields)
+    if records.dtype == dtype:
+        return records
+    kept = np.empty(len(records), dtype)
+    for field in layout.fields:
+        kept[field.name] = records[field.name]
+    return kept
+
+
+def _points_alone(cloud: Cloud) -> Cloud:
+    if not cloud.skipped:
+        return cloud
+    records = cloud.records[cloud.is_point]
+    return Cloud(records, replace(cloud.layout, count=len(records)))

@@ -1,0 +1,135 @@
+"""Tiles: frames of voxels, through the voxel coder, and the fields of those voxels."""
+
+from dataclasses import replace
+
+import numpy as np
+from pykdtree.kdtree import KDTree
+
+from pcgc.arrays import Ints
+from pcgc.codec.catalogue import lossy_model, own_model, shipped_model
+from pcgc.codec.frames import CodedFrame, CodedFrames, Content
+from pcgc.codec.options import EncodeOptions
+from pcgc.codec.placing import slack_of
+from pcgc.codec.plan import Arrangement, Plan
+from pcgc.codec.statistics import Statistics
+from pcgc.codec.voxels.tile import TileCodec
+from pcgc.errors import InputError
+from pcgc.geometry.grid import Grid
+from pcgc.geometry.tiles import split_by_share, split_into_tiles
+from pcgc.limits import DEFAULT_CUBE_SIZE, MAX_VOXELISED_POINTS
+from pcgc.nets.backends.devices import backend_for
+from pcgc.nets.model import Model
+from pcgc.nets.shipped import DENSE, SPARSE
+from pcgc.runtime.threads import Workers
+from pcgc.stream import wire
+from pcgc.stream.header import FrameSection, Header, Sections, Tile, VoxelCoding
+
+# Voxels. A sparse tile has about as many cells on each level as it has voxels, so it needs more memory for each.
+DENSE_TILE_SIZE = 1_200_000
+SPARSE_TILE_SIZE = 300_000
+# Outside this range of mean neighbours one shipped model always wins; within it, both are tried on a sample.
+DOUBTFUL_NEIGHBOURS = (3.0, 10.0)
+TRIAL_VOXELS = 8000
+VOXELS_FOR_A_CUBE_SIZE = {DEFAULT_CUBE_SIZE: 300_000, 16: 30_000, 8: 0}  # enough cubes to share finely between plans
+
+
+def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, workers: Workers) -> CodedFrames:
+    grid, cloud, has_fields = plan.grid, statistics.cloud, bool(statistics.layout.other_fields)
+    assert grid and cloud
+    if len(cloud.points) > MAX_VOXELISED_POINTS:
+        raise InputError(
+            f"{len(cloud.points):,} points are more than a set of voxels may have, {MAX_VOXELISED_POINTS:,}"
+        )
+    voxelised = statistics.voxelised(grid)
+    # Where no record merges or moves to another voxel, each keeps its own fields.
+    unmerged = has_fields and plan.keeps_voxels and len(voxelised.voxels) == len(cloud.points)
+    every_record = unmerged or plan.arrangement == Arrangement.VOXELS_WITH_REPEATS
+    voxels = grid.voxelise(cloud.points)[0] if every_record else voxelised.voxels
+
+    cube_size = options.cube_size or DEFAULT_CUBE_SIZE
+    if plan.coarser and not options.cube_size:
+        cube_size = next(size for size, least in VOXELS_FOR_A_CUBE_SIZE.items() if len(voxels) >= least)
+    tile_size = options.tile_size or (DENSE_TILE_SIZE if statistics.is_dense(grid) else SPARSE_TILE_SIZE)
+    tiles = _tiles(voxels, plan, cube_size, tile_size)
+
+    model = _lossless_model(statistics, grid, options, workers) if plan.keeps_voxels else lossy_model(options.model)
+    coding = VoxelCoding(model.hash, options.coder, cube_size)
+    codec = tile_codec(model, coding, options.device, workers)
+    grid_error, voxel_size = voxelised.error + slack_of(statistics, grid, cube_size), max(grid.voxel_size)
+    records = cloud.records[cloud.is_point] if has_fields and cloud.skipped else cloud.records
+    nearest = KDTree(cloud.points * grid.units) if has_fields and not every_record else None
+
+    def code(job: tuple[Plan, Ints]) -> CodedFrame:
+        part, rows = job
+        own, repeats = voxels.take(rows, axis=0), rows[:0]
+        if every_record:
+            order, is_first = codec.ordering(own)
+            rows, own, repeats = rows[order], own.take(order[is_first], axis=0), np.flatnonzero(~is_first)
+        coded = codec.encode(own, part.mode, (part.bound - grid_error) / voxel_size)
+        sections = coded.sections | {FrameSection.REPEATS: wire.rising(repeats.tolist())}
+        content = Content(_repeated(coded.voxels, repeats), None)
+        if has_fields:
+            from pcgc.codec.tile_fields import encode_fields  # geometry alone need not wait for numba
+
+            if nearest:
+                rows = nearest.query(grid.positions(coded.voxels) * grid.units)[1]
+            field_sections, content = encode_fields(content, records[rows], cloud.layout, options)
+            sections |= field_sections
+        tile, error = replace(coded.tile, repeats=len(repeats)), voxelised.error + coded.error * voxel_size
+        return CodedFrame(tile, sections, error, tile.records, content.fingerprint if options.verify else None)
+
+    frames = workers.each_job(code, tiles, len(tiles))
+    return CodedFrames(frames, len(tiles), None if every_record else len(voxels), coding, model.name)
+
+
+def decode_tile(header: Header, codec: TileCodec, tile: Tile, sections: Sections, height: int) -> Content:
+    """Without fields, it may stop at the cells of that `height`."""
+    has_fields = bool(header.layout.other_fields)
+    if height and not has_fields:
+        return Content(codec.decode(tile, sections, height), None)
+    repeats = np.array(wire.Reader(sections[FrameSection.REPEATS]).rising(tile.records), np.int64)
+    if len(repeats) != tile.repeats or 0 in repeats[:1]:
+        raise wire.malformed("a tile does not have the repeats that it claims")
+    content = Content(_repeated(codec.decode(tile, sections), repeats), None)
+    if not has_fields:
+        return content
+    from pcgc.codec.tile_fields import decode_fields
+
+    return decode_fields(content, sections, header.layout)
+
+
+def tile_codec(model: Model, coding: VoxelCoding, device: str, workers: Workers) -> TileCodec:
+    return TileCodec(model, backend_for(model, device, workers), coding.coder, coding.cube_size, workers)
+
+
+def _repeated(voxels: Ints, repeats: Ints) -> Ints:
+    """`repeats` are the records that lie in the voxel of the record before."""
+    if not len(repeats):
+        return voxels
+    is_first = np.ones(len(voxels) + len(repeats), bool)
+    is_first[repeats] = False
+    return voxels.take(np.cumsum(is_first) - 1, axis=0)
+
+
+def _tiles(voxels: Ints, plan: Plan, cube_size: int, tile_size: int) -> list[tuple[Plan, Ints]]:
+    if not plan.coarser:
+        return [(plan, rows) for rows in split_into_tiles(voxels, cube_size, tile_size)]
+    shares = zip((plan.coarser, plan), split_by_share(voxels, cube_size, plan.coarser_share), strict=True)
+    return [
+        (part, share[rows]) for part, share in shares for rows in split_into_tiles(voxels[share], cube_size, tile_size)
+    ]
+
+
+def _lossless_model(statistics: Statistics, grid: Grid, options: EncodeOptions, workers: Workers) -> Model:
+    if options.model:
+        return own_model(options.model)
+    neighbours, voxels = statistics.crowding(grid).neighbours, statistics.voxelised(grid).voxels
+    if not DOUBTFUL_NEIGHBOURS[0] < neighbours < DOUBTFUL_NEIGHBOURS[1]:
+        return shipped_model(SPARSE if neighbours <= DOUBTFUL_NEIGHBOURS[0] else DENSE)
+    sample = voxels[max(len(voxels) - TRIAL_VOXELS, 0) // 2 :][:TRIAL_VOXELS]  # compact, being in Morton order
+
+    def trial_size(model: Model) -> int:
+        codec = tile_codec(model, VoxelCoding(model.hash, options.coder, DEFAULT_CUBE_SIZE), options.device, workers)
+        return len(codec.encode(sample, None).sections[FrameSection.SKELETON])
+
+    return min(map(shipped_model, (DENSE, SPARSE)), key=trial_size)

@@ -1,0 +1,49 @@
+"""Find the fixed number of decimals that a cloud's coordinates were rounded to."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from pcgc.arrays import Floats
+from pcgc.geometry.grid import Grid
+from pcgc.limits import MAX_DECIMALS, MAX_VOXEL_INDEX
+
+_DIGITS = 15  # any decimal this long survives float64
+_GLANCE = 64  # points, which rule out most counts of decimals at once
+# Every float32 is the nearest to some long decimal. It takes this share of finer ones to show a grid.
+_EVIDENT_SHARE = 0.2
+
+
+def decimal_grid(chunks: Callable[[], Iterable[Floats]]) -> Grid | None:
+    """The coarsest grid of a power of ten, up to 1, that holds the points as float64 or else as float32."""
+    for single in (False, True):
+        decimals = _decimals(chunks(), single)
+        if decimals is not None:
+            step = float(f"1e{-decimals}")
+            return Grid((step, step, step), decimals=decimals, single=single)
+    return None
+
+
+def _decimals(chunks: Iterable[Floats], single: bool) -> int | None:
+    decimals, largest, sample = 0, 0.0, np.empty(0)
+    for points in chunks:
+        largest = max(largest, points.max(initial=0), -points.min(initial=0))
+        if largest >= MAX_VOXEL_INDEX:
+            return None
+        while not (_lie_on(points[:_GLANCE], decimals, single) and _lie_on(points, decimals, single)):
+            decimals += 1
+            if decimals > MAX_DECIMALS or largest * 10.0**decimals >= 10.0**_DIGITS:
+                return None
+        if single and not len(sample):
+            sample = points[:: 1 + len(points) // 4096].ravel()
+            sample = abs(sample[sample != 0]).astype(np.float32)
+    if decimals and largest * 10.0**decimals >= 10.0**_DIGITS:
+        return None
+    evident = not single or np.count_nonzero(2 * np.spacing(sample) <= 10.0**-decimals) > _EVIDENT_SHARE * len(sample)
+    return decimals if evident else None
+
+
+def _lie_on(points: Floats, decimals: int, single: bool) -> bool:
+    power = float(10**decimals)
+    rounded = np.rint(points * power) / power if decimals else np.rint(points)
+    return bool(((rounded.astype(np.float32) if single else rounded) == points).all())
