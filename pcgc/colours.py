@@ -1,0 +1,34 @@
+"""Colours as files hold them, and as numbers from 0 to 255."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc import roles
+from pcgc.arrays import Floats, Records
+from pcgc.layout import Layout
+
+
+def channels_of(records: Records, layout: Layout) -> list[NDArray[Any]]:
+    """Views of red, green and blue, or none."""
+    if names := roles.channel_names(layout):
+        return [records[name] for name in names]
+    if packed := roles.packed_colour_name(layout):
+        start, big = (records.dtype.fields or {})[packed][1], layout.field(packed).type[0] == ">"
+        return [records.getfield(np.uint8, start + (3 - place if big else place)) for place in (2, 1, 0)]
+    return []
+
+
+def full_scale(channels: list[NDArray[Any]]) -> int:
+    """The value of white. Files do not state it, and many keep 8-bit colours in a wider type."""
+    largest = max(float(channel[np.isfinite(channel)].max(initial=0)) for channel in channels)
+    return 65535 if largest > 255.5 else 1 if largest < 1.5 and channels[0].dtype.kind == "f" else 255
+
+
+def colours_of(records: Records, layout: Layout) -> Floats | None:
+    """(N, 3) red, green and blue from 0 to 255, if the records have colours. What is no number counts as 0."""
+    if not (channels := channels_of(records, layout)):
+        return None
+    colours = np.nan_to_num(np.stack(channels, axis=1, dtype=np.float64), posinf=0, neginf=0)
+    return (colours.clip(0, white := full_scale(channels))) * 255 / white
