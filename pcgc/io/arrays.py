@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from pcgc.arrays import Records
 from pcgc.cloud import EXACT_INTEGERS, Cloud, check_integers_are_exact, dtype_of, inexact_integer
 from pcgc.errors import InputError
-from pcgc.io.names import AXES, NAME_THE_COLUMNS, check_column_count, column_names, distinct
+from pcgc.io.names import AXES, NAME_THE_COLUMNS, check_column_count, column_names, distinct, named_axes
 from pcgc.io.records import bytes_of, checked, layout_of
 from pcgc.io.unnamed import names_by_values
 from pcgc.layout import Field
@@ -95,6 +95,8 @@ def _is_image(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bool:
 
 def _as_array(array: ArrayLike) -> NDArray[Any]:
     try:
+        if hasattr(array, "to_records") and len(named_axes(list(map(str, getattr(array, "columns", ()))))) == 3:
+            return array.to_records(index=False)  # a data frame, whose columns may be in any order
         if isinstance(array, list | tuple) and any(map(np.ma.isMaskedArray, array)):
             return np.ma.stack(array)
         values = array if isinstance(array, np.ma.MaskedArray) else np.asarray(array)

@@ -1,10 +1,9 @@
 """A cloud's fields on their way into a file, under the names and types that are usual there."""
 
-import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from operator import itemgetter
 from typing import Any
@@ -16,29 +15,12 @@ from pcgc import roles
 from pcgc.arrays import Records
 from pcgc.cloud import Cloud, Pieces, Source, chunk_rows, dtype_of
 from pcgc.errors import InputError, OutputError
-from pcgc.io.names import AXES, CHANNELS, distinct
+from pcgc.io.columns import Column, scaled, unpacked
+from pcgc.io.names import AXES, CHANNELS, distinct, say_degrees
 from pcgc.io.records import StoredRecords, all_chunks, write_records
 from pcgc.layout import Field, Fit
 
-Values = Callable[[Records], NDArray[Any]]
-
 _INTENSITIES = ("intensity", "reflectance", "reflectivity", "remission", "scalar_intensity", "i")
-_PACKED_SHIFTS = (16, 8, 0, 24)  # of red, green, blue and alpha
-
-
-@dataclass(frozen=True)
-class Column:
-    """A field of the file, and how its values follow from the cloud's records."""
-
-    field: Field
-    values: Values
-    origins: tuple[str, ...]  # the cloud's fields that it holds
-
-    def named(self, name: str) -> "Column":
-        return replace(self, field=replace(self.field, name=name))
-
-    def typed(self, type: str) -> "Column":
-        return replace(self, field=replace(self.field, type=type))
 
 
 class Export(ExitStack):
@@ -49,6 +31,7 @@ class Export(ExitStack):
         self.layout = source.layout
         self.is_own = self.layout.suffix == suffix  # so the envelope is of this format
         self._source = source
+        self._axes: Sequence[str] = AXES  # as the file names them
         self._held: set[str] = set()
         self._rounded: dict[str, None] = {}
 
@@ -66,7 +49,7 @@ class Export(ExitStack):
     def axes(self, names: Sequence[str] = AXES) -> list[Column]:
         columns = [self.stored(axis).named(name) for axis, name in zip(self.layout.axes, names, strict=True)]
         if frame := self.layout.scaled_by:
-            return [_scaled(*each) for each in zip(columns, frame.scale, frame.offset, strict=True)]
+            return [scaled(*each) for each in zip(columns, frame.scale, frame.offset, strict=True)]
         return columns
 
     def normals(self, names: Sequence[str]) -> list[Column]:
@@ -86,7 +69,7 @@ class Export(ExitStack):
         if len(stored) != 1:
             return [self.stored(old).named(new) for old, new in zip(stored, names, strict=False)]
         packed = self.stored(stored[0])
-        channels = [_unpacked(packed, shift).named(name) for name, shift in zip(names, _PACKED_SHIFTS, strict=True)]
+        channels = [each.named(name) for each, name in zip(unpacked(packed), names, strict=True)]
         return channels if stored[0].lower() == "rgba" else channels[:3]
 
     def byte_colours(self) -> list[Column]:
@@ -110,7 +93,7 @@ class Export(ExitStack):
             exact = column.values(records)
             with np.errstate(all="ignore"):
                 narrow = exact.astype(type)
-                if exact.dtype != narrow.dtype and (abs(narrow.astype(exact.dtype) - exact) > tolerance).any():
+                if exact.dtype != narrow.dtype and _differ(exact, narrow.astype(exact.dtype), tolerance):
                     self._note_rounding(column)
             return narrow
 
@@ -127,7 +110,7 @@ class Export(ExitStack):
         fields = tuple(each.field for each in columns)
         self._held.update(name for each in columns for name in each.origins)
         places = {each.origins: each.field.name for each in columns}
-        x, y, z = (places[axis,] for axis in self.layout.axes)
+        x, y, z = self._axes = [places[axis,] for axis in self.layout.axes]
         as_stored = fields == self.layout.fields and all(isinstance(each.values, itemgetter) for each in columns)
         as_stored &= all(each.origins == (each.field.name,) for each in columns)
 
@@ -142,15 +125,21 @@ class Export(ExitStack):
             layout, lambda: all_chunks(self._source) if as_stored else map(converted, all_chunks(self._source))
         )
 
-    def lost(self, carried: Iterable[str] = (), *, shape: bool = False) -> tuple[str, ...]:
-        """What the written file lacks, given the items of the envelope that it has, and whether it has the `shape`."""
+    def lost(self, carried: Iterable[str] = (), *, shape: bool = False, named: bool = True) -> tuple[str, ...]:
+        """What the written file lacks.
+
+        It has the `carried` items of the envelope, perhaps the cloud's `shape`, and perhaps `named` columns.
+        """
         layout, carried = self.layout, set(carried)
         names = [plain for name, plain in roles.plain_names(layout).items() if name not in self._held]
         if "colours" in names and self._held & set(roles.colour_names(layout)):
             names[names.index("colours")] = "alpha"
         names += [f"precision of {name}" for name in self._rounded]
         names += [item for item in layout.envelope.holds if item not in carried]
-        names += ["CRS"] * bool(layout.las and layout.las.crs) + ["organised shape"] * bool(layout.width and not shape)
+        if (layout.las and layout.las.crs) or (layout.geographic and not (named and say_degrees(self._axes))):
+            names.append("CRS")
+        if layout.width and not shape:
+            names.append("organised shape")
         return tuple(dict.fromkeys(names))
 
     @cached_property
@@ -195,48 +184,8 @@ def reading_envelope() -> Iterator[None]:
         raise OutputError(f"the stored header of the cloud's file is damaged: {error}") from None
 
 
-def single_values(columns: Iterable[Column]) -> list[Column]:
-    """With a column for each value of a field that has several."""
-
-    def part(column: Column, place: int) -> Column:
-        field = Field(f"{column.field.name}_{place}", column.field.type)
-        return Column(field, lambda records: column.values(records)[:, place], column.origins)
-
-    return [
-        part(each, place) if each.field.count > 1 else each for each in columns for place in range(each.field.count)
-    ]
-
-
-def header_numbers(columns: Iterable[Column]) -> list[Column]:
-    """The numbers, as PLY and PCD declare them: little-endian, and named by one word of ASCII."""
-    types = {"b1": "u1", "f2": "f4"}
-    return [
-        each.typed(np.dtype("<" + types.get(each.field.type[1:], each.field.type[1:])).str).named(
-            re.sub(r"[^!-~]+", "_", each.field.name).lstrip("_") or "field"
-        )
-        for each in columns
-        if each.field.type[1] != "S"
-    ]
-
-
-def packed_colour(channels: Sequence[Column], type: str) -> Column:
-    """PCL's four bytes, from channels of one byte."""
-
-    def values(records: Records) -> NDArray[Any]:
-        shifted = [each.values(records).astype("<u4") << by for each, by in zip(channels, _PACKED_SHIFTS, strict=False)]
-        return np.bitwise_or.reduce(shifted).view(type)
-
-    origins = tuple(name for each in channels for name in each.origins)
-    return Column(Field("rgba"[: len(channels)], type), values, origins)
-
-
-def _unpacked(packed: Column, shift: int) -> Column:
-    bits = packed.field.type[0] + "u4"
-    return replace(packed.typed("|u1"), values=lambda records: packed.values(records).view(bits) >> shift & 255)
-
-
-def _scaled(steps: Column, scale: float, offset: float) -> Column:
-    return replace(steps.typed("<f8"), values=lambda records: steps.values(records) * np.float64(scale) + offset)
+def _differ(exact: NDArray[Any], rounded: NDArray[Any], tolerance: float) -> bool:
+    return bool((abs(rounded - exact) > tolerance if exact.dtype.kind == "f" else rounded != exact).any())
 
 
 def _is_number(field: Field) -> bool:

@@ -1,12 +1,13 @@
 """Putting positions on a LAS file's grid, and choosing that grid for a cloud that has none."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from pcgc.arrays import Floats
 from pcgc.errors import OutputError
-from pcgc.layout import LasFrame, Layout
+from pcgc.layout import LasFrame, Layout, Triple
 
 _INT32 = np.iinfo(np.int32)
 _SHORT_DECIMALS = 9
@@ -15,21 +16,29 @@ _DEGREE_DECIMALS = 7  # about a centimetre, and the most at which 32 bits reach 
 _METRES_IN_A_DEGREE = 111_700  # at most
 
 
-def steps_of(positions: Floats, frame: LasFrame, tolerance: float) -> Floats:
+def along_axes(tolerance: float, layout: Layout) -> Triple:
+    """In each axis's own unit. The tolerance of a geographic cloud is in metres."""
+    if not layout.geographic:
+        return tolerance, tolerance, tolerance
+    return tolerance / _METRES_IN_A_DEGREE, tolerance / _METRES_IN_A_DEGREE, tolerance / layout.height_unit
+
+
+def steps_of(positions: Floats, frame: LasFrame, tolerance: Triple) -> Floats:
     """Whole numbers within int32. What lies past an end by no more than `tolerance` and a step goes to that end."""
     steps = np.empty((3, len(positions)))
     for axis, (scale, offset) in enumerate(zip(frame.scale, frame.offset, strict=True)):
         with np.errstate(all="ignore"):
             np.rint((positions[:, axis] - offset) / scale, out=steps[axis])
-        slack = 1 + tolerance / scale
+        slack = 1 + tolerance[axis] / scale
         if not _INT32.min - slack <= steps[axis].min(initial=0) <= steps[axis].max(initial=0) <= _INT32.max + slack:
             raise cannot_hold(frame)
     return steps.clip(_INT32.min, _INT32.max, out=steps).T
 
 
-def check_usable(frame: LasFrame) -> None:
-    if not (np.isfinite([frame.scale, frame.offset]).all() and min(frame.scale) > 0):
-        raise cannot_hold(frame)
+def is_usable(frame: LasFrame) -> bool:
+    """Whether the scales are positive, and every int32 stands for a finite position."""
+    pairs = zip(frame.scale, frame.offset, strict=True)
+    return all(scale > 0 and math.isfinite(scale * 2.0**31 + abs(offset)) for scale, offset in pairs)
 
 
 def cannot_hold(frame: LasFrame) -> OutputError:
@@ -86,13 +95,9 @@ class FrameSurvey:
     """Sees every point, and then gives a grid whose scales are powers of ten."""
 
     def __init__(self, layout: Layout, tolerance: float) -> None:
-        """The tolerance of a geographic cloud is in metres."""
         self._tolerance = tolerance
-        if layout.geographic:
-            ground = _Axes(slice(2), layout, tolerance / _METRES_IN_A_DEGREE)
-            self._groups = [ground, _Axes(slice(2, 3), layout, tolerance / layout.height_unit)]
-        else:
-            self._groups = [_Axes(slice(3), layout, tolerance)]
+        columns = [slice(0, 2), slice(2, 3)] if layout.geographic else [slice(0, 3)]
+        self._groups = [_Axes(each, layout, along_axes(tolerance, layout)[each.start]) for each in columns]
 
     def add(self, positions: Floats) -> None:
         for group in self._groups if len(positions) else ():
@@ -110,6 +115,7 @@ class FrameSurvey:
         places = [each[0] if each else group.finest() for group, each in zip(self._groups, fitting, strict=True)]
         if len(places) > 1:  # with no datum to name, only the scales can show a reader that these are degrees
             places[0] = self._groups[0].finest(max(places[0], _DEGREE_DECIMALS, places[1] + 3))
+            places[1] = places[1] if fitting[1] else min(places[1], places[0] - 3)
         offsets = (group.offset_at(each) or () for group, each in zip(self._groups, places, strict=True))
         x, y, z = (value for offset in offsets for value in offset)
         return LasFrame((_scale(places[0]), _scale(places[0]), _scale(places[-1])), (x, y, z)), not all(fitting)

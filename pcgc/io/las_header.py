@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pcgc.errors import InputError
+from pcgc.errors import InputError, OutputError
+from pcgc.io.las_records import FIRST_MODERN_FORMAT
+from pcgc.layout import LasFrame
 
 SIGNATURE = b"LASF"
 COMPRESSED = 0x80  # in the header's point format
 SELECTS_WKT = 0x10  # in its global encoding
 MAX_VLR_BYTES = 0xFFFF  # longer ones must be extended records, which came with LAS 1.4
+MAX_LEGACY_COUNT = 2**32 - 1  # of points, before LAS 1.4
 SHORTEST_HEADER = 227
 
 _HEADER = np.dtype(
@@ -131,6 +134,10 @@ class Header:
         return int(self.values["count"]) or int(self.values["legacy_count"])
 
     @property
+    def grid(self) -> LasFrame:
+        return LasFrame(tuple(self.values["scale"].tolist()), tuple(self.values["offset"].tolist()))
+
+    @property
     def selects_wkt(self) -> bool:
         return bool(self.values["global_encoding"] & SELECTS_WKT)
 
@@ -160,9 +167,12 @@ class Header:
 
     def set_counts(self, count: int, by_return: list[int]) -> None:
         """`by_return` has the numbers of first to fifteenth returns."""
+        before_1_4 = _known_size(self.values) < _HEADER.itemsize
+        if before_1_4 and count > MAX_LEGACY_COUNT:
+            raise OutputError(f"its version of LAS cannot hold {count:,} points")
         self.values["count"], self.values["by_return"] = count, by_return
         # LAS 1.4 wants these zero where older programs could not read the file.
-        legacy = _known_size(self.values) < _HEADER.itemsize or (self.point_format < 6 and count < 2**32)
+        legacy = before_1_4 or (self.point_format < FIRST_MODERN_FORMAT and count <= MAX_LEGACY_COUNT)
         self.values["legacy_count"], self.values["legacy_by_return"] = (count, by_return[:5]) if legacy else (0, 0)
 
     def head(self, tail_start: int = 0) -> bytes:

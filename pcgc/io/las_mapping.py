@@ -71,14 +71,14 @@ class FieldSurvey:
             seen.add(records[name])
 
     def choose(self, *, modern: bool) -> Mapping:
-        """The smallest point format among those that have a place for the most fields."""
+        """The smallest point format among those that have a place for the classes, and for the most fields."""
         lost: list[str] = []
         colours, coloured = self._colours(lost)
         formats = [number for number in _FORMATS if number >= FIRST_MODERN_FORMAT or not modern]
         if colours:
             formats = [number for number in formats if Field(COLOURS[0], "<u2") in standard_fields(number)]
-        point_format = max(formats, key=lambda number: len(self._placed(number)))
-        placed = self._placed(point_format)
+        options = {number: self._placed(number) for number in formats}
+        point_format, placed = max(options.items(), key=lambda item: ("classification" in item[1], len(item[1])))
         # Return 0 is invalid, and tools that keep first or last returns would drop every point.
         columns: dict[str, Column] = {"return_number": _ones, "number_of_returns": _ones}
         columns |= {target: partial(column, name, None) for target, name in placed.items()} | colours
@@ -113,8 +113,10 @@ class FieldSurvey:
                 return {name: partial(_packed_byte, packed, 2 - at, 257) for at, name in enumerate(COLOURS)}, (packed,)
             return {}, ()
         kind = self._layout.field(self._channels[0]).type[1:]
-        for full in (_FULL_COLOUR,) if kind == "u2" else (1, 255, _FULL_COLOUR)[kind[0] != "f" :]:
-            if all(self._ranges[name].within(0, full) for name in self._channels):
+        ranges = [self._ranges[name] for name in self._channels]
+        likeliest_first = [1] * (kind[0] == "f") + [255] * (kind != "u2") + [_FULL_COLOUR]
+        for full in likeliest_first:
+            if all(seen.within(0, full) and (seen.whole or full == 1) for seen in ranges):
                 pairs = zip(COLOURS, self._channels, strict=True)
                 return {to: partial(_channel, name, _FULL_COLOUR // full, lost) for to, name in pairs}, self._channels
         return {}, ()

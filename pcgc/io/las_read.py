@@ -1,6 +1,7 @@
 """Reading LAS, LAZ and COPC."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import BinaryIO
 
@@ -10,10 +11,12 @@ from pcgc.cloud import CHUNK_BYTES, Pieces, Source, dtype_of
 from pcgc.errors import InputError
 from pcgc.io import las_extra_bytes, las_unzip, las_zip
 from pcgc.io.claims import check_bytes_left, check_point_count, file_size
+from pcgc.io.las_frame import is_usable
 from pcgc.io.las_geographic import height_unit_if_geographic
 from pcgc.io.las_header import SHORTEST_HEADER, SIGNATURE, Header, head_size
 from pcgc.io.las_records import AXES, Packed, unpack
-from pcgc.layout import Envelope, LasFrame, Layout
+from pcgc.layout import Envelope, Layout
+from pcgc.limits import MAX_ENVELOPE_BYTES
 from pcgc.stream import las_crs
 
 _PIECE_BYTES = CHUNK_BYTES // 32  # so that unpacking stays within the processor's cache
@@ -25,10 +28,9 @@ def read(file: BinaryIO) -> Source:
     header = Header.parse(head)
     fields = las_extra_bytes.fields_of(header)
     check_point_count(header.count)
-    scale, offset = header.values["scale"], header.values["offset"]
-    with np.errstate(all="ignore"):
-        if not (np.isfinite(scale * 2.0**31 + abs(offset)).all() and (scale > 0).all()):
-            raise InputError(f"its scale {scale.tolist()} or offset {offset.tolist()} is not usable")
+    grid = header.grid
+    if not is_usable(grid):
+        raise InputError(f"its scale {grid.scale} or offset {grid.offset} is not usable")
 
     rows = _PIECE_BYTES // header.record_size
     if header.compressed:
@@ -41,12 +43,12 @@ def read(file: BinaryIO) -> Source:
     header.parse_tail(tail)
 
     crs = [las_crs.Record(*vlr.kind, vlr.data) for vlr in header.records if vlr.user in las_crs.USERS]
-    height_unit = height_unit_if_geographic(crs, header.selects_wkt, scale.tolist(), header.values["box"])
+    height_unit = height_unit_if_geographic(crs, header.selects_wkt, grid.scale, header.values["box"])
     layout = Layout(
         fields,
         AXES,
         header.count,
-        las=LasFrame(tuple(scale.tolist()), tuple(offset.tolist()), las_crs.pack(crs, header.selects_wkt)),
+        las=replace(grid, crs=las_crs.pack(crs, header.selects_wkt)),
         geographic=height_unit is not None,
         height_unit=height_unit or 1.0,
         envelope=Envelope(head, tail, _holds(header)),
@@ -68,6 +70,11 @@ def _read_head(file: BinaryIO) -> bytes:
 
 
 def _read_from(file: BinaryIO, position: int) -> bytes:
+    if (size := file_size(file) - position) > MAX_ENVELOPE_BYTES:
+        raise InputError(
+            f"it holds {size:,} bytes after its points, and the limit is {MAX_ENVELOPE_BYTES:,}; "
+            "move its waveform data to a .wdp file"
+        )
     file.seek(min(position, file_size(file)))
     return file.read()
 
@@ -77,10 +84,12 @@ def _read_plain_tail(file: BinaryIO, header: Header) -> bytes:
     values, end = header.values, header.tail_start
     file.seek(int(values["points_start"]))
     check_bytes_left(file, header.count * header.record_size, f"{header.count:,} points")
-    trailers = (int(values["waveform_start"]), int(values["evlr_start"]) if values["evlr_count"] else 0)
-    spare = min([file_size(file), *(position for position in trailers if position >= end)]) - end
+    ends = [file_size(file)]
+    ends += [int(values["waveform_start"])] if int(values["waveform_start"]) >= end else []  # any other is stale
+    ends += [int(values["evlr_start"])] if values["evlr_count"] and values["evlr_start"] >= file.tell() else []
+    spare = min(ends) - end
     file.seek(end)
-    if spare >= header.record_size and (spare > CHUNK_BYTES or file.read(spare).strip(b"\0")):
+    if spare < 0 or spare > CHUNK_BYTES or (spare >= header.record_size and file.read(spare).strip(b"\0")):
         held = header.count + spare // header.record_size
         raise InputError(f"its header claims {header.count:,} points but it holds {held:,}; repair the header's count")
     return _read_from(file, end)

@@ -21,11 +21,12 @@ _LAYERS = {10: 9, 11: 1, 12: 2, 13: 1}  # by item type; extra bytes have one eac
 _EMPTY_CHUNK_BYTES = 128  # some writers leave a chunk in a file of no points
 _ENDLESS = 2**32 - 2
 _DAMAGED = "its compressed points are truncated or damaged"
+_DAMAGED_TABLE = "the table of its compressed chunks is damaged"
 
 
 class _Chunk(NamedTuple):
     start: int
-    size: int | None  # unknown without a table
+    size: int  # 0 in a pointwise file, which does not tell
     points: int
 
 
@@ -39,7 +40,7 @@ class Compressed:
     @property
     def end(self) -> int:
         """The chunks reach at least this far."""
-        ends = (chunk.start + (chunk.size or 0) for chunk in self.chunks)
+        ends = (chunk.start + chunk.size for chunk in self.chunks)
         return max(ends, default=int(self.header.values["points_start"]))
 
     def pieces(self, rows: int) -> Iterator[Packed]:
@@ -51,24 +52,23 @@ class Compressed:
     def _by_lazrs(self, chunk: _Chunk, rows: int) -> Iterator[Packed]:
         # A chunk alone is an unchunked stream, and told so, lazrs looks for no table.
         alone = self.description._replace(compressor=POINTWISE, chunk_size=_ENDLESS)
-        many = chunk.size is None and self.description.compressor == CHUNKED
         self.file.seek(chunk.start)
-        reader = lazrs.LasZipDecompressor(self.file, (self.description if many else alone).packed())
+        reader = lazrs.LasZipDecompressor(self.file, alone.packed())
         for piece in self._empty_pieces(chunk, rows):
             reader.decompress_many(piece.reshape(-1))
             position = self.file.tell()
             yield piece
             self.file.seek(position)  # another pass may have moved it
-        if chunk.size is not None and self.description.compressor == CHUNKED:
+        if self.description.compressor == CHUNKED:
             # LAZ has no checksum, but only the right number of undamaged points ends where the chunk does.
             reader.read_raw_bytes_into(following := bytearray(_TABLE_HEAD.size))
             self.file.seek(chunk.start + chunk.size)
             if following != self.file.read(len(following)):
-                raise InputError(f"{_DAMAGED}, or it holds more than the {self.header.count:,} that its header claims")
+                raise InputError(f"{_DAMAGED}, or are not the {self.header.count:,} that its header claims")
 
     def _by_laszip(self, chunk: _Chunk, rows: int) -> Iterator[Packed]:
         self.file.seek(chunk.start)
-        reader = las_zip.unzipper(self.file.read(chunk.size or 0), chunk.points, self.header, self.description)
+        reader = las_zip.unzipper(self.file.read(chunk.size), chunk.points, self.header, self.description)
         for piece in self._empty_pieces(chunk, rows):
             reader.decompress_into(piece.reshape(-1))
             yield piece
@@ -82,20 +82,17 @@ def locate(file: BinaryIO, header: Header) -> Compressed:
     """Find the chunks, and hold them against the header's count."""
     description, start = _description(header), int(header.values["points_start"])
     if description.compressor == POINTWISE:
-        chunks = [_Chunk(start, None, header.count)]
+        chunks = [_Chunk(start, 0, header.count)]
     else:
         with _decompressing():
-            table = _read_table(file, start, header, description)
-        if description.compressor == LAYERED:
-            chunks = list(_layered_chunks(file, start + TABLE_POSITION.size, table, header, description))
-        elif table is not None:
-            chunks = table
-        elif description.chunk_size in VARIABLE_CHUNKS:
-            raise InputError(f"{_DAMAGED}: the table of their chunks is missing")
-        else:
-            chunks = [_Chunk(start, None, header.count)]
+            chunks = _read_table(file, start, header, description)
+    if description.compressor == LAYERED:
+        chunks = [_layered_chunk(file, chunk, description) for chunk in chunks]
+    else:
+        for chunk in chunks:
+            _check_code(file, chunk.start + header.record_size)
     if (held := sum(chunk.points for chunk in chunks)) != header.count:
-        raise _miscounted(header, held > header.count)
+        raise _miscounted(header, more=held > header.count)
     return Compressed(file, header, description, [chunk for chunk in chunks if chunk.points])
 
 
@@ -117,8 +114,7 @@ def _description(header: Header) -> Description:
     return description
 
 
-def _read_table(file: BinaryIO, start: int, header: Header, description: Description) -> list[_Chunk] | None:
-    """None if the writer never got as far as the table."""
+def _read_table(file: BinaryIO, start: int, header: Header, description: Description) -> list[_Chunk]:
     for place in (start, max(file_size(file) - TABLE_POSITION.size, start)):  # the second if it could not seek
         file.seek(place)
         check_bytes_left(file, TABLE_POSITION.size, "its compressed points")
@@ -126,7 +122,7 @@ def _read_table(file: BinaryIO, start: int, header: Header, description: Descrip
         if position != -1:
             break
     if position <= start or (place != start and position > place):
-        return None
+        raise InputError(f"{_DAMAGED}: the table of their chunks is missing, as when a writer is interrupted")
     file.seek(start)
     check_bytes_left(file, position - start + _TABLE_HEAD.size, "its compressed points")
     file.seek(position)
@@ -134,42 +130,46 @@ def _read_table(file: BinaryIO, start: int, header: Header, description: Descrip
     if not header.count and position - start <= _EMPTY_CHUNK_BYTES:
         return []
     if count > (position - start) // header.record_size + 1:  # a chunk starts with a plain record
-        raise InputError("the table of its compressed chunks is damaged")
+        raise InputError(_DAMAGED_TABLE)
+    if count > header.count + 1:
+        raise _miscounted(header, more=True)
+    _check_code(file, position + _TABLE_HEAD.size)
     file.seek(position)
     chunks, left, start = [], header.count, start + TABLE_POSITION.size
     for points, size in lazrs.read_chunk_table_only(file, lazrs.LazVlr(description.packed())):
         if start + size > position:
-            raise InputError("the table of its compressed chunks is damaged")
-        if size > header.record_size:  # any other is empty
-            if description.chunk_size not in VARIABLE_CHUNKS:
-                points = min(description.chunk_size, max(left, 1))
+            raise InputError(_DAMAGED_TABLE)
+        if description.chunk_size not in VARIABLE_CHUNKS:
+            points = min(description.chunk_size, max(left, 1)) if size > header.record_size else 0
+        if points and size:
             chunks.append(_Chunk(start, size, points))
-            left -= points
-        start += size
+        start, left = start + size, left - points
     return chunks
 
 
-def _layered_chunks(
-    file: BinaryIO, start: int, table: list[_Chunk] | None, header: Header, description: Description
-) -> Iterator[_Chunk]:
-    """Each has its first record, its number of points, and the sizes of its layers, and so needs no table."""
+def _layered_chunk(file: BinaryIO, chunk: _Chunk, description: Description) -> _Chunk:
+    """It begins with its first record, its number of points, and the sizes of its layers."""
     layers = sum(_LAYERS.get(item.type, item.size) for item in description.items)
-    head, left = struct.Struct(f"<{header.record_size}x{1 + layers}I"), header.count
-    listed = iter(table or ())
-    while (entry := next(listed, None)) or (table is None and left > 0):
-        start = file.seek(entry.start if entry else start)
-        check_bytes_left(file, head.size, "its compressed points")
-        points, *sizes = head.unpack(file.read(head.size))
-        size = head.size + sum(sizes)
-        if not points or size > (entry.size if entry and entry.size else file_size(file) - start):
-            if entry and not left and entry.size and entry.size < head.size:  # lazrs ends some files with an empty one
-                continue
-            raise InputError(_DAMAGED)
-        yield _Chunk(start, size, points)
-        start, left = start + size, left - points
+    head = struct.Struct(f"<{sum(item.size for item in description.items)}x{1 + layers}I")
+    file.seek(chunk.start)
+    points, *sizes = head.unpack(file.read(head.size)) if chunk.size >= head.size else (0,)
+    if not points or head.size + sum(sizes) > chunk.size:
+        raise InputError(_DAMAGED)
+    start = chunk.start + head.size
+    for size in filter(None, sizes):
+        _check_code(file, start)
+        start += size
+    return chunk._replace(points=points)
 
 
-def _miscounted(header: Header, more: bool) -> InputError:
+def _check_code(file: BinaryIO, start: int) -> None:
+    """No arithmetic code begins so, since that value is outside the coder's range. lazrs would panic."""
+    file.seek(start)
+    if file.read(4) == b"\xff" * 4:
+        raise InputError(_DAMAGED)
+
+
+def _miscounted(header: Header, *, more: bool) -> InputError:
     holds = "more" if more else "fewer"
     return InputError(f"its header claims {header.count:,} points but it holds {holds}; repair the header's count")
 

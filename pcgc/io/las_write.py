@@ -12,7 +12,7 @@ from pcgc.cloud import Cloud, Source, chunk_rows, dtype_of, points_of
 from pcgc.errors import InputError, OutputError
 from pcgc.io import las_extra_bytes, las_frame, las_zip
 from pcgc.io.las_geographic import GEOTIFF_KEYS, WKT, scales_show_degrees
-from pcgc.io.las_header import MAX_VLR_BYTES, SELECTS_WKT, SIGNATURE, Header, Vlr
+from pcgc.io.las_header import MAX_LEGACY_COUNT, MAX_VLR_BYTES, SELECTS_WKT, SIGNATURE, Header, Vlr
 from pcgc.io.las_mapping import Column, FieldSurvey, column
 from pcgc.io.las_records import AXES, FIRST_MODERN_FORMAT, Packed, pack, standard_fields, standard_size
 from pcgc.layout import Field, Fit, LasFrame, Layout
@@ -35,8 +35,8 @@ class _Plan:
 def write(file: BinaryIO, source: Source, tolerance: float, *, compress: bool) -> tuple[str, ...]:
     """Return what LAS cannot hold. `tolerance` chooses the scale for a cloud that has no LAS frame."""
     layout = source.layout
-    if layout.las:
-        las_frame.check_usable(layout.las)
+    if layout.las and not las_frame.is_usable(layout.las):
+        raise las_frame.cannot_hold(layout.las)
     plan = _restored(layout) or _converted(source, tolerance)
     header, totals = plan.header, _Totals()
     pieces = totals.counting(_las_records(source, plan, tolerance), in_full=not plan.exact)
@@ -74,8 +74,7 @@ def _restored(layout: Layout) -> _Plan | None:
         raise OutputError("the stored LAS header is damaged") from None
     if not set(layout.other_fields) <= set(original[len(AXES) :]):
         return None
-    grid = [list(layout.las.scale), list(layout.las.offset)]
-    same_grid = [header.values["scale"].tolist(), header.values["offset"].tolist()] == grid
+    same_grid = header.grid == LasFrame(layout.las.scale, layout.las.offset)
     exact = same_grid and (envelope.fit, layout.fields, layout.count) == (Fit.EXACT, original, header.count)
     columns: dict[str, Column] = {field.name: partial(column, field.name, None) for field in layout.other_fields}
     return _Plan(header, layout.las, las_extra_bytes.keep_only(header, columns), columns, [], exact)
@@ -105,7 +104,8 @@ def _converted(source: Source, tolerance: float) -> _Plan:
     modern = mapping.point_format >= FIRST_MODERN_FORMAT
     size = standard_size(mapping.point_format) + sum(field.size for field in mapping.extras)
     # LAS 1.2, which every tool reads, unless something needs 1.4.
-    header = Header.new(4 if modern or evlrs or mapping.extras else 2, mapping.point_format, size)
+    minor = 4 if modern or evlrs or mapping.extras or layout.count > MAX_LEGACY_COUNT else 2
+    header = Header.new(minor, mapping.point_format, size)
     header.values["global_encoding"] = SELECTS_WKT if selects_wkt or (modern and not crs) else 0
     header.vlrs, header.evlrs = [vlr for vlr in vlrs if len(vlr.data) <= MAX_VLR_BYTES], evlrs
 
@@ -137,7 +137,7 @@ def _las_records(source: Source, plan: _Plan, tolerance: float) -> Iterator[Reco
         else:
             positions, is_point = points_of(records, layout)
             records = records if is_point.all() else records[is_point]
-            steps = list(las_frame.steps_of(positions, plan.frame, tolerance).T)
+            steps = list(las_frame.steps_of(positions, plan.frame, las_frame.along_axes(tolerance, layout)).T)
         converted = np.zeros(len(records), dtype)
         for axis, values in zip(AXES, steps, strict=True):
             converted[axis] = values

@@ -13,7 +13,7 @@ from pcgc.errors import InputError
 from pcgc.io.arrays import POSITION_NAMES, cloud_from_array
 from pcgc.io.claims import check_point_count
 from pcgc.io.names import AXES, CHANNELS, NORMALS, distinct, named_axes
-from pcgc.io.npy import read_header
+from pcgc.io.npy_header import read_header
 from pcgc.io.records import cloud_of
 from pcgc.io.unnamed import check_axes_come_first
 from pcgc.layout import Envelope

@@ -9,7 +9,8 @@ from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
 from pcgc.io.names import AXES, CHANNELS, NORMALS, unnamed
 from pcgc.io.records import cloud_of
-from pcgc.io.text_rows import Lines, RowParser, as_count, in_narrowest_type
+from pcgc.io.text_rows import Lines, RowParser, as_count
+from pcgc.io.text_types import in_narrowest_type
 from pcgc.layout import Envelope
 
 # The counts may follow the keyword on its line; ModelNet's files even leave out the space.

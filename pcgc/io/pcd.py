@@ -12,11 +12,13 @@ from pcgc import roles
 from pcgc.cloud import Cloud, Source, dtype_of
 from pcgc.errors import InputError
 from pcgc.io.claims import MAX_HEADER_BYTES, check_bytes_left, padding_from
-from pcgc.io.export import Column, Export, header_numbers, packed_colour, reading_envelope
+from pcgc.io.columns import Column, bits_of, header_numbers, packed_colour
+from pcgc.io.export import Export, reading_envelope
 from pcgc.io.pcd_header import BINARY, COMPRESSED, NO_VIEWPOINT, TEXT, Header, parse_header
 from pcgc.io.records import StoredRecords, checked, cloud_of, layout_of, write_records
-from pcgc.io.text_output import write_rows
-from pcgc.io.text_rows import DeclaredParser, Lines, fits_type
+from pcgc.io.text_output import fits_declared, write_rows
+from pcgc.io.text_rows import Lines
+from pcgc.io.text_types import DeclaredParser, fits_type
 from pcgc.layout import Envelope, Fit, Layout
 
 _NORMALS = ("normal_x", "normal_y", "normal_z")
@@ -48,9 +50,8 @@ def write(file: BinaryIO, source: Source, *, as_text: bool) -> tuple[str, ...]:
         encoding = TEXT if as_text else BINARY if envelope.fit == Fit.OTHER_ROWS else old.encoding
         if layout.count * layout.record_size >= _MAX_COMPRESSED_BYTES and encoding == COMPRESSED:
             encoding = BINARY
-        stated = (old.fields, old.count, old.width, old.holds, old.encoding, Fit.EXACT)
-        if stated == (layout.fields, layout.count, layout.width, envelope.holds, encoding, envelope.fit):
-            head = envelope.head if encoding == BINARY else b"\n".join([*envelope.head.splitlines(), b""])
+        if encoding == old.encoding and _describes(old, layout):
+            head = envelope.head if encoding == BINARY else b"\n".join([*filter(None, envelope.head.splitlines()), b""])
             _write_body(file, head, source, encoding)
             file.write(envelope.tail)
             return ()
@@ -65,13 +66,21 @@ def write(file: BinaryIO, source: Source, *, as_text: bool) -> tuple[str, ...]:
         return export.lost(carried, shape=bool(width))
 
 
+def _describes(header: Header, layout: Layout) -> bool:
+    stated = (header.count, header.width, header.holds, Fit.EXACT)
+    if stated != (layout.count, layout.width, layout.envelope.holds, layout.envelope.fit):
+        return False
+    return fits_declared(layout.fields, header.fields) if header.encoding == TEXT else layout.fields == header.fields
+
+
 def _read_text(file: BinaryIO, header: Header, layout: Layout) -> Cloud:
     with Lines(file, header.line_count) as lines:
         fields = DeclaredParser(layout).read_fields(lines)
         lines.expect_end()
     # Some programs declare the packed colour a float and print its bits as a whole number.
-    if (packed := roles.packed_colour_name(layout)) and fields[packed].dtype == np.float64:
-        fields[packed] = fields[packed].astype("<u4" if fits_type(fields[packed], "<u4") else "<f8")
+    packed = roles.packed_colour_name(layout)
+    if packed and fields[packed].dtype == np.float64 and fits_type(fields[packed], "<u4"):
+        fields[packed] = fields[packed].astype("<u4")
     return cloud_of(fields, layout.envelope, layout.width)
 
 
@@ -116,12 +125,8 @@ def _columns(export: Export, encoding: str) -> list[Column]:
     if export.is_own or (packed and not roles.channel_names(export.layout)):
         columns = export.all_stored() if export.is_own else export.with_rest(export.axes() + export.normals(_NORMALS))
         return header_numbers(
-            _as_bits(each) if each.origins == (packed,) and encoding == TEXT else each for each in columns
+            bits_of(each) if each.origins == (packed,) and encoding == TEXT else each for each in columns
         )
     channels = export.byte_colours()
     colour = [packed_colour(channels, "<f4" if len(channels) == 3 and encoding != TEXT else "<u4")] if channels else []
     return header_numbers(export.with_rest(export.axes() + export.normals(_NORMALS) + colour))
-
-
-def _as_bits(packed: Column) -> Column:
-    return replace(packed.typed("<u4"), values=lambda records: packed.values(records).view(packed.field.type[0] + "u4"))

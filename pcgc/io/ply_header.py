@@ -1,6 +1,7 @@
 """The header of a PLY file. plyfile reads a header only together with all the data that it claims."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -12,12 +13,12 @@ from pcgc.layout import Field
 TEXT, LITTLE_ENDIAN = "ascii", "binary_little_endian"
 
 _BYTE_ORDERS = {TEXT: "<", LITTLE_ENDIAN: "<", "binary_big_endian": ">"}
-_TYPE_NAMES = {
-    "i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint", "f4": "float", "f8": "double",
-    "i8": "int64", "u8": "uint64",  # outside the standard, but exporters built on numpy write them
-}  # fmt: skip
+_TYPE_NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}
+_TYPE_NAMES |= {"f4": "float", "f8": "double"}
+_TYPE_NAMES |= {"i8": "int64", "u8": "uint64"}  # outside the standard, but exporters built on numpy write them
 _TYPES = {name: type for type, usual in _TYPE_NAMES.items() for name in (usual, np.dtype(type).name)}
 _PLAIN_NAMES = {"face": "faces", "tristrips": "faces", "edge": "edges"}
+_APART_FROM_ROWS = ("comments", "camera", "material")  # any other element may count the vertices
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,10 @@ class Element:
         return [each for each in self.properties if each.length]
 
     @property
+    def list_names(self) -> tuple[str, ...]:
+        return distinct(each.name for each in self.lists)
+
+    @property
     def rows(self) -> int:
         """Those that take any room."""
         return self.count if self.properties else 0
@@ -69,13 +74,22 @@ class Header:
     def byte_order(self) -> str:
         return _BYTE_ORDERS[self.encoding]
 
-    @property
+    @cached_property
     def vertex_place(self) -> int:
         return [each.name.lower() for each in self.elements].index("vertex")
 
     @property
     def vertex(self) -> Element:
         return self.elements[self.vertex_place]
+
+    @property
+    def holds(self) -> tuple[str, ...]:
+        others = [each.plain_name for each in self.elements if each is not self.vertex and each.rows]
+        return tuple(dict.fromkeys(["comments"] * bool(self.comments) + [*others, *self.vertex.list_names]))
+
+    @property
+    def by_row(self) -> tuple[str, ...]:
+        return tuple(item for item in self.holds if item not in _APART_FROM_ROWS)
 
     def composed(self) -> bytes:
         lines = ["ply", f"format {self.encoding} 1.0", *self.comments]

@@ -2,6 +2,7 @@
 
 import struct
 from array import array
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,16 @@ from pcgc.errors import InputError
 from pcgc.io.ply_header import Element
 
 Bytes = NDArray[np.uint8]
+
+
+def bodies_of(content: bytes, elements: Sequence[Element]) -> list[Bytes]:
+    """The bytes of each of the elements that `content` begins with."""
+    data, bodies = np.frombuffer(content, np.uint8), []
+    for element in elements:
+        size = element.rows * sum(_gaps(element)) + int(list_sizes(data, element).sum())
+        bodies.append(data[:size])
+        data = data[size:]
+    return bodies
 
 
 def list_sizes(data: Bytes, element: Element) -> Ints:
@@ -37,10 +48,6 @@ def list_sizes(data: Bytes, element: Element) -> Ints:
     return _walk(data, element)
 
 
-def element_size(element: Element, sizes: Ints) -> int:
-    return element.rows * sum(_gaps(element)) + int(sizes.sum())
-
-
 def list_mask(element: Element, sizes: Ints) -> Bools:
     """For each byte of the rows, whether it belongs to a list."""
     runs = np.empty((len(sizes), 2 * sizes.shape[1] + 1), np.int64)
@@ -49,7 +56,7 @@ def list_mask(element: Element, sizes: Ints) -> Bools:
 
 
 def text_lines(data: Bytes, element: Element) -> list[bytes]:
-    """Each row as text. `list_sizes` must have accepted the data."""
+    """Each row as text. The data is one of `bodies_of`."""
     lines, position = [], 0
     for _ in range(element.rows):
         cells: list[float] = []

@@ -12,7 +12,8 @@ from pcgc.io.claims import check_point_count
 from pcgc.io.names import AXES, CHANNELS, NORMALS
 from pcgc.io.precision import short_decimals
 from pcgc.io.records import cloud_of
-from pcgc.io.text_rows import Lines, RowParser, as_count, in_narrowest_type
+from pcgc.io.text_rows import Lines, RowParser, as_count
+from pcgc.io.text_types import in_narrowest_type
 from pcgc.layout import Envelope
 
 _NAMES = (*AXES, "intensity", *CHANNELS, *NORMALS)

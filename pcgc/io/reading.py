@@ -21,6 +21,16 @@ if TYPE_CHECKING:
     from pcgc.arrays import Records
     from pcgc.cloud import Cloud, Source
 
+# Each module is imported on first use, so that a format costs only its own library.
+_MODULES = {
+    ".ply": "ply_read",
+    ".pcd": "pcd",
+    ".npy": "npy_read",
+    ".npz": "npz",
+    ".ptx": "ptx",
+    ".obj": "obj",
+    ".off": "off",
+}
 _SIGNATURES = {
     (".ply",): (b"ply\n", b"ply\r"),
     (".pcd",): (b"# .PCD", b"VERSION 0.7\nFIELDS"),
@@ -126,11 +136,10 @@ def _checked_suffix(suffix: str | None, start: bytes) -> str:
 
 
 def _source(file: BinaryIO, suffix: str, columns: Sequence[str] | None) -> Source:
-    # Each module is imported on first use, so that a format costs only its own library.
     if suffix in (".las", ".laz"):
         return import_module("pcgc.io.las_read").read(file)
     if suffix in SWEEP_SUFFIXES:
         return import_module("pcgc.io.sweep").read(file, columns, suffix)
     if suffix in TABLE_SUFFIXES:
         return import_module("pcgc.io.table_read").read(file, columns, suffix)
-    return import_module(f"pcgc.io{suffix}").read(file, columns)
+    return import_module(f"pcgc.io.{_MODULES[suffix]}").read(file, columns)

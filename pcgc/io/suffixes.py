@@ -25,7 +25,9 @@ def is_gzipped(path: PathLike) -> bool:
 def name_of(path: PathLike) -> str:
     """The path as text, if it is one at all."""
     try:
-        name = os.fsdecode(path)
+        name = os.fsdecode(os.fsencode(path))
+    except UnicodeError:
+        raise OptionError(f"{path!r} is not a file's name on this system") from None
     except TypeError:
         raise OptionError(f"a file is named by a str or a Path, not by {type(path).__name__}") from None
     if "\0" in name:

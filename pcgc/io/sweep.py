@@ -9,7 +9,8 @@ from pcgc.arrays import Floats
 from pcgc.cloud import Source
 from pcgc.errors import InputError
 from pcgc.io.claims import file_size
-from pcgc.io.export import Column, Export, single_values
+from pcgc.io.columns import Column, single_values
+from pcgc.io.export import Export
 from pcgc.io.names import AXES
 from pcgc.io.records import StoredRecords, checked, layout_of, write_records
 from pcgc.layout import Envelope, Field
@@ -56,7 +57,7 @@ def write(file: BinaryIO, source: Source, suffix: str, tolerance: float) -> tupl
             export.narrowed(each, "<f4", tolerance if set(each.origins) & set(layout.axes) else 0) for each in columns
         ]
         write_records(file, export.source(columns))
-        return export.lost()
+        return export.lost(named=False)
 
 
 def _doubt(rows: Floats) -> str | None:

@@ -23,22 +23,13 @@ class FoundText(Exception):
 
 
 class TableParser(RowParser):
-    def __init__(
-        self,
-        width: int,
-        texts: Collection[int],
-        axes: list[int],
-        start: TableStart,
-        head: list[str],
-        *,
-        has_tracks: bool,
-    ) -> None:
-        super().__init__(width, texts)
+    def __init__(self, head: list[str], start: TableStart, axes: list[int], texts: Collection[int]) -> None:
+        super().__init__(start.width, texts)
         self.delimiter = start.delimiter
-        self.tries_numpy = not has_tracks
+        self.tries_numpy = not start.has_tracks
         self.tracks: list[str] = []
         self.has_blanks = False
-        self._axes, self._first_row, self._has_tracks = axes, start.first_row, has_tracks
+        self._axes, self._first_row, self._has_tracks = axes, start.first_row, start.has_tracks
         self._headings = {line.strip() for line in head[: start.first_row]}
         counts = [count_in(split(line, self.delimiter)) for line in head[: start.first_row]]
         self.claimed = next((count for count in reversed(counts) if count is not None), None)
@@ -49,7 +40,12 @@ class TableParser(RowParser):
         file.seek(0)
         with Lines(file) as lines:
             lines.take(self._first_row)
-            return self.read_to_end(lines)
+            rows = self.read_to_end(lines)
+        if self.claimed not in (None, len(rows)):
+            raise InputError(
+                f"it claims {self.claimed:,} points but holds {len(rows):,}; it is truncated, or the count is wrong"
+            )
+        return rows
 
     def parse_clean(self, block: list[str]) -> Floats | None:
         text = "".join(block).lower() if min(self._axes) and self.texts else ""

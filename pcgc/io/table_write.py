@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from pcgc import roles
 from pcgc.cloud import Source
-from pcgc.io.export import Column, Export, reading_envelope, single_values
+from pcgc.io.columns import Column, single_values
+from pcgc.io.export import Export, reading_envelope
 from pcgc.io.names import AXES, NORMALS, say_degrees
 from pcgc.io.precision import short_decimals
 from pcgc.io.records import bytes_of
@@ -62,7 +63,8 @@ def _columns(export: Export, suffix: str) -> list[Column]:
     if export.is_own and not layout.scaled_by and keeps_names == layout.geographic:
         return export.all_stored()
     height = _DEGREES[2] + "_ft" * (layout.height_unit < 1)
-    axes = export.axes(layout.axes if keeps_names else (*_DEGREES[:2], height) if layout.geographic else AXES)
+    names = layout.axes if keeps_names else (*_DEGREES[:2], height) if layout.geographic else AXES
+    axes = export.axes(AXES if suffix == ".pts" else names)  # PTS begins with its count, so it has no heading
     if frame := layout.scaled_by:  # so that 3 × 0.1 is printed as 0.3
         axes = [
             _rounded(each, short_decimals(np.array(pair)))
@@ -82,7 +84,7 @@ def _heading(names: list[str], spelling: Spelling, suffix: str, *, was_there: bo
     line = spelling.delimiter.join(cells)
     if was_there or suffix == ".csv":
         return [line]
-    is_plain = names == list(AXES) or (suffix in _FIXED_COLUMNS and not say_degrees(names) and tuple(names[:3]) == AXES)
+    is_plain = names == list(AXES) or (suffix in _FIXED_COLUMNS and names[:3] == list(AXES))
     return [] if is_plain else [f"# {line}"]
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pcgc.cloud import Source
 from pcgc.io.precision import are_whole, shortest_decimals
 from pcgc.io.records import all_chunks
+from pcgc.layout import Field
 
 _CELLS_AT_ONCE = 1 << 18
 _NEEDS_QUOTES = re.compile(rb'[",;|\t]|(^|\s)(#|//)|^\s|\s$')
@@ -45,6 +46,12 @@ def write_rows(file: BinaryIO, source: Source, spelling: Spelling | None = None,
             template * len(records) % tuple(chain.from_iterable(zip(*(cells for _, cells in columns), strict=True)))
         )
         done += len(records)
+
+
+def fits_declared(fields: Sequence[Field], declared: Sequence[Field]) -> bool:
+    """Whether rows of these fields can stand under a header. Text may have more digits than its declared types."""
+    numbers = [(field.name, field.count) for field in fields if field.type[1] in "iuf"]
+    return len(fields) == len(declared) and numbers == [(field.name, field.count) for field in declared]
 
 
 def quoted(cell: bytes, delimiter: str) -> bytes:

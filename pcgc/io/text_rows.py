@@ -4,19 +4,16 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from itertools import islice
-from typing import Any, BinaryIO, Self
+from typing import BinaryIO, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pcgc.arrays import Floats
 from pcgc.cloud import EXACT_INTEGERS, inexact_integer
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
-from pcgc.io.precision import are_printed_floats, are_whole
-from pcgc.layout import Layout
 
 BLOCK_LINES = 1 << 15
 
@@ -25,7 +22,6 @@ _EXCEL_ERROR = r"(?:N/A|DIV/0!|VALUE!|REF!|NUM!|NULL!|NAME\?)"
 _COMMENT = re.compile(rf"(^|\s)(#(?!{_EXCEL_ERROR})|//).*|\x1a")
 _NO_VALUE = re.compile(rf"|#{_EXCEL_ERROR}|n/?a|null|none|[-+]?nan\(\w*\)|[-+]?1\.#(ind|inf|[qs]nan)0*", re.IGNORECASE)
 _MAY_BE_COMMENT = re.compile(r"(?<!\S)(#|//)|\x1a")
-_INTEGER_TYPES = ("|u1", "<u2", "<i2", "<i4", "<u4", "<i8")
 _INTEGER = re.compile(r"[-+]?\d{1,40}")
 _PAST_INTEGERS = 1e38  # so that a raster's mark for no data is not taken for one
 
@@ -45,31 +41,6 @@ def parse_number(cell: str) -> float | None:
 
 def as_count(cell: str) -> int | None:
     return int(cell) if cell.isdecimal() and len(cell) < 20 else None
-
-
-def fits_type(numbers: Floats, type: str) -> bool:
-    """Whether an integer type holds all the numbers."""
-    limits = np.iinfo(type)
-    return are_whole(numbers) and bool(limits.min <= numbers.min(initial=0) and numbers.max(initial=0) <= limits.max)
-
-
-def in_narrowest_type(numbers: Floats) -> NDArray[Any]:
-    """As integers, if they are all whole."""
-    if not are_whole(numbers):
-        return numbers
-    least, most = numbers.min(initial=0), numbers.max(initial=0)
-    return numbers.astype(
-        next(each for each in _INTEGER_TYPES if np.iinfo(each).min <= least and most <= np.iinfo(each).max)
-    )
-
-
-def wide_integers(cells: Sequence[str], type: str) -> NDArray[Any] | None:
-    """The cells in an integer type of 64 bits, if it holds them all. As float64 they would be rounded."""
-    try:
-        numbers, limits = [int(cell) for cell in cells], np.iinfo(type)
-    except ValueError:
-        return None
-    return np.array(numbers, type) if all(limits.min <= number <= limits.max for number in numbers) else None
 
 
 class Lines:
@@ -219,45 +190,6 @@ class RowParser:
             f"expected {self.width} values but found {len(cells)} in {' '.join(cells)[:60]!r}; "
             "the file is truncated, or that line needs correcting"
         )
-
-
-class DeclaredParser(RowParser):
-    """Rows whose header gives their types and their number."""
-
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._places: dict[str, range] = {}
-        width = 0
-        for field in layout.fields:
-            self._places[field.name] = range(width, width + field.count)
-            width += field.count
-        wide = [at for field in layout.fields if field.type[1:] in ("i8", "u8") for at in self._places[field.name]]
-        super().__init__(width, wide)
-
-    def read_fields(self, lines: Lines) -> dict[str, NDArray[Any]]:
-        """Each in its declared type, or as float64 where that type could not have printed it."""
-        rows, layout = self.read(lines, self._layout.count), self._layout
-        fields = {}
-        for field in layout.fields:
-            places = self._places[field.name]
-            values = rows[:, places.start : places.stop]
-            if places.start in self.texts:
-                values = np.column_stack([self._wide(self.texts[place], field.type) for place in places])
-            elif (
-                fits_type(values, field.type)
-                if field.is_integer
-                else field.type == "<f4" and are_printed_floats(values)
-            ):
-                values = values.astype(field.type)
-            fields[field.name] = values
-        singles = [axis for axis in layout.axes if layout.field(axis).type == "<f4"]
-        if any(fields[axis].dtype == np.float64 for axis in singles):
-            fields.update({axis: rows[:, self._places[axis].start] for axis in singles})
-        return fields
-
-    def _wide(self, cells: list[str], type: str) -> NDArray[Any]:
-        integers = wide_integers(cells, type)
-        return np.array([self.number(cell, 0) for cell in cells]) if integers is None else integers
 
 
 def _holds_row(line: str) -> bool:

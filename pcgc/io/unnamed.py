@@ -40,17 +40,27 @@ def check_axes_come_first(rows: Floats, names: Sequence[str]) -> None:
     rows, width = _finite(rows), rows.shape[1]
     if width > _MOST_COLUMNS:
         raise InputError(f"nothing shows that its {width} columns are a point's; if they are, {NAME_THE_COLUMNS}")
-    if width == 3 or len(rows) < 3 or (names[3] in (NORMALS[0], CHANNELS[0]) and width in (6, 9)):
+    if width == 3 or len(rows) < 3 or names[3] in (NORMALS[0], CHANNELS[0]):
+        return
+    if width in (6, 9) and not (abs(rows[:, 3:6]) > 1).any():  # a direction, or a colour from 0 to 1
         return
     steps, whole = np.diff(rows[:, 0]), [are_whole(column) for column in rows.T[:5]]
     rises = (steps >= 0).all() and np.mean(steps > 0) > 0.5
     precedes_point = whole[:4] == [True, False, False, False] or whole == [True, True, False, False, False]
     if len(rows) >= _ROWS_BEYOND_CHANCE:
-        is_doubtful = rises or (precedes_point and names[3] != NORMALS[0])
+        is_doubtful = rises or precedes_point
     else:
         is_doubtful = whole[0] and ((steps == 1).all() or (rises and precedes_point))
     if is_doubtful:
         raise InputError(f"its first column may be x, a time or a point's number; {NAME_THE_COLUMNS}")
+
+
+def check_no_other_position(rows: Floats, names: Sequence[str]) -> None:
+    """Refuse three more measurements side by side, which could as well be the position."""
+    rows = np.nan_to_num(_finite(rows))
+    measured = [name == unnamed(at) and not are_whole(rows[:, at]) for at, name in enumerate(names)]
+    if any(all(measured[at : at + 3]) and (abs(rows[:, at : at + 3]) > 1).any() for at in range(len(names) - 2)):
+        raise InputError(f"nothing shows which of its {len(names)} columns are x, y and z; {NAME_THE_COLUMNS}")
 
 
 def _finite(rows: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib import import_module
@@ -60,7 +60,7 @@ def write(
 
 def _check_options(ascii: object, force: object, las: object, tolerance: object) -> None:
     for name, flag in (("ascii", ascii), ("force", force)):
-        if not hasattr(flag, "__bool__") or getattr(flag, "ndim", 0) or flag not in (True, False):
+        if not isinstance(flag, Hashable) or flag not in (True, False):
             raise OptionError(f"{name} must be True or False, not {flag!r}")
     if las is not None and not isinstance(las, LasFrame):
         raise OptionError(f"las must be a LasFrame, not {type(las).__name__}")
@@ -107,8 +107,10 @@ def _write(file: BinaryIO, source: Source, suffix: str, as_text: bool, tolerance
     if suffix in TABLE_SUFFIXES:
         return import_module("pcgc.io.table_write").write(file, source, suffix)
     if suffix == ".npy":
-        return import_module("pcgc.io.npy").write(file, source)
-    return import_module(f"pcgc.io{suffix}").write(file, source, as_text=as_text)
+        return import_module("pcgc.io.npy_write").write(file, source)
+    return import_module("pcgc.io.ply_write" if suffix == ".ply" else "pcgc.io.pcd").write(
+        file, source, as_text=as_text
+    )
 
 
 @contextmanager

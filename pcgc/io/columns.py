@@ -1,0 +1,82 @@
+"""The columns of a file that is being written, each a function of the cloud's records."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.arrays import Records
+from pcgc.layout import Field
+
+Values = Callable[[Records], NDArray[Any]]
+_PACKED_SHIFTS = (16, 8, 0, 24)  # of red, green, blue and alpha
+
+
+@dataclass(frozen=True)
+class Column:
+    """A field of the file, and how its values follow from the cloud's records."""
+
+    field: Field
+    values: Values
+    origins: tuple[str, ...]  # the cloud's fields that it holds
+
+    def named(self, name: str) -> "Column":
+        return replace(self, field=replace(self.field, name=name))
+
+    def typed(self, type: str) -> "Column":
+        return replace(self, field=replace(self.field, type=type))
+
+
+def single_values(columns: Iterable[Column]) -> list[Column]:
+    """With a column for each value of a field that has several."""
+
+    def part(column: Column, place: int) -> Column:
+        field = Field(f"{column.field.name}_{place}", column.field.type)
+        return Column(field, lambda records: column.values(records)[:, place], column.origins)
+
+    return [
+        part(each, place) if each.field.count > 1 else each for each in columns for place in range(each.field.count)
+    ]
+
+
+def header_numbers(columns: Iterable[Column]) -> list[Column]:
+    """The numbers, as PLY and PCD declare them: little-endian, and named by one word of ASCII."""
+    types = {"b1": "u1", "f2": "f4"}
+    return [
+        each.typed(np.dtype("<" + types.get(each.field.type[1:], each.field.type[1:])).str).named(
+            re.sub(r"^_$", "field", re.sub(r"[^!-~]+", "_", each.field.name))  # PCD takes "_" for padding
+        )
+        for each in columns
+        if each.field.type[1] != "S"
+    ]
+
+
+def packed_colour(channels: Sequence[Column], type: str) -> Column:
+    """PCL's four bytes, from channels of one byte."""
+
+    def values(records: Records) -> NDArray[Any]:
+        shifted = [each.values(records).astype("<u4") << by for each, by in zip(channels, _PACKED_SHIFTS, strict=False)]
+        return np.bitwise_or.reduce(shifted).view(type)
+
+    origins = tuple(name for each in channels for name in each.origins)
+    return Column(Field("rgba"[: len(channels)], type), values, origins)
+
+
+def unpacked(packed: Column) -> list[Column]:
+    """Red, green, blue and alpha, from PCL's four bytes."""
+
+    def channel(shift: int) -> Column:
+        return replace(packed.typed("|u1"), values=lambda records: bits_of(packed).values(records) >> shift & 255)
+
+    return list(map(channel, _PACKED_SHIFTS))
+
+
+def bits_of(packed: Column) -> Column:
+    return replace(packed.typed("<u4"), values=lambda records: packed.values(records).view(packed.field.type[0] + "u4"))
+
+
+def scaled(steps: Column, scale: float, offset: float) -> Column:
+    return replace(steps.typed("<f8"), values=lambda records: steps.values(records) * np.float64(scale) + offset)
