@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcgc.arrays import Bools, Floats, Ints
+from pcgc.arrays import Floats
 from pcgc.cloud import Cloud
 from pcgc.errors import OptionError
 from pcgc.geometry.geodesy import is_geographic
 from pcgc.metrics.ground import ground_of
 from pcgc.metrics.inputs import as_cloud
-from pcgc.metrics.nearest import Matches, SearchTree
+from pcgc.metrics.nearest import Matches, SearchTree, distinct_points
 from pcgc.metrics.normals import estimate_normals
 
 _UNIT_LENGTH_SLACK = 0.01
@@ -69,7 +69,7 @@ class Reference:
         self._said = geographic
         self.ground = ground_of(cloud.points, cloud.layout, geographic)
         original = self.ground.metres(cloud.points) if self.ground else cloud.points
-        distinct = _distinct_rows(original)
+        distinct = distinct_points(original)[0]
         self._tree = SearchTree(original[distinct])
         given = None if cloud.normals is None else _usable_normals(cloud.normals[distinct])
         self.points = self._tree.points  # distinct, and in metres if there is a `ground`
@@ -98,7 +98,7 @@ class Reference:
         check_peak(peak)
         peak = self.default_peak if peak is None else float(peak)
         a, b = self.points, self._measurable(as_cloud(decoded, "second"))
-        b = b[_distinct_rows(b)]
+        b = b[distinct_points(b)[0]]
         tree_b = SearchTree(b)
         a_to_b, b_to_a = tree_b.match(a), self._tree.match(b)
         normals_b = _transfer_normals(self.normals, a_to_b, b_to_a)
@@ -147,14 +147,6 @@ def default_peak(points: Floats) -> float:
 def check_peak(peak: float | None) -> None:
     if peak is not None and (isinstance(peak, bool) or not isinstance(peak, Real) or not 0 < peak < math.inf):
         raise OptionError(f"the peak must be a finite number above 0, not {peak!r}")
-
-
-def _distinct_rows(points: Floats) -> Ints:
-    """Index the first copy of each point, in sorted order: results then do not depend on a file's order."""
-    order: Ints = np.lexsort(points.T[::-1])
-    ordered = points.take(order, axis=0)
-    is_first: Bools = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
-    return order[is_first]
 
 
 def _usable_normals(given: Floats) -> Floats | None:

@@ -33,6 +33,15 @@ def as_cloud(given: ArrayLike | Cloud, which: str, normals: ArrayLike | None = N
     return Cloud(records, Layout(_FIELDS, ("x", "y", "z"), len(points), geographic=geographic, height_unit=unit))
 
 
+def as_colours(given: ArrayLike, count: int, which: str) -> Floats:
+    rgb = _floats(given, f"the {which} cloud's colours are")
+    if rgb.shape != (count, 3):
+        raise InputError(f"the {which} cloud's colours have shape {rgb.shape}, but its points have {(count, 3)}")
+    if not np.isfinite(rgb).all():
+        raise InputError(f"the {which} cloud has colours that are NaN or infinite")
+    return rgb
+
+
 def _floats(values: ArrayLike, subject: str) -> Floats:
     """A masked value becomes NaN."""
     try:

@@ -34,6 +34,16 @@ class Matches:
         return np.bincount(self.query, values) / np.bincount(self.query)
 
 
+def distinct_points(points: Floats) -> tuple[Ints, Ints]:
+    """The row of each point's first copy, and each row's place among those. Sorted, so a file's order is no matter."""
+    order: Ints = np.lexsort(points.T[::-1])
+    ordered = points.take(order, axis=0)
+    is_first = np.concatenate([[True], (ordered[1:] != ordered[:-1]).any(axis=1)])
+    places = np.empty_like(order)
+    places[order] = np.cumsum(is_first) - 1
+    return order[is_first], places
+
+
 class SearchTree:
     """A k-d tree over distinct float64 points."""
 
