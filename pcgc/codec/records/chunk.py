@@ -1,40 +1,140 @@
-"""Codes a chunk of records, in their order and bit for bit."""
+"""Codes a chunk of records, in their order and bit for bit: returns, time, positions, and then each other field."""
 
-import zlib
+from __future__ import annotations
 
 import numpy as np
 
-from pcgc.arrays import Ints, Records
+from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import dtype_of
+from pcgc.codec.records import relatives, trials
+from pcgc.codec.records.attributes import PULSES
+from pcgc.codec.records.channel import Channel
+from pcgc.codec.records.columns import Column, ColumnCoder
+from pcgc.codec.records.parts import Part, Parts, code_parts, section_order
+from pcgc.codec.records.positions import MOST_LAG
+from pcgc.codec.records.routes import Scan, Spin, Walk, code_route, earlier_of
 from pcgc.layout import Layout
 from pcgc.stream import wire
 
-MOST_RECORDS, MOST_BYTES = 1 << 20, 1 << 26
+# The models learn anew in each chunk, so longer ones are smaller. A thread holds about 400 bytes for each record.
+RECORDS, QUICK_RECORDS, BYTES = 1 << 19, 1 << 18, 1 << 25
+_SPARE_BYTES = 256
 
 
 def chunk_length(layout: Layout, fast: bool) -> int:
-    """The records in a chunk: whole rows of an organised cloud, where one fits."""
-    most = max(min(MOST_RECORDS, MOST_BYTES // layout.record_size), 1)
-    return most - most % layout.width if 0 < layout.width <= most else most
+    """The records in a chunk: an even share of them, and whole rows of an organised cloud where one fits."""
+    most = max(min(QUICK_RECORDS if fast else RECORDS, BYTES // layout.record_size), 1)
+    row = layout.width if 0 < layout.width <= most else 1
+    rows = max(layout.count // row, 1)
+    return -(-rows // -(-rows // (most // row))) * row
 
 
 def encode_chunk(records: Records, layout: Layout, *, fast: bool = False, known_axes: bool = False) -> list[bytes]:
     """The shared parameters, then a section for each field."""
-    skipped = layout.axes if known_axes else ()
-    return [b"", *(b"" if f.name in skipped else zlib.compress(records[f.name].tobytes(), 1) for f in layout.fields)]
+    order, room = section_order(layout), 2
+    while True:
+        channel = Channel.writer([room * (layout.fields[at].size * len(records) + _SPARE_BYTES) for at in order])
+        _code_chunk(channel, records, layout, fast, known_axes)
+        if not channel.overflowed:
+            sections = dict(zip(order, channel.sections(), strict=True))
+            return [bytes(channel.parameters), *(sections[at] for at in range(len(order)))]
+        room *= 4
 
 
 def decode_chunk(sections: list[bytes], count: int, layout: Layout, positions: Ints | None = None) -> Records:
     """`positions` are the (N, 3) axes of a chunk that was coded with `known_axes`."""
-    records = np.empty(count, dtype_of(layout.fields))
-    for field, section in zip(layout.fields, sections[1:], strict=True):
-        column = records[field.name]
-        if positions is not None and field.name in layout.axes:
-            column[...] = positions[:, layout.axes.index(field.name)]
-            continue
-        try:
-            content = zlib.decompressobj().decompress(section, column.nbytes)
-            column[...] = np.frombuffer(content, field.type).reshape(column.shape)
-        except (zlib.error, ValueError) as error:
-            raise wire.malformed("a field is damaged") from error
+    records, parameters = np.zeros(count, dtype_of(layout.fields)), wire.Reader(sections[0])
+    if positions is not None:
+        for axis, name in enumerate(layout.axes):
+            records[name] = positions[:, axis]
+    channel = Channel.reader(parameters, [sections[1 + at] for at in section_order(layout)])
+    _code_chunk(channel, records, layout, False, positions is not None)
+    if parameters.remaining:
+        raise wire.malformed("its records have parameters to spare")
     return records
+
+
+def _code_chunk(channel: Channel, records: Records, layout: Layout, fast: bool, known_axes: bool) -> None:
+    """A reader fills the records in."""
+    columns = ColumnCoder(channel, records, channel.flag(fast))
+    parts = code_parts(channel, layout, records)
+    axes = [] if known_axes else [columns.open(part, linear=True) for part in parts.axes]
+    time = parts.time and columns.open(parts.time, linear=True)
+    if channel.writing and parts.returns:
+        columns.pulses = np.append(0, parts.returns[0].bits(records) + 16 * parts.returns[1].bits(records))
+
+    route: Walk | Spin | None = None
+    if any(axis.packing.span for axis in axes):
+        route = _code_route(columns, axes, time, layout.width)
+    _code_returns(columns, parts)
+    if time:
+        columns.code_intervals(time)
+        columns.close(time)
+    if route:
+        _code_positions(columns, route, axes, time, layout.width)
+    for axis in axes:
+        columns.close(axis)
+
+    if not isinstance(route, Spin):
+        columns.find_relatives = lambda: relatives.nearest(channel, _positions(records, parts.axes), columns.earlier)
+        columns.heights = axes[2].plane if axes else columns.zeros
+    for part in parts.others:
+        column = columns.open(part)
+        columns.code(part.section, column.plane, column.packing.span)
+        columns.close(column)
+
+
+def _scan(columns: ColumnCoder, axes: list[Column], time: Column | None, width: int) -> Scan:
+    spans, lows = zip(*((axis.packing.span, axis.packing.low) for axis in axes), strict=True)
+    planes = np.stack([axis.plane for axis in axes])
+    return Scan(planes, spans, lows, time.plane if time else columns.zeros, columns.pulses, width)
+
+
+def _code_route(columns: ColumnCoder, axes: list[Column], time: Column | None, width: int) -> Walk | Spin:
+    channel, lags = columns.channel, np.zeros_like(columns.zeros)
+    route: Walk | Spin = Walk()
+    if channel.writing:
+        scan = _scan(columns, axes, time, width)
+        linear = all(axis.form.is_linear and axis.packing.table is None and axis.packing.step == 1 for axis in axes)
+        route = trials.choose_route(scan, columns.fast, linear=linear)
+        if isinstance(route, Walk) and route.lagged:
+            lags = trials.choose_lags(scan)
+    route = code_route(channel, route)
+    if isinstance(route, Walk) and route.lagged:
+        columns.code(0, lags, MOST_LAG - 1, guided=False)
+        columns.earlier = earlier_of(lags)
+    return route
+
+
+def _code_returns(columns: ColumnCoder, parts: Parts) -> None:
+    """The return's number and the number of returns, as one value."""
+    if not parts.returns:
+        return
+    pulses = columns.pulses if columns.channel.writing else np.zeros_like(columns.zeros)
+    span = columns.channel.number(int(pulses.max()), 255)
+    columns.pulses = columns.zeros
+    columns.code(parts.returns[0].section, pulses, span, guided=False, style=PULSES)
+    columns.pulses = pulses
+    if not columns.channel.writing:
+        for part, values in zip(parts.returns, (pulses[1:] & 15, pulses[1:] >> 4), strict=True):
+            part.view(columns.records)[...] = values
+
+
+def _code_positions(
+    columns: ColumnCoder, route: Walk | Spin, axes: list[Column], time: Column | None, width: int
+) -> None:
+    scan = _scan(columns, axes, time, width)
+    if isinstance(route, Walk):
+        route.code(columns.channel, scan, columns.earlier, columns.fast)
+    else:
+        sweep = route.code(columns.channel, scan, columns.fast)
+        columns.lasers, columns.heights = sweep.lasers, sweep.ranges >> 6
+        columns.find_relatives = lambda: relatives.in_sweep(sweep)
+    for axis, plane in zip(axes, scan.planes, strict=True):
+        axis.plane[...] = plane
+
+
+def _positions(records: Records, axes: list[Part]) -> Floats:
+    """(3, N)."""
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        return np.stack([part.view(records, part.letter) for part in axes], dtype=np.float64)

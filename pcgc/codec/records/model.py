@@ -1,0 +1,130 @@
+"""What the coder of one plane has learned so far, and the tables and small steps that all kernels share.
+
+Logarithms have base 2. A name such as Q8 says how many bits of a number lie after the point.
+"""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.codec.records.lanes import Lanes, bit_length, greater, lesser, magnitude
+from pcgc.runtime.jit import step
+
+Model = Any  # one record of MODEL
+Plane = NDArray[np.int64]  # a value from 0 to its span for each record, after a zero that stands for "no record"
+Links = NDArray[np.int32]  # for each record, earlier ones
+
+SPAN_BITS = 54  # leaves room for eight bits after the point
+CANDIDATES, TERMS, HIDDEN, GROUPS, CONTEXTS = 16, 32, 32, 4, 4
+NODES, SLOTS, GATES = 128, 1 << 16, 1 << 12
+CLASSES, LEVELS, SYMBOLS = 64, 16, 32
+
+_FAST = [
+    ("cumulative", "i4", (CLASSES * LEVELS, SYMBOLS)),
+    ("uses", "i4", (CLASSES * LEVELS,)),
+    ("class_levels", "i4", (CLASSES,)),
+    ("class_values", "i8", (CLASSES,)),
+    ("symbol_numbers", "i4", (SYMBOLS,)),
+]
+_GIVEN = [  # by the predictor, for each value
+    ("candidates", "i8", (CANDIDATES,)),
+    ("hints", "i8", (CANDIDATES,)),
+    ("features", "i8", (CANDIDATES,)),
+    ("terms", "i8", (TERMS,)),
+    ("contexts", "i8", (2 * CONTEXTS,)),
+]
+_LEARNED = [
+    ("covariance", "i4", (TERMS, TERMS)),
+    ("coefficients", "i4", (TERMS,)),
+    ("inputs", "i4", (GROUPS, CANDIDATES)),
+    ("first_layer", "i4", (GROUPS * CANDIDATES, HIDDEN)),
+    ("hidden", "i4", (HIDDEN,)),
+    ("second_layer", "i4", (HIDDEN, 2 * CANDIDATES)),
+    ("second_transposed", "i4", (2 * CANDIDATES, HIDDEN)),
+    ("direct", "i4", (3, 2 * CANDIDATES)),
+    ("outputs", "i4", (2 * CANDIDATES,)),
+    ("node_weights", "i4", (NODES, HIDDEN)),
+    ("candidate_levels", "i4", (CANDIDATES,)),
+    ("slots", "i2", (SLOTS, 2)),
+    ("gates", "i8", (GATES, 2)),
+]
+_SCALARS = [(name, "i8") for name in ("span", "section", "count", "level", "spread", "error", "exact", "unused")]
+MODEL = np.dtype(_FAST + _GIVEN + _LEARNED + _SCALARS)
+
+
+def _chances() -> NDArray[np.int32]:
+    """Q20: the probability of each logit from -16 to 16 in Q6, at the middle of its step."""
+    roots = []
+    for odd in range(1, 128, 2):
+        power = 1 << (odd + 30 * 128)
+        for _ in range(7):
+            power = math.isqrt(power)
+        roots.append(power)  # 2 ** (odd / 128) in Q30
+    odds = np.array(roots)[None] << np.arange(16)[:, None]
+    below = (1 << 50) // (odds.ravel() + (1 << 30))
+    return np.concatenate([below[::-1], (1 << 20) - below]).astype(np.int32)
+
+
+CHANCES = _chances()
+MANTISSA_LOGS = np.array([(value**256).bit_length() - 1 - 9 * 256 for value in range(512, 1024)], np.int32)
+
+
+@functools.cache
+def _first_weights() -> NDArray[np.int32]:
+    """Q18: evenly scattered within ±1/4, to make the hidden units differ."""
+    number = np.arange(1, GROUPS * CANDIDATES * HIDDEN + 1)
+    return (((number**3 * 40503 >> 7) & 0x1FFFF) - 0x10000).astype(np.int32).reshape(-1, HIDDEN)
+
+
+def new_models(spans: list[int], section: int) -> NDArray[np.void]:
+    memory = np.zeros(len(spans) * MODEL.itemsize + 64, np.uint8)
+    start = -memory.ctypes.data % 64  # a vector across two cache lines is slower
+    models = memory[start : start - 64].view(MODEL)
+    models["span"], models["section"], models["symbol_numbers"] = spans, section, np.arange(SYMBOLS)
+    models["first_layer"] = _first_weights()
+    # A candidate starts with the scale of its recent errors, and with less weight the larger they and its hint are.
+    models["direct"] = np.repeat([[0, 0], [-2, 2], [-1, 0]], CANDIDATES, axis=1) << 16
+    for model, span in zip(models, spans, strict=True):
+        model["level"] = model["candidate_levels"] = span.bit_length() * 128 + 1024
+        model["class_levels"] = span.bit_length() * 128
+    return models
+
+
+@step
+def clip(value: int, low: int, high: int) -> int:
+    return low if value < low else high if value > high else value
+
+
+@step
+def hashed(first: int, second: int) -> int:
+    """Thirty bits."""
+    return ((first & 0x3FFFFFFF) * 0x2545F491 + (second & 0x3FFFFFFF) * 0x61C88647 + 1 >> 13) & 0x3FFFFFFF
+
+
+@step
+def log2(value: int) -> int:
+    """Q8, of a positive value."""
+    bits = bit_length(value)
+    return (bits - 1 << 8) + MANTISSA_LOGS[(value << 63 - bits) >> 53 & 511]
+
+
+@step
+def rough_logs(values: Lanes) -> Lanes:
+    """Q8, of values from 1 to 2**31 - 1: exact at powers of two, and straight between them."""
+    bits = bit_length(values)
+    return (bits - 2 << 8) + ((values << 31 - bits) >> 22)
+
+
+@step
+def signed_logs(values: Lanes, unit: int) -> Lanes:
+    """Q8: the logarithm of 1 + |value| / unit, with the value's sign."""
+    signs = values >> 31
+    return (rough_logs(magnitude(values) + unit) - rough_logs((values & 0) + unit) ^ signs) - signs
+
+
+@step
+def within(values: Lanes, bound: int) -> Lanes:
+    return lesser(greater(values, -bound), bound)

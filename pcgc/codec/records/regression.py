@@ -1,0 +1,37 @@
+"""Running least squares over the terms that a predictor gives, solved a few coefficients at a time."""
+
+from pcgc.codec.records.lanes import bit_length, dot, largest, magnitude, narrowed, put, row
+from pcgc.codec.records.model import TERMS, Model, clip
+from pcgc.runtime.jit import step
+
+TARGET = TERMS - 1  # the last term is kept for the value itself
+_ONE = 14  # bits after the point, in a coefficient
+_MEMORY = 11  # about 2**11 values count
+_RIDGE = 256
+
+
+@step
+def predict(model: Model, drop: int) -> int:
+    """In the terms' units, less `drop` bits."""
+    model.terms[TARGET] = 0
+    return dot(narrowed(model.terms, drop), row(model.coefficients, 0)) >> _ONE
+
+
+@step
+def refit(model: Model, drop: int, target: int, error: int) -> None:
+    """Each value counts by the inverse square of the errors around it, so that outliers do little harm."""
+    model.terms[TARGET] = target
+    terms = narrowed(model.terms, drop)
+    scale = (model.spread >> drop) + (error >> 1) + (largest(magnitude(terms)) >> 5) + 4
+    shift = max(bit_length(scale) - 8, 0)
+    terms = (terms >> shift) * ((30 << 16) // (scale >> shift)) + (1 << 15) >> 16  # within ±2**10
+    put(model.hidden, 0, terms)
+    for term in range(TARGET):
+        sums = row(model.covariance, term)
+        put(model.covariance, term, sums + terms * model.hidden[term] - (sums + (1 << _MEMORY - 1) >> _MEMORY))
+    for turn in range(2):  # Gauss-Seidel
+        term = (2 * model.count + turn) % TARGET
+        old = model.coefficients[term]
+        slope = (model.covariance[term, TARGET] << _ONE) - dot(row(model.covariance, term), row(model.coefficients, 0))
+        change = (slope - _RIDGE * old) // (max(model.covariance[term, term], 0) + _RIDGE)
+        model.coefficients[term] = clip(old + change, -(8 << _ONE), 8 << _ONE)
