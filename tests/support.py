@@ -5,11 +5,12 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from pcgc.stream import container
+from pcgc.stream import container, wire
 
 
 @functools.cache
@@ -45,6 +46,40 @@ def sweep(rings=12, steps=400):
     return points
 
 
+def records_of(points, axis_type="<f4", **fields):
+    """A record array of the points, with an array for each further field."""
+    columns = dict(zip("xyz", np.asarray(points).astype(axis_type).T, strict=True)) | fields
+    records = np.empty(len(points), [(name, each.dtype, each.shape[1:]) for name, each in columns.items()])
+    for name, each in columns.items():
+        records[name] = each
+    return records
+
+
+def scan(rings=12, steps=400):
+    """The sweep in millimetres, as KITTI keeps it, with an intensity and a label that tells each record's row."""
+    points = sweep(rings, steps).round(3)
+    intensity = np.random.default_rng(1).integers(0, 100, len(points)) / 100
+    return records_of(points, intensity=intensity.astype("<f4"), row=np.arange(len(points), dtype="<u4"))
+
+
+def write_las(path, steps, scales=(0.01, 0.01, 0.001), offsets=(500000.5, 5400000.25, -10), wkt=None):
+    """A survey of these (N, 3) integers with times, classes and colours, written by laspy."""
+    import laspy
+
+    random = np.random.default_rng(2)
+    header = laspy.LasHeader(version="1.4", point_format=7)
+    header.scales, header.offsets = np.array(scales), np.array(offsets)
+    if wkt:
+        header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(wkt))
+        header.global_encoding.wkt = True
+    las = laspy.LasData(header)
+    las.X, las.Y, las.Z = np.asarray(steps, np.int32).T
+    las.gps_time = 3e5 + np.arange(len(steps)) / 1e5
+    las.classification, las.red, las.green, las.blue = random.integers(0, 9, (4, len(steps)))
+    las.write(path)
+    return path
+
+
 def distinct(points):
     return np.unique(np.asarray(points, np.float64) + 0.0, axis=0)
 
@@ -71,12 +106,32 @@ def default_bound(points, spacings):
     return min(spacings * spacing, 0.01 * np.linalg.norm(np.ptp(points, axis=0)))
 
 
-def repacked(stream, tile=None, **changes):
-    """The stream with some fields changed, and valid checksums."""
-    found = container.unpack(stream)
-    if tile:
-        changes["tiles"] = [replace(found.tiles[0], **tile), *found.tiles[1:]]
-    return container.pack(replace(found, **changes))
+def opened(stream):
+    return container.Stream(BytesIO(stream))
+
+
+def repacked(stream, frame=None, sections=None, **changes):
+    """The stream with changes to its first frame's entry, that frame's sections and its header. Checksums hold."""
+    found = opened(stream)
+    frames = list(found.header.frames)
+    bodies = [found.sections(number) for number in range(len(frames))]
+    if frame or sections:
+        frames[0], bodies[0] = replace(frames[0], **frame or {}), bodies[0] | (sections or {})
+    packed = [container.pack_frame(body, number) for number, body in enumerate(bodies)]
+    sizes = [len(body) - wire.CHECKSUM_BYTES for body in packed]
+    return container.pack_header(replace(found.header, frames=frames, sizes=sizes, **changes)) + b"".join(packed)
+
+
+def calls_to(monkeypatch, owner, name):
+    """A list that gets the positional arguments of each call."""
+    calls, original = [], getattr(owner, name)
+
+    def recorded(*arguments, **keywords):
+        calls.append(arguments)
+        return original(*arguments, **keywords)
+
+    monkeypatch.setattr(owner, name, recorded)
+    return calls
 
 
 def run_python(*arguments, cwd=None, **environment):
