@@ -101,7 +101,7 @@ def _code_route(columns: ColumnCoder, axes: list[Column], time: Column | None, w
             lags = trials.choose_lags(scan)
     route = code_route(channel, route)
     if isinstance(route, Walk) and route.lagged:
-        columns.code(0, lags, MOST_LAG - 1, guided=False)
+        ColumnCoder(channel, columns.records, columns.fast).code(0, lags, MOST_LAG - 1, guided=False)  # no returns yet
         columns.earlier = earlier_of(lags)
     return route
 
