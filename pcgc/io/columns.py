@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pcgc.arrays import Records
+from pcgc.io.precision import short_decimals
 from pcgc.layout import Field
 
 Values = Callable[[Records], NDArray[Any]]
@@ -78,5 +79,14 @@ def bits_of(packed: Column) -> Column:
     return replace(packed.typed("<u4"), values=lambda records: packed.values(records).view(packed.field.type[0] + "u4"))
 
 
-def scaled(steps: Column, scale: float, offset: float) -> Column:
-    return replace(steps.typed("<f8"), values=lambda records: steps.values(records) * np.float64(scale) + offset)
+def scaled(steps: Column, scale: ArrayLike, offset: ArrayLike, *, as_decimals: bool) -> Column:
+    """`as_decimals` gives 0.3 for 3 × 0.1, where LAS's readers get 0.30000000000000004."""
+    factor, shift = np.array(scale, np.float64), np.array(offset, np.float64)
+    decimals = short_decimals(np.append(factor, shift)) if as_decimals and steps.field.is_integer else None
+
+    def values(records: Records) -> NDArray[Any]:
+        with np.errstate(all="ignore"):
+            numbers = steps.values(records) * factor.reshape(-1) + shift
+            return numbers if decimals is None else numbers.round(decimals)
+
+    return replace(steps.typed("<f8"), values=values)

@@ -16,9 +16,11 @@ from pcgc.arrays import Records
 from pcgc.cloud import Cloud, Pieces, Source, chunk_rows, dtype_of
 from pcgc.errors import InputError, OutputError
 from pcgc.io.columns import Column, scaled, unpacked
+from pcgc.io.las.extra_bytes import scales_in
 from pcgc.io.names import AXES, CHANNELS, distinct, say_degrees
 from pcgc.io.records import StoredRecords, all_chunks, write_records
 from pcgc.layout import Field, Fit
+from pcgc.stream import las_crs
 
 _INTENSITIES = ("intensity", "reflectance", "reflectivity", "remission", "scalar_intensity", "i")
 
@@ -31,6 +33,8 @@ class Export(ExitStack):
         self.layout = source.layout
         self.is_own = self.layout.suffix == suffix  # so the envelope is of this format
         self._source = source
+        with reading_envelope():
+            self._scales = scales_in(self.layout.envelope)
         self._axes: Sequence[str] = AXES  # as the file names them
         self._held: set[str] = set()
         self._rounded: dict[str, None] = {}
@@ -41,15 +45,18 @@ class Export(ExitStack):
         return item in envelope.holds and (item not in envelope.by_row or envelope.fit != Fit.OTHER_ROWS)
 
     def stored(self, name: str) -> Column:
-        return Column(self.layout.field(name), itemgetter(name), (name,))
+        """With its scale applied, if it is one of LAS's extra bytes and has one."""
+        column = Column(self.layout.field(name), itemgetter(name), (name,))
+        return scaled(column, *self._scales[column.field], as_decimals=True) if column.field in self._scales else column
 
     def all_stored(self) -> list[Column]:
         return [self.stored(each.name) for each in self.layout.fields if not each.name.startswith(roles.PADDING_PREFIX)]
 
-    def axes(self, names: Sequence[str] = AXES) -> list[Column]:
+    def axes(self, names: Sequence[str] = AXES, *, as_decimals: bool = False) -> list[Column]:
         columns = [self.stored(axis).named(name) for axis, name in zip(self.layout.axes, names, strict=True)]
         if frame := self.layout.scaled_by:
-            return [scaled(*each) for each in zip(columns, frame.scale, frame.offset, strict=True)]
+            parts = zip(columns, frame.scale, frame.offset, strict=True)
+            return [scaled(*each, as_decimals=as_decimals) for each in parts]
         return columns
 
     def normals(self, names: Sequence[str]) -> list[Column]:
@@ -101,7 +108,7 @@ class Export(ExitStack):
 
     def always(self, column: Column, test: Callable[[NDArray[Any]], Any]) -> bool:
         """Whether a test holds of all of a column's values."""
-        return all(np.all(test(column.values(chunk))) for chunk in all_chunks(self._kept))
+        return all(np.all(test(column.values(chunk))) for chunk in all_chunks(self.kept))
 
     def source(self, columns: Sequence[Column]) -> Source:
         """The records that the columns make up."""
@@ -137,13 +144,13 @@ class Export(ExitStack):
         names += [f"precision of {name}" for name in self._rounded]
         names += [item for item in layout.envelope.holds if item not in carried]
         if (layout.las and layout.las.crs) or (layout.geographic and not (named and say_degrees(self._axes))):
-            names.append("CRS")
+            names.append(las_crs.PLAIN_NAME)
         if layout.width and not shape:
             names.append("organised shape")
         return tuple(dict.fromkeys(names))
 
     @cached_property
-    def _kept(self) -> Source:
+    def kept(self) -> Source:
         """The records, to be gone through more than once. Decoding them again would cost far more than a file."""
         if self.layout.count <= chunk_rows(self.layout):
             self._source = Cloud.collect(self._source)
@@ -154,7 +161,7 @@ class Export(ExitStack):
         return self._source
 
     def _largest(self, columns: list[Column]) -> float:
-        chunks = all_chunks(self._kept)
+        chunks = all_chunks(self.kept)
         return max(
             (float(np.fmax.reduce(each.values(chunk), initial=0)) for chunk in chunks for each in columns), default=0
         )

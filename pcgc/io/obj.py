@@ -1,6 +1,5 @@
 """Wavefront OBJ: the `v` lines."""
 
-from collections.abc import Sequence
 from typing import BinaryIO
 
 import numpy as np
@@ -11,14 +10,14 @@ from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
 from pcgc.io.names import AXES, CHANNELS
 from pcgc.io.records import cloud_of
-from pcgc.io.text_rows import Lines, RowParser, without_comment
+from pcgc.io.text.rows import Lines, RowParser, without_comment
 from pcgc.layout import Envelope
 
 _HOLDS = {"vn": "normals", "vt": "texture coordinates", "f": "faces", "l": "edges"}
 _NAMES = (*AXES, *CHANNELS)
 
 
-def read(file: BinaryIO, columns: Sequence[str] | None) -> Cloud:
+def read(file: BinaryIO) -> Cloud:
     """OBJ's normals belong to the corners of faces, so they are named but not returned."""
     blocks, count = [], 0
     keywords: set[str] = set()

@@ -1,7 +1,6 @@
 """Geomview's OFF, with or without texture coordinates, colours and normals: the vertices."""
 
 import re
-from collections.abc import Sequence
 from typing import BinaryIO
 
 from pcgc.cloud import Cloud
@@ -9,15 +8,15 @@ from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
 from pcgc.io.names import AXES, CHANNELS, NORMALS, unnamed
 from pcgc.io.records import cloud_of
-from pcgc.io.text_rows import Lines, RowParser, as_count
-from pcgc.io.text_types import in_narrowest_type
+from pcgc.io.text.rows import Lines, RowParser, as_count
+from pcgc.io.text.types import in_narrowest_type
 from pcgc.layout import Envelope
 
 # The counts may follow the keyword on its line; ModelNet's files even leave out the space.
 _KEYWORD = re.compile(r"(?P<texture>ST)?(?P<colours>C)?(?P<normals>N)?OFF(?P<rest>.*)", re.IGNORECASE)
 
 
-def read(file: BinaryIO, columns: Sequence[str] | None) -> Cloud:
+def read(file: BinaryIO) -> Cloud:
     """Faces are not parsed, only checked to be all there."""
     with Lines(file) as lines:
         keyword = _KEYWORD.fullmatch(lines.next_row())

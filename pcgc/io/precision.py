@@ -6,39 +6,43 @@ import numpy as np
 
 from pcgc.arrays import Floats
 from pcgc.cloud import EXACT_INTEGERS
+from pcgc.layout import Layout, Triple
+
+SHORT_DECIMALS = 9
+EXACT_DIGITS = 15  # any decimal this long survives float64
 
 _CHUNK_POINTS = 1 << 16
-_SHORT_DECIMALS = 9
-_EXACT_DIGITS = 15  # any decimal this long survives float64
+_METRES_IN_A_DEGREE = 111_700  # at most
 
 
-def chunks(points: Floats) -> Iterator[Floats]:
-    """Yield the points in slices small enough that temporaries cost no memory to speak of."""
-    for start in range(0, len(points), _CHUNK_POINTS):
-        yield points[start : start + _CHUNK_POINTS]
+def along_axes(tolerance: float, layout: Layout) -> Triple:
+    """In each axis's own unit. The tolerance of a geographic cloud is in metres."""
+    if not layout.geographic:
+        return tolerance, tolerance, tolerance
+    return tolerance / _METRES_IN_A_DEGREE, tolerance / _METRES_IN_A_DEGREE, tolerance / layout.height_unit
 
 
 def storage_type(points: Floats, tolerance: float) -> str:
     """Return little-endian float32 if that moves no coordinate by more than `tolerance`, otherwise float64."""
     with np.errstate(over="ignore"):
-        fits = all(np.abs(chunk.astype(np.float32) - chunk).max() <= tolerance for chunk in chunks(points))
+        fits = all(np.abs(chunk.astype(np.float32) - chunk).max() <= tolerance for chunk in _slices(points))
     return "<f4" if fits else "<f8"
 
 
-def fewest_decimals(points: Floats, tolerance: float, most: int = _EXACT_DIGITS) -> int | None:
+def fewest_decimals(points: Floats, tolerance: float, most: int = EXACT_DIGITS) -> int | None:
     """Return the fewest decimal places, up to `most`, that move no coordinate by more than `tolerance`."""
     largest = max(points.max(initial=0.0), -points.min(initial=0.0))
     for decimals in range(most + 1):
-        if largest >= 10.0 ** (_EXACT_DIGITS - decimals):
+        if largest >= 10.0 ** (EXACT_DIGITS - decimals):
             break
-        if all(np.abs(chunk.round(decimals) - chunk).max() <= tolerance for chunk in chunks(points)):
+        if all(np.abs(chunk.round(decimals) - chunk).max() <= tolerance for chunk in _slices(points)):
             return decimals
     return None
 
 
 def short_decimals(points: Floats, noise: float = 0.0) -> int | None:
     """Return the decimal places of coordinates that are all short decimals, but for `noise`."""
-    return fewest_decimals(points, noise, _SHORT_DECIMALS)
+    return fewest_decimals(points, noise, SHORT_DECIMALS)
 
 
 def are_printed_floats(numbers: Floats) -> bool:
@@ -46,7 +50,7 @@ def are_printed_floats(numbers: Floats) -> bool:
 
     Many writers declare `float` and print doubles, and as float32 their map coordinates would lose decimetres.
     """
-    return all(_are_printed_floats(chunk) for chunk in chunks(numbers))
+    return all(_are_printed_floats(chunk) for chunk in _slices(numbers))
 
 
 def shortest_decimals(singles: Floats) -> Floats:
@@ -66,6 +70,12 @@ def are_whole(numbers: Floats) -> bool:
     """Whether all are whole numbers that float64 tells from their neighbours."""
     with np.errstate(invalid="ignore"):
         return bool(((np.rint(numbers) == numbers) & (np.abs(numbers) <= np.float64(EXACT_INTEGERS))).all())
+
+
+def _slices(points: Floats) -> Iterator[Floats]:
+    """Yield the points in slices small enough that temporaries cost no memory to speak of."""
+    for start in range(0, len(points), _CHUNK_POINTS):
+        yield points[start : start + _CHUNK_POINTS]
 
 
 def _are_printed_floats(values: Floats) -> bool:

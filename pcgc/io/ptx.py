@@ -1,6 +1,5 @@
 """Leica's PTX: scans of columns × rows points, each under its scanner's pose."""
 
-from collections.abc import Sequence
 from typing import BinaryIO
 
 import numpy as np
@@ -12,15 +11,15 @@ from pcgc.io.claims import check_point_count
 from pcgc.io.names import AXES, CHANNELS, NORMALS
 from pcgc.io.precision import short_decimals
 from pcgc.io.records import cloud_of
-from pcgc.io.text_rows import Lines, RowParser, as_count
-from pcgc.io.text_types import in_narrowest_type
+from pcgc.io.text.rows import Lines, RowParser, as_count
+from pcgc.io.text.types import in_narrowest_type
 from pcgc.layout import Envelope
 
 _NAMES = (*AXES, "intensity", *CHANNELS, *NORMALS)
 _WIDTHS = (3, 4, 7, 10)
 
 
-def read(file: BinaryIO, columns: Sequence[str] | None) -> Cloud:
+def read(file: BinaryIO) -> Cloud:
     """The points of every scan, moved by its pose. One scan alone is organised, a column of its grid to a row."""
     scans: list[Floats] = []
     with Lines(file) as lines:

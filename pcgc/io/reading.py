@@ -22,11 +22,14 @@ if TYPE_CHECKING:
     from pcgc.cloud import Cloud, Source
 
 # Each module is imported on first use, so that a format costs only its own library.
-_MODULES = {
-    ".ply": "ply_read",
-    ".pcd": "pcd",
-    ".npy": "npy_read",
-    ".npz": "npz",
+_READERS = {
+    **dict.fromkeys((".las", ".laz"), "las.read"),
+    **dict.fromkeys(SWEEP_SUFFIXES, "sweep"),
+    **dict.fromkeys(TABLE_SUFFIXES, "table.read"),
+    ".ply": "ply.read",
+    ".pcd": "pcd.read",
+    ".npy": "npy.read",
+    ".npz": "npy.archive",
     ".ptx": "ptx",
     ".obj": "obj",
     ".off": "off",
@@ -136,10 +139,7 @@ def _checked_suffix(suffix: str | None, start: bytes) -> str:
 
 
 def _source(file: BinaryIO, suffix: str, columns: Sequence[str] | None) -> Source:
-    if suffix in (".las", ".laz"):
-        return import_module("pcgc.io.las_read").read(file)
-    if suffix in SWEEP_SUFFIXES:
-        return import_module("pcgc.io.sweep").read(file, columns, suffix)
-    if suffix in TABLE_SUFFIXES:
-        return import_module("pcgc.io.table_read").read(file, columns, suffix)
-    return import_module(f"pcgc.io.{_MODULES[suffix]}").read(file, columns)
+    reader = import_module(f"pcgc.io.{_READERS[suffix]}").read
+    if suffix in (*SWEEP_SUFFIXES, *TABLE_SUFFIXES):
+        return reader(file, columns, suffix)
+    return reader(file, columns) if suffix in (".npy", ".npz") else reader(file)  # the others name their own fields

@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from importlib import import_module
 from numbers import Real
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO
 
-from pcgc.errors import InputError, OptionError, OutputError
+from pcgc.errors import OptionError, OutputError
 from pcgc.io.suffixes import SWEEP_SUFFIXES, TABLE_SUFFIXES, WRITE_SUFFIXES, is_gzipped, name_of, suffix_of
-from pcgc.layout import LasFrame, Layout
+from pcgc.layout import LasFrame
 from pcgc.runtime.atomic import PathLike, atomic_write, cannot_write
 
 if TYPE_CHECKING:
@@ -48,12 +47,14 @@ def write(
 
     Bare points move by at most `tolerance`, except that LAS and LAZ round to the grid of `las` if it is given.
     """
+    from pcgc.io.sources import source_of
+
     _check_options(ascii, force, las, tolerance)
     name, found = name_of(path), check_writable_format(path, ascii=ascii, suffix=suffix)
     zipped = is_gzipped(name) or is_gzipped(suffix or "")
     with atomic_write(name, force=force) as target, _zipping(target) if zipped else nullcontext(target) as file:
         try:
-            return _write(file, _source(points, found, las, float(tolerance)), found, ascii, float(tolerance))
+            return _write(file, source_of(points, found, las, float(tolerance)), found, ascii, float(tolerance))
         except OutputError as error:
             raise cannot_write(name, str(error)) from None
 
@@ -68,49 +69,17 @@ def _check_options(ascii: object, force: object, las: object, tolerance: object)
         raise OptionError(f"tolerance must be a number, zero or more, not {tolerance!r}")
 
 
-def _source(points: ArrayLike | Source, suffix: str, las: LasFrame | None, tolerance: float) -> Source:
-    from pcgc.cloud import Cloud, Pieces, chunk_rows, dtype_of, positions_of
-    from pcgc.io.arrays import cloud_from_array
-    from pcgc.io.precision import fewest_decimals, short_decimals, storage_type
-
-    if isinstance(getattr(points, "layout", None), Layout):
-        source = cast("Source", points)
-        if las is None or source.layout.field(source.layout.axes[0]).is_integer:
-            return source
-        return Pieces(replace(source.layout, las=las), lambda: source.chunks(chunk_rows(source.layout)))
-    try:
-        cloud = cloud_from_array(cast("ArrayLike", points))
-    except InputError as error:
-        raise OutputError(str(error)) from None
-    if cloud.layout.other_fields or cloud.layout.width:
-        return cloud
-    if cloud.skipped:
-        raise OutputError("some coordinates are NaN, infinite or masked")
-    positions = positions_of(cloud.records, cloud.layout)
-    if suffix in TABLE_SUFFIXES and short_decimals(positions) is None:
-        decimals = fewest_decimals(positions, tolerance)
-        positions = positions if decimals is None else positions.round(decimals)
-    cloud = Cloud.of_points(positions, las, geographic=cloud.layout.geographic)
-    if suffix not in (".ply", ".pcd"):
-        return cloud
-    storage = storage_type(positions, tolerance)
-    fields = tuple(replace(field, type=storage) for field in cloud.layout.fields)
-    return Cloud(positions.astype(storage).reshape(-1).view(dtype_of(fields)), replace(cloud.layout, fields=fields))
-
-
 def _write(file: BinaryIO, source: Source, suffix: str, as_text: bool, tolerance: float) -> tuple[str, ...]:
     # Each module is imported on first use, so that a format costs only its own library.
     if suffix in (".las", ".laz"):
-        return import_module("pcgc.io.las_write").write(file, source, tolerance, compress=suffix == ".laz")
+        return import_module("pcgc.io.las.write").write(file, source, tolerance, compress=suffix == ".laz")
     if suffix in SWEEP_SUFFIXES:
         return import_module("pcgc.io.sweep").write(file, source, suffix, tolerance)
     if suffix in TABLE_SUFFIXES:
-        return import_module("pcgc.io.table_write").write(file, source, suffix)
+        return import_module("pcgc.io.table.write").write(file, source, suffix)
     if suffix == ".npy":
-        return import_module("pcgc.io.npy_write").write(file, source)
-    return import_module("pcgc.io.ply_write" if suffix == ".ply" else "pcgc.io.pcd").write(
-        file, source, as_text=as_text
-    )
+        return import_module("pcgc.io.npy.write").write(file, source)
+    return import_module(f"pcgc.io{suffix}.write").write(file, source, as_text=as_text)
 
 
 @contextmanager

@@ -9,9 +9,9 @@ from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.experiments.options import Names
 from pcgc.io.names import column_names
-from pcgc.io.npy import read_header
+from pcgc.io.npy.header import read_header
 from pcgc.io.suffixes import SWEEP_SUFFIXES, TABLE_SUFFIXES, suffix_of
-from pcgc.io.table_style import TableStyle
+from pcgc.io.table.style import TableStyle
 from pcgc.layout import Layout
 
 

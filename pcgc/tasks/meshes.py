@@ -8,7 +8,7 @@ import trimesh
 from pcgc import io
 from pcgc.arrays import Floats
 from pcgc.errors import InputError
-from pcgc.io.text_rows import Lines, without_comment
+from pcgc.io.text.rows import Lines, without_comment
 
 MESH_ONLY_SUFFIXES = (".stl", ".glb")
 

@@ -1,0 +1,133 @@
+"""LASzip's compression, a chunk at a time.
+
+lazrs does the work, but for two things that only LASzip itself gets right: it cannot read items of version 4, and it
+garbles the wave packets that it writes when the scanner channel changes.
+"""
+
+import io
+import struct
+from collections.abc import Iterable
+from typing import Any, BinaryIO, NamedTuple, Self
+
+import lazrs
+
+from pcgc.errors import InputError, OutputError, PcgcError
+from pcgc.io.las.header import COMPRESSED, Header, Vlr, head_size
+from pcgc.io.las.records import Packed, standard_size
+
+KIND = ("laszip encoded", 22204)
+POINTWISE, CHUNKED, LAYERED = 1, 2, 3  # compressors
+VARIABLE_CHUNKS = (0, 2**32 - 1)  # chunk sizes that stand for a count in each entry of the table
+TABLE_POSITION = struct.Struct("<q")  # comes before the first chunk
+
+_DESCRIPTION = struct.Struct("<HH8sIqqH")
+_ITEM = struct.Struct("<3H")
+_WAVE_PACKET, _LAYERED_WAVE_PACKET = 9, 13  # item types
+_CHUNK_POINTS, _MOST_CHUNK_BYTES = 50_000, 1 << 26
+
+
+class Item(NamedTuple):
+    type: int
+    size: int
+    version: int
+
+
+class Description(NamedTuple):
+    """What LASzip's own VLR says."""
+
+    compressor: int
+    coder: int
+    release: bytes  # and options
+    chunk_size: int
+    items: tuple[Item, ...]
+
+    @classmethod
+    def parse(cls, data: bytes) -> Self:
+        compressor, coder, release, chunk_size, _, _, count = _DESCRIPTION.unpack_from(data)
+        items = (Item(*_ITEM.unpack_from(data, _DESCRIPTION.size + _ITEM.size * index)) for index in range(count))
+        return cls(compressor, coder, release, chunk_size, tuple(items))
+
+    @classmethod
+    def usual(cls, header: Header) -> Self:
+        extra_bytes = header.record_size - standard_size(header.point_format)
+        usual = cls.parse(lazrs.LazVlr.new_for_compression(header.point_format, extra_bytes).record_data())
+        # lazrs calls its wave packets version 2, which does not exist and which LASzip refuses.
+        items = tuple(item._replace(version=1) if item.type == _WAVE_PACKET else item for item in usual.items)
+        return usual._replace(items=items, chunk_size=min(_CHUNK_POINTS, _MOST_CHUNK_BYTES // header.record_size))
+
+    def packed(self) -> bytes:
+        start = _DESCRIPTION.pack(self.compressor, self.coder, self.release, self.chunk_size, -1, -1, len(self.items))
+        return start + b"".join(_ITEM.pack(*item) for item in self.items)
+
+
+def set_compression(header: Header, description: Description | None) -> None:
+    """Make the header say how its records are compressed, or that they are not."""
+    header.values["point_format"] = header.point_format | (COMPRESSED if description else 0)
+    old = [vlr for vlr in header.vlrs if vlr.kind == KIND]
+    data = description.packed() if description else b""
+    # One that differs only in LASzip's release stays, so that most LAZ files come back byte for byte.
+    if not (description and len(old) == 1 and old[0].data[:4] + old[0].data[12:] == data[:4] + data[12:]):
+        header.edit(lambda vlr: None if vlr.kind == KIND else vlr)
+        header.vlrs += [Vlr(KIND[0].encode(), KIND[1], data, b"https://laszip.org")] if description else []
+
+
+def write_chunks(file: BinaryIO, header: Header, description: Description, chunks: Iterable[Packed]) -> None:
+    """The position of the table, the chunks, and the table. All chunks but the last have the description's size."""
+    vlr, start, entries = lazrs.LazVlr(description.packed()), file.tell(), []
+    by_laszip = any(item.type == _LAYERED_WAVE_PACKET for item in description.items)
+    file.write(TABLE_POSITION.pack(-1))
+    for chunk in chunks:
+        if by_laszip:
+            content = _zip(chunk, header)
+            first = head_size(content)
+        else:
+            content, first = lazrs.compress_points(vlr, chunk.reshape(-1), False), 0
+        (end,) = TABLE_POSITION.unpack_from(content, first)
+        entries.append((len(chunk), file.write(content[first + TABLE_POSITION.size : end])))
+    end = file.tell()
+    file.seek(start)
+    file.write(TABLE_POSITION.pack(end))
+    file.seek(end)
+    file.write(_table(entries, vlr))
+
+
+def unzipper(chunk: bytes, count: int, header: Header, description: Description) -> Any:
+    """LASzip's reader, on a file that holds this chunk alone."""
+    laszip = _laszip(InputError, "its points are compressed in version 4 of LASzip's format")
+    description = description._replace(chunk_size=count)
+    alone = _bare_header(header, count)
+    set_compression(alone, description)
+    head = alone.head()
+    position = TABLE_POSITION.pack(len(head) + TABLE_POSITION.size + len(chunk))
+    table = _table([(count, len(chunk))], lazrs.LazVlr(description.packed()))
+    return laszip.LasUnZipper(io.BytesIO(head + position + chunk + table))
+
+
+def _zip(chunk: Packed, header: Header) -> bytes:
+    """A LAZ file of this chunk alone."""
+    laszip = _laszip(OutputError, f"point format {header.point_format} has wave packets")
+    file = io.BytesIO()
+    zipper = laszip.LasZipper(file, _bare_header(header, len(chunk)).head())
+    zipper.compress(chunk.reshape(-1))
+    zipper.done()
+    return file.getvalue()
+
+
+def _bare_header(header: Header, count: int) -> Header:
+    bare = Header.new(4, header.point_format, header.record_size)
+    bare.values["scale"], bare.values["count"] = 1, count
+    return bare
+
+
+def _table(entries: list[tuple[int, int]], vlr: Any) -> bytes:
+    table = io.BytesIO()
+    lazrs.write_chunk_table(table, entries, vlr)
+    return table.getvalue()
+
+
+def _laszip(error: type[PcgcError], cause: str) -> Any:
+    try:
+        import laszip
+    except ImportError:
+        raise error(f"{cause}, which takes the laszip package: run pip install laszip") from None
+    return laszip

@@ -1,0 +1,82 @@
+"""Writing `.npy`: as the file was, or else as a plain array or as records."""
+
+import io
+import math
+from collections.abc import Sequence
+from typing import BinaryIO
+
+import numpy as np
+
+from pcgc.cloud import Cloud, Source, dtype_of
+from pcgc.io.arrays import recoded_text
+from pcgc.io.columns import Column
+from pcgc.io.export import Export, reading_envelope
+from pcgc.io.names import AXES, CHANNELS, NORMALS, unnamed
+from pcgc.io.npy.header import Header, read_header, write_header
+from pcgc.io.records import all_chunks, bytes_of, write_records
+from pcgc.io.suffixes import SWEEP_SUFFIXES
+from pcgc.layout import Fit, Layout
+
+_NAMES_BY_PLACE = {*AXES, *CHANNELS, *NORMALS, "intensity", "ring"}  # what columns without names are called
+
+
+def write(file: BinaryIO, source: Source) -> tuple[str, ...]:
+    layout, envelope = source.layout, source.layout.envelope
+    with Export(source, ".npy") as export:
+        with reading_envelope():
+            old = read_header(io.BytesIO(envelope.head)) if export.is_own and envelope.head else None
+            is_as_read = old is not None and envelope.fit == Fit.EXACT and _describes(old, layout)
+        if old and is_as_read:
+            file.write(envelope.head)
+            _write_as_read(file, source, old)
+            file.write(envelope.tail)
+            return ()
+        from_array = layout.suffix in ("", ".npy", ".npz")
+        columns = export.all_stored() if export.is_own else _columns(export)
+        is_plain = not old.dtype.names if old else len(columns) == 3 or _needs_no_names(columns, layout)
+        is_plain &= all(each.field.count == 1 and each.field.type[1] in "iuf" for each in columns)
+        if len(columns) == 3 and not export.is_own:
+            columns = [each.typed("<f8") for each in columns]
+        if is_plain:
+            type = np.result_type(*(each.field.type for each in columns)).str
+            columns = [export.narrowed(each, type) if type[1] == "f" else each.typed(type) for each in columns]
+        has_shape = bool(layout.width) and layout.count % layout.width == 0 and (from_array or not is_plain)
+        shape = (layout.count // layout.width, layout.width) if has_shape else (layout.count,)
+        source = export.source(columns)
+        if is_plain:
+            write_header(file, (*shape, len(columns)), np.dtype(type))
+        else:
+            write_header(file, shape, dtype_of(source.layout.fields))
+        write_records(file, source)
+        return export.lost(shape=has_shape, named=not is_plain)
+
+
+def _describes(header: Header, layout: Layout) -> bool:
+    """Whether the header's array has these records, under any names."""
+    if header.dtype.names:
+        types = [(field.type, field.count) for field in header.fields(None)]
+    else:
+        types = [(header.dtype.str, 1)] * len(layout.fields) if header.shape[-1:] == (len(layout.fields),) else []
+    return math.prod(header.rows_shape) == layout.count and types == [(each.type, each.count) for each in layout.fields]
+
+
+def _write_as_read(file: BinaryIO, source: Source, header: Header) -> None:
+    for chunk in [Cloud.collect(source).records] if header.fortran_order else all_chunks(source):
+        content = bytes_of(recoded_text(chunk, header.dtype, to_utf8=False))
+        if header.fortran_order:
+            content = bytes_of(content.view(header.dtype).reshape(header.shape).T)
+        file.write(content.data)
+
+
+def _columns(export: Export) -> list[Column]:
+    packed = [] if export.layout.suffix != ".pcd" else export.colours()
+    return export.with_rest(export.axes(export.layout.axes if export.layout.suffix == "" else AXES) + packed)
+
+
+def _needs_no_names(columns: Sequence[Column], layout: Layout) -> bool:
+    """Whether the fields are columns that had no names where they came from."""
+    by_place = all(
+        each.field.name in _NAMES_BY_PLACE or each.field.name == unnamed(at) for at, each in enumerate(columns)
+    )
+    is_uniform = len({each.field.type for each in columns}) == 1
+    return by_place and (layout.suffix in (".npy", *SWEEP_SUFFIXES) or (is_uniform and layout.suffix in ("", ".npz")))

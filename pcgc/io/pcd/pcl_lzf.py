@@ -1,0 +1,69 @@
+"""LZF with the matches that PCL finds, so that its files come back byte for byte. liblzf finds others.
+
+A block is a series of runs, each a byte of its length less 1 and then its literals, and of matches, each three bits
+of its length less 2 (7: a byte follows with the rest) and 13 bits of its distance less 1.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.runtime.jit import kernel, step
+
+Bytes = NDArray[np.uint8]
+
+_HASH_BITS = 13
+_FARTHEST, _LONGEST_MATCH, _LONGEST_RUN = 1 << 13, 264, 32
+
+
+def compress(content: bytes, room: int) -> bytes:
+    """`room` must hold the content as runs alone."""
+    block = np.empty(room, np.uint8)
+    size = _compress(np.frombuffer(content, np.uint8), block, np.zeros(1 << _HASH_BITS, np.int64))
+    return block[:size].tobytes()
+
+
+@kernel
+def _compress(data: Bytes, block: Bytes, latest: NDArray[np.int64]) -> int:
+    """`latest` has the last place of each hash of three bytes."""
+    place = written = size = 0
+    while place < len(data) - 2:
+        slot = _hash(data, place)
+        earlier, latest[slot] = latest[slot], place
+        length = 0
+        if earlier and place - earlier <= _FARTHEST:
+            longest = min(len(data) - place - 2, _LONGEST_MATCH)
+            longest = max(longest, 19 if longest > 16 else 3)  # PCL compares 16 bytes before it looks for the end
+            while length < longest and data[earlier + length] == data[place + length]:
+                length += 1
+        if length < 3:
+            place += 1
+            continue
+        size = _put_runs(data, written, place, block, size)
+        distance = place - earlier - 1
+        block[size] = min(length - 2, 7) << 5 | distance >> 8
+        if length >= 9:
+            size += 1
+            block[size] = length - 9
+        block[size + 1] = distance & 255
+        size += 2
+        place = written = place + length
+        if place < len(data) - 2:
+            latest[_hash(data, place - 1)] = place - 1
+    return _put_runs(data, written, len(data), block, size)
+
+
+@step
+def _hash(data: Bytes, place: int) -> int:
+    word = np.int64(data[place]) << 16 | np.int64(data[place + 1]) << 8 | np.int64(data[place + 2])
+    return int(((word >> 24 - _HASH_BITS) - word) & ((1 << _HASH_BITS) - 1))
+
+
+@step
+def _put_runs(data: Bytes, start: int, end: int, block: Bytes, size: int) -> int:
+    for place in range(start, end):
+        if (place - start) % _LONGEST_RUN == 0:
+            block[size] = min(end - place, _LONGEST_RUN) - 1
+            size += 1
+        block[size] = data[place]
+        size += 1
+    return size

@@ -1,0 +1,1 @@
+"""Rows of numbers in text, for every format that has them."""
