@@ -4,6 +4,7 @@ A voxel is named by its address: its skeleton cell's row × 8**depth + its Morto
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from pykdtree.kdtree import KDTree
@@ -35,10 +36,27 @@ def voxels_at(addresses: Ints, skeleton: Level) -> Ints:
     return voxels
 
 
-def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float) -> tuple[Ints, float]:
+class Errors(NamedTuple):
+    """The distance from each voxel to the other set."""
+
+    true: Floats
+    decoded: Floats
+
+    @staticmethod
+    def between(true: Ints, decoded: Ints, skeleton: Level) -> "Errors":
+        return Errors(_distances(true, decoded, skeleton), _distances(decoded, true, skeleton))
+
+    def mean_squares(self) -> list[float]:
+        """Summed as whole numbers, so that every machine finds the same."""
+        return [float(np.rint(distances * distances).sum()) / len(distances) for distances in self]
+
+
+def correct(
+    true: Ints, decoded: Ints, skeleton: Level, bound: float, errors: Errors | None = None
+) -> tuple[Ints, float]:
     """The addresses to toggle so that each set lies within `bound` voxels of the other, and the distance left."""
     kept = decoded
-    distances = _distances(decoded, true, skeleton)
+    from_true, distances = errors or Errors.between(true, decoded, skeleton)
     if distances.max() > bound:
         kept = decoded[distances <= bound]
         # A cell that this empties gets a true voxel, so that the skeleton stays the decoded cloud's own.
@@ -46,7 +64,7 @@ def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float) -> tuple[I
         kept = np.union1d(kept, true[firsts[~np.isin(cells, kept >> 3 * skeleton.height)]])
     worst_kept = float(distances.max(initial=0, where=distances <= bound))
 
-    distances = _distances(true, kept, skeleton)
+    distances = from_true.copy() if kept is decoded else _distances(true, kept, skeleton)
     while len(far := np.flatnonzero(distances > bound)):
         # One voxel mends its surroundings, so take one from each cell and look again.
         _, firsts, counts = np.unique(true[far] >> 3 * int(bound).bit_length(), return_index=True, return_counts=True)

@@ -1,13 +1,13 @@
 """Which children the synthesis keeps: those whose logit reaches a threshold, and always each cell's best.
 
 Each level has one threshold, which keeps a set multiple of the cloud's own count of cells. On the finest level the
-encoder moves it for each cube, where the voxels that this puts right are worth the bits.
+encoder moves it to balance D1's two directions, and for each cube, where the voxels put right are worth the bits.
 """
 
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec.voxels.tuning import KEPT_PERCENT, VOXELS_PER_TEN_BITS
+from pcgc.codec.voxels.tuning import IMBALANCE_FOR_A_VOXEL, KEPT_PERCENT, LARGEST_REBALANCE, VOXELS_PER_TEN_BITS
 from pcgc.geometry.morton import keys_of, lowest, run_starts
 from pcgc.geometry.pyramid import Level, occupancy_within
 from pcgc.nets.layers import ONE, SIGNED
@@ -26,25 +26,44 @@ class ThresholdWriter:
     def __init__(self, skeleton: Level, occupancy: dict[int, Bools], cube_size: int) -> None:
         self._skeleton, self._occupancy, self._cube_size = skeleton, occupancy, cube_size
         self._true_rows: Ints = np.arange(len(skeleton))
-        self.written = b""
+        self._coarser = self._finest = b""
+
+    @property
+    def written(self) -> bytes:
+        return self._coarser + self._finest
 
     def __call__(self, level: Level, logits: Ints) -> Bools:
         scores, depth = _scores(logits), self._skeleton.height
         true = self._occupancy[level.height]
         truth, true_children = occupancy_within(true, self._true_rows)
-        threshold = _threshold_for(scores, np.count_nonzero(true) * KEPT_PERCENT[depth][level.height - 1] // 100)
-        self.written += wire.signed(threshold)
-        if level.height > 1:
-            kept: Bools = scores >= threshold
-            self._true_rows = true_children[kept]
-            return kept
+        count = int(np.count_nonzero(true)) * KEPT_PERCENT[depth][level.height - 1] // 100
+        if level.height == 1:
+            self._candidates, self._count = (
+                (scores, truth, _cube_numbers(level, self._skeleton, self._cube_size)),
+                count,
+            )
+            return self._keep_voxels(count)
 
-        cubes = _cube_numbers(level, self._skeleton, self._cube_size)
-        shifts = _best_shifts(scores - threshold, truth, cubes, VOXELS_PER_TEN_BITS[depth])
+        threshold = _threshold_for(scores, count)
+        self._coarser += wire.signed(threshold)
+        kept: Bools = scores >= threshold
+        self._true_rows = true_children[kept]
+        return kept
+
+    def rebalance(self, excess: float) -> Bools:
+        """Choose the voxels anew. `excess` is the true voxels' mean squared error, less that of the kept ones."""
+        change = excess / IMBALANCE_FOR_A_VOXEL[self._skeleton.height]
+        return self._keep_voxels(round(self._count * (1 + min(max(change, -LARGEST_REBALANCE), LARGEST_REBALANCE))))
+
+    def _keep_voxels(self, count: int) -> Bools:
+        scores, truth, cubes = self._candidates
+        threshold = _threshold_for(scores, count)
+        self._finest = wire.signed(threshold)
+        shifts = _best_shifts(scores - threshold, truth, cubes, VOXELS_PER_TEN_BITS[self._skeleton.height])
         if shifts.any():
             writer = RangeWriter()
             writer.symbols(shifts - SHIFTS[0], _SHIFT_CDF)
-            self.written += writer.finish()
+            self._finest += writer.finish()
         return scores >= (threshold + shifts * SHIFT_STEP)[cubes, None]
 
 

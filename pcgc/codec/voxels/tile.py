@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec.voxels.corrections import addresses_of, correct, true_addresses, voxels_at
+from pcgc.codec.voxels.corrections import Errors, addresses_of, correct, true_addresses, voxels_at
 from pcgc.codec.voxels.latent import LatentCoder
 from pcgc.codec.voxels.occupancy import read_skeleton, write_skeleton
 from pcgc.codec.voxels.thresholds import ThresholdReader, ThresholdWriter
+from pcgc.codec.voxels.tuning import TOLERATED_IMBALANCE
 from pcgc.errors import InputError
 from pcgc.geometry import morton
 from pcgc.geometry.pyramid import Level, Root, occupancies
@@ -65,10 +66,14 @@ class TileCodec:
             sections[FrameSection.Z], sections[FrameSection.Y], latent = coder.write(occupancy)
 
         thresholds = ThresholdWriter(skeleton, occupancy, self.cube_size)
-        decoded = addresses_of(self._synthesise(mode, skeleton, features, latent, thresholds, 0), skeleton)
+        level, true = (
+            self._synthesise(mode, skeleton, features, latent, thresholds, 0),
+            true_addresses(occupancy, depth),
+        )
+        decoded, errors = _balanced(level, true, skeleton, thresholds)
         sections[FrameSection.THRESHOLDS] = thresholds.written
 
-        toggles, error = correct(true_addresses(occupancy, skeleton.height), decoded, skeleton, bound)
+        toggles, error = correct(true, decoded, skeleton, bound, errors)
         sections[FrameSection.CORRECTIONS] = wire.rising(toggles.tolist())
         result = _toggled(decoded, toggles, skeleton)
         sections[FrameSection.SKELETON] = written()[0]
@@ -147,6 +152,17 @@ class TileCodec:
     def _network(self) -> Autoencoder:
         assert self.model.autoencoder  # a model has modes only if it has one
         return self.model.autoencoder
+
+
+def _balanced(level: Level, true: Ints, skeleton: Level, thresholds: ThresholdWriter) -> tuple[Ints, Errors]:
+    """The addresses of the synthesised voxels, or of more or fewer if that lowers D1, and their errors."""
+    decoded = addresses_of(level, skeleton)
+    errors = Errors.between(true, decoded, skeleton)
+    of_true, of_decoded = squares = errors.mean_squares()
+    if max(squares) > TOLERATED_IMBALANCE * min(squares):
+        decoded = addresses_of(level.above.split(thresholds.rebalance(of_true - of_decoded)), skeleton)
+        errors = Errors.between(true, decoded, skeleton)
+    return decoded, errors
 
 
 def _toggled(addresses: Ints, toggles: Ints, skeleton: Level) -> Ints:
