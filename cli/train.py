@@ -21,7 +21,11 @@ from .output import Result, show
 @click.option(
     "--part", metavar="NAME", help="Train only a codec's 'context' or 'autoencoder', so two processes can share a run."
 )
-@click.option("--start-from", type=options.PATH, help="A model whose weights to start from.")
+@click.option(
+    "--start-from",
+    metavar="MODEL",
+    help="A model file, or a shipped model's name, such as dense.  [default: the recipe's]",
+)
 @options.threads
 @options.device
 @options.force
@@ -34,11 +38,24 @@ def train(recipe: Path, as_json: bool, quiet: bool, **settings: Any) -> None:
     trained = training.train(recipe, progress=not quiet, **settings)
     result = {"model": trained.model and str(trained.model), "hash": trained.model_hash, "parts": trained.parts}
     show(result, as_json, quiet, _lines)
+    for name, part in trained.parts.items():
+        if part["worse_than_start"]:
+            before, after = (figures["validation"][part["score"]] for figures in (part["start"], part))
+            change = f"validation {part['score']} went from {before:.4f} to {after:.4f}"
+            advice = "keep the first model, or train longer or at a lower learning_rate"
+            click.echo(f"pcgc: warning: {name} ended worse than it began: {change}; {advice}", err=True)
 
 
 def _lines(result: Result) -> dict[str, str]:
+    from pcgc.training.start import layers_left
+
     lines = {}
     for name, part in result["parts"].items():
         lines[name] = f"{part['steps']:,} steps in {part['cpu_seconds'] / 60:.1f} CPU minutes"
-        lines |= {f"  validation {figure}": f"{value:.4f}" for figure, value in part["validation"].items()}
+        before = part["start"]["validation"] if part["start"] else {}
+        for figure, value in part["validation"].items():
+            began = f" (at step 0: {before[figure]:.4f})" if figure in before else ""
+            lines[f"  validation {figure}"] = f"{value:.4f}{began}"
+        if part["start"]:
+            lines |= {f"{name}: {what}": layers for what, layers in layers_left(part["start"]).items()}
     return lines | {"model": f"{result['model']} ({result['hash']})" if result["model"] else "awaits the other part"}

@@ -25,14 +25,16 @@ from pcgc.nets import hyperprior
 from pcgc.nets.autoencoder import Mode
 from pcgc.nets.layers import RECTIFIED, Backend, Scope, Table, Tensor, convolve, pointwise
 from pcgc.nets.model import Model, Rung
-from pcgc.nets.shipped import DENSE, shipped_path
-from pcgc.training.codec.export import export, warm_start
+from pcgc.nets.shipped import shipped_path
+from pcgc.training.codec.export import export
 from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective
 from pcgc.training.codec.patches import split_patches
 from pcgc.training.codec.trainer import PartTrainer
+from pcgc.training.codec.warm_start import warm_start
 from pcgc.training.recipe import CodecRecipe, read_recipe
 
 CLOUD, PEAK = "dense/longdress_vox10_1300.ply", 1023
+FROM_SCRATCH = "dense"  # the short runs follow its recipe, and borrow its context model
 STEPS, LAMBDAS = 2000, (0.3, 0.6, 1.2)  # of each short run, which has one mode for each λ and one without a latent
 
 Settings = Sequence[dict[str, Any]]
@@ -93,7 +95,7 @@ VARIANTS = {
     # At the rates of -q 3, 5 and 6, `--bpp` then codes some cubes at each of the two nearest depths.
     "no-latent-mixed": Variant(
         [*qualities(1, 2, 4, 7), *({"bpp": bpp} for bpp in (0.034, 0.08, 0.115))],
-        {"pcgc.codec.encoder.shipped_model": without_latents},
+        {"pcgc.codec.catalogue.shipped_model": without_latents},
     ),
     "fixed-threshold": Variant(
         qualities(*range(1, 10)),
@@ -102,6 +104,7 @@ VARIANTS = {
             "pcgc.codec.voxels.thresholds._best_shifts": lambda _m, _t, cubes, _v: np.zeros(cubes.max() + 1, np.int64),
         },
     ),
+    "unbalanced": Variant(qualities(*range(1, 10)), {"pcgc.codec.voxels.tile.TOLERATED_IMBALANCE": np.inf}),
     "lone-cubes": Variant(qualities(4, 5, 7, 8, tile_size=1)),
     "short": Variant(SHORT, trained=True),
     "reseeded": Variant(SHORT, trained=True, seed=1),
@@ -126,6 +129,7 @@ ROWS = [  # what is compared, the variant that has the part, and the one that la
     ("The hyperprior, against a factorised prior alone", "short", "factorised"),
     ("VRN blocks, against plain convolutions", "short", "plain"),
     ("The adaptive threshold, against a fixed 0.5", "shipped", "fixed-threshold"),
+    ("Balancing D1's two directions, against a fixed share of voxels", "shipped", "unbalanced"),
     ("WBCE's α = 1, against the paper's 3", "short", "alpha-3"),
     ("Convolutions across cubes, against independent cubes", "shipped", "lone-cubes"),
     ("For scale: one seed, against another", "short", "reseeded"),
@@ -141,8 +145,8 @@ def changed(changes: dict[str, object]) -> Iterator[None]:
 
 
 def train_briefly(variant: Variant, data: Path, stem: Path) -> Path:
-    """An autoencoder of depth 2 from scratch, beside the shipped context model."""
-    recipe = read_recipe(shipped_path(DENSE).with_suffix(".toml"))
+    """An autoencoder of depth 2 from scratch, beside a shipped context model."""
+    recipe = read_recipe(shipped_path(FROM_SCRATCH).with_suffix(".toml"))
     assert isinstance(recipe, CodecRecipe) and recipe.autoencoder
     patches = split_patches(recipe.data, data, 0, stem.parent / "patches")
     modes = [Mode(2, latent=False), *(Mode(2, latent=True) for _ in LAMBDAS)]
@@ -161,7 +165,7 @@ def train_briefly(variant: Variant, data: Path, stem: Path) -> Path:
     recipe = replace(recipe, autoencoder=part, seed=variant.seed)
     torch.manual_seed(variant.seed)
     context, autoencoder = ContextObjective(recipe.context), AutoencoderObjective(part)
-    warm_start(context, shipped_model(DENSE))
+    warm_start(context, shipped_model(FROM_SCRATCH).tensors)
     trainer = PartTrainer(recipe, autoencoder, *patches, stem.with_suffix(".pt"))
     trainer.resume()
     trainer.run(progress=True)
@@ -174,7 +178,7 @@ def measure(variant: Variant, data: Path, stem: Path, reference: Reference, thre
     """The bpp, D1 and D2 of each setting."""
     cloud, curve = pcgc.read(data / CLOUD), []
     if variant.trained:
-        shipped_model(DENSE)  # it must be read before its layers are changed
+        shipped_model(FROM_SCRATCH)  # it must be read before its layers are changed
     with changed(variant.changes):
         common = {"model": train_briefly(variant, data, stem) if variant.trained else None, "threads": threads}
         for settings in variant.settings:

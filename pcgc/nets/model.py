@@ -23,6 +23,8 @@ from pcgc.nets.weights import IntegerWeights
 
 MODEL_FORMAT = 1
 PROBABILITY_ONE = 1 << 16
+PRIORS = "priors."  # begins the names of the parameters behind z's tables, which only a warm start reads
+_PARTS = ("weight", "bias", "shift")
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Model:
 
         self.weights = {}
         for layer in self.context.layers + (self.autoencoder.layers if self.autoencoder else []):
-            weights = IntegerWeights(*(self.tensors[f"{layer.name}.{part}"] for part in ("weight", "bias", "shift")))
+            weights = IntegerWeights(*(self.tensors[f"{layer.name}.{part}"] for part in _PARTS))
             if not weights.fits(layer):
                 raise ValueError(f"the weights of {layer.name} have the wrong shape or are too large to be exact")
             self.weights[layer.name] = weights
@@ -100,6 +102,14 @@ class Model:
             channels = self.autoencoder.shape.z_channels
             self.z_cdfs = {i: self._cdfs(f"z_cdfs.{i}", channels) for i, mode in enumerate(self.modes) if mode.latent}
             check_ladder(self.ladder, self.autoencoder.shape)
+        self._refuse_unknown_tensors()
+
+    def _refuse_unknown_tensors(self) -> None:
+        """Without the layers that they belong to, this code would compute another network under the same hash."""
+        known = {"description", "sigmoid", "y_cdfs", *(f"z_cdfs.{index}" for index in range(len(self.modes)))}
+        known |= {f"{name}.{part}" for name in self.weights for part in _PARTS}
+        if unknown := sorted(name for name in self.tensors.keys() - known if not name.startswith(PRIORS)):
+            raise ValueError(unknown_tensors(unknown))
 
     def _cdfs(self, name: str, count: int) -> Ints:
         cdfs: Ints = self.tensors[name]
@@ -107,6 +117,11 @@ class Model:
         if not (shaped and (cdfs[:, [0, -1]] == (0, PROBABILITY_ONE)).all() and (cdfs[:, 1:] > cdfs[:, :-1]).all()):
             raise ValueError(f"its table {name} is malformed")
         return cdfs
+
+
+def unknown_tensors(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+    return f"it has tensors that this pcgc does not know ({', '.join(names[:3])}{more}); use the code that trained it"
 
 
 def read_model(path: Path) -> Model:

@@ -1,7 +1,7 @@
 """A trained task network, and its file: safetensors, which also names the task, sizes and classes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from torch import nn
 
 from pcgc.arrays import Floats
 from pcgc.errors import ModelError
+from pcgc.nets.model import unknown_tensors
 from pcgc.nets.shipped import model_hash, shipped_path
 from pcgc.tasks.kitti import Calibration
 from pcgc.tasks.modelnet import resample
@@ -49,6 +50,18 @@ def network_bytes(task: str, shape: NetworkShape, classes: Sequence[str], networ
     return safetensors.torch.save({name: value.cpu().contiguous() for name, value in tensors.items()})
 
 
+def check_task(task: str, tensors: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    """The description among a file's tensors, which must be that of a network for `task`."""
+    try:
+        description: dict[str, Any] = json.loads(np.asarray(tensors["description"]).tobytes())
+        found = description.get("task", "the codec")
+    except (KeyError, ValueError, AttributeError):
+        raise ModelError(f"{path} is not a {task} network from `pcgc train`") from None
+    if found != task:
+        raise ModelError(f"{path} holds weights for {found}, not for {task}")
+    return description
+
+
 class TrainedNetwork:
     """The shipped network for a task, or the one in a file that `pcgc train` wrote."""
 
@@ -61,16 +74,19 @@ class TrainedNetwork:
         self.task, self.hash = task, model_hash(content).hex()
         try:
             tensors = safetensors.torch.load(content)
-            description: dict[str, Any] = json.loads(tensors.pop("description").numpy().tobytes())
-            if description.get("task") != task:
-                raise ModelError(f"{path} holds weights for {description.get('task', 'the codec')}, not for {task}")
+            description = check_task(task, tensors, path)
+            del tensors["description"]
             self.shape = TypeAdapter(SHAPES[task]).validate_python(description["network"])
             self.classes = TypeAdapter(tuple[str, ...]).validate_python(description["classes"])
             self.steps = int(description["steps"])
             with torch.device("meta"):  # nothing is allocated that the file does not hold
                 self.network = build_network(self.shape, self.classes)
             widened = {name: value.float() if value.is_floating_point() else value for name, value in tensors.items()}
-            self.network.load_state_dict(widened, assign=True)
+            missing, unknown = self.network.load_state_dict(widened, strict=False, assign=True)
+            if missing:
+                raise KeyError(missing)
+            if unknown:
+                raise ModelError(f"{path}: {unknown_tensors(sorted(unknown))}")
         except ModelError:
             raise
         except Exception:  # torch has no error type of its own

@@ -61,6 +61,7 @@ class Data:
 class Schedule:
     steps: PositiveInt
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.003
+    warm_up: PositiveInt | None = None  # steps over which the learning rate rises; by default more after a warm start
     validate_every: PositiveInt = 1000
 
 
@@ -82,7 +83,10 @@ class AutoencoderRecipe(PartRecipe):
     ladder: Sequence[Rung]  # for each value of -q
     lambdas: Sequence[PositiveFloat]  # for each latent mode, the weight of the WBCE against the rate
     alpha: PositiveFloat = 1.0
-    rate_ramp: PositiveInt = 2000  # steps over which the rate's charge is phased in
+    saturation: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # from the WBCE towards a count of the wrong voxels
+    by_distance: bool = False  # weigh each error by what it adds to D1
+    logarithmic: bool = False  # as PSNR is, so that noisy surfaces do not outweigh clean ones
+    rate_ramp: PositiveInt = 2000  # steps over which the charge for a new latent's rate is phased in
     z_allowance: float = 0.04  # z's rate is nearly free up to this share of y's, or z would fall silent for good
 
     def __post_init__(self) -> None:
@@ -98,12 +102,14 @@ class CodecRecipe:
     context: ContextRecipe
     autoencoder: AutoencoderRecipe | None = None
     data: Data = Data()
+    start_from: str | None = None  # a shipped model's name, or a file from the recipe's own folder
     seed: _Seed = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskSchedule(Schedule):
     data: str = "data"  # from the recipe's own folder
+    start_from: str | None = None  # a shipped model's name, or a file from the recipe's own folder
     validation_share: Share = 0.04  # of the training files, held out
     weight_decay: Share = 0.05
     seed: _Seed = 0
@@ -113,6 +119,7 @@ class TaskSchedule(Schedule):
 class ClassifierSchedule(TaskSchedule):
     batch: _Several = 32
     points: Annotated[int, Field(ge=2, le=CLASSIFIER_POINTS)] = CLASSIFIER_POINTS  # of each cloud, in training
+    input_dropout: Share = 0.0  # the largest share of those that a cloud may lose
 
 
 @_strict

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
+from types import UnionType
 from typing import Any
 
 import torch
 from threadpoolctl import threadpool_limits
 
-from pcgc.errors import InputError, OptionError, OutputError
+from pcgc.errors import InputError, ModelError, OptionError, OutputError
 from pcgc.nets.backends.devices import check_device
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import model_hash
@@ -20,16 +23,19 @@ from pcgc.training.codec.patches import split_patches
 from pcgc.training.codec.trainer import PartTrainer
 from pcgc.training.loop import Trainer
 from pcgc.training.recipe import CodecRecipe, DetectorRecipe, Recipe, read_recipe
+from pcgc.training.start import read_start
 from pcgc.training.tasks.classifier import ClassifierTrainer
 from pcgc.training.tasks.detector import DetectorTrainer
 from pcgc.training.tasks.memory import check_memory
+
+_PATH = str | PathLike
 
 
 @dataclass(frozen=True)
 class Trained:
     model: Path | None  # None while a part is still to be trained
     model_hash: str | None
-    parts: dict[str, dict[str, Any]]  # steps, CPU seconds and the last validation figures of each
+    parts: dict[str, dict[str, Any]]  # of each: steps, CPU seconds, validation figures, and how a warm start went
 
 
 def train(
@@ -46,7 +52,18 @@ def train(
     progress: bool = False,
 ) -> Trained:
     """Train on the files under `data`, resuming from `run_folder`, and export when every part is finished."""
+    _check_types(_PATH, "a path", recipe=recipe)
+    _check_types(_PATH | None, "a path", data=data, output=output, run_folder=run_folder, start_from=start_from)
+    _check_types(str | None, "text", part=part)
+    _check_types(str, "text", device=device)
+    _check_types(Integral | None, "a whole number", threads=threads)
+    _check_types(bool, "True or False", force=force, progress=progress)
     plan = read_recipe(Path(recipe))
+    start = None
+    if start_from:
+        start = read_start(start_from)
+    elif plan.start_from:
+        start = read_start(plan.start_from, Path(recipe).parent)
     folder = Path(run_folder or Path("runs") / Path(recipe).stem)
     force = force or not output  # the default output is the run's own
     output = Path(output or folder / "model.safetensors")
@@ -58,19 +75,23 @@ def train(
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OutputError(f"cannot make the run folder {folder}: {error.strerror}") from None
-    check_destination(output, force=force, inputs=[recipe, *filter(None, [start_from])])
+    check_destination(output, force=force, inputs=[recipe, start.path] if start else [recipe])
 
     trainers, exported = _trainers(plan, Path(data), folder, device)
     if part and part not in trainers:
         raise OptionError(f"--part must be {' or '.join(trainers)} for this recipe, not {part}")
     torch.set_num_threads(thread_count(threads))
+    chosen = [trainer for name, trainer in trainers.items() if part in (None, name)]
+    for trainer in trainers.values():
+        trainer.resume()
+    if start:
+        for trainer in chosen:
+            trainer.start_from(start)
+        if not any(trainer.warm for trainer in chosen):
+            raise ModelError(f"{start.path} shares no layer with this recipe's {part or 'networks'}")
     with threadpool_limits(1, "blas"):
-        for name, trainer in trainers.items():
-            trainer.resume()
-            if part in (None, name):
-                if start_from:
-                    trainer.start_from(Path(start_from))
-                trainer.run(progress)
+        for trainer in chosen:
+            trainer.run(progress)
 
     for trainer in trainers.values():
         trainer.resume()  # another process may have finished the other part meanwhile
@@ -81,6 +102,12 @@ def train(
     with atomic_write(output, force=force) as file:
         file.write(content)
     return Trained(output, model_hash(content).hex(), parts)
+
+
+def _check_types(kind: type | UnionType, wanted: str, **options: object) -> None:
+    for name, value in options.items():
+        if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
+            raise OptionError(f"{name} must be {wanted}, not {type(value).__name__}")
 
 
 def _trainers(

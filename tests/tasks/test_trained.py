@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from tasks.synthetic import TINY_DETECTOR, calibration_in, car_at, scan, shipped_recipe
 
@@ -75,6 +76,13 @@ def test_broken_files_are_refused(tmp_path):
         TrainedNetwork("pointnet", saved(tmp_path, "pointnet", shape, network))
     with pytest.raises(ModelError, match="No such file"):
         TrainedNetwork("pointnet", tmp_path / "missing")
+
+
+def test_unknown_tensors_are_refused_by_name(tmp_path):
+    tensors = safetensors.torch.load_file(shipped_path("pointnet")) | {"extra.weight": torch.ones(1)}
+    safetensors.torch.save_file(tensors, tmp_path / "more")
+    with pytest.raises(ModelError, match=r"does not know \(extra\.weight\)"):
+        TrainedNetwork("pointnet", tmp_path / "more")
 
 
 def test_weights_for_another_job_are_refused(tmp_path):

@@ -6,6 +6,8 @@ import pcgc
 from pcgc.training.codec.patches import split_patches
 from pcgc.training.recipe import Data, Source
 from pcgc.training.simulators.airborne import simulate_survey
+from pcgc.training.simulators.cad import simulate_model
+from pcgc.training.simulators.depth_rig import captured
 
 
 def test_surveys_are_varied_scans_from_above_in_centimetres_on_a_map():
@@ -42,3 +44,20 @@ def test_a_simulated_source_is_trained_on_and_real_files_validate(tmp_path, sens
     assert all(200 < len(training[number].voxels) < 800 for number in range(2))
     assert not np.array_equal(training[0].voxels, training[1].voxels)
     assert len(validation[0].voxels) <= 3
+
+
+def test_cad_models_are_whole_and_mostly_planes_along_the_axes():
+    flat = []
+    for seed in range(8):
+        voxels = simulate_model(3000, np.random.default_rng(seed))
+        assert 0 < len(np.unique(voxels, axis=0)) == len(voxels) < 6000
+        flat.append(max(np.unique(axis, return_counts=True)[1].max() for axis in voxels.T) / len(voxels))
+    assert np.median(flat) > 0.15
+
+
+def test_a_depth_rig_sees_a_plane_roughly_where_it_is():
+    plane = np.indices((80, 80, 1)).reshape(3, -1).T * 0.5
+    for seed in range(8):
+        heights = captured(plane, np.random.default_rng(seed))[:, 2]
+        assert len(heights) > 1000
+        assert 0.1 < np.sqrt(np.mean(heights**2)) < 3

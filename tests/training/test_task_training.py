@@ -13,6 +13,8 @@ import pcgc
 from pcgc.errors import InputError, ModelError, OptionError
 from pcgc.tasks.trained import TrainedNetwork
 from pcgc.training import loop
+from pcgc.training.recipe import PointNet2Recipe
+from pcgc.training.tasks.classifier import chosen_points
 
 NETWORKS = {
     "pointnet": "tnet_mlp = [8]\ntnet_head = [8]\nfirst_mlp = [8]\nsecond_mlp = [16]\nhead = [16]",
@@ -151,6 +153,13 @@ def test_a_faulty_recipe_is_refused_in_one_line(tmp_path, data, task, old, new, 
     with pytest.raises(InputError, match=cause) as raised:
         train(tmp_path, task, data[task], (old, new))
     assert "\n" not in str(raised.value)
+
+
+def test_input_dropout_thins_each_cloud_by_its_own_share_and_repeats_the_rest():
+    recipe = PointNet2Recipe(task="pointnet2", steps=1, batch=200, input_dropout=0.9)
+    chosen = chosen_points(recipe, np.random.default_rng(0))
+    assert chosen.shape == (200, 1024)
+    assert np.quantile([len(set(row)) / 1024 for row in chosen], [0, 0.5, 1]) == pytest.approx([0.1, 0.55, 1], abs=0.07)
 
 
 def test_a_task_has_no_parts(tmp_path, data):

@@ -1,22 +1,17 @@
 import json
 import shutil
+import sys
 
-import numpy as np
 import pytest
-import torch
 import trimesh
 from support import blob, far_blobs, hausdorff, same_set, sweep
 
 import pcgc
-from pcgc.codec.catalogue import shipped_model
-from pcgc.errors import InputError, ModelError, OutputError
+from pcgc.errors import InputError, ModelError, OutputError, PcgcError
 from pcgc.nets.shipped import shipped_path
 from pcgc.training import loop
-from pcgc.training.codec.batches import batch_of
-from pcgc.training.codec.export import warm_start
-from pcgc.training.codec.objectives import ContextObjective, wbce
 from pcgc.training.codec.patches import split_patches
-from pcgc.training.recipe import Data, Source, read_recipe
+from pcgc.training.recipe import Data, Source
 
 CONTEXT = """
 name = "tiny"
@@ -51,6 +46,8 @@ def data(tmp_path_factory):
 
 
 def train(folder, data, recipe=CONTEXT + AUTOENCODER, **options):
+    if AUTOENCODER in recipe and sys.version_info >= (3, 13):
+        pytest.skip("compressai needs numpy 1")
     folder.mkdir(exist_ok=True)
     (folder / "recipe.toml").write_text(recipe)
     return pcgc.train(folder / "recipe.toml", data, run_folder=folder / "run", threads=1, **options)
@@ -128,25 +125,13 @@ def test_a_warm_start_does_better_and_a_named_output_is_not_replaced(tmp_path, d
         train(tmp_path, data, CONTEXT, output=tmp_path / "run/mine")
 
 
-@pytest.mark.parametrize("name", ["dense", "sparse"])
-def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name, monkeypatch):
-    monkeypatch.setattr(
-        "pcgc.codec.voxels.adaptation.Adapter._step", lambda *_: None
-    )  # training sees the network alone
-    recipe, model = read_recipe(shipped_path(name).with_suffix(".toml")), shipped_model(name)
-    assert recipe.context.network == model.description.context
-    assert recipe.context.steps == model.description.training["context"]["steps"]
-    objective, voxels = ContextObjective(recipe.context), blob(30) if name == "dense" else np.rint(sweep() / 0.04)
-    warm_start(objective, model)
-    with torch.no_grad():
-        estimate = objective.figures(batch_of([np.unique(voxels.astype(np.int64), axis=0)]))["bpp"]
-    stream = pcgc.encode(np.unique(voxels, axis=0), lossless=True, model=shipped_path(name))
-    assert 8 * pcgc.info(stream)["bytes"]["skeleton"] / pcgc.info(stream)["points"] == pytest.approx(estimate, rel=0.02)
-
-
-def test_wbce_weighs_the_two_means():
-    logits = torch.logit(torch.tensor([[0.5, 0.25, 0.75]]))
-    assert wbce(logits, np.array([[True, True, False]]), alpha=3) == pytest.approx((1 + 2) / 2 + 3 * 2)
+def test_only_an_autoencoder_needs_compressai(tmp_path, data, monkeypatch):
+    monkeypatch.delitem(sys.modules, "pcgc.training.codec.entropy", raising=False)
+    monkeypatch.setitem(sys.modules, "compressai.entropy_models", None)
+    assert train(tmp_path, data, CONTEXT).model.exists()
+    (tmp_path / "recipe.toml").write_text(CONTEXT + AUTOENCODER)
+    with pytest.raises(PcgcError, match="'train' extra" if sys.version_info < (3, 13) else "Python 3.11 or 3.12"):
+        pcgc.train(tmp_path / "recipe.toml", data, run_folder=tmp_path / "run")
 
 
 def test_held_out_and_unlisted_files_are_not_trained_on(tmp_path):

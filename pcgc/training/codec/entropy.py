@@ -1,15 +1,25 @@
 """The entropy models of y and z, from compressai, and their export as integer tables."""
 
 import math
+import sys
+import warnings
 
 import numpy as np
 import torch
-from compressai.entropy_models import EntropyBottleneck, GaussianConditional
-from compressai.entropy_models.entropy_models import pmf_to_quantized_cdf
 from torch import Tensor
 
 from pcgc.arrays import Ints
+from pcgc.errors import MissingExtraError, PcgcError
 from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT
+
+try:
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # from compressai's own dependencies
+        from compressai.entropy_models import EntropyBottleneck, GaussianConditional
+        from compressai.entropy_models.entropy_models import pmf_to_quantized_cdf
+except ModuleNotFoundError as error:
+    if sys.version_info >= (3, 13):
+        raise PcgcError("training an autoencoder needs Python 3.11 or 3.12, since compressai needs numpy 1") from None
+    raise MissingExtraError(f"training an autoencoder, which uses {error.name},", "train") from None
 
 _SYMBOLS = torch.arange(-SYMBOL_LIMIT, SYMBOL_LIMIT + 1, dtype=torch.float32)
 

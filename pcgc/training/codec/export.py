@@ -1,15 +1,13 @@
-"""From trained parts to a model file, and back for a warm start."""
+"""From trained parts to a model file."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 
-from pcgc.errors import ModelError
 from pcgc.nets.layers import ONE, SIGNED
-from pcgc.nets.model import PROBABILITY_ONE, Description, Model, model_bytes
-from pcgc.nets.weights import dequantise, quantise
+from pcgc.nets.model import PRIORS, PROBABILITY_ONE, Description, model_bytes
+from pcgc.nets.weights import quantise
 from pcgc.training.codec.objectives import AutoencoderObjective, Objective
 from pcgc.training.recipe import CodecRecipe
 
@@ -26,30 +24,8 @@ def export(recipe: CodecRecipe, objectives: Mapping[str, Objective], training: M
         if isinstance(objective, AutoencoderObjective):
             tables["y_cdfs"] = objective.conditional.tables()
             tables |= {f"z_cdfs.{mode}": prior.tables() for mode, prior in objective.priors.items()}  # type: ignore[operator]
-            # Coding needs only the tables; the parameters behind them are kept for warm starts.
-            tables |= {f"priors.{name}": value.detach().numpy() for name, value in objective.priors.named_parameters()}
+            tables |= {PRIORS + name: value.detach().numpy() for name, value in objective.priors.named_parameters()}
 
     lossy = recipe.autoencoder
     network, ladder = (lossy.network, tuple(lossy.ladder)) if lossy else (None, ())
     return model_bytes(Description(recipe.name, recipe.context.network, network, ladder, training), weights, tables)
-
-
-@torch.no_grad()
-def warm_start(objective: Objective, model: Model) -> None:
-    """Take each layer that the model has under the same name and shape. The rest stay as they were initialised."""
-    backend = objective.backend
-    shared = 0
-    for layer, *parameters in zip(backend.layers, backend.weights, backend.biases, strict=True):
-        if layer.name in model.weights and model.weights[layer.name].weight.shape == parameters[0].shape:
-            shared += 1
-            for parameter, value in zip(parameters, dequantise(model.weights[layer.name]), strict=True):
-                parameter.copy_(torch.from_numpy(value))
-    if not shared:
-        raise ModelError(
-            f"the model '{model.name}' shares no layer with this recipe's {type(objective.network).__name__}"
-        )
-    if isinstance(objective, AutoencoderObjective):
-        for name, parameter in objective.priors.named_parameters():
-            saved = model.tensors.get(f"priors.{name}")
-            if saved is not None and saved.shape == parameter.shape:
-                parameter.copy_(torch.tensor(saved))

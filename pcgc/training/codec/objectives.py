@@ -1,29 +1,32 @@
 """The two trainable parts of a codec, each with its loss. Rates and distortions are in bits for each voxel."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from compressai.ops import quantize_ste
 from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
 from pcgc.arrays import Bools, Floats, Ints
-from pcgc.geometry.pyramid import occupancy_within
+from pcgc.geometry.pyramid import Level, occupancy_within
 from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT, Autoencoder, Latent
 from pcgc.nets.context import ContextModel
 from pcgc.training.codec.backend import FloatBackend
 from pcgc.training.codec.batches import Batch, batch_of
-from pcgc.training.codec.entropy import FactorisedPrior, LaplaceConditional
+from pcgc.training.codec.distortion import d1_error, error_costs, wbce
 from pcgc.training.loop import Figures
 from pcgc.training.recipe import AutoencoderRecipe, ContextRecipe
 
 FEW_CELLS = 60  # a level this small costs far more time than it teaches, so most steps do not learn from it
+LOSS_FLOOR = 0.1  # under the logarithm, so that a crop that is nearly perfect does not outweigh the rest
 
 
 class ContextObjective(nn.Module):
     """The cross-entropy of every level: the size of the lossless stream."""
+
+    score = "bpp"
 
     def __init__(self, recipe: ContextRecipe) -> None:
         super().__init__()
@@ -61,10 +64,27 @@ class ContextObjective(nn.Module):
         return bits
 
 
+class _Result(NamedTuple):
+    y_rate: Tensor
+    z_rate: Tensor
+    distortion: Tensor
+    missed: float  # the share of the voxels that the reconstruction lacks
+    level: Level  # the reconstruction is the kept children of this level 1
+    kept: Bools
+
+
 class AutoencoderObjective(nn.Module):
     """rate(y) + rate(z) + λ · WBCE, for one mode at each step."""
 
+    score = "loss"
+    latent_in_use: Tensor  # for each mode, whether a warm start brought a synthesis that reads its latent
+
     def __init__(self, recipe: AutoencoderRecipe) -> None:
+        from pcgc.training.codec.entropy import (
+            FactorisedPrior,
+            LaplaceConditional,
+        )  # all else trains without compressai
+
         super().__init__()
         self.recipe = recipe
         self.network = Autoencoder(recipe.network)
@@ -73,27 +93,39 @@ class AutoencoderObjective(nn.Module):
         self.lambdas = dict(zip(latent_modes, recipe.lambdas, strict=True))
         self.conditional = LaplaceConditional()
         self.priors = nn.ModuleDict({str(mode): FactorisedPrior(recipe.network.z_channels) for mode in latent_modes})
+        self.register_buffer("latent_in_use", torch.zeros(len(recipe.network.modes), dtype=torch.bool))
 
     def loss(self, crops: list[Ints], step: int, random: Generator) -> Tensor:
         mode = step % len(self.recipe.network.modes)
         # Spare candidates teach the finer stages to drop what the coarser ones were unsure of.
-        y_rate, z_rate, distortion, _ = self._run(batch_of(crops), mode, surplus=random.uniform(1.0, 1.15))
-        # Charged in full from the start, the latents collapse before the synthesis has learnt to use them.
-        rate = _phased_in((step + 1) / self.recipe.rate_ramp) * (y_rate + z_rate)
-        return rate / self.lambdas.get(mode, 1) + distortion  # divided by λ, so that the modes pull equally
+        result = self._run(batch_of(crops), mode, surplus=random.uniform(1.0, 1.15))
+        # Charged in full from the start, a new latent collapses before the synthesis has learnt to use it.
+        charge = 1 if self.latent_in_use[mode] else _phased_in((step + 1) / self.recipe.rate_ramp)
+        return self._loss(result, mode, charge)
 
     def figures(self, batch: Batch) -> Figures:
-        figures: Figures = {}
-        for index, mode in enumerate(self.recipe.network.modes):
-            y_rate, z_rate, distortion, missed = self._run(batch, index, surplus=1.0)
-            figures |= {f"mode {index} wbce": float(distortion), f"mode {index} missed": missed}
+        modes = self.recipe.network.modes
+        figures: Figures = {"loss": 0.0}
+        for index, mode in enumerate(modes):
+            result = self._run(batch, index, surplus=1.0)
+            figures["loss"] += float(self._loss(result, index)) / len(modes)
+            own = {
+                "wbce": result.distortion,
+                "missed": result.missed,
+                "mse": d1_error(batch, result.level, result.kept),
+            }
             if mode.latent:
-                figures |= {f"mode {index} y bpp": float(y_rate), f"mode {index} z bpp": float(z_rate)}
+                own |= {"y bpp": result.y_rate, "z bpp": result.z_rate}
+            figures |= {f"mode {index} {name}": float(value) for name, value in own.items()}  # type: ignore[arg-type]
         return figures
 
-    def _run(self, batch: Batch, mode: int, surplus: float) -> tuple[Tensor, Tensor, Tensor, float]:
-        """The rates of y and z, the WBCE, and the share of the voxels that the reconstruction misses."""
-        backend, network = self.backend, self.network
+    def _loss(self, result: _Result, mode: int, charge: float = 1) -> Tensor:
+        """Divided by λ, so that the modes pull equally."""
+        loss = charge * (result.y_rate + result.z_rate) / self.lambdas.get(mode, 1) + result.distortion
+        return (loss + LOSS_FLOOR).log() if self.recipe.logarithmic else loss
+
+    def _run(self, batch: Batch, mode: int, surplus: float) -> _Result:
+        backend, network, recipe = self.backend, self.network, self.recipe
         backend.forget_tables()
         level = batch.levels[network.shape.modes[mode].depth]
         features = network.skeleton_features(backend, level)
@@ -108,13 +140,15 @@ class AutoencoderObjective(nn.Module):
             stage, occupancy = network.synthesis[level.height], batch.occupancy[level.height]
             x, logits = stage.predict(backend, level, x)
             truth, true_children = occupancy_within(occupancy, true_rows)
-            # Each level counts in proportion to its size.
-            distortion = distortion + wbce(logits, truth, self.recipe.alpha) * truth.size / 2 / batch.voxels
             wanted = np.count_nonzero(occupancy) * (surplus if level.height > 1 else 1)
-            kept = _most_likely(logits.detach().cpu().numpy(), round(wanted))
+            scores = logits.numpy(force=True)
+            kept = _most_likely(scores, round(wanted))
+            costs = error_costs(batch, level, scores, true_children, kept) if recipe.by_distance else 1.0
+            share = truth.size / 2 / batch.voxels  # each level counts in proportion to its size
+            distortion = distortion + share * wbce(logits, truth, recipe.alpha, recipe.saturation, costs)
             if level.height == 1:
                 missed = 1 - np.count_nonzero(kept & truth) / batch.voxels
-                return y_bits / batch.voxels, z_bits / batch.voxels, distortion, missed
+                return _Result(y_bits / batch.voxels, z_bits / batch.voxels, distortion, missed, level, kept)
             true_rows = true_children[kept]
             level = level.split(kept)
             x = stage.descend(backend, level, x)
@@ -134,14 +168,6 @@ class AutoencoderObjective(nn.Module):
 Objective = ContextObjective | AutoencoderObjective
 
 
-def wbce(logits: Tensor, truth: Bools, alpha: float) -> Tensor:
-    """The mean of −log2 p over the occupied voxels, plus α times the mean of −log2 (1 − p) over the empty ones."""
-    occupied = np.count_nonzero(truth)
-    weights = np.where(truth, 1 / max(occupied, 1), alpha / max(truth.size - occupied, 1))
-    targets, weighting = (torch.from_numpy(array).to(logits) for array in (truth, weights))
-    return functional.binary_cross_entropy_with_logits(logits, targets, weighting, reduction="sum") / math.log(2)
-
-
 def _phased_in(progress: float) -> float:
     """From nothing to 1 as `progress` goes to 1: quickly to a tenth, then geometrically."""
     return float(min(10 * progress, 1) ** 2 * 10 ** (min(progress, 1) - 1))
@@ -149,7 +175,7 @@ def _phased_in(progress: float) -> float:
 
 def _rounded(values: Tensor) -> Tensor:
     """The gradient passes straight through."""
-    return quantize_ste(values).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT)
+    return ((values.round() - values).detach() + values).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT)
 
 
 def _information(z: Tensor) -> float:

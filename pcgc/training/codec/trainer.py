@@ -9,14 +9,14 @@ from numpy.random import Generator
 from torch import Tensor
 
 from pcgc.arrays import Ints
-from pcgc.nets.model import read_model
 from pcgc.training.codec.batches import batch_of, crop
-from pcgc.training.codec.export import warm_start
 from pcgc.training.codec.objectives import Objective
 from pcgc.training.codec.patches import Patch, Patches
-from pcgc.training.loop import Figures, Trainer
+from pcgc.training.codec.warm_start import warm_start
+from pcgc.training.loop import Figures, Score, Trainer
 from pcgc.training.optimiser import Optimiser
 from pcgc.training.recipe import CodecRecipe
+from pcgc.training.start import StartModel, Takeover
 
 WEIGHT_DECAY = 0.02
 PRIOR_SPEED = 4  # the priors' learning rate, as a multiple of the layers'
@@ -27,6 +27,7 @@ class PartTrainer(Trainer):
         self, recipe: CodecRecipe, objective: Objective, training: Patches, validation: Patches, checkpoint: Path
     ) -> None:
         self.objective, self._training, self._validation = objective, training, validation
+        self.score = Score(objective.score, higher_is_better=False)
         self._keep_frame = recipe.data.keep_frame
         layers = list(zip(objective.backend.weights, objective.backend.biases, strict=True))
         optimiser = Optimiser(objective, layers, WEIGHT_DECAY, PRIOR_SPEED)
@@ -45,11 +46,8 @@ class PartTrainer(Trainer):
                 means[name] += float(value) / len(patches)
         return dict(means)
 
-    def load(self, path: Path) -> str:
-        model = read_model(path)
-        if self.step == 0:
-            warm_start(self.objective, model)
-        return model.hash.hex()
+    def take_over(self, model: StartModel) -> Takeover:
+        return warm_start(self.objective, model.tensors)
 
     def _crop(self, patch: Patch, random: Generator) -> Ints:
         return crop(patch, self.objective.recipe.crop_voxels, self._keep_frame, random)

@@ -17,7 +17,7 @@ from pcgc.tasks.voxel_rcnn.network import VoxelRcnn, facing_away
 from pcgc.tasks.voxel_rcnn.proposals import Proposals
 from pcgc.tasks.voxel_rcnn.shape import EXTENT
 from pcgc.tasks.voxel_rcnn.voxels import Voxels
-from pcgc.training.loop import Figures
+from pcgc.training.loop import Figures, Score
 from pcgc.training.recipe import DetectorRecipe
 from pcgc.training.tasks.streets import Scene, Streets, read_scene
 from pcgc.training.tasks.trainer import TaskTrainer
@@ -34,6 +34,7 @@ ATTEMPTS = 100  # at a batch
 class DetectorTrainer(TaskTrainer):
     module: VoxelRcnn
     recipe: DetectorRecipe
+    score = Score("refined IoU", higher_is_better=True)
 
     def __init__(self, recipe: DetectorRecipe, data: Path, checkpoint: Path, device: str) -> None:
         frames = find_frames(data, data / recipe.frames)

@@ -1,6 +1,6 @@
 """What training a classifier and training the detector have in common."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from pcgc.errors import InputError, ModelError
+from pcgc.errors import InputError
 from pcgc.runtime.keys import key_of
-from pcgc.tasks.trained import TrainedNetwork, build_network, network_bytes
+from pcgc.tasks.trained import build_network, check_task, network_bytes
 from pcgc.training.loop import Trainer
 from pcgc.training.optimiser import Optimiser
 from pcgc.training.recipe import TaskRecipe
+from pcgc.training.start import StartModel, Takeover
 
 
 class TaskTrainer(Trainer):
@@ -33,22 +34,23 @@ class TaskTrainer(Trainer):
         layers = [(layer.weight, None) for layer in network.modules() if isinstance(layer, kinds)]
         optimiser = Optimiser(network, layers, recipe.weight_decay, others_speed=1)
         stamps = key_of([(file.name, file.exists() and file.stat().st_size) for file in files])
-        identity = repr((replace(recipe, steps=1, validate_every=1), classes, stamps))
+        identity = repr((replace(recipe, steps=1, validate_every=1, start_from=None), classes, stamps))
         super().__init__(network, optimiser, recipe, recipe.seed, identity, checkpoint)
 
-    def load(self, path: Path) -> str:
-        start = TrainedNetwork(self.recipe.task, path)
-        if self.step == 0:
-            own = self.module.state_dict()
-            shared = {
-                name: value
-                for name, value in start.network.state_dict().items()
-                if name in own and own[name].shape == value.shape
-            }
-            if not any(value.ndim > 1 for value in shared.values()):
-                raise ModelError(f"{path} shares no layer with this recipe's network")
-            self.module.load_state_dict(shared, strict=False)
-        return start.hash
+    def take_over(self, model: StartModel) -> Takeover:
+        check_task(self.recipe.task, model.tensors, model.path)
+        own = self.module.state_dict()
+        offered = {name: torch.tensor(value) for name, value in model.tensors.items() if name != "description"}
+        changed = _layers(name for name in own if name not in offered or offered[name].shape != own[name].shape)
+        shared = {name: offered[name] for name in own if _layers([name]).isdisjoint(changed)}
+        if not any(value.ndim > 1 for value in shared.values()):  # batch norm alone is no start
+            shared = {}
+        self.module.load_state_dict(shared, strict=False)
+        return Takeover.of(_layers(own), _layers(offered), _layers(shared))
 
     def export(self) -> bytes:
         return network_bytes(self.recipe.task, self.recipe.network, self.classes, self.module, self.step)
+
+
+def _layers(tensor_names: Iterable[str]) -> set[str]:
+    return {name.rpartition(".")[0] for name in tensor_names}

@@ -1,0 +1,58 @@
+"""Warm starts: the model that a run begins from, and what it took from it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from pcgc.errors import ModelError
+from pcgc.nets.shipped import model_hash, shipped_path
+
+
+@dataclass(frozen=True)
+class StartModel:
+    """A model file's tensors. No network is built from them, so they may be those of other code than this."""
+
+    path: Path
+    hash: str
+    tensors: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Takeover:
+    """The names of the layers, by what became of them."""
+
+    taken: list[str]
+    new: list[str]  # the model lacks them, or has them in another shape
+    unused: list[str]  # only the model has them
+
+    @staticmethod
+    def of(own: Iterable[str], offered: Iterable[str], taken: Iterable[str]) -> "Takeover":
+        own, taken = set(own), set(taken)
+        return Takeover(sorted(taken), sorted(own - taken), sorted(set(offered) - own))
+
+
+def read_start(name: str | Path, folder: Path = Path()) -> StartModel:
+    """The file of that name in `folder`, or else the shipped model of that name."""
+    path, shipped = folder / name, shipped_path(str(name))
+    try:
+        if not path.is_file() and str(name) == path.name and shipped.is_file():
+            path = shipped
+        content = path.read_bytes()
+        return StartModel(path, model_hash(content).hex(), safetensors.numpy.load(content))
+    except OSError as error:
+        names = ", ".join(sorted(file.stem for file in shipped_path("any").parent.glob("*.safetensors")))
+        raise ModelError(f"cannot start from {path}: {error.strerror}; the shipped models are {names}") from None
+    except (SafetensorError, LookupError, TypeError) as error:
+        raise ModelError(f"cannot start from {path}: it is not a pcgc model: {error}") from None
+
+
+def layers_left(start: Mapping[str, Any]) -> dict[str, str]:
+    """For the user: the layers that a warm start did not take over."""
+    if not start["layers_taken"]:
+        return {"layers not taken over": "all, so it starts from scratch"}
+    kinds = {"layers not taken over": start["new_layers"], "the model's layers left unused": start["unused_layers"]}
+    return {what: ", ".join(names) for what, names in kinds.items() if names}

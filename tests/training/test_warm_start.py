@@ -1,0 +1,118 @@
+import json
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+import torch
+from click.testing import CliRunner
+from pcgc.cli.train import train as train_command
+from support import blob, sweep
+
+import pcgc
+from pcgc.codec.catalogue import shipped_model
+from pcgc.errors import ModelError
+from pcgc.nets.shipped import GENERATIONS, shipped_path
+from pcgc.training.codec.batches import batch_of
+from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective
+from pcgc.training.codec.warm_start import warm_start
+from pcgc.training.recipe import read_recipe
+
+RECIPE = """
+name = "tuned"
+data = { patches = 2, patch_voxels = 1000, validation_patches = 1 }
+[context]
+steps = 4
+crop_voxels = 500
+"""
+
+
+def shipped_recipe(name):
+    return read_recipe(shipped_path(name).with_suffix(".toml"))
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "data").mkdir()
+    for radius in (10, 12):
+        pcgc.write(tmp_path / f"data/{radius}.ply", blob(radius))
+
+    def run(name, start, more="", *flags):
+        (tmp_path / "recipe.toml").write_text(RECIPE + more)
+        arguments = [tmp_path / "recipe.toml", "--data", tmp_path / "data", "--run-folder", tmp_path / name]
+        arguments += ["--start-from", start, "--threads", 1, *flags]
+        return CliRunner().invoke(train_command, list(map(str, arguments)), catch_exceptions=False)
+
+    return run
+
+
+@pytest.mark.parametrize("name", GENERATIONS)
+def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name, monkeypatch):
+    monkeypatch.setattr("pcgc.codec.voxels.adaptation.Adapter._step", lambda *_: None)  # training has no adaptation
+    recipe, model = shipped_recipe(name), shipped_model(name)
+    assert recipe.context.network == model.description.context
+    assert recipe.context.steps == model.description.training["context"]["steps"]
+    voxels = np.unique(np.rint(sweep() / 0.04) if name == "sparse" else blob(30), axis=0)
+    objective = ContextObjective(recipe.context)
+    assert warm_start(objective, model.tensors).new == []
+    with torch.no_grad():
+        estimate = objective.figures(batch_of([voxels.astype(np.int64)]))["bpp"]
+    stream = pcgc.encode(voxels, lossless=True, geometry_only=True, model=shipped_path(name))
+    assert 8 * pcgc.info(stream)["bytes"]["skeleton"] / len(voxels) == pytest.approx(estimate, rel=0.02)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="compressai needs numpy 1")
+def test_a_latent_that_is_taken_over_pays_its_whole_rate_from_the_first_step():
+    objective = AutoencoderObjective(shipped_recipe("dense").autoencoder)
+
+    def loss(step):
+        torch.manual_seed(0)
+        return objective.loss([blob(12).astype(np.int64)], step, np.random.default_rng(0)).item()
+
+    assert loss(3) < loss(8003)
+    warm_start(objective, shipped_model("dense").tensors)
+    assert loss(3) == loss(8003)
+
+
+def test_a_short_run_from_a_shipped_model_stays_near_it_and_prints_only_lines(run):
+    result = run("run", "dense", "", "--json")
+    part = json.loads(result.stdout)["parts"]["context"]
+    before = part["start"]["validation"]["bpp"]
+    assert part["validation"]["bpp"] == pytest.approx(before, rel=0.01)
+    assert result.stderr.startswith(f"context: step 0 of 4: validation bpp {before:.4f}\ncontext: step 4 of 4: ")
+    assert "\r" not in result.stderr
+
+
+def test_new_layers_are_named_and_change_nothing_at_first(run):
+    same, deeper = (run(str(n), "dense", f"network = {{ blocks = {n} }}").stderr.splitlines() for n in (2, 3))
+    new = ", ".join(f"context.trunk.2.{name}" for name in ("expand", "local", "reduce", "spatial"))
+    assert deeper[:2] == [f"context: layers not taken over: {new}", same[0]]
+    assert "left unused: context.trunk.1.expand" in run("1", "dense", "network = { blocks = 1 }").stderr
+
+
+def test_a_run_that_ends_worse_says_so_even_when_quiet(run):
+    result = run("run", "dense", "learning_rate = 0.1\nwarm_up = 1", "--quiet")
+    assert result.stderr.startswith("pcgc: warning: context ended worse than it began: validation bpp went from")
+
+
+def test_a_model_that_lacks_a_layer_is_a_start_but_codes_nothing(run, tmp_path):
+    tensors = {name: value for name, value in shipped_model("dense").tensors.items() if "context.stem" not in name}
+    safetensors.numpy.save_file(tensors, tmp_path / "lacking")
+    assert "layers not taken over: context.stem\n" in run("run", tmp_path / "lacking").stderr
+    with pytest.raises(ModelError, match=r"lacks 'context\.stem\.weight'"):
+        pcgc.encode(blob(10), model=tmp_path / "lacking")
+
+
+def test_a_model_with_unknown_tensors_is_refused_by_their_names(tmp_path):
+    safetensors.numpy.save_file(shipped_model("dense").tensors | {"context.extra.bias": np.ones(1)}, tmp_path / "more")
+    with pytest.raises(ModelError, match=r"does not know \(context\.extra\.bias\)"):
+        pcgc.encode(blob(10), model=tmp_path / "more")
+
+
+def test_a_start_that_is_no_model_is_refused(run, tmp_path):
+    with pytest.raises(ModelError, match="the shipped models are dense"):
+        run("run", "dence")
+    with pytest.raises(ModelError, match="not a pcgc model"):
+        run("run", tmp_path / "data/10.ply")
+    with pytest.raises(ModelError, match="shares no layer"):
+        run("run", "pointnet")
