@@ -19,6 +19,8 @@ from pcgc.roles import PADDING_PREFIX
 
 POSITION_NAMES = ("xyz", "points", "point", "positions", "position", "pos", "coords", "coord", "vertices", "pc")
 
+_ma: Any = np.ma  # untyped in numpy 1.26
+
 _USUAL_COLUMNS = 9  # position, colour and normal
 _LEAST_IMAGE_SIDE = 64
 
@@ -53,7 +55,7 @@ def check_table(shape: tuple[int, ...], dtype: np.dtype[Any], columns: Sequence[
 
 def record_fields(dtype: np.dtype[Any], columns: Sequence[str] | None) -> list[Field]:
     """Fields that cover every byte of a record, so that a view of it loses nothing."""
-    members = sorted(((dtype.fields or {})[name][1], place, name) for place, name in enumerate(dtype.names or ()))
+    members = sorted((_offset(dtype, name), place, name) for place, name in enumerate(dtype.names or ()))
     if columns:
         check_column_count(columns, len(members))
     names = columns or distinct(dtype.names or ())
@@ -87,6 +89,11 @@ def recoded_text(records: Records, dtype: np.dtype[Any], *, to_utf8: bool) -> Re
     return result
 
 
+def _offset(dtype: np.dtype[Any], name: str) -> int:
+    assert dtype.fields
+    return dtype.fields[name][1]
+
+
 def _is_image(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bool:
     if len(shape) == 3:
         return shape[2] > _USUAL_COLUMNS or dtype == np.uint8
@@ -97,8 +104,8 @@ def _as_array(array: ArrayLike) -> NDArray[Any]:
     try:
         if hasattr(array, "to_records") and len(named_axes(list(map(str, getattr(array, "columns", ()))))) == 3:
             return array.to_records(index=False)  # a data frame, whose columns may be in any order
-        if isinstance(array, list | tuple) and any(map(np.ma.isMaskedArray, array)):
-            return np.ma.stack(array)
+        if isinstance(array, list | tuple) and any(map(_ma.isMaskedArray, array)):
+            return _ma.stack(array)
         values = array if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
         if isinstance(array, list | tuple) and values.dtype.kind == "f" and (abs(values) >= EXACT_INTEGERS).any():
             return np.array(array, object)  # numpy has rounded any whole number among the floats
@@ -111,7 +118,7 @@ def _in_known_type(values: NDArray[Any]) -> NDArray[Any]:
     """Python's objects and numpy's long doubles as float64."""
     if values.dtype.kind != "O" and not (values.dtype.kind == "f" and values.itemsize > 8):
         return values
-    given = np.ma.filled(values, np.nan)
+    given = _ma.filled(values, np.nan)
     if not all(issubclass(kind, Real) for kind in set(map(type, given.flat))):
         raise InputError("its coordinates must be real numbers, and some are not")
     try:
@@ -127,12 +134,12 @@ def _in_known_type(values: NDArray[Any]) -> NDArray[Any]:
 
 def _unmasked(values: NDArray[Any]) -> NDArray[Any]:
     """With NaN for a masked number, and nothing for masked text."""
-    if not np.ma.is_masked(values):
+    if not _ma.is_masked(values):
         return np.asarray(values)
     if values.dtype.kind in "iub":
-        check_integers_are_exact(np.ma.compressed(values))
+        check_integers_are_exact(_ma.compressed(values))
         values = values.astype(np.float64)
-    return np.ma.filled(values, np.nan if values.dtype.kind == "f" else np.zeros((), values.dtype))
+    return _ma.filled(values, np.nan if values.dtype.kind == "f" else np.zeros((), values.dtype))
 
 
 def _field_type(dtype: np.dtype[Any]) -> str:
@@ -144,10 +151,10 @@ def _field_type(dtype: np.dtype[Any]) -> str:
 def _from_records(array: NDArray[Any], columns: Sequence[str] | None) -> Cloud:
     width = array.shape[1] if array.ndim == 2 else 0
     array, names = array.reshape(-1), array.dtype.names or ()
-    offsets = [(array.dtype.fields or {})[name][1] for name in names]
+    offsets = [_offset(array.dtype, name) for name in names]
     sizes = [array.dtype[name].itemsize for name in names]
     is_packed = offsets == [sum(sizes[:place]) for place in range(len(names))] and sum(sizes) == array.itemsize
-    if np.ma.isMaskedArray(array) or not is_packed or any(array.dtype[name].base.char in "Og" for name in names):
+    if _ma.isMaskedArray(array) or not is_packed or any(array.dtype[name].base.char in "Og" for name in names):
         # The gaps of a view hold fields that its owner left out.
         members = [_unmasked(_member(array[name])) for name in names]
         array = np.empty(

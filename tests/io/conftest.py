@@ -20,12 +20,12 @@ def save(tmp_path: Path) -> Callable[[str, str | bytes], Path]:
 
 
 @pytest.fixture
-def refusal() -> Callable[[Path], str]:
+def refusal() -> Callable[..., str]:
     """Read a file that must be refused in one line that names it, and return the cause."""
 
-    def refusal(path: Path) -> str:
+    def refusal(path: Path, **options) -> str:
         with pytest.raises(InputError) as caught:
-            read(path)
+            read(path, **options)
         (message,) = str(caught.value).splitlines()
         assert str(path) in message
         return message.replace(str(path), "")

@@ -1,28 +1,13 @@
-"""Files that are bare arrays: LiDAR sweeps and .npy."""
+"""Arrays, in memory and as .npy and .npz."""
 
 import numpy as np
 import pytest
 
+from pcgc.errors import InputError
 from pcgc.io import read
+from pcgc.io.arrays import cloud_from_array
 
 POINTS = np.random.default_rng(0).integers(-100, 100, (40, 3))
-
-
-def sweep(width):
-    return np.column_stack([POINTS, np.ones((len(POINTS), width - 3))]).astype("<f4").tobytes()
-
-
-@pytest.mark.parametrize(("name", "width"), [("000001.bin", 4), ("LIDAR_TOP.PCD.BIN", 5)])
-def test_a_sweep_has_the_row_length_that_its_name_says(save, refusal, name, width):
-    cloud = read(save(name, sweep(width)))
-    assert np.array_equal(cloud.points, POINTS)
-    assert "intensity" in cloud.extras
-    assert "truncated" in refusal(save(name, sweep(width)[:-4]))
-
-
-@pytest.mark.parametrize(("name", "width"), [("a.bin", 3), ("a.bin", 5), ("a.pcd.bin", 4)])
-def test_a_sweep_of_another_row_length_is_refused(save, refusal, name, width):
-    assert "nuScenes" in refusal(save(name, sweep(width)))
 
 
 @pytest.mark.parametrize(
@@ -64,3 +49,41 @@ def test_a_cut_npy_is_refused(tmp_path, save, refusal):
     whole = (tmp_path / "a.npy").read_bytes()
     for length in range(len(whole)):
         refusal(save("cut.npy", whole[:length]))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_first_column_of_times_needs_columns(tmp_path, refusal, order):
+    np.save(tmp_path / "a.npy", np.array(np.column_stack([np.arange(40) / 7, POINTS]), order=order))
+    assert "--columns" in refusal(tmp_path / "a.npy")
+    assert np.array_equal(read(tmp_path / "a.npy", columns="t,x,y,z").points, POINTS)
+
+
+def test_an_archive_gives_its_points_with_the_arrays_that_have_a_row_for_each(tmp_path, refusal):
+    np.savez(tmp_path / "a.npz", pose=np.eye(4), points=POINTS, colors=POINTS + 100, label=np.arange(40))
+    cloud = read(tmp_path / "a.npz")
+    assert np.array_equal(cloud.points, POINTS) and cloud.extras == ("colours", "label", "pose")
+    np.savez(tmp_path / "a.npz", POINTS, POINTS)
+    assert "name that one 'points'" in refusal(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("form", ["integers", "floats", "rows", "records"])
+def test_a_row_with_a_masked_coordinate_is_no_point(form):
+    masked = np.ma.masked_array(POINTS * 1.0 if form != "integers" else POINTS, np.arange(120).reshape(40, 3) == 4)
+    given = {"rows": list(masked), "records": masked.view([(axis, masked.dtype) for axis in "xyz"]).ravel()}
+    assert np.array_equal(cloud_from_array(given.get(form, masked)).points, np.delete(POINTS, 1, axis=0))
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [[2**60 + 1, 0, 0]],
+        [[2**60 + 1, 0.5, 0]],
+        [[2**70 + 1, 0, 0]],
+        np.array([[2**60 + 1, 0, 0]], np.uint64),
+        np.array([(2**60 + 1, 0, 0)], [("x", "i8"), ("y", "f4"), ("z", "f4")]),
+        np.ma.masked_equal([[2**60 + 1, 0, 0], [7, 0, 0]], 7),
+    ],
+)
+def test_a_whole_number_that_float64_would_change_is_refused(points):
+    with pytest.raises(InputError, match="exactly"):
+        cloud_from_array(points)

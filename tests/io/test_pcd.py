@@ -1,10 +1,13 @@
 import struct
+import zlib
 
+import lzf
 import numpy as np
 import pytest
 from pypcd4 import Encoding, PointCloud
 
-from pcgc.io import read
+from pcgc.io import read, write
+from pcgc.io.pcd import pcl_lzf
 
 HEADER = "FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH 2\nHEIGHT 1\nPOINTS 2\nDATA ascii\n"
 ROWS = "1 2 3\n4 5 6\n"
@@ -60,3 +63,28 @@ def test_padding_and_array_fields_are_stepped_over(save):
 )
 def test_a_broken_file_is_refused_with_its_cause(save, refusal, old, new, cause):
     assert cause in refusal(save("a.pcd", (HEADER + ROWS).replace(old, new)))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r", "\r\n"])
+def test_the_oldest_keyword_and_any_line_ends_are_read(save, end):
+    head = "# .PCD v.5\nCOLUMNS x y z\nPOINTS 2\nDATA {}\n".replace("\n", end)
+    rows = np.float32([[1, 2, 3], [4, 5, 6]])
+    for content in (head.format("ascii") + ROWS.replace("\n", end), head.format("binary").encode() + rows.tobytes()):
+        assert np.array_equal(read(save("a.pcd", content)).points, rows)
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 19, 20, 21, 33, 300, 20_000])
+@pytest.mark.parametrize("levels", [1, 3, 256])
+def test_liblzf_expands_what_is_compressed_as_pcl_does(size, levels):
+    content = np.random.default_rng(size).integers(0, levels, size, np.uint8).tobytes()
+    assert lzf.decompress(pcl_lzf.compress(content, size * 17 // 16 + 64), size) == content
+
+
+def test_a_file_that_pcl_compressed_comes_back_with_its_own_matches_and_padding(tmp_path, save):
+    rows = np.random.default_rng(0).integers(0, 50, 6000).astype("<f4").tobytes()
+    block = pcl_lzf.compress(rows, 2 * len(rows))
+    assert zlib.crc32(block) == 0xFAC175A5 and block != lzf.compress(rows)
+    head = HEADER.replace("ascii", "binary_compressed").replace(" 2\n", " 2000\n")
+    content = head.encode() + struct.pack("<II", len(block), len(rows)) + block + bytes(99)
+    write(tmp_path / "b.pcd", read(save("a.pcd", content)))
+    assert (tmp_path / "b.pcd").read_bytes() == content

@@ -4,7 +4,7 @@ import numpy as np
 import plyfile
 import pytest
 
-from pcgc.io import read
+from pcgc.io import read, write
 
 POINTS = [[1, 2, 3], [4, 5, 6], [1, 2, 3], [100, 0, 7]]
 XYZ = "property float x\nproperty float y\nproperty float z\n"
@@ -41,7 +41,7 @@ def test_any_type_order_and_encoding_gives_the_same_cloud(tmp_path, kind, encodi
     cloud = read(tmp_path / "a.ply")
     assert cloud.points.tolist() == POINTS
     assert cloud.points.dtype == np.float64 and cloud.points.flags.c_contiguous and cloud.points.flags.owndata
-    assert (cloud.extras, cloud.normals, cloud.las) == (("colours", "quality"), None, None)
+    assert (cloud.extras, cloud.normals, cloud.las) == (("red", "quality"), None, None)
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -117,7 +117,7 @@ def test_a_binary_mesh_cut_anywhere_is_refused(tmp_path, save, refusal, sizes):
         (text_ply("1 2 3\n4 five 6\n"), "line 9: 'five'"),
         (text_ply("1 2 3\n4 5 6\n", count=1), "too low"),
         (text_ply("1 2 3\n3 0 0 0\n", 1, XYZ + "element face 2\n" + FACE), "truncated"),
-        (text_ply("", count=-1), "'-1'"),
+        (text_ply("", count=-1), "vertex -1"),
         (text_ply("", count=2**40), "limit"),
         (text_ply("1 2\n", properties="property float x\nproperty float y\n"), "named z"),
         (text_ply("", properties="property quad x\n"), "quad"),
@@ -130,3 +130,26 @@ def test_a_binary_mesh_cut_anywhere_is_refused(tmp_path, save, refusal, sizes):
 )
 def test_a_broken_file_is_refused_with_its_cause(save, refusal, content, cause):
     assert cause in refusal(save("a.ply", content))
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_lines_may_end_in_cr_even_before_a_first_byte_of_lf(tmp_path, save, end):
+    data = b"\n\0\x80\x3f" + struct.pack("<2f", 2, 3)
+    binary = binary_ply("element vertex 1\n" + XYZ, b"").replace(b"\n", end.encode()) + data
+    cloud = read(save("a.ply", binary))
+    assert cloud.records.tobytes() == data
+    write(tmp_path / "b.ply", cloud)
+    assert (tmp_path / "b.ply").read_bytes() == binary
+    assert read(save("a.ply", text_ply("1 2 3\n4 5 6\n").replace("\n", end))).points.tolist() == POINTS[:2]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("text", [False, True])
+def test_a_mesh_is_written_back_with_its_faces_and_comments(tmp_path, encoding, order, text):
+    plyfile.PlyData([vertices(), faces((3, 4))][::order], comments=["by hand"], **encoding).write(tmp_path / "a.ply")
+    assert write(tmp_path / "b.ply", read(tmp_path / "a.ply"), ascii=text) == ()
+    ply = plyfile.PlyData.read(tmp_path / "b.ply")
+    assert (ply.text, ply.comments) == (text or "text" in encoding, ["by hand"])
+    assert ply["vertex"].data.tolist() == vertices().data.tolist()
+    assert [row.tolist() for row in ply["face"]["vertex_indices"]] == [[0, 1, 2], [0, 1, 2, 3]]

@@ -1,12 +1,14 @@
+import gzip
 import subprocess
 import sys
+import tracemalloc
 from contextlib import suppress
 
 import numpy as np
 import pytest
 
-from pcgc.errors import InputError
-from pcgc.io import READ_SUFFIXES, read, write
+from pcgc.errors import InputError, OptionError
+from pcgc.io import READ_SUFFIXES, opened, read, write
 from pcgc.limits import MAGIC
 
 
@@ -48,9 +50,39 @@ def test_a_changed_byte_gives_a_cloud_or_an_input_error(tmp_path, save, name, te
 def test_libraries_are_imported_only_for_their_format(tmp_path):
     write(tmp_path / "a.ply", [[1, 2, 3]])
     script = (
-        "import sys, pcgc.runtime.atomic\n"
+        "import sys, pcgc.io\n"
         "assert 'numpy' not in sys.modules\n"
         "pcgc.io.read(sys.argv[1])\n"
-        "assert not {'laspy', 'pypcd4', 'scipy'} & set(sys.modules)"
+        "assert not {'lazrs', 'lzf', 'numba', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.ply"], check=True)
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".pcd", ".xyz", ".asc", ".xyzn", ".csv", ".pts", ".las"])
+def test_a_file_under_gzip_reads_like_the_plain_one(tmp_path, save, refusal, suffix):
+    write(tmp_path / f"a{suffix}", [[1.5, 2, 3], [4, 5, 6]])
+    packed = gzip.compress((tmp_path / f"a{suffix}").read_bytes())
+    assert read(save(f"a{suffix}.GZ", packed)).points.tolist() == [[1.5, 2, 3], [4, 5, 6]]
+    assert "whole gzip" in refusal(save(f"a{suffix}.gz", packed[:-9]))
+    assert f"rename it to end in {suffix}.gz" in refusal(save(f"a{suffix}", packed))
+
+
+@pytest.mark.parametrize("columns", ["x,y", "x,y,z,x", "x,y,z,", "a,b,c", 3, [1, 2, 3]])
+def test_columns_must_be_distinct_names_with_the_axes_among_them(save, columns):
+    with pytest.raises(OptionError, match="columns"):
+        read(save("a.xyz", "1 2 3\n"), columns=columns)
+
+
+@pytest.mark.parametrize(("source", "target"), [(".las", ".laz"), (".laz", ".ply"), (".ply", ".las"), (".ply", ".ply")])
+def test_large_files_pass_through_a_chunk_at_a_time(tmp_path, monkeypatch, source, target):
+    monkeypatch.setattr("pcgc.cloud.CHUNK_BYTES", 1 << 19)
+    records = np.zeros(400_000, [(name, "<f8") for name in ("x", "y", "z", "gps_time", "red", "green", "blue")])
+    records["x"] = np.arange(len(records))
+    write(tmp_path / f"a{source}", records)
+    tracemalloc.start()
+    with opened(tmp_path / f"a{source}") as cloud:
+        write(tmp_path / f"b{target}", cloud)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < records.nbytes / 2
+    assert np.array_equal(read(tmp_path / f"b{target}").points[:, 0], records["x"])

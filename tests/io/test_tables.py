@@ -1,9 +1,8 @@
-"""Tables, OBJ and OFF."""
-
+import numpy as np
 import pytest
 
-from pcgc.io import read
-from pcgc.io.text_rows import BLOCK_LINES
+from pcgc.io import read, write
+from pcgc.io.text.rows import BLOCK_LINES
 
 POINTS = [[1.5, -2, 3], [4, 5.25, 6]]
 
@@ -59,7 +58,7 @@ def test_rows_with_a_missing_value_are_skipped_and_counted(save, missing):
         ("x,y,z\n1,5,2,5,3,5\n", "semicolons"),
         ("1,10.5,20.5,3\n2,11.5,21.5,3\n3,12.5,22.5,3\n", "point's number"),
         ("0,1,2\n1.5,2.5,3.5\n", "column labels"),
-        ("x,y,intensity\n1,2,3\n", "is z"),
+        ("x,y,intensity\n1,2,3\n", "named z"),
         ("id z y x\n1 2 3 4 5\n", "5 values under 4 names"),
         ("1 2 oops\n4 5 6\n", "line 1"),
         ("1 2 3\n4 oops 6\n", "line 2: 'oops'"),
@@ -86,37 +85,63 @@ def test_long_tables_keep_their_order_and_line_numbers(save, refusal):
     assert f"line {count + 2}:" in refusal(save("a.xyz", text + "1 2"))
 
 
-def test_obj_gives_every_vertex_whether_or_not_a_face_uses_it(save):
-    cloud = read(save("a.obj", "# Größe\nmtllib a.mtl\nv 1.5 -2 3 # a\nvn 0 0 1\nf 1 1 1\n\tv\t4 5.25 6 1 0 0\n"))
-    assert (cloud.points.tolist(), cloud.normals, cloud.extras) == (POINTS, None, ("colours", "normals", "faces"))
+@pytest.mark.parametrize("first", ["", "?"])
+def test_a_faulty_first_cell_does_not_shift_the_columns(save, refusal, first):
+    path = save("a.csv", f"{first},0.5,0.5,7\n1.5,-2,3,7\n4,5.25,6,7\n")
+    if first:
+        assert "line 1: '?'" in refusal(path)
+    else:
+        assert read(path).points.tolist() == POINTS
+
+
+@pytest.mark.parametrize("name", ["a.xyz", "a.pts"])
+def test_columns_name_a_table_that_does_not_show_them(save, refusal, name):
+    path = save(name, "".join(f"{row * row} 3.5 2.5 1.5\n" for row in range(12)))
+    assert "--columns" in refusal(path)
+    assert "4 columns" in refusal(path, columns="x,y,z")
+    cloud = read(path, columns="id,z,y,x")
+    assert (cloud.points[0].tolist(), cloud.fields["id"][-1]) == ([1.5, 2.5, 3.5], 121)
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("heading", "geographic", "height_unit"),
     [
-        "OFF\n# a comment\n\n2 1 0\n1.5 -2 3 # odd\n4 5.25 6\n3 0 1 1 0.5 0.5 0.5\n",
-        "OFF2 0 0\n1.5 -2 3\n4 5.25 6\n",
-        "COFF 2 0 0\n1.5 -2 3 9 9 9 255\n4 5.25 6 9 9 9 255\n",
-        "NOFF\n2 0 0\n1.5 -2 3 0 0 1\n4 5.25 6 0 0 1\n",
+        ("Lat,lon,alt", True, 1),
+        ("gps_latitude,gps_longitude,Height (ft)", True, 0.3048),
+        ("lat_deg,lng_deg,z", True, 1),
+        ("northing,easting,elevation", False, 1),
     ],
 )
-def test_off_gives_its_vertices(save, text):
-    cloud = read(save("a.off", text))
-    assert cloud.points.tolist() == POINTS
-    assert (cloud.normals is not None) == text.startswith("N")
+def test_headings_say_whether_the_axes_are_degrees(save, heading, geographic, height_unit):
+    cloud = read(save("a.csv", f"{heading}\n47.3,8.5,400\n"))
+    assert cloud.points.tolist() == [[8.5, 47.3, 400]]
+    assert (cloud.layout.geographic, cloud.layout.height_unit) == (geographic, height_unit)
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "cause"),
+    ("name", "text"),
     [
-        ("a.obj", "v 1 2 3\nf 1 1 1\nv 4 5", "line 3"),
-        ("a.obj", "hello\n", "no vertices"),
-        ("a.off", "OFF\n2 0 0\n1 2 3\n", "truncated"),
-        ("a.off", "OFF\n1 1 0\n1 2 3\n", "truncated"),
-        ("a.off", "OFF\n2 1 0\n1 2 3\n3 0 0 0\n", "line 4"),
-        ("a.off", f"OFF\n{2**40} 0 0\n", "limit"),
-        ("a.off", "4OFF\n1 0 0\n1 2 3 4\n", "three-dimensional"),
+        ("a.csv", 'Site 7\nid,x,y,z,code,tag,t\n1,1.5,-2,3.25,"gate, ""old""",007,\n2,4.5,5,6.5,Böschung,010,0.5\n'),
+        ("a.csv", "x;y;z;ns\n1,5;2;3;1700000000000000001\n4,5;5;6;1700000000000000003\n"),
+        ("a.pts", "2\n1.5 -2 3 -1613 52 70 64\n4.5 5 6 602 0 0 0\n"),
+        ("a.txt", "# exported\n1.5\t-2\t3\n"),
     ],
 )
-def test_a_broken_mesh_is_refused_with_its_cause(save, refusal, name, text, cause):
-    assert cause in refusal(save(name, text))
+def test_a_table_is_written_back_in_its_own_style(tmp_path, save, name, text):
+    assert write(tmp_path / f"b{name}", read(save(name, text))) == ()
+    assert (tmp_path / f"b{name}").read_text("utf-8") == text
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "extras"),
+    [
+        ("a.xyzn", "0.6 0 0.8", ("normals",)),
+        ("a.xyzrgb", "0.6 0 0.8", ("colours",)),
+        ("a.asc", "0.6 0 0.8", ("normals",)),
+        ("a.asc", "200 100 50", ("colours",)),
+        ("a.txt", "0.25 200 100 50", ("intensity", "colours")),
+    ],
+)
+def test_the_extension_or_the_values_name_further_columns(save, name, row, extras):
+    cloud = read(save(name, f"1.5 -2 3 {row}\n4 5.25 6 {row}\n"))
+    assert np.array_equal(cloud.points, POINTS) and cloud.extras == extras

@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import plyfile
 import pytest
@@ -44,15 +46,18 @@ def test_other_libraries_find_floats_unless_doubles_are_needed(tmp_path, text, c
 @pytest.mark.parametrize("suffix", WRITE_SUFFIXES)
 @pytest.mark.parametrize("count", [0, 1, 70000])
 def test_every_format_holds_any_number_of_points(tmp_path, suffix, count):
-    points = np.arange(3 * count).reshape(-1, 3)
-    write(tmp_path / f"a{suffix.upper()}", points)
-    assert np.array_equal(read(tmp_path / f"a{suffix.upper()}").points, points)
+    points, path = np.arange(3 * count).reshape(-1, 3), tmp_path / f"a{suffix.upper()}"
+    write(path, points)
+    if suffix.endswith(".bin") and not count:
+        assert path.read_bytes() == b""
+    else:
+        assert np.array_equal(read(path).points, points)
 
 
 def test_text_has_no_needless_digits(tmp_path):
     write(tmp_path / "a.xyz", [[1, -2, 3]])
     write(tmp_path / "b.xyz", [[0.1 + 0.2, 500000.125, 3]], tolerance=1e-6)
-    assert (tmp_path / "a.xyz").read_text() + (tmp_path / "b.xyz").read_text() == "1 -2 3\n0.300 500000.125 3.000\n"
+    assert (tmp_path / "a.xyz").read_text() + (tmp_path / "b.xyz").read_text() == "1 -2 3\n0.3 500000.125 3\n"
 
 
 def test_a_format_that_cannot_be_written_is_refused_beforehand():
@@ -75,3 +80,12 @@ def test_an_existing_file_needs_force(tmp_path):
         write(tmp_path / "a.ply", [[2, 2, 2]])
     write(tmp_path / "a.ply", [[3, 3, 3]], force=True)
     assert read(tmp_path / "a.ply").points.tolist() == [[3, 3, 3]]
+
+
+@pytest.mark.parametrize("name", ["a.ply.gz", "a.laz.gz", "a.csv.gz"])
+def test_gzip_output_has_no_name_or_date(tmp_path, name):
+    write(tmp_path / name, CLOUDS["map"])
+    write(tmp_path / name[:-3], CLOUDS["map"])
+    packed = (tmp_path / name).read_bytes()
+    assert gzip.decompress(packed) == (tmp_path / name[:-3]).read_bytes()
+    assert packed[3:8] == bytes(5)

@@ -21,7 +21,7 @@ from pcgc.io.text.rows import BLOCK_LINES, Lines
 from pcgc.io.text.types import in_narrowest_type, wide_integers
 from pcgc.io.unnamed import check_axes_come_first, check_no_other_position, names_by_values
 
-_COLUMNS = {
+_COLUMNS: dict[str, list[tuple[str, ...]]] = {
     ".xyzn": [(*AXES, *NORMALS)],
     ".xyzrgb": [(*AXES, *CHANNELS)],
     ".pts": [(*AXES, "intensity"), (*AXES, "intensity", *CHANNELS)],

@@ -173,7 +173,7 @@ def test_what_las_cannot_hold_is_named():
     points = POINTS * [[1], [np.nan], [1]]
     las, lost = convert(scan(points, columns, width=3, envelope=Envelope(b"ply", holds=("faces",))))
     assert set(lost) == {
-        *("label", "wide", "faces", "organised shape", "rows that are no points", "last digits of colours"),
+        *("label", "wide", "faces", "organised shape", "rows that are no points", "precision of colours"),
         f"the whole name of {'n' * 40}",
     }
     assert np.array_equal(las.xyz, POINTS[::2])

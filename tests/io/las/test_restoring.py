@@ -18,7 +18,7 @@ from pcgc.io.las import read as las_read
 from pcgc.io.las import write as las_write
 from pcgc.layout import Envelope, Field, Fit
 
-DATA = Path(__file__).parent / "data" / "las"
+DATA = Path(__file__).parents[1] / "data"
 SCALE, OFFSET = (0.001, 0.0025, 0.01), (500000.5, 5400000.0, -20.0)
 WKT = laspy.VLR("LASF_Projection", 2112, record_data=b'PROJCS["ETRS89 / UTM zone 32N"]\0')
 EXTRAS = [
@@ -101,7 +101,7 @@ def test_fields_are_laspys_dimensions(load, point_format, compress):
         stored = las.points.array[name] if name in las.points.array.dtype.names else np.asarray(las[name])
         assert cloud.records[name].tobytes() == stored.tobytes()
     assert np.array_equal(cloud.points, las.xyz)
-    assert cloud.layout.envelope.holds == ("scales of extra bytes", "variable-length records")
+    assert cloud.layout.envelope.holds == ("variable-length records",)
 
 
 @pytest.mark.parametrize("count", [0, 50])
