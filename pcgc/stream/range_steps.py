@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from pcgc.runtime.jit import step
 
-State, Words = NDArray[np.uint64], NDArray[np.uint32]
+State = NDArray[np.uint64]
+Words = NDArray[np.uint32]
 
 PRECISION = 24
 # The columns of `state`. A reader keeps, in LOW, how far its value lies above the range's low end.

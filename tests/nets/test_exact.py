@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,14 +13,17 @@ from pcgc.nets.backends.compiled import CompiledBackend
 from pcgc.nets.backends.cuda import TorchBackend
 from pcgc.nets.backends.exact import NumpyBackend
 from pcgc.nets.backends.kernel import Kernel, supported_sets
+from pcgc.nets.backends.kernel_source import NEON
 from pcgc.nets.layers import SIGNED, Scope, convolve, pointwise
 from pcgc.nets.model import read_model
 from pcgc.nets.shipped import shipped_path
 from pcgc.nets.weights import dequantise, quantise
 from pcgc.runtime.threads import Workers
 
+# NEON's source names no instruction, so any processor can check its arithmetic.
 BACKENDS = {"numpy": NumpyBackend} | {
-    "+".join(each.features): partial(CompiledBackend, Kernel(each)) for each in supported_sets()
+    "+".join(each.features) or "neon's source": partial(CompiledBackend, Kernel(each))
+    for each in [*supported_sets(), replace(NEON, features=())]
 }
 WRAPPING = np.int32([2**31 - 1, -(2**31), -1])  # each differs from the last by a positive int32
 each_backend = pytest.mark.parametrize("make_backend", BACKENDS.values(), ids=BACKENDS)
@@ -74,8 +78,8 @@ def test_the_widest_layer_that_a_model_may_have_is_exact(make_backend):
 @each_backend
 def test_attention_is_exact_for_every_message_and_share(make_backend):
     backend, (messages, shares) = make_backend({}, Workers(1)), np.mgrid[-1023:1024, :65]
-    heard = backend.gather(backend.padded(backend.constant(messages)), np.arange(2047, dtype=np.int32)[:, None])
-    assert np.array_equal(backend.weigh(heard, backend.constant(shares)), messages * shares >> 6)
+    received = backend.gather(backend.padded(backend.constant(messages)), np.arange(2047, dtype=np.int32)[:, None])
+    assert np.array_equal(backend.weigh(received, backend.constant(shares)), messages * shares >> 6)
 
 
 def test_quantised_weights_stay_close_to_the_floats():
@@ -87,18 +91,25 @@ def test_quantised_weights_stay_close_to_the_floats():
         np.testing.assert_allclose(restored, original, atol=0.002)
 
 
-@pytest.mark.parametrize("points", [far_blobs(16), sweep(6, 200)], ids=["dense", "sparse"])
+VOXELS = {"geometry_only": True, "cube_size": 64}  # a cube size rules out the record coder
+
+
+@pytest.fixture(scope="module", params=["dense", "sparse"])
+def coded(request):
+    """Points, their stream under that model, and what it decodes to."""
+    points = far_blobs(12) if request.param == "dense" else sweep(4, 200)
+    stream = pcgc.encode(points, quality=5, **VOXELS)
+    assert pcgc.info(stream)["model"]["name"].startswith(request.param)
+    return points, stream, pcgc.decode(stream)
+
+
 @pytest.mark.parametrize(
     "make_backend", [*BACKENDS.values(), lambda weights, _: TorchBackend(weights, "cpu")], ids=[*BACKENDS, "torch"]
 )
-def test_every_backend_writes_and_reads_the_same_streams(points, make_backend, monkeypatch):
-    stream = pcgc.encode(points)
-    expected = pcgc.decode(stream)
-    for module in ("encoder", "decoder"):
-        monkeypatch.setattr(
-            f"pcgc.codec.{module}.backend_for", lambda model, _, workers: make_backend(model.weights, workers)
-        )
-    assert pcgc.encode(points) == stream
+def test_every_backend_writes_and_reads_the_same_streams(coded, make_backend, monkeypatch):
+    points, stream, expected = coded
+    monkeypatch.setattr("pcgc.codec.tiles.backend_for", lambda model, _, workers: make_backend(model.weights, workers))
+    assert pcgc.encode(points, quality=5, **VOXELS) == stream
     assert np.array_equal(pcgc.decode(stream), expected)
 
 
