@@ -1,125 +1,120 @@
-"""Alter streams, repair their checksums, and decode them under a cap on time and memory. For Linux and macOS.
+"""Alter the golden streams, repair their checksums, and decode each in a process of its own. For Linux.
 
-A stream must decode or be refused with a pcgc error. Any other outcome is a finding: it is printed, and the stream
-is kept in FINDINGS.
+A stream must decode or be refused in one line by a pcgc error, within a cap on time and memory, and with every index in
+a kernel checked. Any other outcome is a finding: it is printed, and the stream is kept in FINDINGS.
 """
 
+import os
+
+os.environ.update(NUMBA_BOUNDSCHECK="1", OPENBLAS_NUM_THREADS="1")  # each is read as its library loads
+
+import faulthandler
+import multiprocessing
 import resource
 import signal
-import struct
 import sys
-import time
 import warnings
 from collections import Counter
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from typing import NoReturn
 
 import click
+from mutations import mutated
 
 import pcgc
 from pcgc.codec.options import DecodeOptions
 from pcgc.convert.single import decode_file
 from pcgc.errors import PcgcError
-from pcgc.limits import FORMAT_VERSION, MAGIC, MAX_POINTS, MAX_TILE_VOXELS
-from pcgc.stream import container, wire
-from pcgc.stream.container import HeaderSection
 
 GOLDEN = Path(__file__).parents[1] / "tests" / "golden"
-EDGES = [0, 1, 2, 7, 8, 127, 128, 1023, 1024, 2**16, MAX_TILE_VOXELS, MAX_POINTS, 2**31, 2**44, 2**51, 2**62]
-DOUBLES = [0.0, -1.0, 5e-324, 1e-100, 1e-9, 1e38, 1e100, 1e308, float("inf"), float("nan")]
+SUFFIXES = [".ply", ".las", ".pcd", ".csv", ".npy", ".bin"]
+REFUSED = 3  # an exit status; Python's own for an exception is 1
 
 
-def altered_bytes(content: bytes, random: Random) -> bytes:
-    start = random.randint(0, len(content))
-    inserted, removed = random.choice(
-        [
-            (random.randbytes(1), 1),
-            (random.randbytes(4), 4),
-            (b"", random.choice([1, 4, len(content)])),
-            (bytes([random.choice([0, 255])]) * random.choice([4, 64, 4096]), random.choice([0, len(content)])),
-            (wire.unsigned(random.choice(EDGES)), 1),
-        ]
-    )
-    if len(content) % 8 == 0 and random.random() < 0.3:
-        start, inserted, removed = start // 8 * 8, struct.pack("<d", random.choice(DOUBLES)), 8
-    return content[:start] + inserted + content[start + removed :]
+@dataclass(frozen=True)
+class Use:
+    """What `pcgc decode` is asked for."""
+
+    suffix: str
+    lod: int = 0
+    region: tuple[float, ...] | None = None
+
+    def __call__(self, path: Path) -> None:
+        options = DecodeOptions(lod=self.lod, region=self.region, threads=1)
+        decode_file(path, path.with_name(f"decoded{self.suffix}"), options, force=True)
 
 
-def altered_header(content: bytes, random: Random) -> bytes:
-    reader = wire.Reader(content)
-    reader.take(len(MAGIC) + 1)
-    fields = wire.Reader(reader.take(reader.unsigned())).sections(set(HeaderSection))
-    kind = random.choice(list(fields))
-    packed = wire.sections(fields | {kind: altered_bytes(fields[kind], random)})
-    header = MAGIC + wire.unsigned(FORMAT_VERSION, len(packed)) + packed
-    return header + wire.checksum(header) + content[reader.position + wire.CHECKSUM_BYTES :]
-
-
-def altered_tile(content: bytes, random: Random) -> bytes:
-    stream = container.unpack(content)
-    if not stream.tiles:
-        return content
-    tiles = list(stream.tiles)
-    number = random.randrange(len(tiles))
-    tile, kind = tiles[number], random.choice(list(tiles[number].sections))
-    if random.random() < 0.7:
-        tile = replace(tile, sections=tile.sections | {kind: altered_bytes(tile.sections[kind], random)})
-    if random.random() < 0.2:
-        tile = replace(tile, mode=random.choice([None, *range(9)]))
-    if random.random() < 0.2:
-        tile = replace(tile, high=tuple(end + random.choice(EDGES) for end in tile.high))
-    if random.random() < 0.2:  # a claim that lets the decoder run on
-        tile, stream = replace(tile, voxels=random.choice(EDGES[:11])), replace(stream, input_points=MAX_POINTS)
-    tiles[number] = tile
-    return container.pack(replace(stream, tiles=tiles))
-
-
-def use(path: Path, random: Random) -> None:
-    """As `pcgc info` and `pcgc decode` would."""
-    pcgc.info(path.read_bytes())
+def random_use(own_suffix: str, random: Random) -> Use:
+    """Half of them write the cloud's own format, whose writer reads the envelope."""
+    suffix = own_suffix if own_suffix and random.random() < 0.5 else random.choice([*SUFFIXES, ".laz"])
     region = (-1e3,) * 3 + (1e3,) * 3 if random.random() < 0.1 else None
-    options = DecodeOptions(lod=random.choice([0, 0, 0, 0, 1, 3, 32]), region=region, threads=1)
-    decode_file(path, path.with_suffix(random.choice([".ply", ".las", ".pcd", ".xyz", ".npy"])), options, force=True)
+    return Use(suffix, random.choice([0] * 12 + [1, 3, 32]), region)
 
 
-def too_slow(*_: object) -> NoReturn:
-    raise TimeoutError("it took too long")
+def warm_up(originals: list[Path], path: Path) -> None:
+    """Import and compile here, or each case would. LAZ is left out, since its threads would not outlive a fork."""
+    for number, original in enumerate(originals):
+        path.write_bytes(original.read_bytes())
+        with suppress(PcgcError):  # not every format holds every cloud
+            Use(SUFFIXES[number % len(SUFFIXES)])(path)
+        pcgc.decode(path, threads=1)
+
+
+def run_case(path: Path, use: Use, seconds: float, gigabytes: float) -> None:
+    """The timers end the process, since a kernel would never return to a handler in Python."""
+    resource.setrlimit(resource.RLIMIT_AS, (int(gigabytes * 1e9),) * 2)
+    faulthandler.enable()
+    for timer, ending, limit in (signal.ITIMER_PROF, signal.SIGPROF, 1), (signal.ITIMER_REAL, signal.SIGALRM, 20):
+        faulthandler.register(ending, chain=True)
+        signal.setitimer(timer, limit * seconds)
+    warnings.simplefilter("error", RuntimeWarning)
+    try:
+        pcgc.info(path)
+        use(path)
+    except PcgcError as error:
+        if len(str(error).splitlines()) != 1:
+            raise
+        sys.exit(REFUSED)
+
+
+def cpu_seconds() -> float:
+    return sum(os.times()[:4])
 
 
 @click.command(help=__doc__)
 @click.argument("findings", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--minutes", default=10.0, show_default=True, help="Of CPU time, in all.")
+@click.option("--minutes", default=10.0, show_default=True, help="Of CPU time, once the kernels are compiled.")
 @click.option("--seconds", default=5.0, show_default=True, help="Of CPU time, for one stream.")
-@click.option("--gigabytes", default=2.0, show_default=True)
+@click.option("--gigabytes", default=3.0, show_default=True, help="Of address space, for one stream.")
 @click.option("--seed", default=0, show_default=True)
-def main(findings: Path, minutes: float, seconds: float, gigabytes: float, seed: int) -> None:
-    # The torchac stream is left out: it would load torch, which alone takes more than the cap.
-    originals = [path.read_bytes() for path in sorted(GOLDEN.glob("*/*.bin")) if path.stem != "torchac"]
+@click.option("--golden", default=GOLDEN, type=click.Path(path_type=Path), help="The folder of the formats' folders.")
+@click.option("--streams", default="*/*.bin", show_default=True, help="Those in that folder to start from.")
+def main(
+    findings: Path, minutes: float, seconds: float, gigabytes: float, seed: int, golden: Path, streams: str
+) -> None:
+    if not (originals := sorted(golden.glob(streams))):
+        raise click.UsageError(f"{golden} has no {streams}")
     random, outcomes = Random(seed), Counter[str]()
-    resource.setrlimit(resource.RLIMIT_AS, (int(gigabytes * 1e9),) * 2)
-    signal.signal(signal.SIGPROF, too_slow)
-    warnings.simplefilter("error", RuntimeWarning)
     with TemporaryDirectory() as scratch:
-        path = Path(scratch) / "altered.bin"
-        while time.process_time() < 60 * minutes:
-            path.write_bytes(random.choice([altered_header, altered_tile])(random.choice(originals), random))
-            signal.setitimer(signal.ITIMER_PROF, seconds)
-            try:
-                use(path, random)
-                outcomes["decoded"] += 1
-            except PcgcError:
-                outcomes["refused"] += 1
-            except Exception as error:
-                outcomes["findings"] += 1
+        path = Path(scratch) / "altered.pcgc"
+        warm_up(originals, path)
+        end = cpu_seconds() + 60 * minutes
+        while cpu_seconds() < end:
+            original = random.choice(originals)
+            path.write_bytes(mutated(original.read_bytes(), random))
+            use = random_use(pcgc.info(original)["suffix"], random)
+            case = multiprocessing.get_context("fork").Process(target=run_case, args=(path, use, seconds, gigabytes))
+            case.start()
+            case.join()
+            outcome = {0: "decoded", REFUSED: "refused"}.get(case.exitcode or 0, "findings")
+            outcomes[outcome] += 1
+            if outcome == "findings":
                 findings.mkdir(parents=True, exist_ok=True)
-                kept = findings / f"{seed}-{outcomes.total()}.bin"
-                kept.write_bytes(path.read_bytes())
-                print(f"{kept}: {type(error).__name__}: {error}", flush=True)
-            finally:
-                signal.setitimer(signal.ITIMER_PROF, 0)
+                (kept := findings / f"{seed}-{outcomes.total()}.pcgc").write_bytes(path.read_bytes())
+                print(f"{kept}: from {original.stem}, {use}, exit status {case.exitcode}\n", flush=True)
     print(", ".join(f"{count:,} {name}" for name, count in outcomes.items()))
     sys.exit(outcomes["findings"] > 0)
 

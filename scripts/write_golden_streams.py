@@ -1,65 +1,63 @@
-"""Write the golden streams that the current format still lacks, and the digests of what they decode to.
+"""Write the golden streams that the current format still lacks, valid and invalid, with their digests and causes."""
 
-A stream that exists is never replaced: every later release must decode it as it stands.
-"""
-
-import hashlib
 import json
+import runpy
+import shutil
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
-import numpy as np
-from sample_cloud import knot
+import click
+from edge_cases import CASES
+from invalid_streams import invalid_streams
 
-import pcgc
-from pcgc.io import Cloud, LasFrame
-from pcgc.limits import FORMAT_VERSION, QUALITIES
+from pcgc.limits import FORMAT_VERSION
+from pcgc.stream.container import Stream
 
-FOLDER = Path(__file__).parents[1] / "tests" / "golden" / f"format-{FORMAT_VERSION}"
-
-
-def cases() -> dict[str, tuple[Any, dict[str, Any]]]:
-    random = np.random.default_rng(0)
-    surface = knot()
-    piece = surface[abs(surface - (440, 256, 256)).max(axis=1) < 45]
-    with_stray = np.vstack([piece, [[-3000, 0, 0]]])
-    angles = random.uniform(0, 2 * np.pi, 3000)
-    rings = (
-        np.stack([np.cos(angles), np.sin(angles), random.integers(-3, 1, 3000) * 0.1], axis=1)
-        * (6 + np.sin(angles))[:, None]
-    )
-    frame = LasFrame((0.01, 0.01, 0.001), (500000.0, 5400000.0, 0.0))
-    return {
-        **{f"quality-{quality}": (with_stray, {"quality": quality}) for quality in QUALITIES},
-        "lossless-dense": (piece, {"lossless": True}),
-        "tiles-and-cubes": (with_stray, {"tile_size": 5000, "cube_size": 24}),
-        "corrections": (piece, {"max_error": 1.5}),
-        "torchac": (with_stray, {"coder": "torchac"}),
-        "sparse": (rings, {}),
-        "along-z": (rings * (0.2, 0.2, 1) + (0, 0, 9), {}),
-        "long-runs": (
-            np.indices((135, 135, 1)).reshape(3, -1).T * 2 + random.integers(2, size=(135**2, 3)),
-            {"lossless": True},
-        ),
-        "las-grid": (Cloud(np.rint(rings[:300] * 100) * frame.scale + frame.offset, las=frame), {"lossless": True}),
-        "far-apart": (random.integers(-(2**50), 2**50, (5, 3)), {"lossless": True}),
-        "empty": (np.empty((0, 3)), {}),
-    }
+GOLDEN = Path(__file__).parents[1] / "tests" / "golden"
+CHECK = runpy.run_path(str(GOLDEN / "check.py"))
 
 
-def digest_of(stream: Path) -> str:
-    return hashlib.sha256(pcgc.decode(stream.read_bytes()).astype("<f8").tobytes()).hexdigest()
+def add_entry(listing: Path, name: str, value: str) -> None:
+    listing.write_text(json.dumps(entries(listing) | {name: value}, indent=2) + "\n")
 
 
-def main() -> None:
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    listing = FOLDER / "digests.json"
-    digests = json.loads(listing.read_text()) if listing.exists() else {}
-    for name, (cloud, options) in cases().items():
-        if name not in digests:
-            (FOLDER / f"{name}.bin").write_bytes(pcgc.encode(cloud, verify=True, **options))
-            digests[name] = digest_of(FOLDER / f"{name}.bin")
-    listing.write_text(json.dumps(digests, indent=2) + "\n")
+def entries(listing: Path) -> dict[str, str]:
+    return json.loads(listing.read_text()) if listing.exists() else {}
+
+
+def write_valid(folder: Path, clouds: Path) -> None:
+    listing = folder / "digests.json"
+    for name, case in CASES.items():
+        if name not in entries(listing):
+            stream, path = case.stream(clouds), folder / f"{name}.bin"
+            if not case.shows(Stream(BytesIO(stream)).header):
+                raise click.ClickException(f"{name} does not reach the case that it is named for")
+            path.write_bytes(stream)
+            add_entry(listing, name, CHECK["digest_of"](path))
+
+
+def write_invalid(folder: Path, valid: dict[str, bytes]) -> None:
+    listing = folder / "causes.json"
+    for name, stream, cause in invalid_streams(valid):
+        if name not in entries(listing):
+            (path := folder / f"{name}.bin").write_bytes(stream)
+            if cause not in (refusal := CHECK["refusal_of"](path)):
+                raise click.ClickException(f"{name} is not refused as '{cause}': {refusal or 'it decodes'}")
+            add_entry(listing, name, cause)
+
+
+@click.command(help=__doc__)
+@click.option("--replace", is_flag=True, help="Write them all again. Never do so once the format is released.")
+@click.option("--golden", default=GOLDEN, type=click.Path(path_type=Path), help="The folder of the formats' folders.")
+def main(replace: bool, golden: Path) -> None:
+    folder = golden / f"format-{FORMAT_VERSION}"
+    if replace and folder.exists():
+        shutil.rmtree(folder)
+    (folder / "invalid").mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory() as clouds:
+        write_valid(folder, Path(clouds))
+    write_invalid(folder / "invalid", {name: (folder / f"{name}.bin").read_bytes() for name in CASES})
 
 
 if __name__ == "__main__":

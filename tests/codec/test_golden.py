@@ -1,13 +1,16 @@
-"""Streams that a release wrote decode to the same points for ever, and invalid ones are refused with their cause."""
+"""Streams that a release wrote decode to the same cloud for ever, and invalid ones are refused with their cause."""
 
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import laspy
 import pytest
 from golden import check
 from golden.check import GOLDEN, INVALID, digest_of, refusal_of
-from support import run_python
+from support import opened, repacked, run_python
+
+from pcgc.layout import Envelope, Fit
 
 FOLDER = Path(check.__file__).parent
 
@@ -29,6 +32,14 @@ def test_a_golden_stream_decodes_to_its_points(path):
 @pytest.mark.parametrize("path", INVALID, ids=named)
 def test_an_invalid_stream_is_refused_with_its_cause(path):
     assert INVALID[path] in refusal_of(path)
+
+
+def test_a_later_digest_holds_the_rest_of_the_file_too(tmp_path):
+    stream, path, digests = (FOLDER / "format-1" / "one-small-cube.bin").read_bytes(), tmp_path / "later.bin", []
+    for envelope in Envelope(), Envelope(head=b"a"), Envelope(tail=b"a"), Envelope(fit=Fit.SAME_ROWS):
+        path.write_bytes(repacked(stream, layout=replace(opened(stream).header.layout, envelope=envelope)))
+        digests.append(digest_of(path))
+    assert len(set(digests)) == 4
 
 
 def decoded_las(name, folder):

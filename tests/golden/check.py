@@ -25,13 +25,23 @@ INVALID = listed("format-*/invalid/causes.json")  # words that each refusal must
 
 
 def digest_of(path, **options):
-    """The SHA-256 of a format-1 stream's points as little-endian float64, or of a later one's records."""
+    """The SHA-256 of a format-1 stream's points as little-endian float64, or of a later one's layout and records."""
     stream = path.read_bytes()
     if pcgc.info(stream)["format_version"] == 1:
-        decoded = pcgc.decode(stream, **options).astype("<f8")
-    else:
-        decoded = pcgc.decode_cloud(stream, **options).records
-    return hashlib.sha256(decoded.tobytes()).hexdigest()
+        return hashlib.sha256(pcgc.decode(stream, **options).astype("<f8").tobytes()).hexdigest()
+    cloud = pcgc.decode_cloud(stream, **options)
+    return hashlib.sha256(json.dumps(spelt_out(cloud.layout)).encode() + cloud.records.tobytes()).hexdigest()
+
+
+def spelt_out(layout):
+    """Each value is listed here, so that the digests outlast a change to the classes."""
+    las, envelope = layout.las, layout.envelope
+    return [
+        [[field.name, field.type, field.count] for field in layout.fields],
+        [layout.axes, layout.count, layout.width, layout.geographic, layout.height_unit, layout.suffix],
+        las and [las.scale, las.offset, las.crs.hex()],
+        [envelope.head.hex(), envelope.tail.hex(), envelope.holds, envelope.by_row, int(envelope.fit)],
+    ]
 
 
 def refusal_of(path):
@@ -47,7 +57,7 @@ def main(folders):
     for folder in map(Path, folders):
         rows = csv.DictReader((folder / "expected.csv").read_text().splitlines())
         digests |= {folder / row["stream"]: row["sha256"] for row in rows}
-    faults = [f"{path} decodes to other points" for path, digest in digests.items() if digest_of(path) != digest]
+    faults = [f"{path} decodes to another cloud" for path, digest in digests.items() if digest_of(path) != digest]
     faults += [
         f"{path} is not refused as '{cause}'" for path, cause in INVALID.items() if cause not in refusal_of(path)
     ]

@@ -1,0 +1,107 @@
+"""The clouds and options of the golden streams, each with what its header must show to deserve its name."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import edge_clouds as clouds
+
+import pcgc
+from pcgc.limits import QUALITIES
+from pcgc.stream.header import Flag, Header, Tile
+
+
+@dataclass(frozen=True)
+class Case:
+    cloud: Callable[[Path], None]
+    suffix: str
+    shows: Callable[[Header], object]
+    options: dict[str, Any] = field(default_factory=dict)
+    chunk_length: int | None = None  # the format allows any, and a small cloud never fills the encoder's own
+
+    def stream(self, folder: Path) -> bytes:
+        """The cloud's file is written to `folder`, unless it is there."""
+        path = folder / f"{self.cloud.__name__}{self.suffix}"
+        if not path.exists():
+            self.cloud(path)
+        with ExitStack() as patches:
+            for module in ("chunks", "tile_fields") if self.chunk_length else ():
+                patches.enter_context(mock.patch(f"pcgc.codec.{module}.chunk_length", return_value=self.chunk_length))
+            return pcgc.encode(pcgc.read(path), verify=True, **self.options)
+
+
+def _is_whole(header: Header) -> bool:
+    return Flag.EXACT | Flag.EVERY_RECORD | Flag.IN_ORDER in header.flags
+
+
+def _is_rounded(header: Header) -> bool:
+    return Flag.EXACT not in header.flags and not header.voxel_coding
+
+
+def _has_every_voxel(header: Header) -> bool:
+    return bool(header.voxel_coding) and Flag.EXACT in header.flags
+
+
+def _is_synthesised(header: Header) -> bool:
+    return any(isinstance(frame, Tile) and frame.mode is not None for frame in header.frames)
+
+
+def _has_several_frames(header: Header) -> bool:
+    return len(header.frames) > 2
+
+
+_LOSSLESS, _FAST = {"lossless": True}, {"fast": True}
+
+CASES = {
+    "las-with-returns-and-extra-bytes": Case(clouds.survey, ".las", _is_whole),
+    "las-fast": Case(clouds.survey, ".las", _is_whole, _FAST),
+    "las-on-a-coarser-grid": Case(clouds.survey, ".las", _is_rounded, {"max_error": 0.1}),
+    "several-chunks": Case(clouds.survey, ".las", _has_several_frames, chunk_length=600),
+    "geographic": Case(clouds.geographic_survey, ".las", lambda header: header.layout.geographic),
+    "geographic-within-metres": Case(
+        clouds.geographic_survey, ".las", lambda header: header.grid and header.grid.units[0] > 1, {"max_error": 0.2}
+    ),
+    "spinning-sweep": Case(clouds.sweep, ".bin", _is_whole),
+    "spinning-sweep-fast": Case(clouds.sweep, ".bin", _is_whole, _FAST),
+    "sweep-by-columns": Case(clouds.sweep_by_columns, ".pcd.bin", _is_rounded),
+    "sweep-in-sparse-tiles": Case(
+        clouds.sweep,
+        ".bin",
+        lambda header: header.voxel_coding and _has_several_frames(header),
+        {"geometry_only": True, "max_error": 0.1, "tile_size": 1000},
+    ),
+    "organised-pcd-with-nan-rows": Case(
+        clouds.depth_image, ".pcd", lambda header: _is_whole(header) and header.layout.width, _LOSSLESS
+    ),
+    "rounded-floats-with-nan-rows": Case(clouds.depth_image, ".pcd", _is_rounded, {"max_error": 0.01}),
+    "rounded-floats": Case(clouds.doubles, ".npy", _is_rounded),
+    "floats-on-no-grid": Case(clouds.doubles, ".npy", lambda header: not header.grid, _LOSSLESS),
+    "table-of-decimals": Case(clouds.table, ".csv", _is_whole),
+    "every-type-of-field": Case(clouds.every_type, ".npy", _is_whole, _LOSSLESS),
+    "every-type-of-field-fast": Case(clouds.every_type, ".npy", _is_whole, _LOSSLESS | _FAST),
+    "one-point": Case(clouds.one_point, ".npy", _is_whole),
+    "no-points": Case(clouds.no_points, ".ply", lambda header: not header.frames),
+    "ply-with-faces": Case(clouds.mesh, ".ply", lambda header: "faces" in header.layout.envelope.by_row),
+    "repeats-in-tiles": Case(
+        clouds.shuffled_voxels, ".ply", lambda header: Flag.REPEATS in header.flags, {"any_order": True}
+    ),
+    "surface-lossless": Case(clouds.surface, ".ply", _has_every_voxel, _LOSSLESS),
+    **{
+        f"surface-quality-{quality}": Case(
+            clouds.surface, ".ply", lambda header: header.voxel_coding, {"quality": quality}
+        )
+        for quality in QUALITIES
+    },
+    "colours-lossless": Case(clouds.coloured_surface, ".ply", _has_every_voxel, _LOSSLESS),
+    "colours-on-lossy-geometry": Case(clouds.coloured_surface, ".ply", _is_synthesised),
+    "colours-and-normals-lossless": Case(clouds.surface_with_normals, ".ply", _has_every_voxel, _LOSSLESS),
+    "fields-of-a-tile-in-several-runs": Case(clouds.surface_with_normals, ".ply", _has_every_voxel, _LOSSLESS, 800),
+    "coarse-colours-in-several-tiles": Case(
+        clouds.coloured_surface, ".ply", _has_several_frames, {"colour_quality": 1, "tile_size": 800, "cube_size": 16}
+    ),
+    "las-with-lossy-colours": Case(clouds.survey, ".las", lambda header: header.layout.las, {"colour_quality": 5}),
+    "fine-colours-and-normals": Case(clouds.surface_with_normals, ".ply", _is_synthesised, {"colour_quality": 9}),
+}

@@ -1,0 +1,108 @@
+"""Streams with one fault each, made from the golden ones. Faults that format 1 can have too are in its own folder."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from repacking import Unpacked, header_sections, with_header_sections
+
+from pcgc import limits
+from pcgc.layout import Field
+from pcgc.stream import container, format_2, wire
+from pcgc.stream.fields import WORDS, write_word
+from pcgc.stream.header import Flag, FrameSection
+from pcgc.stream.parts import HeaderSection
+
+Invalid = tuple[str, bytes, str]  # the fault, the stream, and words that its refusal must hold
+
+
+def invalid_streams(valid: Mapping[str, bytes]) -> Iterator[Invalid]:
+    point, tiles = Unpacked.of(valid["one-point"]), Unpacked.of(valid["repeats-in-tiles"])
+    yield from _framing(point)
+    yield from _header_sections(point.packed(), valid["surface-quality-1"])
+    for name, unpacked, cause in [*_layouts(point), *_chunks(point), *_repeats(tiles)]:
+        yield name, unpacked.packed(), cause
+
+
+def _framing(point: Unpacked) -> Iterator[Invalid]:
+    stream = Unpacked(point.with_header(frames=[*point.header.frames] * 2).header, [*point.bodies] * 2).packed()
+    first, second = (container.pack_frame(point.bodies[0], number) for number in (0, 1))
+    yield "cut-in-chunk", stream[:-1], "ends within chunk 2"
+    yield "chunk-checksum", stream[:-1] + bytes([stream[-1] ^ 1]), "chunk 2 fails its checksum"
+    yield "chunks-change-places", stream.removesuffix(first + second) + second + first, "chunk 1 fails its checksum"
+
+
+def _header_sections(point: bytes, surface: bytes) -> Iterator[Invalid]:
+    def coding(flags: int, suffix: bytes = write_word("")) -> dict[int, bytes]:
+        return {HeaderSection.CODING: wire.unsigned(flags, 1) + suffix}
+
+    def envelope(fit: int, size: int, content: bytes) -> dict[int, bytes]:
+        return {HeaderSection.ENVELOPE: wire.unsigned(fit, size, 0, 0) + content}
+
+    three_stored_bytes = b"\x01\x00\x02abc\x00"  # in LZMA2
+    chunks: dict[int, bytes] = {HeaderSection.CHUNKS: header_sections(point)[HeaderSection.CHUNKS]}
+    faults: list[tuple[str, bytes, Mapping[int, bytes], str]] = [
+        ("unknown-header-section", point, {127: b"?"}, "section of type 127"),
+        ("unknown-flag", point, coding(1 << 20 | Flag.RAW_AXES), "coding settings"),
+        ("voxels-on-no-grid", point, coding(128), "coding settings"),
+        ("tiles-with-raw-axes", surface, coding(Flag.RAW_AXES), "coding settings"),
+        ("tiles-and-chunks", surface, chunks, "both tiles and chunks"),
+        ("unknown-word", point, coding(Flag.RAW_AXES, wire.unsigned(2 * len(WORDS))), "a name is neither"),
+        ("name-not-in-utf-8", point, coding(Flag.RAW_AXES, b"\x03\xff"), "a name is neither"),
+        ("decimals-23", surface, {HeaderSection.DECIMALS: wire.unsigned(23, 0)}, "grid is out of range"),
+        ("unit-zero", surface, {HeaderSection.UNITS: wire.doubles(0, 1, 1)}, "grid is out of range"),
+        ("unknown-fit", point, envelope(3, 3, three_stored_bytes), "file is out of range"),
+        ("envelope-too-large", point, envelope(0, limits.MAX_ENVELOPE_BYTES + 1, b""), "file is out of range"),
+        ("envelope-not-lzma", point, envelope(0, 3, b"\x03abc"), "does not decompress"),
+        ("envelope-shorter-than-claimed", point, envelope(0, 4, three_stored_bytes), "size that it claims"),
+        ("envelope-longer-than-claimed", point, envelope(0, 2, three_stored_bytes), "size that it claims"),
+    ]
+    return ((name, with_header_sections(stream, changes), cause) for name, stream, changes, cause in faults)
+
+
+def _layouts(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
+    x, y, z = point.header.layout.fields
+    for name, field, cause in [
+        ("complex-field", Field("c", "<c8"), "a stream cannot hold"),
+        ("field-of-no-values", Field("c", "|u1", 0), "a stream cannot hold"),
+        ("two-fields-of-one-name", x, "same name"),
+        ("record-too-long", Field("c", "|u1", limits.MAX_RECORD_BYTES), "and no more"),
+    ]:
+        yield name, point.with_layout(fields=(x, y, z, field)), cause
+    yield "axis-of-text", point.with_layout(fields=(x, y, Field(z.name, "|S8"))), "axes are not three fields"
+    yield "one-axis-twice", point.with_layout(axes=(x.name, x.name, z.name)), "axes are not three fields"
+    yield "part-of-a-row", point.with_layout(width=2), "whole rows"
+    yield "height-unit-zero", point.with_layout(height_unit=0.0), "unit of height"
+    yield "more-points-than-records", point.with_header(input_points=2), "more points than it has records"
+    yield "too-many-points", point.with_header(input_points=limits.MAX_POINTS + 1), "68,719,476,737 points"
+
+
+def _chunks(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
+    parameters, *fields = point.runs()[1][0]
+
+    def with_runs(length: int, *each_ones_parameters: bytes) -> Unpacked:
+        runs = [[first, *fields] for first in each_ones_parameters]
+        return point.with_section(FrameSection.RECORDS, format_2.write_records(length, runs))
+
+    wide = point.with_layout(fields=(*point.header.layout.fields, Field("c", "|u1", 1000)))
+    yield "chunk-without-records", point.with_entry(records=0), "claims 0 records"
+    yield "too-many-records-in-chunk", point.with_entry(records=limits.MAX_CHUNK_RECORDS + 1), "1,048,577 records"
+    yield "too-many-bytes-in-chunk", wide.with_entry(records=limits.MAX_CHUNK_BYTES // 1024 + 1), "past the limit"
+    yield "box-not-a-number", point.with_entry(low=(math.nan, 0, 0)), "not a number"
+    yield "unknown-frame-section", point.with_section(127, b"?"), "section of type 127"
+    yield "no-records-section", point.with_section(FrameSection.RECORDS, b""), "past the end"
+    yield "run-of-no-records", with_runs(0, parameters), "claims 0 records"
+    yield "chunk-in-two-runs", with_runs(1, parameters, parameters).with_entry(records=2), "not in one run"
+    yield "no-parameters", with_runs(1, b""), "past the end"
+    yield "parameter-out-of-range", with_runs(1, b"\x7f" + parameters[1:]), "parameter of its records is out of range"
+    yield "parameters-to-spare", with_runs(1, parameters + b"\0"), "parameters to spare"
+
+
+def _repeats(tiles: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
+    def one_repeat(*rows: int) -> Unpacked:
+        claims = tiles.with_entry(repeats=1).with_header(flags=Flag.REPEATS)
+        return claims.with_section(FrameSection.REPEATS, wire.rising(rows))
+
+    yield "more-repeats-than-claimed", one_repeat(1, 2), "repeats that it claims"
+    yield "first-record-a-repeat", one_repeat(0), "repeats that it claims"
+    yield "repeat-past-last-record", one_repeat(1 << 20), "does not exist"
+    yield "more-repeats-than-bytes", tiles.with_entry(repeats=1 << 20), "more records than it can hold"
