@@ -54,13 +54,17 @@ def test_faces_of_any_sizes_may_come_before_or_after(tmp_path, encoding, sizes, 
     assert "faces" in cloud.extras
 
 
+@pytest.mark.filterwarnings("ignore:loadtxt")  # plyfile's, of an empty list
 @pytest.mark.parametrize("lengths", [(2, 2), (0, 3)])
-def test_vertices_may_hold_lists(save, lengths):
+def test_vertices_may_hold_lists(tmp_path, save, lengths):
     properties = "property float x\nproperty list uchar int views\nproperty float y\nproperty float z\n"
     text = "".join(f"1 {n} {'9 ' * n}2 3\n" for n in lengths)
     data = b"".join(struct.pack(f"<fB{n}iff", 1, n, *[9] * n, 2, 3) for n in lengths)
     for content in (text_ply(text, properties=properties), binary_ply("element vertex 2\n" + properties, data)):
-        assert read(save("a.ply", content)).points.tolist() == [[1, 2, 3]] * 2
+        cloud = read(save("a.ply", content))
+        assert cloud.points.tolist() == [[1, 2, 3]] * 2
+        assert write(tmp_path / "b.ply", cloud, ascii=True, force=True) == ()
+        assert tuple(map(len, plyfile.PlyData.read(tmp_path / "b.ply")["vertex"]["views"])) == lengths
 
 
 def test_a_bom_crlf_and_utf8_comments_change_nothing(save):

@@ -124,12 +124,19 @@ def test_headings_say_whether_the_axes_are_degrees(save, heading, geographic, he
         ("a.csv", 'Site 7\nid,x,y,z,code,tag,t\n1,1.5,-2,3.25,"gate, ""old""",007,\n2,4.5,5,6.5,Böschung,010,0.5\n'),
         ("a.csv", "x;y;z;ns\n1,5;2;3;1700000000000000001\n4,5;5;6;1700000000000000003\n"),
         ("a.pts", "2\n1.5 -2 3 -1613 52 70 64\n4.5 5 6 602 0 0 0\n"),
+        ("a.xyz", "1.5 -2 3 #ff0000\n#P2 0 0 0\n// lost\n4.5 5 6\n7.5 8 9 # last\n"),
+        ("a.csv", "x,y,z,code\n1.5,2,3,\x1b[1mkerb\n# second day\n4.5,5,6,post\n"),
         ("a.txt", "# exported\n1.5\t-2\t3\n"),
     ],
 )
 def test_a_table_is_written_back_in_its_own_style(tmp_path, save, name, text):
     assert write(tmp_path / f"b{name}", read(save(name, text))) == ()
     assert (tmp_path / f"b{name}").read_text("utf-8") == text
+
+
+def test_a_number_sign_in_a_cell_of_text_is_no_comment(save):
+    cloud = read(save("a.csv", "a,x,y,z,b\npeg #1,1,2,3,post\npeg,1,2,3,gate #2\n"))
+    assert cloud.records[["a", "b"]].tolist() == [(b"peg #1", b"post"), (b"peg", b"gate #2")]
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def _write_anew(file: BinaryIO, export: Export, old: Header, carried: set[str], 
     if encoding == TEXT:
         with reading_envelope():
             lines = _lines(content, stored, old.encoding)
-        write_rows(file, source, ends=lines[old.vertex_place] if lists else ())
+        write_rows(file, source, ends=[b" " + line for line in lines[old.vertex_place]] if lists else ())
         file.writelines(line + b"\n" for at in others for line in lines[at])
     else:
         with reading_envelope():

@@ -13,7 +13,10 @@ _NUMBER_LIKE = re.compile(r"[-+−]?[\d.,'\s]*\d[\d.,'\s]*([eE][-+]?\d+)?")
 
 def delimiter_of(line: str) -> str | None:
     """Return the character between a line's cells, or None for runs of white space."""
-    line = _QUOTED.sub("0", without_comment(line))
+    line = _QUOTED.sub("0", line) if without_comment(line).strip() else ""
+    before_comment = without_comment(line)
+    if sum(map(is_numeric, re.split(r"[\s,;|]", before_comment))) >= 2:  # or else the "#" is in a label: peg #1,2,3,4
+        line = before_comment
     # Commas come last because they may be decimal marks.
     for delimiter in ";|":
         if line.count(delimiter) >= 2:
@@ -26,9 +29,20 @@ def delimiter_of(line: str) -> str | None:
     return "," if line.count(",") >= 2 and not spaced_comma_numbers else None
 
 
+def cells_and_comment(line: str, delimiter: str | None) -> tuple[str, str]:
+    """Part a line at its comment. The "#" of "gate #2" is text, in quotes or between delimiters."""
+    line = line.rstrip("\n\x1a")
+    if "#" not in line and "//" not in line:
+        return line, ""
+    text = without_comment(line)
+    last = text.rpartition(delimiter)[2].strip() if delimiter else ""
+    is_text = text.strip() and ('"' in line or (last and not is_numeric(last)))
+    return (line, "") if is_text else (text, line[len(text) :].strip())
+
+
 def split(line: str, delimiter: str | None, *, strict: bool = False) -> list[str]:
     """Return a line's cells without their quotes and padding, and without the empty ones at its end."""
-    text = line.rstrip("\n") if '"' in line and line.lstrip()[0] not in "#/" else without_comment(line).rstrip("\n")
+    text, _ = cells_and_comment(line, delimiter)
     if '"' not in text:
         cells = text.split(delimiter)
     else:

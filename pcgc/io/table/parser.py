@@ -7,7 +7,7 @@ from typing import BinaryIO
 from pcgc.arrays import Floats
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
-from pcgc.io.table.cells import is_numeric, split
+from pcgc.io.table.cells import cells_and_comment, is_numeric, split
 from pcgc.io.table.layout import TableStart, count_in
 from pcgc.io.text.rows import Lines, RowParser, parse_number
 
@@ -28,7 +28,9 @@ class TableParser(RowParser):
         self.delimiter = start.delimiter
         self.tries_numpy = not start.has_tracks
         self.tracks: list[str] = []
+        self.remarks: dict[int, str] = {}  # by the row that they follow
         self.has_blanks = False
+        self._rows = 0  # so far
         self._axes, self._first_row, self._has_tracks = axes, start.first_row, start.has_tracks
         self._headings = {line.strip() for line in head[: start.first_row]}
         counts = [count_in(split(line, self.delimiter)) for line in head[: start.first_row]]
@@ -47,6 +49,11 @@ class TableParser(RowParser):
             )
         return rows
 
+    def parse(self, block: list[str], last_line: int) -> Floats:
+        before, rows = self._rows, super().parse(block, last_line)
+        self._rows = before + len(rows)
+        return rows
+
     def parse_clean(self, block: list[str]) -> Floats | None:
         text = "".join(block).lower() if min(self._axes) and self.texts else ""
         if any(label in text for label in _SUMMARY_LABELS):
@@ -58,6 +65,14 @@ class TableParser(RowParser):
         return super().parse_clean([line.replace(",", ".") for line in block])
 
     def cells(self, line: str) -> list[str]:
+        cells = self._cells(line)
+        self._rows += bool(cells)
+        if comment := cells_and_comment(line, self.delimiter)[1]:
+            row = self._rows - 1
+            self.remarks[row] = self.remarks.get(row, "") + (" " if cells else "\n") + comment
+        return cells
+
+    def _cells(self, line: str) -> list[str]:
         cells = split(line, self.delimiter, strict=True)
         if self.claimed is not None and (count := count_in(cells)) is not None:
             self.claimed += count

@@ -55,6 +55,7 @@ def read(file: BinaryIO, columns: Sequence[str] | None, suffix: str) -> Cloud:
         counted=is_counted,
         spelling=Spelling(delimiter, parser.decimal_comma, parser.has_blanks, shows_types=True),
         tracks=parser.tracks,
+        remarks=parser.remarks,
     )
     return cloud_of(fields, style.envelope())
 

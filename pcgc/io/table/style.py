@@ -7,6 +7,8 @@ from pcgc.errors import InputError
 from pcgc.io.text.output import Spelling
 from pcgc.layout import Envelope
 
+REMARKS = "comments among the rows"
+
 _DELIMITERS = (" ", "\t", ",", ";", "|")
 
 
@@ -18,6 +20,7 @@ class TableStyle:
     counted: bool = False
     spelling: Spelling = field(default_factory=Spelling)
     tracks: list[str] = field(default_factory=list)  # the rest of each row of a COLMAP file
+    remarks: dict[int, str] = field(default_factory=dict)  # what follows a row's cells, up to the next row
 
     @property
     def comments(self) -> list[str]:
@@ -25,22 +28,23 @@ class TableStyle:
 
     @property
     def holds(self) -> tuple[str, ...]:
-        return ("comments",) * bool(self.comments) + ("tracks",) * any(self.tracks)
+        return ("comments",) * bool(self.comments) + (REMARKS,) * bool(self.remarks) + ("tracks",) * any(self.tracks)
 
     def envelope(self) -> Envelope:
-        head = json.dumps([self.names, self.above, self.heading, self.counted, asdict(self.spelling)]).encode()
+        head = json.dumps([self.names, self.above, self.heading, self.counted, asdict(self.spelling), self.remarks])
         tail = "\n".join(self.tracks).encode(errors="surrogateescape")
-        return Envelope(head, tail, self.holds, ("tracks",) * any(self.tracks))
+        return Envelope(head.encode(), tail, self.holds, ("tracks",) * any(self.tracks))
 
     @staticmethod
     def of(envelope: Envelope) -> "TableStyle":
         try:
-            names, above, heading, counted, spelt = json.loads(envelope.head)
-            "".join([*names, *above]).encode(errors="surrogateescape")  # they must all be text
+            names, above, heading, counted, spelt, by_row = json.loads(envelope.head)
+            remarks = {int(row): text for row, text in dict(by_row).items()}
+            "".join([*names, *above, *remarks.values()]).encode(errors="surrogateescape")  # they must all be text
             spelling = Spelling(**spelt)
             if spelling.delimiter not in _DELIMITERS:
                 raise ValueError
-        except (ValueError, TypeError, RecursionError):
+        except (ValueError, TypeError, OverflowError, RecursionError):
             raise InputError("it does not describe a table") from None
         tracks = envelope.tail.decode(errors="surrogateescape").split("\n") if envelope.tail else []
-        return TableStyle(list(names), list(above), heading, bool(counted), spelling, tracks)
+        return TableStyle(list(names), list(above), heading, bool(counted), spelling, tracks, remarks)

@@ -13,8 +13,9 @@ from pcgc.io.names import AXES, NORMALS, say_degrees
 from pcgc.io.records import bytes_of
 from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.io.table.layout import COMMENT_MARKS
-from pcgc.io.table.style import TableStyle
+from pcgc.io.table.style import REMARKS, TableStyle
 from pcgc.io.text.output import Spelling, quoted, write_rows
+from pcgc.layout import Fit
 
 _DEGREES = ("longitude", "latitude", "height")
 _FIXED_COLUMNS = (".pts", ".xyzn", ".xyzrgb")  # programs know these by their places, and expect no heading
@@ -22,36 +23,50 @@ _FIXED_COLUMNS = (".pts", ".xyzn", ".xyzrgb")  # programs know these by their pl
 
 def write(file: BinaryIO, source: Source, suffix: str) -> tuple[str, ...]:
     layout, envelope = source.layout, source.layout.envelope
+    is_table = layout.suffix in TABLE_SUFFIXES
     with Export(source, suffix) as export:
         with reading_envelope():
-            old = TableStyle.of(envelope) if layout.suffix in TABLE_SUFFIXES and envelope.head else TableStyle()
-        has_style = export.is_own and bool(envelope.head)
+            old = TableStyle.of(envelope) if is_table and envelope.head else TableStyle()
         columns = single_values(_columns(export, suffix))
         source = export.source(
-            [each for each in columns if each.field.type[1] != "S" or export.always(each, _is_one_line)]
+            [each for each in columns if is_table or each.field.type[1] != "S" or export.always(each, _is_one_line)]
         )
         names = [field.name for field in source.layout.fields]
-        spelling = old.spelling if has_style else Spelling("," if suffix == ".csv" else " ")
+        style = old if export.is_own and envelope.head else _usual_style(suffix)
+        carried = _carried(export, old, style, names, suffix)
 
-        is_as_read = has_style and names == old.names
-        carried = ["comments"] * (
-            export.carries("comments") and bool(old.comments) and (has_style or suffix not in (".csv", *_FIXED_COLUMNS))
-        )
-        if is_as_read and export.carries("tracks") and len(old.tracks) == layout.count:
-            carried.append("tracks")
-        if is_as_read:
-            above = old.above if "comments" in carried else [line for line in old.above if line not in old.comments]
+        if names == style.names:
+            above = [line for line in old.above if "comments" in carried or line not in old.comments]
         else:
             above = [_as_comment(line) for line in old.comments if "comments" in carried]
-            above += _heading(names, spelling, suffix, was_there=has_style and old.heading is not None)
+            above += _heading(names, style, suffix)
         if not layout.count and not above:
             above = ["# " + " ".join(names)]  # a file of no bytes looks like a failed copy, and is refused as one
-        if old.counted if has_style else suffix == ".pts":
-            above = [*above, str(layout.count)]
+        above += [str(layout.count)] * style.counted
         file.writelines(line.encode(errors="surrogateescape") + b"\n" for line in above)
-        tracks = [track.encode(errors="surrogateescape") for track in old.tracks] if "tracks" in carried else []
-        write_rows(file, source, spelling, tracks)
+        write_rows(file, source, style.spelling, _row_ends(old, carried, layout.count))
         return export.lost(carried)
+
+
+def _usual_style(suffix: str) -> TableStyle:
+    return TableStyle(counted=suffix == ".pts", spelling=Spelling("," if suffix == ".csv" else " "))
+
+
+def _carried(export: Export, old: TableStyle, style: TableStyle, names: list[str], suffix: str) -> list[str]:
+    """What of the old file's envelope goes into the new one."""
+    has_same_rows = style is old and export.layout.envelope.fit != Fit.OTHER_ROWS
+    fits = {
+        "comments": style is old or suffix not in (".csv", *_FIXED_COLUMNS),
+        REMARKS: has_same_rows,
+        "tracks": has_same_rows and names == old.names and len(old.tracks) == export.layout.count,
+    }
+    return [item for item in old.holds if fits[item] and export.carries(item)]
+
+
+def _row_ends(old: TableStyle, carried: list[str], count: int) -> list[bytes]:
+    ends = [f" {track}" for track in old.tracks] if "tracks" in carried else [""] * (count if REMARKS in carried else 0)
+    remarks = old.remarks if REMARKS in carried else {}
+    return [(end + remarks.get(row, "")).encode(errors="surrogateescape") for row, end in enumerate(ends)]
 
 
 def _columns(export: Export, suffix: str) -> list[Column]:
@@ -73,10 +88,11 @@ def _columns(export: Export, suffix: str) -> list[Column]:
     return export.with_rest(axes + (export.colours() if len(roles.colour_names(layout)) == 1 and not is_table else []))
 
 
-def _heading(names: list[str], spelling: Spelling, suffix: str, *, was_there: bool) -> list[str]:
+def _heading(names: list[str], style: TableStyle, suffix: str) -> list[str]:
+    spelling = style.spelling
     cells = (quoted(" ".join(name.split()).encode(), spelling.delimiter).decode() for name in names)
     line = spelling.delimiter.join(cells)
-    if was_there or suffix == ".csv":
+    if style.heading is not None or suffix == ".csv":
         return [line]
     is_plain = names == list(AXES) or (suffix in _FIXED_COLUMNS and names[:3] == list(AXES))
     return [] if is_plain else [f"# {line}"]

@@ -29,7 +29,7 @@ class Spelling:
 
 
 def write_rows(file: BinaryIO, source: Source, spelling: Spelling | None = None, ends: Sequence[bytes] = ()) -> None:
-    """`ends`, if given, has further cells for each row."""
+    """`ends`, if given, has what follows each row's cells."""
     layout, spelling, done = source.layout, spelling or Spelling(), 0
     rows = max(_CELLS_AT_ONCE // sum(field.count for field in layout.fields), 1)
     for records in (chunk[at : at + rows] for chunk in all_chunks(source) for at in range(0, len(chunk), rows)):
@@ -38,13 +38,10 @@ def write_rows(file: BinaryIO, source: Source, spelling: Spelling | None = None,
             for field in layout.fields
             for values in records[field.name].reshape(len(records), -1).T
         ]
-        if ends:
-            columns.append((b"%b", list(ends[done : done + len(records)])))
         # One formatting call for many rows is several times faster than numpy.savetxt's call for each.
-        template = spelling.delimiter.encode().join(format for format, _ in columns) + b"\n"
-        file.write(
-            template * len(records) % tuple(chain.from_iterable(zip(*(cells for _, cells in columns), strict=True)))
-        )
+        template = spelling.delimiter.encode().join(format for format, _ in columns) + (b"%b\n" if ends else b"\n")
+        cells = [values for _, values in columns] + ([list(ends[done : done + len(records)])] if ends else [])
+        file.write(template * len(records) % tuple(chain.from_iterable(zip(*cells, strict=True))))
         done += len(records)
 
 
