@@ -1,13 +1,18 @@
 """`pcgc compare`."""
 
-import math
+from __future__ import annotations
+
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from . import options
-from .output import Result, show
+from .output import show
+
+if TYPE_CHECKING:
+    from pcgc.metrics.distortion import Comparison
 
 
 @click.command()
@@ -16,7 +21,7 @@ from .output import Result, show
 @options.peak
 @options.columns
 @options.geographic
-@click.option("--picture", type=options.PATH, metavar="OUT.png", help="Draw A, and B coloured by its error.")
+@click.option("--picture", type=options.PATH, metavar="OUT.png", help="Draw A and B, and B coloured by its error.")
 @options.threads
 @options.force
 @options.as_json
@@ -33,9 +38,10 @@ def compare(
     as_json: bool,
     quiet: bool,
 ) -> None:
-    """Measure cloud B against the original, A: D1, D2 and Hausdorff distance."""
+    """Measure cloud B against the original, A: D1, D2, Hausdorff distance and colour PSNR."""
     from threadpoolctl import threadpool_limits
 
+    from pcgc.experiments.escaping import strict_json
     from pcgc.metrics import distortion
     from pcgc.report.reading import read_cloud
     from pcgc.runtime.atomic import atomic_write, cannot_write, check_destination
@@ -54,20 +60,26 @@ def compare(
 
         with atomic_write(picture, force=force) as file:
             file.write(picture_of_pair(reference, errors, measured).png())
-    # JSON has no infinity.
-    show({key: None if value == math.inf else value for key, value in asdict(measured).items()}, as_json, quiet, _lines)
+    show(strict_json(asdict(measured)), as_json, quiet, lambda _: _lines(measured))
 
 
-def _lines(result: Result) -> dict[str, str]:
-    def psnr(name: str) -> str:
-        decibels = result[f"{name}_psnr"]
-        return f"{math.inf if decibels is None else decibels:.4f} dB (MSE {result[f'{name}_mse']:.6g})"
+def _lines(result: Comparison) -> dict[str, str]:
+    def directions(name: str, form: str) -> str:
+        return f"; A to B {getattr(result.a_to_b, name):{form}}, B to A {getattr(result.b_to_a, name):{form}}"
 
+    def psnr(name: str, more: str = "") -> str:
+        return f"{getattr(result, name):.4f} dB{more}{directions(name, '.4f')}"
+
+    unit, colour = " m" if result.geographic else "", {}
+    if result.yuv_psnr is not None:
+        colour = {f"{channel} PSNR": psnr(f"{channel.lower()}_psnr") for channel in "YUV"}
+        colour["YUV PSNR"] = f"{result.yuv_psnr:.4f} dB (6:1:1)"
     return {
-        "D1 PSNR": psnr("d1"),
-        "D2 PSNR": psnr("d2"),
-        "Hausdorff": f"{result['hausdorff']:.6g}" + (" m on the ground" if result["geographic"] else ""),
-        "peak": f"{result['peak']:.10g}" + (" m" if result["geographic"] else ""),
-        "normals": "A's own" if result["normals"] == "given" else "estimated, since A has no usable ones",
-        "points": f"{result['points_a']:,} distinct in A, {result['points_b']:,} in B",
+        "D1 PSNR": psnr("d1_psnr", f" (MSE {result.d1_mse:.6g})"),
+        "D2 PSNR": psnr("d2_psnr", f" (MSE {result.d2_mse:.6g})"),
+        "Hausdorff": f"{result.hausdorff:.6g}{unit and ' m on the ground'}{directions('hausdorff', '.6g')}",
+        **colour,
+        "peak": f"{result.peak:.10g}{unit}",
+        "normals": "A's own" if result.normals == "given" else "estimated, since A has no usable ones",
+        "points": f"{result.points_a:,} distinct in A, {result.points_b:,} in B",
     }

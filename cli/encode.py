@@ -116,7 +116,7 @@ def _lines(result: Result, by_default: bool) -> dict[str, str]:
 def _advice(result: Result) -> str:
     if result["bpp"] < LARGE_BPP or result["bytes"] < LARGE_BYTES:
         return ""
-    others = {name: size for name, size in result["field_bytes"].items() if name not in result["axes"]}
+    others = result["droppable_bytes"]
     heaviest = max(others, key=others.__getitem__, default=None)
     advice = ["-q 5 or --max-error E rounds the positions"]
     if heaviest and others[heaviest] > HEAVY_SHARE * result["bytes"]:

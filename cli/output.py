@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Result = Mapping[str, Any]
 
+MOST_NAMES = 6  # that a line lists one by one
+
 
 def show(
     result: Result, as_json: bool, quiet: bool, describe: Callable[[Result], Mapping[str, str]], aside: bool = False
@@ -59,8 +61,11 @@ def shares(parts: Mapping[str, int], total: int) -> dict[str, str]:
 def exactness(fields: Sequence[str], exact: Sequence[str], ordered: bool) -> str:
     """What comes back unchanged, in a few words."""
     inexact = [name for name in fields if name not in exact]
-    words = ["every field"] if not inexact else [f"all but {', '.join(inexact)}"] if len(exact) > 5 else list(exact)
-    return "; ".join(filter(None, [", ".join(words), "the order" * ordered]))
+    if len(exact) <= MOST_NAMES:
+        words = ", ".join(exact)
+    else:
+        words = "every field that it holds" + (f" but {', '.join(inexact)}" if inexact else "")
+    return "; ".join(filter(None, [words, "the order" * ordered]))
 
 
 def progress_bar(unit: str, quiet: bool) -> Progress:

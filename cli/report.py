@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,6 +15,8 @@ from .output import complain, progress_bar, show
 from .table import print_table
 
 if TYPE_CHECKING:
+    from pcgc.report.deltas import BdRow
+    from pcgc.report.means import MeanRow
     from pcgc.report.rows import Row
     from pcgc.report.run import Report
 
@@ -25,11 +25,22 @@ if TYPE_CHECKING:
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH)
 @click.option("-o", "--output", required=True, type=options.PATH, metavar="OUT", help="The report's folder.")
 @options.sweep
+@click.option("--colour", "--color", "colour", is_flag=True, help="Sweep colour, in place of geometry.")
+@click.option("--decoded", multiple=True, type=options.PATH, metavar="DIR",
+              help="Measure your own codec's clouds, named as the inputs are. Repeat it for a curve.")  # fmt: skip
+@click.option("--streams", multiple=True, type=options.PATH, metavar="DIR",
+              help="The streams of each --decoded, named alike, for its rate.")  # fmt: skip
+@click.option("--name", metavar="NAME", help="The name of that codec.  [default: decoded]")
+@click.option("--gpcc-config", "gpcc_configs", multiple=True, type=options.PATH, metavar="PATH",
+              help="A configuration of tmc3, or a folder of them, for a G-PCC curve. It may repeat.")  # fmt: skip
 @options.peak
 @options.columns
 @options.geographic
 @click.option("--anchors", multiple=True, type=options.PATH, metavar="FILE.csv", help="Add published curves.")
 @click.option("--no-published", is_flag=True, help="Leave out the published curves that come with pcgc.")
+@click.option(
+    "--rate-axis", type=click.Choice(["log", "linear"]), default="log", show_default=True, help="Of the plots."
+)
 @options.threads
 @options.device
 @options.scheduler
@@ -50,6 +61,7 @@ def report(
     INPUTS are point clouds, or folders of them. With no settings, it runs -q 1..9 and --lossless.
     OUT gets tables, plots and index.html. Run it again to resume.
     """
+    from pcgc.experiments.escaping import strict_json
     from pcgc.report.run import write_report
 
     progress = progress_bar("setting", quiet)
@@ -57,10 +69,10 @@ def report(
     for row in made.failed:
         complain(f"{row.input}, {row.codec} {row.setting}: {row.error}" if row.codec else _naming_input(row))
     if not as_json and not quiet:
-        for table in (_settings_table(made), _bd_table(made)):
-            print_table(list(table))
-    rows = [{key: None if value == math.inf else value for key, value in asdict(row).items()} for row in made.rows]
-    show(asdict(made) | {"page": str(made.page), "rows": rows}, as_json, quiet, lambda _: _lines(made))
+        for group in dict.fromkeys(row.group for row in made.means):
+            print_table(list(_settings_table([row for row in made.means if row.group == group], settings["colour"])))
+            print_table(list(_bd_table([row for row in made.bd if (row.group, row.cloud) == (group, None)])))
+    show(strict_json(asdict(made)) | {"page": str(made.page)}, as_json, quiet, lambda _: _lines(made))
     if made.failed:
         sys.exit(1)
 
@@ -70,36 +82,37 @@ def _naming_input(row: Row) -> str:
     return error if " ".join(row.input.splitlines()) in error else f"{row.input}: {error}"
 
 
-def _settings_table(made: Report) -> Iterator[list[str]]:
-    """pcgc's own settings, as means over the clouds."""
-    groups: dict[str, list[Row]] = {}
-    for row in made.rows:
-        if row.header_bytes is not None:
-            groups.setdefault(f"{row.codec} {row.setting}", []).append(row)
-    yield ["setting", "clouds", "bpp", "D1 dB", "D2 dB", "worst error"]
-    for name, rows in groups.items():
-        bpp, d1, d2 = (fmean(getattr(row, column) for row in rows) for column in ("bpp", "d1_psnr", "d2_psnr"))
-        worst = max(row.hausdorff or 0 for row in rows)
-        yield [name, str(len(rows)), f"{bpp:.4f}", f"{d1:.2f}", f"{d2:.2f}", f"{worst:.3g}"]
+def _settings_table(means: Sequence[MeanRow], colour: bool) -> Iterator[list[str]]:
+    """One group's means, but for the peers'."""
+    columns = {"D2 dB": ("d2_psnr", ".2f"), "worst error": ("hausdorff", ".3g")}
+    if colour:
+        columns = {"colour bpp": ("colour_bpp", ".4f"), "Y dB": ("y_psnr", ".2f"), "YUV dB": ("yuv_psnr", ".2f")}
+    columns = {"bpp": ("bpp", ".4f"), "D1 dB": ("d1_psnr", ".2f"), **columns}
+    first = means[0]
+    yield [f"{first.group}: {first.clouds} cloud{'s' * (first.clouds > 1)}, peak {first.peak:.6g}", *columns]
+    for row in (row for row in means if row.role != "peer"):
+        figures = ((getattr(row, column), form) for column, form in columns.values())
+        yield [f"{row.codec} {row.setting}", *("" if value is None else format(value, form) for value, form in figures)]
 
 
-def _bd_table(made: Report) -> Iterator[list[str]]:
-    yield ["D1 BD-rate (PCHIP)", "clouds", "mean", "within dB"]
-    for row in made.bd:
-        if row.cloud is None and row.metric == "D1" and row.bd_rate_percent is not None:
+def _bd_table(means: Sequence[BdRow]) -> Iterator[list[str]]:
+    """Of D1, or of Y."""
+    from pcgc.experiments.labels import label_of
+    from pcgc.report.tables import tested
+
+    yield [f"{means[0].metric if means else ''} BD-rate (PCHIP)", "clouds", "mean", "within dB"]
+    for row in means:
+        if row.metric == means[0].metric and row.bd_rate_percent is not None:
             figures = [f"{row.bd_rate_percent:+.1f}%", f"{row.psnr_low:.1f} to {row.psnr_high:.1f}"]
-            yield [f"{row.codec} against {row.anchor}", str(row.bd_rate_clouds), *figures]
+            yield [f"{tested(row)} against {label_of(row.anchor)}", str(row.bd_rate_clouds), *figures]
 
 
 def _lines(made: Report) -> dict[str, str]:
-    peaks = sorted({row.peak for row in made.rows if row.peak})
     counts = {"measured": made.measured, "already done": made.reused, "failed": len(made.failed)}
-    lines = {
-        "peak": " to ".join(f"{peak:.6g}" for peak in dict.fromkeys(peaks[:1] + peaks[-1:])),
+    return {
         "normals": " or ".join(sorted({row.normals for row in made.rows if row.normals})),
         **{peer: f"missing: {remedy}" for peer, remedy in made.missing_peers.items()},
-        "anchors": "; ".join(made.notes),
+        "note": "; ".join(made.notes),
         "rows": ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count),
         "page": str(made.page),
     }
-    return {label: text for label, text in lines.items() if text}

@@ -11,3 +11,10 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setattr("pcgc.convert.ledger.user_cache_path", lambda name: folder / name)
+
+
+@pytest.fixture
+def short_chunks(monkeypatch):
+    """So that a small scan has several chunks. It gives their length."""
+    monkeypatch.setattr("pcgc.codec.chunks.chunk_length", lambda layout, fast: 400)
+    return 400

@@ -1,6 +1,7 @@
 """The shipped models, and the one that a stream needs."""
 
 import functools
+from contextlib import suppress
 from pathlib import Path
 
 from pcgc.errors import ModelError
@@ -19,7 +20,10 @@ def shipped_model(name: str) -> Model:
 def own_model(path: str | Path) -> Model:
     """A user's model, read once for as long as its file stays the same."""
     path = Path(path)
-    return _cached(path.absolute(), path.stat().st_mtime_ns) if path.is_file() else read_model(path)
+    with suppress(OSError):  # reading it will name the fault
+        if path.is_file():
+            return _cached(path.absolute(), path.stat().st_mtime_ns)
+    return read_model(path)
 
 
 def lossy_model(path: str | Path | None) -> Model:

@@ -7,7 +7,7 @@ from pcgc.cloud import Cloud
 from pcgc.codec.drafts import Draft, Drafter
 from pcgc.codec.plan import Arrangement
 from pcgc.codec.planning import Rivals
-from pcgc.codec.selection import HELD_BYTES, HELD_RECORDS
+from pcgc.codec.selection import most_held
 from pcgc.codec.statistics import Statistics
 from pcgc.geometry.sampling import central_patch
 from pcgc.layout import Envelope
@@ -56,8 +56,7 @@ def _contenders(drafter: Drafter, rivals: Rivals) -> Rivals:
 def _sample(statistics: Statistics, in_order: bool) -> Cloud:
     """A run of records if every plan keeps their order, and otherwise a patch, which is fair to an octree."""
     layout = statistics.layout
-    window = max(min(HELD_RECORDS, HELD_BYTES // layout.record_size), 1)
-    records = statistics.cloud.records if statistics.cloud else next(statistics.source.chunks(window))
+    records = statistics.cloud.records if statistics.cloud else next(statistics.source.chunks(most_held(layout)))
     if in_order:
         width = layout.width or 1
         start, rows = len(records) // 2 // width * width, max(TRIAL_RECORDS // width, 1)

@@ -1,5 +1,6 @@
 """The decoder: choose the frames, decode them, place their voxels on the grid, and keep the points that are wanted."""
 
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from tempfile import SpooledTemporaryFile
@@ -9,12 +10,13 @@ import numpy as np
 from pcgc.arrays import Floats, Records
 from pcgc.cloud import Pieces, Source, chunk_rows, dtype_of, is_missing, positions_of
 from pcgc.codec.catalogue import model_for_stream
-from pcgc.codec.frames import Content
+from pcgc.codec.frames import Content, needing_numba
 from pcgc.codec.options import DecodeOptions
 from pcgc.codec.placing import padded_box, placed, positions_on
 from pcgc.codec.previews import centres_of, preview
 from pcgc.layout import Fit, Layout
 from pcgc.nets.backends.devices import check_device
+from pcgc.runtime.atomic import as_output_errors
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
 from pcgc.stream.container import Stream
@@ -79,7 +81,8 @@ def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> 
 
         codec = tile_codec(model_for_stream(coding.model_hash, options.model), coding, options.device, workers)
     else:
-        from pcgc.codec.chunks import decode_chunk_frame
+        with needing_numba():
+            from pcgc.codec.chunks import decode_chunk_frame
 
     def decode(frame: Frame, sections: Sections) -> Content:
         if isinstance(frame, Tile):
@@ -106,9 +109,10 @@ def _touches(header: Header, frame: Frame, options: DecodeOptions, rounded: Call
     grid, coding, region, lod = header.grid, header.voxel_coding, options.region, options.lod
     assert region
     if isinstance(frame, Chunk):
-        if lod:  # its grid may be unknown as yet
+        if lod and not grid:  # the cells are unknown until every chunk is decoded
             return True
-        corners = np.array([frame.low, frame.high])
+        cell = np.multiply(grid.pitch, 2**lod) if grid and lod else 0
+        corners = np.array([np.subtract(frame.low, cell), np.add(frame.high, cell)])
     else:
         assert grid and coding
         centres = centres_of(grid, np.array(frame.voxel_box(coding.cube_size), np.int64) >> lod, lod)
@@ -128,7 +132,8 @@ def _spooled(layout: Layout, pieces: Iterator[Records]) -> Source:
     """A writer needs the count before the records."""
     file, dtype = SpooledTemporaryFile(REGION_BYTES_IN_MEMORY), dtype_of(layout.fields)  # noqa: SIM115
     for records in pieces:
-        file.write(records.tobytes())
+        with as_output_errors("a temporary file"):
+            file.write(records.tobytes())
     count = file.tell() // dtype.itemsize
 
     def again() -> Iterator[Records]:
@@ -136,4 +141,5 @@ def _spooled(layout: Layout, pieces: Iterator[Records]) -> Source:
         while content := file.read(chunk_rows(layout) * dtype.itemsize):
             yield np.frombuffer(content, dtype)
 
+    weakref.finalize(again, file.close)
     return Pieces(replace(layout, count=count), again)

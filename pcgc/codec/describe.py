@@ -18,10 +18,9 @@ def describe(stream: Stream) -> dict[str, Any]:
     header, layout, grid, coding = stream.header, stream.header.layout, stream.header.grid, stream.header.voxel_coding
     parts, field_bytes = Counter(dict.fromkeys(PARTS, 0)), Counter[str]()
     for number, frame in enumerate(header.frames):
-        for total, more in zip(
-            (parts, field_bytes), bytes_by_part(frame, stream.sections(number), layout), strict=True
-        ):
-            total.update(more)
+        in_parts, in_fields = bytes_by_part(frame, stream.sections(number), layout)
+        parts.update(in_parts)
+        field_bytes.update(in_fields)
     return {
         "format_version": header.version,
         "model": {

@@ -8,7 +8,7 @@ from typing import IO
 
 from pcgc.codec import placing
 from pcgc.codec.describe import bytes_by_part
-from pcgc.codec.frames import CodedFrames
+from pcgc.codec.frames import CodedFrames, needing_numba
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan import Arrangement, Plan
 from pcgc.codec.statistics import Statistics
@@ -62,10 +62,9 @@ class Drafter:
             sizes.append(file.write(container.pack_frame(each.sections, number)) - wire.CHECKSUM_BYTES)
             frames.append(each.frame)
             fingerprints.append(each.fingerprint)
-            for total, more in zip(
-                (parts, field_bytes), bytes_by_part(each.frame, each.sections, self.statistics.layout), strict=True
-            ):
-                total.update(more)
+            in_parts, in_fields = bytes_by_part(each.frame, each.sections, self.statistics.layout)
+            parts.update(in_parts)
+            field_bytes.update(in_fields)
             error, points = max(error, each.error), points + each.points
 
         cube_size = coded.voxel_coding.cube_size if coded.voxel_coding else DEFAULT_CUBE_SIZE
@@ -90,7 +89,8 @@ class Drafter:
             from pcgc.codec.tiles import code_tiles
 
             return code_tiles(self.statistics, plan, self.options, self.workers)
-        from pcgc.codec.chunks import code_chunks
+        with needing_numba():
+            from pcgc.codec.chunks import code_chunks
 
         return code_chunks(self.statistics, plan, self.options, self.workers)
 
@@ -118,6 +118,8 @@ class Drafter:
                 layout = placing.layout_on(plan.grid, self.statistics, cube_size)
         if plan.arrangement == Arrangement.IN_ORDER:
             return layout if plan.raw else layout.with_fit(Fit.SAME_ROWS)
-        # A header that only lists the fields can be made again.
-        is_plain = not (layout.envelope.holds or (layout.las and layout.envelope.head))
-        return replace(layout, envelope=Envelope()) if is_plain else layout.with_fit(Fit.OTHER_ROWS)
+        # A header that only lists the fields can be made again, and would be a large share of a surface's stream.
+        needs_header = layout.envelope.holds or (layout.las and layout.envelope.head)
+        if plan.arrangement in (Arrangement.VOXELS, Arrangement.DISTINCT) and not needs_header:
+            return replace(layout, envelope=Envelope())
+        return layout.with_fit(Fit.OTHER_ROWS)

@@ -6,6 +6,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from pcgc.cloud import Source
+from pcgc.codec.catalogue import own_model
 from pcgc.codec.choosing import smallest
 from pcgc.codec.decoder import decode_frames
 from pcgc.codec.drafts import Draft, Drafter
@@ -21,7 +22,7 @@ from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
 from pcgc.stream.container import Stream
 
-DRAFT_BYTES_IN_MEMORY = 1 << 24
+DRAFT_BYTES_IN_MEMORY = 1 << 22  # a search for a rate makes some twenty
 
 
 def encode_cloud(
@@ -33,6 +34,8 @@ def encode_cloud(
 ) -> Outcome:
     """`output` is empty, and can be read back. Large drafts wait in the folder `scratch`."""
     check_device(options.device)
+    if options.model:
+        own_model(options.model)  # a broken one is refused, even if no plan comes to need it
     with Workers(options.threads) as workers, ExitStack() as files:
 
         def new_file() -> IO[bytes]:

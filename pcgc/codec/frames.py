@@ -1,12 +1,14 @@
 """What the coders hand on: each frame as it is coded or decoded."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
+from pcgc.errors import PcgcError
 from pcgc.stream.header import Frame, Sections, VoxelCoding
 
 
@@ -39,3 +41,13 @@ class CodedFrames:
     voxels: int | None = None  # the distinct ones, where records merge into them
     voxel_coding: VoxelCoding | None = None
     model: str | None = None
+
+
+@contextmanager
+def needing_numba() -> Iterator[None]:
+    """Around the import of a coder that is compiled. Only the voxel coder can do without."""
+    try:
+        yield
+    except (ImportError, OSError) as error:
+        cause = " ".join(str(error).split())
+        raise PcgcError(f"scans and fields need numba, which does not load; install it again: {cause}") from None

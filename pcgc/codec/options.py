@@ -49,6 +49,7 @@ class EncodeOptions:
 
     def __post_init__(self) -> None:
         _check(self, checks.switch, "lossless", "geometry_only", "any_order", "keep_order", "fast", "verify")
+        object.__setattr__(self, "drop", () if self.drop is None else self.drop)
         _check(self, checks.names, "drop")
         _check_given(self, checks.switch, "geographic")
         _check_given(self, checks.names, "columns")

@@ -7,7 +7,7 @@ import numpy as np
 from pcgc.arrays import Ints, Records
 from pcgc.cloud import Cloud, Pieces, Source, points_of
 from pcgc.codec.plan import Arrangement, Plan
-from pcgc.codec.selection import HELD_BYTES, HELD_RECORDS
+from pcgc.codec.selection import most_held
 from pcgc.geometry import morton
 from pcgc.layout import Layout
 
@@ -31,8 +31,7 @@ def arranged(source: Source, plan: Plan) -> Source:
             rows = np.sort(np.unique(cloud.points + 0.0, axis=0, return_index=True)[1])
         return Cloud(cloud.records[rows], replace(layout, count=len(rows)))
     order = _by_time if plan.arrangement == Arrangement.BY_TIME else _by_place
-    window = max(min(HELD_RECORDS, HELD_BYTES // layout.record_size), 1)  # sorted at once
-    return Pieces(layout, lambda: (records[order(records, layout)] for records in source.chunks(window)))
+    return Pieces(layout, lambda: (records[order(records, layout)] for records in source.chunks(most_held(layout))))
 
 
 def _by_time(records: Records, layout: Layout) -> Ints:

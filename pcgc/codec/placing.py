@@ -17,7 +17,11 @@ _INT32 = np.iinfo(np.int32)
 
 def placed(records: Records | None, layout: Layout, positions: Floats) -> Records:
     """Records of the decoded layout at these positions."""
-    return with_axes(records, layout, las_steps(positions, layout.scaled_by) if layout.scaled_by else positions)
+    if layout.scaled_by:
+        positions = las_steps(positions, layout.scaled_by)
+    elif all(layout.field(axis).is_integer for axis in layout.axes):
+        positions = np.rint(positions)  # a division by the scale may fall just short, and a cast would cut
+    return with_axes(records, layout, positions)
 
 
 def positions_on(grid: Grid, voxels: Ints | Floats) -> Floats:

@@ -1,7 +1,7 @@
 """From the user's options and the cloud's statistics to the plans that are worth trying."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from pcgc.codec import grids
@@ -45,9 +45,8 @@ class Planner:
         statistics, chosen, grid = self.statistics, self._chosen_grid, self._autoencoder_grid
         if not grid:
             grid = grids.sparse_grid(statistics, chosen, quality)
-            lattice = statistics.lattice if quality >= DEFAULT_QUALITY and not chosen else None
-            as_coarse = lattice and grids.LEAST_COARSENING * lattice.step[0] > grid.step[0]
-            yield self._keeping_voxels(grid) + (self._keeping_voxels(lattice) if as_coarse else [])
+            exact = self._exact_rivals(grid) if quality >= DEFAULT_QUALITY and not chosen else []
+            yield self._keeping_voxels(grid) + exact
         elif quality < DEFAULT_QUALITY:
             rung = self._ladder[quality - 1]
             yield [Plan(grid.scaled(rung.scale), mode=rung.mode)]
@@ -55,7 +54,10 @@ class Planner:
             bound = min(grids.DENSE_SPACINGS * max(grid.voxel_size), grids.DIAGONAL_SHARE * statistics.diagonal)
             yield from self._corrected(grid, self._ladder[quality - 1 :], bound)
             fits = chosen or statistics.error_of(grid) == 0 or self._error_of(grid) <= bound
-            yield [Plan(grid if fits else grids.grid_within(statistics, bound))]
+            candidates = [grid if fits else grids.grid_within(statistics, bound)]
+            if not chosen and statistics.own_grid == Grid():  # so that no stream is larger than the lossless one
+                candidates.append(Grid())
+            yield [Plan(each) for each in dict.fromkeys(candidates)]
 
     @cached_property
     def merges_into_voxels(self) -> bool:
@@ -79,7 +81,15 @@ class Planner:
         if own or not (rounded := grids.rounding_grid(self.statistics)):
             return self._keeping_voxels(own)
         # Floats that follow from few values, as a depth camera's do, may be smaller as they are.
-        return [replace(self._keeping_voxels(None)[0], grid=rounded), *self._keeping_voxels(rounded)]
+        return self._keeping_voxels(None) + self._keeping_voxels(rounded)
+
+    def _exact_rivals(self, grid: Grid) -> Rivals:
+        """Points on a lattice that is about as coarse as the grid may be smaller as they are."""
+        lattice = self.statistics.lattice
+        if not lattice or grids.LEAST_COARSENING * lattice.step[0] <= grid.step[0]:
+            return []
+        in_voxels = self.options.geometry_only or self.merges_into_voxels  # the record coder finds a lattice itself
+        return self._keeping_voxels(lattice if in_voxels else self.statistics.own_grid)
 
     def _for_max_error(self, bound: float) -> Iterator[Rivals]:
         chosen = self._chosen_grid

@@ -1,17 +1,21 @@
 """Land on a given rate: find the two qualities around it, then search between their plans."""
 
 import functools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 from pcgc.codec.choosing import smallest
 from pcgc.codec.drafts import Draft, Drafter
-from pcgc.codec.plan import between
+from pcgc.codec.plan import Plan, between
 from pcgc.codec.planning import Planner
 from pcgc.errors import OptionError
 from pcgc.limits import QUALITIES
 
 PROMISED = 0.05
 CLOSE_ENOUGH = 0.02
-MOST_STEPS = 20
+MOST_STEPS = 12  # of each search
+COARSEST_SCALE = 1 / 8  # at which any mode takes less than the quality below it
 
 
 def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
@@ -19,8 +23,8 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
     def at_quality(quality: int) -> Draft:
         return smallest(drafter, planner.for_quality(quality))
 
-    def miss(result: Draft) -> float:
-        return abs(result.bpp / bpp - 1)
+    def miss(draft: Draft) -> float:
+        return abs(draft.bpp / bpp - 1)
 
     low, high = QUALITIES[0], QUALITIES[-1]
     while high - low > 1:
@@ -31,15 +35,19 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
 
     coarse, fine = at_quality(low), at_quality(high)
     best = min(coarse, fine, key=miss)
-    below, above = (0.0, coarse.bpp), (1.0, fine.bpp)
-    for step in range(MOST_STEPS if coarse.bpp < bpp < fine.bpp else 0):
-        if miss(best) <= CLOSE_ENOUGH:
+    for start, end in _spans(coarse.plan, fine.plan) if coarse.bpp < bpp < fine.bpp else ():
+        below, above = (0.0, coarse.bpp), (1.0, fine.bpp)  # positions in the span, with their rates
+        for step in range(MOST_STEPS):
+            if miss(best) <= CLOSE_ENOUGH:
+                break
+            share = (bpp - below[1]) / (above[1] - below[1]) if step < 2 else 0.5  # halve if the rate is not smooth
+            position = below[0] + share * (above[0] - below[0])
+            draft = drafter.follow(between(start, end, position))
+            below, above = ((position, draft.bpp), above) if draft.bpp < bpp else (below, (position, draft.bpp))
+            best, worse = sorted([best, draft], key=miss)
+            worse.frames.close()
+        if miss(best) <= PROMISED:
             break
-        share = (bpp - below[1]) / (above[1] - below[1]) if step < 2 else 0.5  # halve if the rate is not smooth
-        position = below[0] + share * (above[0] - below[0])
-        result = drafter.follow(between(coarse.plan, fine.plan, position))
-        best = min(best, result, key=miss)
-        below, above = ((position, result.bpp), above) if result.bpp < bpp else (below, (position, result.bpp))
 
     if miss(best) > PROMISED:
         least, most = at_quality(QUALITIES[0]).bpp, at_quality(QUALITIES[-1]).bpp
@@ -48,3 +56,12 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
             f"--bpp {bpp:g} is out of reach: this cloud takes from {least:.4g} to {most:.4g} bpp{nearest}"
         )
     return best
+
+
+def _spans(coarse: Plan, fine: Plan) -> Iterator[tuple[Plan, Plan]]:
+    """Pairs of plans to search between, those with the least error first."""
+    yield coarse, fine
+    if fine.in_tiles and fine.grid:  # a second mode needs a tile of its own, which makes a small stream jump
+        for mode in dict.fromkeys([fine.mode, None]):
+            end = replace(fine, mode=mode, bound=math.inf)
+            yield replace(end, grid=fine.grid.scaled(COARSEST_SCALE)), end

@@ -1,5 +1,6 @@
 """What the encoder gives back."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from pcgc import roles
@@ -27,9 +28,9 @@ class Outcome:
     whole: bool  # every record and the rest of the file come back as they were
     ordered: bool
     fields: tuple[str, ...]
-    axes: tuple[str, ...]
     exact_fields: tuple[str, ...]
     field_bytes: dict[str, int]
+    droppable_bytes: dict[str, int]  # the same, by the words that `drop` takes
     not_held: tuple[str, ...]
     plan: Plan
 
@@ -58,9 +59,13 @@ def outcome_of(draft: Draft, original: Layout, statistics: Statistics) -> Outcom
     if duplicates and draft.max_error:
         duplicates = points - len(distinct_rows(statistics.points))
 
-    groups, kept = roles.plain_names(original), roles.plain_names(layout)
+    groups, kept = roles.plain_names(original), {field.name for field in layout.fields}
+    droppable = Counter[str]()
+    for name in filter(kept.__contains__, groups):
+        droppable[groups[name]] += draft.field_bytes[name]
     lost = {
-        **{name if group in kept.values() else group: name not in kept for name, group in groups.items()},
+        # A colour or a normal is named as one, unless a part of it is left.
+        **{name if group in droppable else group: True for name, group in groups.items() if name not in kept},
         **{item: item not in layout.envelope.holds for item in original.envelope.holds},
         "shape": original.width != layout.width,
         "order": not ordered and draft.plan.arrangement != Arrangement.DISTINCT,
@@ -80,9 +85,9 @@ def outcome_of(draft: Draft, original: Layout, statistics: Statistics) -> Outcom
         whole=ordered and layout.envelope.fit == Fit.EXACT and not any(lost.values()),
         ordered=ordered,
         fields=tuple(field.name for field in layout.fields),
-        axes=layout.axes,
         exact_fields=tuple(exact_fields(header)),
         field_bytes=dict(draft.field_bytes),
+        droppable_bytes=dict(droppable),
         not_held=tuple(name for name, is_lost in lost.items() if is_lost),
         plan=draft.plan,
     )

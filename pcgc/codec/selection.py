@@ -21,6 +21,8 @@ def select(source: Source, options: EncodeOptions) -> Source:
     layout = source.layout
     if options.geographic is not None:
         layout = replace(layout, geographic=options.geographic)
+    if layout.envelope.holds and not (layout.envelope.head or layout.envelope.tail):  # only named, as OBJ's faces are
+        layout = replace(layout, envelope=Envelope(fit=layout.envelope.fit))
     layout = _without(layout, options.drop)
     if options.geometry_only:
         axes = tuple(map(layout.field, layout.axes))
@@ -34,11 +36,12 @@ def select(source: Source, options: EncodeOptions) -> Source:
         kept = Pieces(layout, lambda: (_fields_of(chunk, layout) for chunk in source.chunks(rows)))
     if options.geometry_only:
         return _points_alone(hold(kept))
-    return hold(kept) if isinstance(source, Cloud) or is_small(layout) else kept
+    return hold(kept) if isinstance(source, Cloud) or layout.count <= most_held(layout) else kept
 
 
-def is_small(layout: Layout) -> bool:
-    return layout.count <= HELD_RECORDS and layout.count * layout.record_size <= HELD_BYTES
+def most_held(layout: Layout) -> int:
+    """How many such records may be in memory at once."""
+    return max(min(HELD_RECORDS, HELD_BYTES // layout.record_size), 1)
 
 
 def hold(source: Source) -> Cloud:

@@ -7,7 +7,7 @@ from pykdtree.kdtree import KDTree
 
 from pcgc.arrays import Ints
 from pcgc.codec.catalogue import lossy_model, own_model, shipped_model
-from pcgc.codec.frames import CodedFrame, CodedFrames, Content
+from pcgc.codec.frames import CodedFrame, CodedFrames, Content, needing_numba
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.placing import slack_of
 from pcgc.codec.plan import Arrangement, Plan
@@ -69,7 +69,8 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
         sections = coded.sections | {FrameSection.REPEATS: wire.rising(repeats.tolist())}
         content = Content(_repeated(coded.voxels, repeats), None)
         if has_fields:
-            from pcgc.codec.tile_fields import encode_fields  # geometry alone need not wait for numba
+            with needing_numba():  # which geometry alone need not wait for
+                from pcgc.codec.tile_fields import encode_fields
 
             if nearest:
                 rows = nearest.query(grid.positions(coded.voxels) * grid.units)[1]
@@ -93,7 +94,8 @@ def decode_tile(header: Header, codec: TileCodec, tile: Tile, sections: Sections
     content = Content(_repeated(codec.decode(tile, sections), repeats), None)
     if not has_fields:
         return content
-    from pcgc.codec.tile_fields import decode_fields
+    with needing_numba():
+        from pcgc.codec.tile_fields import decode_fields
 
     return decode_fields(content, sections, header.layout)
 

@@ -20,7 +20,7 @@ from pcgc.errors import InputError, OutputError, PcgcError
 from pcgc.io.walking import cloud_stem, files_below
 from pcgc.limits import STREAM_SUFFIX
 from pcgc.nets.backends.devices import check_device
-from pcgc.nets.shipped import shipped_hashes
+from pcgc.nets.shipped import DENSE, SPARSE, shipped_hashes
 from pcgc.runtime.atomic import STANDARD_STREAM, as_output_errors
 from pcgc.runtime.keys import key_of
 from pcgc.runtime.processes import Fault, attempt, run_tasks
@@ -98,7 +98,7 @@ def _decode_as_named(source: Path, target: Path, options: DecodeOptions, *, asci
 
 def _identity(options: EncodeOptions | DecodeOptions) -> str:
     """What an output depends on, besides its input and the options."""
-    return key_of(__version__, own_model(options.model).hash if options.model else shipped_hashes())
+    return key_of(__version__, own_model(options.model).hash if options.model else (shipped_hashes(), DENSE, SPARSE))
 
 
 @dataclass(frozen=True)

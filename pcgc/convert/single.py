@@ -7,13 +7,19 @@ from typing import Any
 
 from pcgc import io
 from pcgc.codec.decoder import decode_stream
-from pcgc.codec.encoder import encode_cloud
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.convert.rounding import rounding_for
 from pcgc.convert.streams import is_stream, opened_stream
 from pcgc.errors import InputError, OptionError
 from pcgc.limits import STREAM_SUFFIX
-from pcgc.runtime.atomic import STANDARD_STREAM, atomic_write, cannot_write, check_destination, is_standard_output
+from pcgc.runtime.atomic import (
+    STANDARD_STREAM,
+    atomic_write,
+    cannot_write,
+    check_destination,
+    is_standard_output,
+    scratch_folder,
+)
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.stream.header import Header
 
@@ -25,17 +31,17 @@ DEFAULT_SUFFIX = ".ply"
 def encode_file(
     source: Path, target: Path, options: EncodeOptions, *, force: bool = False, progress: Progress = unreported
 ) -> Summary:
+    from pcgc.codec.encoder import encode_cloud  # which decoding need not wait for
+
     started = time.perf_counter()
     if str(source) == STANDARD_STREAM:
         raise InputError("a point cloud cannot come from standard input, since its name gives its format")
     if not os.path.isfile(source) or is_stream(source):  # noqa: PTH113  # Path.is_file raises where it may not look
         io.read(source)  # its complaint says more than one about the target would
     _check_stream_target(target, force, [source, *_model_file(options)])
-    # The system's temporary folder may be small, or in memory.
-    scratch = None if is_standard_output(target) or (target.exists() and not target.is_file()) else target.parent
     with io.opened(source, columns=options.columns) as cloud, atomic_write(target, force=force) as file:
         try:
-            outcome = encode_cloud(cloud, options, file, progress, scratch)
+            outcome = encode_cloud(cloud, options, file, progress, scratch_folder(target))
         except (InputError, OptionError) as error:
             raise type(error)(str(error) if str(source) in str(error) else f"{source}: {error}") from None
     return {
@@ -53,11 +59,11 @@ def encode_file(
         "bytes": outcome.size,
         "bpp": outcome.bpp,
         "field_bytes": outcome.field_bytes,
+        "droppable_bytes": outcome.droppable_bytes,
         "max_error": outcome.max_error,
         "whole": outcome.whole,
         "ordered": outcome.ordered,
         "fields": list(outcome.fields),
-        "axes": list(outcome.axes),
         "exact_fields": list(outcome.exact_fields),
         "not_held": list(outcome.not_held),
         "seconds": time.perf_counter() - started,

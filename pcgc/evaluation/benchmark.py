@@ -49,6 +49,7 @@ class Benchmark(ABC, Generic[Kind]):
     """Each sequence of predictions is in the order of `items`."""
 
     noun: ClassVar[str]  # for an item
+    object_noun: ClassVar[str]  # for what the headline score counts
     headline: ClassVar[str]  # the score that changes are measured in
     headings: ClassVar[Mapping[str, str]]  # of each score
     items: Sequence[Kind]
@@ -66,6 +67,10 @@ class Benchmark(ABC, Generic[Kind]):
     @abstractmethod
     def details(self, item: Kind, prediction: Prediction | None) -> dict[str, object]:
         """This task's cells in an item's row."""
+
+    def objects(self) -> int:
+        """How many things the headline score counts."""
+        return len(self.items)
 
     def only(self, places: Sequence[int]) -> Self:
         return replace(self, items=[self.items[at] for at in places])

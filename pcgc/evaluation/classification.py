@@ -45,7 +45,7 @@ class ShapeItem(Item):
 class Classification(Benchmark[ShapeItem]):
     classes: Sequence[str]
 
-    noun = "shape"
+    noun = object_noun = "shape"
     headline = "accuracy"
     headings: ClassVar[Mapping[str, str]] = {"accuracy": "accuracy", "mean_class_accuracy": "class mean"}
 

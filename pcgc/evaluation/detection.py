@@ -52,6 +52,7 @@ class FrameItem(Item):
 
 class Detection(Benchmark[FrameItem]):
     noun = "frame"
+    object_noun = "moderate car"
     headline = "ap_3d_moderate"
     headings: ClassVar[Mapping[str, str]] = {
         "ap_3d_easy": "3D easy",
@@ -90,6 +91,9 @@ class Detection(Benchmark[FrameItem]):
             "found": len(found.true_scores) if found else None,
             "boxes": len(found.scores) if found else None,
         }
+
+    def objects(self) -> int:
+        return sum(item.cars() for item in self.items)
 
     def notes(self) -> list[str]:
         cars = {difficulty: sum(item.cars(difficulty) for item in self.items) for difficulty in DIFFICULTIES}

@@ -11,17 +11,17 @@ import numpy as np
 
 from pcgc.arrays import Floats
 from pcgc.cloud import Cloud
-from pcgc.codec.statistics import Statistics
 from pcgc.errors import InputError
 from pcgc.evaluation.benchmark import Item, Prediction
-from pcgc.evaluation.given import GivenCloud
 from pcgc.evaluation.network import NetworkFile
-from pcgc.evaluation.outcome import ORIGINAL, Outcome, Outcomes
+from pcgc.evaluation.outcome import ORIGINAL, Outcome, Outcomes, traits_in
+from pcgc.experiments.given import GivenCloud
 from pcgc.experiments.lineup import Lineup
-from pcgc.experiments.own_codec import OwnTrial, lossless_voxel_size
+from pcgc.experiments.own_codec import OwnTrial
 from pcgc.experiments.runner import Job, Results, Work
 from pcgc.experiments.store import check_unchanged
-from pcgc.experiments.trials import RoundTrip, Trial, restored, round_trip
+from pcgc.experiments.traits import Traits, traits_of
+from pcgc.experiments.trials import Trial, restored, round_trip
 from pcgc.runtime.keys import key_of
 from pcgc.runtime.processes import Fault, attempt
 from pcgc.tasks.trained import TrainedNetwork
@@ -39,7 +39,9 @@ class Judging:
     scratch: Path | None
 
     def is_done(self, known: Outcomes) -> bool:
-        return ORIGINAL in known and all(file.key in known for file in self.given) and not self.lineup.missing(known)
+        if ORIGINAL not in known or any(file.key not in known for file in self.given):
+            return False
+        return not self.lineup.missing(known, traits_in(known))
 
     def run(self, known: Outcomes) -> Outcomes:
         """The outcomes that are not `known` yet. It raises only if the original cannot be judged."""
@@ -52,10 +54,12 @@ class Judging:
             judge = _Judge(self.item, network)
             new: Outcomes = {}
             if ORIGINAL not in known:
-                new[ORIGINAL] = Outcome(self.item.predict(network, points), len(points))
+                new[ORIGINAL] = Outcome(self.item.predict(network, points), len(points), traits=traits_of(cloud))
+            traits = traits_in(known | new)
             new |= {file.key: attempt(partial(judge.given, file)) for file in self.given if file.key not in known}
-            while trials := self.lineup.missing(known | new):  # pcgc's, and then the peers' answers
-                new |= {key: attempt(partial(judge.coded, trial, cloud, self.scratch)) for key, trial in trials.items()}
+            while trials := self.lineup.missing(known | new, traits):  # pcgc's, and then the peers' answers
+                for key, trial in trials.items():
+                    new[key] = attempt(partial(judge.coded, trial, cloud, traits, self.scratch))
         return new
 
 
@@ -79,12 +83,6 @@ class ItemJob(Job):
         return int(not isinstance(self.results.get(ORIGINAL), Fault) and not self._judging.is_done(self.results))
 
 
-def coded(trial: Trial, cloud: Cloud, scratch: Path | None) -> RoundTrip:
-    if isinstance(trial, OwnTrial) and trial.needs_grid:
-        trial = trial.with_lossless_grid(lossless_voxel_size(Statistics(cloud)))
-    return round_trip(trial, cloud, scratch)
-
-
 class _Judge:
     def __init__(self, item: Item, network: TrainedNetwork) -> None:
         self._item, self._network = item, network
@@ -95,9 +93,10 @@ class _Judge:
         check_unchanged(file.path, file.digest)
         return Outcome(self._predict(points), len(points))
 
-    def coded(self, trial: Trial, cloud: Cloud, scratch: Path | None) -> Outcome:
-        trip = coded(trial, cloud, scratch)
-        return Outcome(self._predict(trip.points), len(trip.points), trip.size, trip.grid, trip.keeps_voxels)
+    def coded(self, trial: Trial, cloud: Cloud, traits: Traits, scratch: Path | None) -> Outcome:
+        trip = round_trip(trial.for_cloud(traits) if isinstance(trial, OwnTrial) else trial, cloud, scratch)
+        prediction, count = self._predict(trip.points), len(trip.points)
+        return Outcome(prediction, count, trip.size, trip.grid, trip.keeps_voxels, trip.version, trip.flags)
 
     def _predict(self, points: Floats) -> Prediction:
         """Codecs that keep every voxel of one grid return the same points, which the network need see only once."""

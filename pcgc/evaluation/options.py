@@ -29,8 +29,6 @@ class EvaluationOptions(ExperimentOptions):
     original_only: bool = False
     limit: int | None = None
     split: PathLike | None = None
-    decoded: Sequence[PathLike] = ()
-    streams: Sequence[PathLike] = ()
 
     def _check_values(self) -> None:
         if self.task not in SHAPES:
@@ -39,8 +37,6 @@ class EvaluationOptions(ExperimentOptions):
             raise OptionError(f"--limit must be at least 1, not {self.limit}")
         if self.original_only and (self._names_settings or self.models or self.decoded or self.tmc3):
             raise OptionError("--original-only codes nothing; leave out the settings, --model, --tmc3 and --decoded")
-        if self.streams and len(self.streams) != len(self.decoded):
-            raise OptionError("give one --streams for each --decoded, in the same order, or none")
         super()._check_values()
 
     def settings(self) -> list[EncodeOptions]:

@@ -84,6 +84,7 @@ def _item_cells(benchmark: Benchmark[Any], versions: Sequence[Version]) -> Itera
                 "voxel_size": max(sound.grid.voxel_size) if sound and sound.grid else None,
                 **benchmark.details(item, sound and sound.prediction),
                 "error": error,
+                "flags": sound and sound.flags,
             }
 
 
@@ -92,7 +93,7 @@ def _shown(result: Evaluation, versions: Sequence[Version]) -> list[Version]:
     pairs = zip(result.decoded, versions[1:], strict=True)
     scored = [(row, version) for row, version in pairs if version.source and not row.error]
     first = sorted((pair for pair in scored if pair[0].codec == scored[0][0].codec), key=lambda pair: pair[0].bpp or 0)
-    limit = next((at for at, (row, _) in enumerate(first) if row.is_harmless), len(first))
+    limit = next((at for at, (row, _) in enumerate(first) if row.seems_harmless), len(first))
     return [versions[0], *(version for _, version in reversed(first[max(limit - 1, 0) : limit + 1]))]
 
 

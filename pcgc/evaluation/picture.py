@@ -13,11 +13,12 @@ from matplotlib.lines import Line2D
 from pcgc.arrays import Floats
 from pcgc.cloud import Cloud
 from pcgc.evaluation.detection import Detection, FrameItem
-from pcgc.evaluation.job import coded
 from pcgc.evaluation.versions import Version
 from pcgc.experiments.escaping import shortened
 from pcgc.experiments.figures import saved, styled
 from pcgc.experiments.own_codec import OwnTrial
+from pcgc.experiments.traits import traits_of
+from pcgc.experiments.trials import round_trip
 from pcgc.tasks.average_precision import LEAST_OVERLAP, Found
 from pcgc.tasks.boxes import footprints, iou_3d
 
@@ -60,7 +61,8 @@ def frame_picture(benchmark: Detection, versions: Sequence[Version], scratch: Pa
 def _points(item: FrameItem, at: int, version: Version, original: Cloud, scratch: Path) -> Floats:
     """Decoded clouds are not kept, so this one is made again. Every device gives the same points."""
     if isinstance(trial := version.source, OwnTrial):
-        return coded(replace(trial, options=replace(trial.options, device="cpu")), original, scratch).points
+        trial = replace(trial, options=replace(trial.options, device="cpu"))
+        return round_trip(trial.for_cloud(traits_of(original)), original, scratch).points
     return (item.read(version.source[at].path) if isinstance(version.source, Sequence) else original).points
 
 

@@ -9,6 +9,7 @@ from pcgc.evaluation.result import Evaluation
 from pcgc.evaluation.rows import HARMLESS_LOSS, Row
 from pcgc.experiments.charts import AXES_HEIGHT, PEER_LOOKS, add_legend, look_of, new_chart, rate_axis
 from pcgc.experiments.figures import Plot, finished, styled
+from pcgc.experiments.labels import label_of
 
 _SCORES = {"accuracy": "Accuracy", "ap_3d_moderate": "Moderate 3D AP"}
 
@@ -25,7 +26,7 @@ def score_plot(result: Evaluation) -> Plot | None:
 
     curves = _curves(rows)
     with styled():
-        figure, axes = new_chart(f"{result.task}, {result.items:,} {result.noun}s", AXES_HEIGHT, len(curves) + 2)
+        figure, axes = new_chart(AXES_HEIGHT, len(curves) + 2)
         legend: dict[str, Artist] = {}
         for label, (look, members) in curves.items():
             shown = sorted(members, key=lambda row: row.bpp or 0)
@@ -34,12 +35,14 @@ def score_plot(result: Evaluation) -> Plot | None:
             lows, highs = zip(*(map(level, row.change_interval or (row.change,) * 2) for row in shown), strict=True)
             axes.vlines(rates, lows, highs, color=look["color"], linewidth=0.7, alpha=0.55)
         legend["original"] = axes.axhline(level(0), color="#111111", linewidth=0.7)
-        legend["one point less"] = axes.axhline(level(-HARMLESS_LOSS), color="#111111", linewidth=0.6, linestyle=":")
+        legend["1 percentage point less"] = axes.axhline(
+            level(-HARMLESS_LOSS), color="#111111", linewidth=0.6, linestyle=":"
+        )
         rate_axis(axes)
         axes.set_ylabel(f"{score} (%)")
         add_legend(figure, legend, columns=2)
         spots = [(row.bpp or 0, level(row.change), _values(row, level(row.change))) for row in rows]
-        return finished("score", f"{score} against rate", figure, axes, spots)
+        return finished("score", f"{score} against rate", figure, axes, spots, f"{result.task}, {result.extent()}")
 
 
 def _curves(rows: Sequence[Row]) -> dict[str, tuple[dict[str, Any], list[Row]]]:
@@ -48,16 +51,17 @@ def _curves(rows: Sequence[Row]) -> dict[str, tuple[dict[str, Any], list[Row]]]:
     for place, codec in enumerate(dict.fromkeys(row.codec for row in rows)):
         look = look_of("peer" if codec in PEER_LOOKS else "own", codec, place)
         members = [row for row in rows if row.codec == codec]
-        qualities = [row for row in members if row.setting.startswith("q=")]
+        label, way = label_of(codec), "scaled" if codec in PEER_LOOKS else "at -q"
+        qualities = [row for row in members if row.setting.startswith(("q=", "scale="))]
         if 0 < len(qualities) < len(members):
-            curves[codec] = look, [row for row in members if row not in qualities]
-            curves[f"{codec}, at -q"] = look | {"linestyle": "--", "markerfacecolor": "white"}, qualities
+            curves[label] = look, [row for row in members if row not in qualities]
+            curves[f"{label}, {way}"] = look | {"linestyle": "--", "markerfacecolor": "white"}, qualities
         else:
-            curves[codec] = look, members
+            curves[label] = look, members
     return curves
 
 
 def _values(row: Row, score: float) -> str:
     low, high = (100 * end for end in row.change_interval or (0, 0))
-    change = f"{100 * (row.change or 0):+z.1f} points ({low:+z.1f} to {high:+z.1f})"
-    return f"{row.codec}, {row.setting}\n{row.bpp:.4g} bpp\n{score:.1f}%\n{change}"
+    change = f"{100 * (row.change or 0):+z.1f} percentage points ({low:+z.1f} to {high:+z.1f})"
+    return f"{label_of(row.codec)}, {row.setting}\n{row.bpp:.4g} bpp\n{score:.1f}%\n{change}"

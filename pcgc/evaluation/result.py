@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pcgc.evaluation.bootstrap import Interval
-from pcgc.evaluation.rows import Row, lowest_rates
+from pcgc.evaluation.rows import HARMLESS_LOSS, LEAST_OBJECTS, Row, lowest_rates
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,10 @@ class Evaluation:
     headings: Mapping[str, str]  # of each score
     noun: str
     items: int  # that were scored
+    objects: int  # that the headline score counts among them
+    object_noun: str
     points: int  # in their originals
+    codecs: dict[str, list[str]]  # the versions of each
     original: Row
     decoded: list[Row]
     failed: list[Failure]
@@ -37,10 +40,10 @@ class Evaluation:
 
     @property
     def lowest_rate(self) -> dict[str, Row | None]:
-        return lowest_rates(self.decoded)
+        return lowest_rates(self.decoded, self.objects)
 
     def as_json(self) -> dict[str, Any]:
-        fields = {name: value for name, value in vars(self).items() if name not in ("headings", "noun")}
+        fields = {name: value for name, value in vars(self).items() if name not in ("headings", "noun", "object_noun")}
         return fields | {
             "original": {**self.original.scores, "interval": self.original.interval},
             "decoded": [row.flat() for row in self.decoded],
@@ -50,7 +53,7 @@ class Evaluation:
         }
 
     def table(self) -> list[list[str]]:
-        """Headings, the original, and each setting. Scores are in percent, and changes in points."""
+        """Headings, the original, and each setting. Scores are in percent, and changes in percentage points."""
         others = {name: heading for name, heading in self.headings.items() if name != self.headline}
         table = [["setting", "bpp", self.headings[self.headline], "change", "95% interval", "agreement"]]
         table[0] += others.values()
@@ -71,12 +74,18 @@ class Evaluation:
 
     def verdicts(self) -> dict[str, str]:
         """Each codec's lowest rate, in words."""
-        return {
-            codec: f"{row.bpp:.4f} bpp ({row.setting}) is the lowest rate that loses at most one point"
-            if row
-            else "every rate loses more than one point"
-            for codec, row in self.lowest_rate.items()
-        }
+        return {codec: self._verdict(codec, row) for codec, row in self.lowest_rate.items()}
+
+    def _verdict(self, codec: str, row: Row | None) -> str:
+        if row:
+            return f"{row.bpp:.4f} bpp ({row.setting}) is the lowest rate shown to lose at most one percentage point"
+        if self.objects < LEAST_OBJECTS:
+            needed = f"{LEAST_OBJECTS} {self.object_noun}s, and this has {self.objects}"
+            return f"no rate is advised: to show a loss of at most one percentage point takes {needed}"
+        intervals = [other.change_interval for other in self.decoded if other.codec == codec]
+        if any(interval and interval[1] >= -HARMLESS_LOSS for interval in intervals):
+            return f"no rate is advised: each may lose more than one percentage point; more {self.noun}s would tell"
+        return "no rate is advised: each loses more than one percentage point"
 
 
 def _percent(share: float | None, sign: str = "") -> str:

@@ -8,7 +8,10 @@ from pcgc.evaluation.benchmark import Benchmark
 from pcgc.evaluation.bootstrap import Interval, interval_of, resampled
 from pcgc.evaluation.versions import Version
 
-HARMLESS_LOSS = 0.01  # one point
+HARMLESS_LOSS = 0.01  # one percentage point
+# A harm that befalls 1% of all objects misses a sample of 300 once in 20 times. In a smaller sample it is often unseen,
+# and the bootstrap, which can only repeat what it saw, then gives an interval of no width.
+LEAST_OBJECTS = 300
 _ROUNDING = 1e-9  # 0.89 - 0.9 is below -0.01
 
 
@@ -32,8 +35,13 @@ class Row:
         return f"{self.codec} {self.setting}".strip()
 
     @property
-    def is_harmless(self) -> bool:
+    def seems_harmless(self) -> bool:
         return self.change is not None and self.change >= -HARMLESS_LOSS - _ROUNDING
+
+    @property
+    def is_harmless(self) -> bool:
+        """Across the whole interval."""
+        return self.change_interval is not None and self.change_interval[0] >= -HARMLESS_LOSS - _ROUNDING
 
     def flat(self) -> dict[str, Any]:
         """With each score as a field of its own."""
@@ -73,8 +81,9 @@ def rows_of(benchmark: Benchmark[Any], versions: Sequence[Version]) -> list[Row]
     return [first, *map(compared, versions[1:])]
 
 
-def lowest_rates(rows: Sequence[Row]) -> dict[str, Row | None]:
-    """For each codec with rates and scores, the row of least bits that loses at most one point."""
+def lowest_rates(rows: Sequence[Row], objects: int) -> dict[str, Row | None]:
+    """For each codec with rates and scores, the row of least bits that is shown to be harmless."""
     rated = [row for row in rows if row.bpp is not None and row.change is not None]
-    harmless = sorted((row for row in rated if row.is_harmless), key=lambda row: row.bpp or 0)
+    shown = (row for row in rated if row.is_harmless and objects >= LEAST_OBJECTS)
+    harmless = sorted(shown, key=lambda row: row.bpp or 0)
     return {row.codec: next((best for best in harmless if best.codec == row.codec), None) for row in rated}

@@ -13,24 +13,26 @@ from pcgc.errors import InputError
 from pcgc.evaluation.benchmark import Item
 from pcgc.evaluation.classification import Classification, find_classification
 from pcgc.evaluation.detection import Detection, find_detection
-from pcgc.evaluation.given import find_given
 from pcgc.evaluation.job import ItemJob, Judging
 from pcgc.evaluation.network import NetworkFile
 from pcgc.evaluation.options import DETECTOR, EvaluationOptions
 from pcgc.evaluation.outcome import ORIGINAL, Outcomes
 from pcgc.evaluation.result import Evaluation, Failure
 from pcgc.evaluation.rows import rows_of
-from pcgc.evaluation.versions import Version, versions_of
+from pcgc.evaluation.versions import Version, codec_versions, versions_of
+from pcgc.experiments.given import find_given
 from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.options import checked
 from pcgc.experiments.peers.available import Peers, find_peers
 from pcgc.experiments.runner import run_jobs
 from pcgc.experiments.store import EVALUATION, PAGE, digest_if_readable, opened_store
+from pcgc.io.walking import cloud_stem
 from pcgc.nets.backends.devices import check_device
 from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.checks import options_from
 from pcgc.runtime.processes import Fault
 from pcgc.runtime.progress import Progress, unreported
+from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES
 from pcgc.tasks.trained import TrainedNetwork
 
 # Fewer than a report's, since each runs on hundreds of clouds.
@@ -47,7 +49,7 @@ def evaluate(
     if not chosen.scheduler:  # or else the device is the workers'
         check_device(chosen.device)
     network, benchmark = _network_and_benchmark(Path(dataset), chosen)
-    given = find_given(benchmark.items, chosen.decoded, chosen.streams)
+    given = find_given(benchmark.items, chosen.decoded, chosen.streams, _readable_stem)
     peers = find_peers(chosen.tmc3) if chosen.settings() and chosen.peers and (output or chosen.tmc3) else Peers()
     peers = replace(peers, octree_scales=PEER_SCALES, trisoup_nodes=TRISOUP_NODES, draco_scales=PEER_SCALES)
     lineup = Lineup(chosen, peers)
@@ -81,6 +83,9 @@ def evaluate(
             headings=benchmark.headings,
             noun=benchmark.noun,
             items=len(kept),
+            objects=benchmark.objects(),
+            object_noun=benchmark.object_noun,
+            codecs=codec_versions(versions),
             points=sum(outcome.points for outcome in versions[0].sound),
             original=original,
             decoded=decoded,
@@ -108,6 +113,10 @@ def _network_and_benchmark(folder: Path, options: EvaluationOptions) -> tuple[Ne
         return file, find_classification(folder, network.classes, split, options.limit)
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
+
+
+def _readable_stem(path: Path) -> str | None:
+    return path.stem if path.suffix.lower() in MESH_ONLY_SUFFIXES else cloud_stem(path)
 
 
 def _judged(items: Sequence[Item], outcomes: Sequence[Outcomes]) -> tuple[list[int], list[Failure]]:

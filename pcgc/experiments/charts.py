@@ -8,28 +8,36 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from pcgc.experiments.escaping import shortened
-from pcgc.experiments.peers import draco, gpcc
+from pcgc.experiments.peers import draco, gpcc, gpcc_configured, gpcc_predictive, laz
 
-Kind = Literal["own", "peer", "published"]  # of a curve
+Role = Literal["given", "own", "peer", "published"]  # of a curve: the user's, pcgc's, one that was run, or a paper's
+RateScale = Literal["log", "linear"]
 
 WIDTH = 3.6  # inches
-AXES_HEIGHT, _LEGEND_LINE = 3.0, 0.15
-_LONGEST_TITLE, _LONGEST_LABEL = 44, 28
+AXES_HEIGHT, _LEGEND_LINE = 2.8, 0.15
+_LONGEST_LABEL = 28
 _FINE_TICKS = (1, 1.5, 2, 3, 4, 5, 7)
 
 # Each curve has a marker as well as a colour, for print and for colour-blind readers.
-PEER_LOOKS = {gpcc.OCTREE: ("#0072b2", "s"), gpcc.TRISOUP: ("#009e73", "^"), draco.NAME: ("#777777", "D")}
+PEER_LOOKS = {
+    **dict.fromkeys([gpcc.OCTREE, gpcc.RAHT], ("#0072b2", "s")),
+    **dict.fromkeys([gpcc.TRISOUP, gpcc.TRISOUP_RAHT], ("#009e73", "^")),
+    **dict.fromkeys([gpcc_predictive.NAME, gpcc.PREDLIFT], ("#e69f00", "v")),
+    gpcc_configured.NAME: ("#17becf", "H"),
+    draco.NAME: ("#777777", "D"),
+    laz.NAME: ("#8c564b", "x"),
+}
 _LOOKS = {
-    "own": [("#d62718", "o"), ("#111111", "P"), ("#7b3294", "X"), ("#b8860b", "*"), ("#e7298a", "h")],
+    "given": [("#111111", "P")],
+    "own": [("#d62718", "o"), ("#7b3294", "X"), ("#b8860b", "*"), ("#e7298a", "h")],
     "published": [("#e69f00", "v"), ("#56b4e9", "p"), ("#cc79a7", "<"), ("#8c564b", ">"), ("#5e4fa2", "d")],
 }
 
 
-def new_chart(title: str, height: float, legend_entries: int) -> tuple[Figure, Axes]:
+def new_chart(height: float, legend_entries: int) -> tuple[Figure, Axes]:
+    """It has no title, since a paper gives it a caption."""
     figure = Figure((WIDTH, height + _LEGEND_LINE * math.ceil(legend_entries / 2)), layout="constrained")
-    axes = figure.subplots()
-    figure.suptitle(shortened(title, _LONGEST_TITLE), size=8.5)
-    return figure, axes
+    return figure, figure.subplots()
 
 
 def add_legend(figure: Figure, entries: dict[str, Any], columns: int) -> None:
@@ -38,9 +46,12 @@ def add_legend(figure: Figure, entries: dict[str, Any], columns: int) -> None:
     figure.legend(entries.values(), labels, loc="outside lower center", ncols=columns, columnspacing=1.2)
 
 
-def rate_axis(axes: Axes) -> None:
-    axes.set(xscale="log", xlabel="Bits per input point")
-    plain_log_ticks(axes.xaxis, axes.get_xlim())
+def rate_axis(axes: Axes, scale: RateScale = "log", label: str = "Bits per input point") -> None:
+    axes.set(xscale=scale, xlabel=label)
+    if scale == "log":
+        plain_log_ticks(axes.xaxis, axes.get_xlim())
+    else:
+        axes.set_xlim(left=0)
     axes.grid()
 
 
@@ -51,10 +62,10 @@ def plain_log_ticks(axis: Any, limits: tuple[float, float]) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def look_of(kind: Kind, codec: str, place: int) -> dict[str, Any]:
-    """The keywords of a curve's line. `place` counts the curves of its kind."""
-    colour, marker = PEER_LOOKS[codec] if kind == "peer" else _LOOKS[kind][place % len(_LOOKS[kind])]
+def look_of(role: Role, codec: str, place: int) -> dict[str, Any]:
+    """The keywords of a curve's line. `place` counts the curves of its role."""
+    colour, marker = PEER_LOOKS[codec] if role == "peer" else _LOOKS[role][place % len(_LOOKS[role])]
     look = {"color": colour, "marker": marker, "markersize": 3.2, "markeredgewidth": 0.7, "linewidth": 0.9}
-    if kind == "published":
+    if role == "published":
         return look | {"linestyle": "--", "markerfacecolor": "white"}
-    return look | {"linewidth": 1.5, "markersize": 3.8, "zorder": 3} if kind == "own" else look
+    return look if role == "peer" else look | {"linewidth": 1.5, "markersize": 3.8, "zorder": 3}

@@ -1,7 +1,9 @@
-"""Names come from users' files. These keep them plain text in each kind of output."""
+"""Values as each kind of output can hold them. Names come from users' files, and stay plain text."""
 
 import hashlib
+import math
 import re
+from typing import Any
 
 from pcgc.runtime.text import printable
 
@@ -15,6 +17,7 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "`": r"\textasciigrave{}",
     "[": "{[}",  # at the start of a row, these two would be read as arguments of the line break before it
     "*": "{*}",
+    "ø": r"{\o}",
 }
 _LONGEST_SLUG = 80
 
@@ -23,6 +26,13 @@ def spreadsheet(text: str) -> str:
     """A leading quote stops a spreadsheet from taking the cell for a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def strict_json(value: Any) -> Any:
+    """With None for each infinity, which JSON lacks."""
+    if isinstance(value, dict):
+        return {key: strict_json(each) for key, each in value.items()}
+    return list(map(strict_json, value)) if isinstance(value, list) else None if value == math.inf else value
 
 
 def markdown(text: str) -> str:

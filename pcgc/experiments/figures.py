@@ -10,6 +10,8 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from pcgc.runtime.text import printable
+
 _STYLE = {
     "axes.axisbelow": True,
     "axes.edgecolor": "#555555",
@@ -28,6 +30,7 @@ _STYLE = {
     "text.parse_math": False,  # a dollar in a file's name is a dollar
 }
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+_DESCRIPTION = {"svg": "Description", "pdf": "Subject", "png": "Description"}
 
 
 @dataclass(frozen=True)
@@ -54,21 +57,26 @@ def styled() -> Iterator[None]:
         yield
 
 
-def saved(figure: Figure, extension: str) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format=extension, metadata=_NO_DATE[extension])
+def saved(figure: Figure, extension: str, provenance: str = "") -> bytes:
+    file, about = io.BytesIO(), {_DESCRIPTION[extension]: printable(provenance)} if provenance else {}
+    figure.savefig(file, format=extension, metadata={**_NO_DATE[extension], **about})
     return file.getvalue()
 
 
 def finished(
-    name: str, description: str, figure: Figure, axes: Axes, spots: Iterable[tuple[float, float, str]]
+    name: str,
+    description: str,
+    figure: Figure,
+    axes: Axes,
+    spots: Iterable[tuple[float, float, str]],
+    provenance: str = "",
 ) -> Plot:
     """The figure's files, with each spot moved from the data's coordinates to the figure's."""
-    svg = saved(figure, "svg")
+    svg = saved(figure, "svg", provenance)
     figure.set_layout_engine("none")  # the PDF and the spots then have the SVG's layout
     to_figure = axes.transData + figure.transFigure.inverted()
     placed = []
     for x, y, values in spots:
         across, up = to_figure.transform((x, y))
         placed.append(Spot(100 * across, 100 * (1 - up), values))
-    return Plot(name, description, svg, saved(figure, "pdf"), placed)
+    return Plot(name, description, svg, saved(figure, "pdf", provenance), placed)

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from pcgc.experiments.options import ExperimentOptions
-from pcgc.experiments.own_codec import own_trials
+from pcgc.experiments.own_codec import OwnTrial, own_trials
 from pcgc.experiments.peers.available import Peers
-from pcgc.experiments.trials import Trial, UnlikeWorkerError
+from pcgc.experiments.traits import Traits
+from pcgc.experiments.trials import COLOUR, STREAM, Trial, UnlikeWorkerError
 from pcgc.geometry.grid import Grid
 from pcgc.runtime.keys import key_of
 from pcgc.runtime.processes import Fault
@@ -37,25 +38,31 @@ class Lineup:
 
     def key(self, trial: Trial) -> str:
         """The name of its result, among those of one cloud."""
-        return key_of(self._tools[trial.codec], trial.parameters())
+        return key_of(self._tools.get(trial.program), trial.parameters())
 
-    def answers(self, own: Coded | Fault | None) -> dict[str, Trial]:
-        """The peers' trials for a stream of pcgc's, by key. Their settings do not name its grid."""
+    def answers(self, trial: OwnTrial, own: Coded | Fault | None, traits: Traits) -> dict[str, Trial]:
+        """The peers' trials for the stream that `trial` gave, by key. Their settings do not name its grid."""
         if own is None or isinstance(own, Fault) or not (grid := peers_grid(own)):
             return {}
-        trials = self.peers.lossless_on(grid) if own.keeps_voxels else self.peers.lossy_on(grid)
-        return {self.key(trial): trial for trial in trials}
+        if trial.scope == COLOUR:
+            trials = self.peers.colour_on(grid, lossless=not trial.options.colour_quality)
+        elif trial.scope == STREAM:
+            trials = [] if own.keeps_voxels else self.peers.lossy_with_colour_on(grid)
+        else:
+            trials = self.peers.lossless_on(grid, traits) if own.keeps_voxels else self.peers.lossy_on(grid)
+        return {self.key(answer): answer for answer in trials}
 
-    def missing(self, results: Mapping[str, Any]) -> dict[str, Trial]:
+    def missing(self, results: Mapping[str, Any], traits: Traits) -> dict[str, Trial]:
         """A cloud's trials that can run now and have no result, by key."""
         trials: dict[str, Trial] = {}
         for trial in self.trials:
-            trials |= {self.key(trial): trial, **self.answers(results.get(self.key(trial)))}
+            trials |= {self.key(trial): trial, **self.answers(trial, results.get(self.key(trial)), traits)}
         return {key: trial for key, trial in trials.items() if key not in results}
 
     def _read_tools(self) -> dict[str, object]:
-        trials: list[Trial] = [*self.trials, *self.peers.lossless_on(Grid()), *self.peers.lossy_on(Grid())]
-        return {codec: trial.tool() for codec, trial in {trial.codec: trial for trial in trials}.items()}
+        """What stands for each program, or model, at hand."""
+        by_codec = {trial.program: trial for trial in self.trials}
+        return {program: trial.tool() for program, trial in by_codec.items()} | self.peers.tools()
 
 
 def peers_grid(own: Coded) -> Grid | None:

@@ -55,6 +55,8 @@ class ExperimentOptions:
     voxel_sizes: Sequence[float] = ()
     max_errors: Sequence[float] = ()
     models: Sequence[PathLike] = ()
+    decoded: Sequence[PathLike] = ()
+    streams: Sequence[PathLike] = ()
     peers: bool = True
     tmc3: PathLike | None = None
     scheduler: str | None = None
@@ -70,8 +72,14 @@ class ExperimentOptions:
     def _check_values(self) -> None:
         if self.tmc3 and not self.peers:
             raise OptionError("--tmc3 and --no-peers conflict; give one of them")
+        if self.streams and len(self.streams) != len(self.decoded):
+            raise OptionError("give one --streams for each --decoded, in the same order, or none")
         thread_count(self.threads)
         self.settings()  # each checks itself
+
+    @property
+    def codes_colour(self) -> bool:
+        return False
 
     def settings(self) -> list[EncodeOptions]:
         """The qualities and lossless on each grid, and then the error bounds."""

@@ -1,7 +1,8 @@
 """pcgc's own trials."""
 
-import math
+import functools
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,16 +11,17 @@ from pcgc import __version__, api, info
 from pcgc.cloud import Cloud
 from pcgc.codec.catalogue import own_model, shipped_model
 from pcgc.codec.options import EncodeOptions
-from pcgc.codec.statistics import Statistics
 from pcgc.experiments.names import distinct_names
 from pcgc.experiments.options import SHIPPED, ExperimentOptions
-from pcgc.experiments.trials import RoundTrip, timed
+from pcgc.experiments.traits import Traits
+from pcgc.experiments.trials import COLOUR, GEOMETRY, LOSSLESS, STREAM, RoundTrip, Scope, timed
+from pcgc.metrics.inputs import point_colours
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import DENSE, SPARSE
 from pcgc.runtime.atomic import PathLike
+from pcgc.runtime.checks import flag
 
 NAME = "pcgc"
-LOSSLESS_SPACINGS = 0.1  # the coarsest voxel that "lossless" may use on a cloud that lies on no grid
 
 
 @dataclass(frozen=True)
@@ -28,20 +30,30 @@ class OwnTrial:
     options: EncodeOptions
 
     @property
+    def program(self) -> str:
+        return self.codec
+
+    @property
+    def scope(self) -> Scope:
+        return GEOMETRY if self.options.geometry_only else COLOUR if self.options.lossless else STREAM
+
+    @property
     def setting(self) -> str:
+        """A chosen grid alone keeps every voxel, which is not lossless."""
         options = self.options
+        colour = {"colour-quality": options.colour_quality} if self.scope == COLOUR else {}
         grid = {"voxel-size": options.voxel_size, "bits": options.bits}
-        numbers = {"q": options.quality, "max-error": options.max_error, **grid}
-        words = [f"{name}={value:.12g}" for name, value in numbers.items() if value]
-        return " ".join(["lossless", *words] if options.lossless else words)
+        numbers = {"q": options.quality, **colour, "max-error": options.max_error, **grid}
+        return " ".join(f"{name}={value:.12g}" for name, value in numbers.items() if value) or LOSSLESS
 
     @property
     def needs_grid(self) -> bool:
         return self.options.lossless and not self.options.voxel_size and not self.options.bits
 
-    def with_lossless_grid(self, voxel_size: float | None) -> "OwnTrial":
-        """The trial for a cloud that `--lossless` needs this voxel size for."""
-        return replace(self, options=replace(self.options, voxel_size=voxel_size)) if self.needs_grid else self
+    def for_cloud(self, traits: Traits) -> "OwnTrial":
+        """With the grid that stands in for the cloud's own, if it needs one."""
+        size = traits.lossless_voxel_size
+        return replace(self, options=replace(self.options, voxel_size=size)) if self.needs_grid else self
 
     def tool(self) -> object:
         return __version__, [model.hash for model in self._models()]
@@ -53,30 +65,55 @@ class OwnTrial:
         options, file = self.options, folder / "stream.pcgc"
         self._models()  # loaded before the clock starts
         encoded, encode_seconds = timed(lambda: api.encode_with_summary(cloud, **vars(options)))
-        assert encoded.grid  # every setting has or names one
         file.write_bytes(encoded.stream)
         content = file.read_bytes()
-        points, decode_seconds = timed(
-            lambda: api.decode(content, model=options.model, threads=1, device=options.device)
+        decoded, decode_seconds = timed(
+            lambda: api.decode_cloud(content, model=options.model, threads=1, device=options.device)
         )
-        sections = info(content)["bytes"]
-        size = sections.pop("total")
-        return RoundTrip(points, size, encode_seconds, decode_seconds, encoded.grid, encoded.keeps_voxels, sections)
+        described = info(content)
+        sections, model = described["bytes"], described["model"]
+        size, colour_size = sections.pop("total"), None
+        if self.scope != GEOMETRY:
+            colour_size = size - _size(cloud, replace(options, geometry_only=True, colour_quality=None))
+        weights = f"model {model['name'] or Path(options.model or '').name} {model['hash']}"
+        return RoundTrip(
+            points=decoded.points,
+            colours=point_colours(decoded),
+            size=size,
+            colour_size=colour_size,
+            encode_seconds=encode_seconds,
+            decode_seconds=decode_seconds,
+            grid=encoded.grid,
+            keeps_voxels=encoded.keeps_voxels,
+            sections=sections if self.scope == GEOMETRY else {},
+            version=f"pcgc {__version__}, {weights if model['hash'] else 'record coder'}",
+            flags=_flags(options),
+        )
 
     def _models(self) -> list[Model]:
         return [own_model(self.options.model)] if self.options.model else [shipped_model(DENSE), shipped_model(SPARSE)]
 
 
-def lossless_voxel_size(statistics: Statistics) -> float | None:
-    """None for a cloud with a grid of its own. pcgc could keep any floats, but the peers need a grid."""
-    if statistics.own_grid:
-        return None
-    return float(f"1e{math.floor(math.log10(LOSSLESS_SPACINGS * statistics.spacing))}")
+@functools.lru_cache(maxsize=1)  # every colour quality has the same geometry
+def _size(cloud: Cloud, options: EncodeOptions) -> int:
+    return len(api.encode(cloud, **vars(options)))
+
+
+def _flags(options: EncodeOptions) -> str:
+    """As `pcgc encode` takes them."""
+    defaults = vars(EncodeOptions(threads=options.threads, device=options.device))
+    words = {True: "{}", False: "--cartesian"}  # only `geographic` is ever turned off
+    return shlex.join(
+        (words[value] if isinstance(value, bool) else "{}={}").format(flag(name), value)
+        for name, value in vars(options).items()
+        if value != defaults[name]
+    )
 
 
 def own_trials(options: ExperimentOptions) -> list[OwnTrial]:
+    geometry_only, device = not options.codes_colour, options.device
     return [
-        OwnTrial(codec, replace(setting, geometry_only=True, model=model, threads=1, device=options.device))
+        OwnTrial(codec, replace(setting, geometry_only=geometry_only, model=model, threads=1, device=device))
         for codec, model in _codecs(options.models or [SHIPPED]).items()
         for setting in options.settings()
     ]

@@ -5,14 +5,23 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Final, Literal, Protocol, TypeVar
 
 from pcgc.arrays import Floats
 from pcgc.cloud import Cloud
 from pcgc.errors import PcgcError
+from pcgc.experiments.traits import Traits
 from pcgc.geometry.grid import Grid
 
 Result = TypeVar("Result")
+
+# What a rate counts: a stream of positions, the colours on exact positions, or a stream of both.
+Scope = Literal["geometry", "colour", "stream"]
+GEOMETRY: Final = "geometry"
+COLOUR: Final = "colour"
+STREAM: Final = "stream"
+
+LOSSLESS = "lossless"  # the setting that keeps every voxel
 
 
 class UnlikeWorkerError(PcgcError):
@@ -22,15 +31,21 @@ class UnlikeWorkerError(PcgcError):
         super().__init__("the worker has another release, model or program than the run began with")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RoundTrip:
+    """A codec that was run elsewhere has no times and no grid, and may have no size."""
+
     points: Floats  # decoded, in the input's units
-    size: int  # of the file, in bytes
-    encode_seconds: float
-    decode_seconds: float
-    grid: Grid
-    keeps_voxels: bool  # whether the decoded voxels are just those of the grid
+    colours: Floats | None = None  # of `points`, from 0 to 255
+    size: int | None  # of the file, in bytes
+    colour_size: int | None = None
+    encode_seconds: float | None = None
+    decode_seconds: float | None = None
+    grid: Grid | None = None
+    keeps_voxels: bool = False  # whether the decoded voxels are just those of the grid
     sections: Mapping[str, int] = field(default_factory=dict)  # where the bytes went
+    version: str | None = None  # of the program, and of its model
+    flags: str | None = None
 
 
 class Trial(Protocol):
@@ -42,11 +57,12 @@ class Trial(Protocol):
     @property
     def setting(self) -> str: ...
 
-    def tool(self) -> object:
-        """What stands for the models or the program at hand. All trials of a codec have the same."""
+    @property
+    def program(self) -> str:
+        """Its trials' results hold until its files or its release change."""
 
     def parameters(self) -> object:
-        """All that the result depends on, besides the cloud and the tool."""
+        """All that the result depends on, besides the cloud and the program."""
 
     def run(self, cloud: Cloud, folder: Path) -> RoundTrip:
         """Use one thread, and keep all files in the empty `folder`."""
@@ -58,13 +74,15 @@ def round_trip(trial: Trial, cloud: Cloud, scratch: Path | None) -> RoundTrip:
 
 
 def restored(kind: Callable[..., Result], saved: Mapping[str, Any]) -> Result:
-    """A dataclass from the JSON of its `asdict`. The fields whose names end in "grid" hold grids."""
+    """A dataclass from the JSON of its `asdict`. Its fields' names tell which hold grids or traits."""
 
-    def grid(fields: Mapping[str, Any]) -> Grid:
-        plain: dict[str, Any] = {name: tuple(held) if isinstance(held, list) else held for name, held in fields.items()}
-        return Grid(**plain)
+    def value(name: str, held: Any) -> Any:
+        if held and name.endswith("grid"):
+            plain: dict[str, Any] = {part: tuple(of) if isinstance(of, list) else of for part, of in held.items()}
+            return Grid(**plain)
+        return restored(Traits, held) if held and name == "traits" else held
 
-    return kind(**{name: grid(held) if held and name.endswith("grid") else held for name, held in saved.items()})
+    return kind(**{name: value(name, held) for name, held in saved.items()})
 
 
 def timed(work: Callable[[], Result]) -> tuple[Result, float]:

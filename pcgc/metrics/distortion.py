@@ -8,32 +8,45 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcgc.arrays import Floats
+from pcgc.arrays import Floats, Ints
 from pcgc.cloud import Cloud
 from pcgc.errors import OptionError
 from pcgc.geometry.geodesy import is_geographic
+from pcgc.metrics.colour import ColourPsnr, merged_colours, one_way_psnr
 from pcgc.metrics.ground import ground_of
-from pcgc.metrics.inputs import as_cloud
+from pcgc.metrics.inputs import as_cloud, as_colours, point_colours
 from pcgc.metrics.nearest import Matches, SearchTree, distinct_points
 from pcgc.metrics.normals import estimate_normals
 
 _UNIT_LENGTH_SLACK = 0.01
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """The worse of the two directions for each measure. Distances are in the clouds' units, PSNR in dB."""
+@dataclass(frozen=True, kw_only=True)
+class Distortion:
+    """Distances are in the clouds' units, and PSNR in dB. That of colour is None unless both clouds have colours."""
 
     d1_mse: float
     d1_psnr: float
     d2_mse: float
     d2_psnr: float
     hausdorff: float  # a distance, not its square
+    y_psnr: float | None
+    u_psnr: float | None
+    v_psnr: float | None
+    yuv_psnr: float | None  # 6:1:1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison(Distortion):
+    """The worse of the two directions for each measure."""
+
     peak: float
     normals: Literal["given", "estimated"]
     points_a: int  # after merging duplicates
     points_b: int
-    geographic: bool = False  # if so, the clouds are in degrees, and distances in metres on the ground
+    geographic: bool  # if so, the clouds are in degrees, and distances in metres on the ground
+    a_to_b: Distortion  # from each point of the original
+    b_to_a: Distortion
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,7 @@ class ErrorCloud:
     points: Floats
     errors: Floats
     spacing: float
+    colours: Floats | None = None
 
 
 def compare(
@@ -56,34 +70,42 @@ def compare(
     """Measure the decoded cloud `b` against the original `a`, to which `normals` belong. Each is (N, 3) or a Cloud."""
     check_peak(peak)  # before the seconds that estimating normals takes
     original, decoded = as_cloud(a, "first", normals), as_cloud(b, "second")
-    return Reference.for_pair(original, decoded, geographic).compare(decoded, peak)
+    return Reference.for_pair(original, decoded, geographic, point_colours(a)).compare(decoded, peak)
 
 
 class Reference:
     """An original cloud with its search tree and normals, made once for any number of comparisons."""
 
     def __init__(
-        self, points: ArrayLike | Cloud, normals: ArrayLike | None = None, *, geographic: bool | None = None
+        self,
+        points: ArrayLike | Cloud,
+        normals: ArrayLike | None = None,
+        *,
+        geographic: bool | None = None,
+        colours: ArrayLike | None = None,
     ) -> None:
         cloud = as_cloud(points, "first", normals)
         self._said = geographic
         self.ground = ground_of(cloud.points, cloud.layout, geographic)
         original = self.ground.metres(cloud.points) if self.ground else cloud.points
-        distinct = distinct_points(original)[0]
+        distinct, places = distinct_points(original)
         self._tree = SearchTree(original[distinct])
         given = None if cloud.normals is None else _usable_normals(cloud.normals[distinct])
         self.points = self._tree.points  # distinct, and in metres if there is a `ground`
+        self.colours = _colours(points, colours, places, "first")
         self.normals = estimate_normals(self._tree) if given is None else given
         self.normals_source: Literal["given", "estimated"] = "estimated" if given is None else "given"
         self.default_peak = default_peak(original)
 
     @staticmethod
-    def for_pair(original: Cloud, decoded: Cloud, geographic: bool | None) -> "Reference":
+    def for_pair(
+        original: Cloud, decoded: Cloud, geographic: bool | None, colours: Floats | None = None
+    ) -> "Reference":
         """If either cloud says that it is geographic, both are: many formats cannot say so."""
         if decoded.layout.geographic and not original.layout.geographic:
             layout = replace(original.layout, geographic=True, height_unit=decoded.layout.height_unit)
             original = Cloud(original.records, layout)
-        return Reference(original, geographic=geographic)
+        return Reference(original, geographic=geographic, colours=colours)
 
     def compare(self, decoded: ArrayLike | Cloud, peak: float | None = None) -> Comparison:
         """Measure one decoded cloud against the original."""
@@ -91,34 +113,39 @@ class Reference:
 
     def unaltered(self) -> ErrorCloud:
         """The original, in the form in which it is drawn."""
-        return ErrorCloud(self.points, np.zeros(len(self.points)), self._tree.spacing())
+        return ErrorCloud(self.points, np.zeros(len(self.points)), self._tree.spacing(), self.colours)
 
-    def inspect(self, decoded: ArrayLike | Cloud, peak: float | None = None) -> tuple[Comparison, ErrorCloud]:
-        """As `compare`, and where the errors lie."""
+    def inspect(
+        self, decoded: ArrayLike | Cloud, peak: float | None = None, *, colours: ArrayLike | None = None
+    ) -> tuple[Comparison, ErrorCloud]:
+        """As `compare`, and where the errors lie. `colours` replace the decoded cloud's own."""
         check_peak(peak)
         peak = self.default_peak if peak is None else float(peak)
         a, b = self.points, self._measurable(as_cloud(decoded, "second"))
-        b = b[distinct_points(b)[0]]
+        distinct, places = distinct_points(b)
+        b, colours_b = b[distinct], _colours(decoded, colours, places, "second")
         tree_b = SearchTree(b)
         a_to_b, b_to_a = tree_b.match(a), self._tree.match(b)
         normals_b = _transfer_normals(self.normals, a_to_b, b_to_a)
-        d1 = float(max(a_to_b.squared_distance.mean(), b_to_a.squared_distance.mean()))
-        d2 = max(_plane_error(a, b, normals_b, a_to_b), _plane_error(b, a, self.normals, b_to_a))
-        worst = b_to_a.squared_distance.copy()
-        np.maximum.at(worst, a_to_b.target, a_to_b.squared_distance[a_to_b.query])
+        colour: list[ColourPsnr | None] = [None] * 3
+        if self.colours is not None and colours_b is not None:
+            there, back = one_way_psnr(self.colours, colours_b, a_to_b), one_way_psnr(colours_b, self.colours, b_to_a)
+            colour = [there, back, there.worse(back)]
+        forwards = _errors(a_to_b, _plane_error(a, b, normals_b, a_to_b))
+        backwards = _errors(b_to_a, _plane_error(b, a, self.normals, b_to_a))
         comparison = Comparison(
-            d1_mse=d1,
-            d1_psnr=psnr(d1, peak),
-            d2_mse=d2,
-            d2_psnr=psnr(d2, peak),
-            hausdorff=math.sqrt(worst.max()),
+            **vars(_distortion(np.maximum(forwards, backwards), colour[2], peak)),
             peak=peak,
             normals=self.normals_source,
             points_a=len(a),
             points_b=len(b),
             geographic=self.ground is not None,
+            a_to_b=_distortion(forwards, colour[0], peak),
+            b_to_a=_distortion(backwards, colour[1], peak),
         )
-        return comparison, ErrorCloud(b, np.sqrt(worst), tree_b.spacing())
+        worst = b_to_a.squared_distance.copy()
+        np.maximum.at(worst, a_to_b.target, a_to_b.squared_distance[a_to_b.query])
+        return comparison, ErrorCloud(b, np.sqrt(worst), tree_b.spacing(), colours_b)
 
     def _measurable(self, decoded: Cloud) -> Floats:
         layout, points = decoded.layout, decoded.points
@@ -147,6 +174,32 @@ def default_peak(points: Floats) -> float:
 def check_peak(peak: float | None) -> None:
     if peak is not None and (isinstance(peak, bool) or not isinstance(peak, Real) or not 0 < peak < math.inf):
         raise OptionError(f"the peak must be a finite number above 0, not {peak!r}")
+
+
+def _colours(cloud: ArrayLike | Cloud, given: ArrayLike | None, places: Ints, which: str) -> Floats | None:
+    """One for each distinct point."""
+    rgb = point_colours(cloud) if given is None else as_colours(given, len(places), which)
+    return None if rgb is None else merged_colours(rgb, places)
+
+
+def _errors(matches: Matches, plane_error: float) -> Floats:
+    """D1, D2 and the Hausdorff distance in one direction, all squared."""
+    return np.array([matches.squared_distance.mean(), plane_error, matches.squared_distance.max()])
+
+
+def _distortion(errors: Floats, colour: ColourPsnr | None, peak: float) -> Distortion:
+    d1, d2, farthest = errors.tolist()
+    return Distortion(
+        d1_mse=d1,
+        d1_psnr=psnr(d1, peak),
+        d2_mse=d2,
+        d2_psnr=psnr(d2, peak),
+        hausdorff=math.sqrt(farthest),
+        y_psnr=colour.y if colour else None,
+        u_psnr=colour.u if colour else None,
+        v_psnr=colour.v if colour else None,
+        yuv_psnr=colour.yuv if colour else None,
+    )
 
 
 def _usable_normals(given: Floats) -> Floats | None:

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from pcgc.arrays import Floats
 from pcgc.cloud import Cloud, check_integers_are_exact, dtype_of
+from pcgc.colours import colours_of
 from pcgc.errors import InputError
 from pcgc.layout import Field, Layout
 from pcgc.limits import LARGEST_LENGTH
@@ -31,6 +32,13 @@ def as_cloud(given: ArrayLike | Cloud, which: str, normals: ArrayLike | None = N
     geographic, unit = (given.layout.geographic, given.layout.height_unit) if isinstance(given, Cloud) else (False, 1.0)
     records = np.ascontiguousarray(np.hstack([points, directions[kept]]), "<f8").reshape(-1).view(dtype_of(_FIELDS))
     return Cloud(records, Layout(_FIELDS, ("x", "y", "z"), len(points), geographic=geographic, height_unit=unit))
+
+
+def point_colours(given: ArrayLike | Cloud) -> Floats | None:
+    """A row for each of a cloud's points, from 0 to 255, if it has colours."""
+    if not isinstance(given, Cloud):
+        return None
+    return colours_of(given.records[given.is_point] if given.skipped else given.records, given.layout)
 
 
 def as_colours(given: ArrayLike, count: int, which: str) -> Floats:

@@ -4,16 +4,19 @@ import csv
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 from pcgc.errors import InputError
+from pcgc.experiments.charts import Role
+from pcgc.experiments.trials import COLOUR, GEOMETRY, STREAM, Scope
 from pcgc.io.walking import cloud_stem
 from pcgc.report.rows import CloudResults
 from pcgc.runtime.atomic import PathLike
 
 SHIPPED_FILE = Path(__file__).with_name("published.csv")
-_NEEDED_COLUMNS = ("codec", "cloud", "bpp", "d1_psnr")
+_NEEDED_COLUMNS = ("codec", "cloud", "bpp")
 
 
 @dataclass(frozen=True)
@@ -26,36 +29,58 @@ class Published:
     peak: float | None  # None: the cloud's default
     points: float | None  # of the cloud that was meant
     source: str
+    y_psnr: float | None = None  # infinite if lossless
+    yuv_psnr: float | None = None
+    role: ClassVar[Role] = "published"
+
+    @property
+    def scope(self) -> Scope:
+        if self.y_psnr is None:
+            return GEOMETRY
+        return COLOUR if self.d1_psnr in (None, math.inf) else STREAM
+
+    @property
+    def colour_bpp(self) -> float | None:
+        return self.bpp if self.scope == COLOUR else None
 
     @property
     def lossless(self) -> bool:
-        return self.d1_psnr == math.inf
+        return (self.d1_psnr if self.scope == GEOMETRY else self.y_psnr) == math.inf
 
 
-def read_anchors(files: Sequence[PathLike], *, shipped: bool) -> list[Published]:
-    """The user's points, and the shipped ones for every other codec and cloud."""
-    own = [point for file in files for point in _read(file)]
+def read_anchors(files: Sequence[PathLike], *, shipped: bool, colour: bool = False) -> list[Published]:
+    """The user's points, and the shipped ones for every other codec and cloud; for colour, or else for geometry."""
+
+    def read(file: PathLike) -> list[Published]:
+        return [point for point in _read(file) if (point.scope != GEOMETRY) == colour]
+
+    own = [point for file in files for point in read(file)]
     covered = {(point.codec, point.cloud) for point in own}
     return [
-        point for point in (_read(SHIPPED_FILE) if shipped else ()) if (point.codec, point.cloud) not in covered
+        point for point in (read(SHIPPED_FILE) if shipped else ()) if (point.codec, point.cloud) not in covered
     ] + own
 
 
-def anchors_for(cloud: CloudResults, anchors: Sequence[Published]) -> tuple[list[Published], list[str]]:
-    """The points that hold for the cloud, and why others of its name do not."""
-    if not cloud.facts:
+def anchors_for(
+    cloud: CloudResults, anchors: Sequence[Published], chosen_peak: float | None
+) -> tuple[list[Published], list[str]]:
+    """The points that hold for the cloud, at its group's peak, and why others of its name do not."""
+    if not (cloud.facts and cloud.group):
         return [], []
     names = {cloud.name, cloud.source.path.name, cloud_stem(cloud.source.path)}
-    kept, left_out = [], dict[str, dict[str, None]]()
+    kept, left_out, shared = [], dict[str, dict[str, None]](), cloud.group.peak
     for point in (point for point in anchors if point.cloud in names):
         peak = point.peak or cloud.facts.default_peak
+        needs_peak = point.scope == GEOMETRY and not point.lossless
         if point.points not in (None, cloud.facts.points):
             reason = f"they are for a cloud of {point.points:,.0f} points, and this has {cloud.facts.points:,}"
-        elif peak != cloud.peak and not point.lossless:
+        elif needs_peak and peak not in (shared, chosen_peak or cloud.facts.default_peak):
             stated = f"they are at peak {peak:.10g}" if point.peak else "they state no peak"
-            reason = f"{stated}, and this report is at {cloud.peak:.10g}"
+            reason = f"{stated}, and this report is at {shared:.10g}"
         else:
-            kept.append(point)
+            gain = 20 * math.log10(shared / peak)
+            d1, d2 = (None if psnr is None else psnr + gain for psnr in (point.d1_psnr, point.d2_psnr))
+            kept.append(replace(point, d1_psnr=d1, d2_psnr=d2, peak=shared))
             continue
         left_out.setdefault(reason, {})[point.codec] = None
     return kept, [f"published points of {', '.join(codecs)} are left out: {why}" for why, codecs in left_out.items()]
@@ -65,8 +90,10 @@ def _read(file: PathLike) -> list[Published]:
     try:
         with Path(file).open(encoding="utf-8-sig", newline="") as text:
             reader = csv.DictReader(text, restval="", skipinitialspace=True)
-            if lacking := [name for name in _NEEDED_COLUMNS if name not in (reader.fieldnames or ())]:
-                raise ValueError(f"it has no column '{lacking[0]}'; it needs {', '.join(_NEEDED_COLUMNS)}")
+            names = reader.fieldnames or ()
+            needed = (*_NEEDED_COLUMNS, "y_psnr" if "y_psnr" in names else "d1_psnr")
+            if lacking := [name for name in needed if name not in names]:
+                raise ValueError(f"it has no column '{lacking[0]}'; it needs {', '.join(needed)}")
             return [_point(cells, reader.line_num, Path(file).name) for cells in reader]
     except OSError as error:
         cause = error.strerror
@@ -92,8 +119,17 @@ def _point(cells: Mapping[str, str], line: int, file_name: str) -> Published:
     codec, cloud, bpp = cells["codec"].strip(), cells["cloud"].strip(), number("bpp")
     if not (codec and cloud and bpp):
         raise ValueError(f"line {line} lacks its codec, cloud or bpp")
-    d1_psnr = math.inf if cells.get("mode") == "lossless" else number("d1_psnr")
-    source = ", ".join(cell for name, cell in cells.items() if name and name.startswith("source") and cell)
+    mode = cells.get("mode")
     return Published(
-        codec, cloud, bpp, d1_psnr, number("d2_psnr"), number("peak"), number("points"), source or file_name
+        codec=codec,
+        cloud=cloud,
+        bpp=bpp,
+        d1_psnr=math.inf if mode == "lossless" else number("d1_psnr"),
+        d2_psnr=number("d2_psnr"),
+        peak=number("peak"),
+        points=number("points"),
+        source=", ".join(cell for name, cell in cells.items() if name and name.startswith("source") and cell)
+        or file_name,
+        y_psnr=math.inf if mode == "lossless colour" else number("y_psnr"),
+        yuv_psnr=number("yuv_psnr"),
     )

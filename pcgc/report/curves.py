@@ -1,35 +1,49 @@
-"""A cloud's measured and published points as one curve for each codec."""
+"""Measured, averaged and published points as one curve for each codec and scope."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pcgc.experiments.charts import Kind
+from pcgc.experiments.charts import Role
+from pcgc.experiments.labels import label_of
+from pcgc.experiments.trials import COLOUR, GEOMETRY, STREAM, Scope
 from pcgc.metrics.bd import Point
 from pcgc.report.anchors import Published
-from pcgc.report.rows import CloudResults, Row
+from pcgc.report.means import MeanRow
+from pcgc.report.rows import Row
 
-METRICS = ("D1", "D2")
+METRICS: dict[Scope, tuple[str, ...]] = {GEOMETRY: ("D1", "D2"), COLOUR: ("Y", "YUV"), STREAM: ("Y", "YUV")}
+SCOPE_WORDS: dict[Scope, str] = {GEOMETRY: "", COLOUR: "colour on exact geometry", STREAM: "whole stream"}
+
+Member = Row | MeanRow | Published
 
 
 @dataclass(frozen=True)
 class Curve:
     codec: str
-    kind: Kind
-    members: Sequence[Row | Published]
+    role: Role
+    members: Sequence[Member]
+    scope: Scope = GEOMETRY
+
+    @property
+    def name(self) -> str:
+        return f"{self.codec} (published)" if self.role == "published" else self.codec
 
     @property
     def label(self) -> str:
-        return f"{self.codec} (published)" if self.kind == "published" else self.codec
+        return label_of(self.name)
 
-    def lossy(self, metric: str) -> list[tuple[Point, Row | Published]]:
-        """The lossy members that have a PSNR, each after its point."""
-        found = ((member, member.d1_psnr if metric == "D1" else member.d2_psnr) for member in self.members)
-        return [
-            ((member.bpp, psnr), member)
-            for member, psnr in found
-            if member.bpp and not member.lossless and psnr is not None and psnr < math.inf
-        ]
+    @property
+    def is_lossy(self) -> bool:
+        return bool(self.points(METRICS[self.scope][0]))
+
+    def rate(self, member: Member) -> float | None:
+        return member.colour_bpp if self.scope == COLOUR else member.bpp
+
+    def lossy(self, metric: str) -> list[tuple[Point, Member]]:
+        """The lossy members that have a rate and a PSNR, each after its point."""
+        found = ((member, self.rate(member), psnr_of(member, metric)) for member in self.members if not member.lossless)
+        return [((rate, psnr), member) for member, rate, psnr in found if rate and psnr is not None and psnr < math.inf]
 
     def points(self, metric: str) -> list[Point]:
         return [point for point, _ in self.lossy(metric)]
@@ -37,13 +51,16 @@ class Curve:
     @property
     def lossless_bpp(self) -> float | None:
         """The lowest rate among the lossless members."""
-        return min((member.bpp for member in self.members if member.bpp and member.lossless), default=None)
+        return min((rate for member in self.members if (rate := self.rate(member)) and member.lossless), default=None)
 
 
-def curves_of(cloud: CloudResults, published: Sequence[Published]) -> list[Curve]:
-    members: dict[tuple[str, Kind], list[Row | Published]] = {}
-    for row in cloud.measured:
-        members.setdefault((row.codec or "", "own" if row in cloud.rasters else "peer"), []).append(row)
-    for point in published:
-        members.setdefault((point.codec, "published"), []).append(point)
-    return [Curve(codec, kind, found) for (codec, kind), found in members.items()]
+def psnr_of(member: Member, metric: str) -> float | None:
+    return getattr(member, f"{metric.lower()}_psnr")
+
+
+def curves_of(members: Iterable[Member]) -> list[Curve]:
+    found: dict[tuple[str, Role, Scope], list[Member]] = {}
+    for member in members:
+        assert member.codec and member.role and member.scope  # only a failed row lacks them
+        found.setdefault((member.codec, member.role, member.scope), []).append(member)
+    return [Curve(codec, role, points, scope) for (codec, role, scope), points in found.items()]

@@ -1,11 +1,14 @@
-"""BD figures of each of pcgc's curves against each anchor, for each cloud and as a mean."""
+"""BD figures of the user's codec and of pcgc against each anchor, for each cloud and as its group's mean."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from pcgc.experiments.trials import Scope
 from pcgc.metrics.bd import METHOD, Delta, bd_psnr, bd_rate, frontier
 from pcgc.report.curves import METRICS, Curve
+from pcgc.report.groups import Group
+from pcgc.report.rows import Row
 
 OTHER_NORMALS = "the published D2 was measured with other normals, so this figure is only a guide"
 BEATEN_POINTS = "a point is left out, since another on its curve is better in both rate and PSNR"
@@ -13,7 +16,7 @@ BEATEN_POINTS = "a point is left out, since another on its curve is better in bo
 
 @dataclass(frozen=True, kw_only=True)
 class BdRow:
-    cloud: str | None  # None for the mean over the clouds
+    cloud: str | None  # None for the mean over the group's clouds
     codec: str
     anchor: str
     published: bool
@@ -28,6 +31,10 @@ class BdRow:
     bpp_high: float | None
     bd_psnr_clouds: int
     bd_psnr_reason: str
+    scope: Scope
+    group: str
+    peak: float
+    normals: tuple[str, ...]
     method: str = METHOD
     notes: tuple[str, ...]
 
@@ -38,49 +45,55 @@ class _Match:
     anchor: str
     published: bool
     metric: str
+    scope: Scope
 
 
 @dataclass(frozen=True)
 class _Score:
     rate: Delta
     psnr: Delta
+    normals: str
     notes: tuple[str, ...]
 
 
-def bd_rows(curves_by_cloud: Mapping[str, Sequence[Curve]]) -> list[BdRow]:
+def bd_rows(group: Group, curves_by_cloud: Mapping[str, Sequence[Curve]]) -> list[BdRow]:
     rows = []
     scores: dict[_Match, list[_Score]] = {}
     for cloud, curves in curves_by_cloud.items():
         for test, anchor in _pairs(curves):
-            for metric in METRICS:
-                match = _Match(test.label, anchor.label, anchor.kind == "published", metric)
+            for metric in METRICS[test.scope]:
+                match = _Match(test.name, anchor.name, anchor.role == "published", metric, test.scope)
                 scores.setdefault(match, []).append(_score(test, anchor, metric))
-                rows.append(_row(cloud, match, scores[match][-1:]))
-    return rows + [_row(None, match, found) for match, found in scores.items()]
+                rows.append(_row(group, cloud, match, scores[match][-1:]))
+    means = sorted(scores, key=lambda match: [(m.codec, m.scope) for m in scores].index((match.codec, match.scope)))
+    return rows + [_row(group, None, match, scores[match]) for match in means]
 
 
 def _pairs(curves: Sequence[Curve]) -> Iterator[tuple[Curve, Curve]]:
-    """The first model is also an anchor for the others. A published lossless rate alone is no curve."""
-    own = [curve for curve in curves if curve.kind == "own"]
-    others = [curve for curve in curves if curve.kind == "peer" or (curve.kind == "published" and curve.points("D1"))]
-    for test in own:
-        yield from ((test, anchor) for anchor in (own[0], *others) if anchor is not test)
+    """The user's codec meets every other, and pcgc's later models meet its first. A lossless rate is no curve."""
+    for test in (curve for curve in curves if curve.role in ("given", "own") and curve.is_lossy):
+        rivals = [curve for curve in curves if curve.scope == test.scope and curve.role != "given" and curve.is_lossy]
+        models = [curve for curve in rivals if curve.role == "own"]
+        others = [curve for curve in rivals if curve.role != "own"]
+        anchors = (models if test.role == "given" else models[:1]) + others
+        yield from ((test, anchor) for anchor in anchors if anchor is not test)
 
 
 def _score(test: Curve, anchor: Curve, metric: str) -> _Score:
     theirs, ours = anchor.points(metric), test.points(metric)
     rate, psnr = bd_rate(theirs, ours), bd_psnr(theirs, ours)
-    if not theirs and anchor.kind == "published":
+    if not theirs and anchor.role == "published":
         rate = psnr = Delta(reason=f"no {metric} is published")
     applies = {
-        OTHER_NORMALS: metric == "D2" and anchor.kind == "published",
+        OTHER_NORMALS: metric == "D2" and anchor.role == "published",
         BEATEN_POINTS: any(len(frontier(points)) < len(set(points)) for points in (theirs, ours)),
     }
     has_figure = rate.value is not None or psnr.value is not None
-    return _Score(rate, psnr, tuple(note for note, holds in applies.items() if holds and has_figure))
+    normals = next((row.normals or "" for row in test.members if isinstance(row, Row)), "")
+    return _Score(rate, psnr, normals, tuple(note for note, holds in applies.items() if holds and has_figure))
 
 
-def _row(cloud: str | None, match: _Match, scores: Sequence[_Score]) -> BdRow:
+def _row(group: Group, cloud: str | None, match: _Match, scores: Sequence[_Score]) -> BdRow:
     rate, rate_clouds = _mean([score.rate for score in scores])
     psnr, psnr_clouds = _mean([score.psnr for score in scores])
     return BdRow(
@@ -96,6 +109,9 @@ def _row(cloud: str | None, match: _Match, scores: Sequence[_Score]) -> BdRow:
         bpp_high=psnr.high,
         bd_psnr_clouds=psnr_clouds,
         bd_psnr_reason=psnr.reason,
+        group=group.name,
+        peak=group.peak,
+        normals=tuple(dict.fromkeys(score.normals for score in scores)),
         notes=tuple(dict.fromkeys(note for score in scores for note in score.notes)),
     )
 

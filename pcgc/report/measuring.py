@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from pcgc import roles
 from pcgc.cloud import Cloud, dtype_of
-from pcgc.codec.statistics import Statistics
 from pcgc.errors import InputError
 from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.options import Names
-from pcgc.experiments.own_codec import OwnTrial, lossless_voxel_size
 from pcgc.experiments.runner import Results
 from pcgc.experiments.store import check_unchanged
+from pcgc.experiments.traits import Traits, traits_of
 from pcgc.experiments.trials import Trial, round_trip
 from pcgc.geometry.grid import Grid
-from pcgc.layout import Layout
+from pcgc.layout import Envelope, Layout
 from pcgc.metrics.distortion import Reference
 from pcgc.metrics.ground import Ground
 from pcgc.metrics.rounding import Rounding, rounding_of
@@ -36,6 +36,7 @@ class Original:
     digest: str | None  # that its content must still have
     columns: Names | None
     geographic: bool | None
+    colour: bool
 
 
 @dataclass(frozen=True)
@@ -45,38 +46,41 @@ class Facts:
     points: int
     default_peak: float
     normals: str
-    own_grid: Grid | None
-    lossless_voxel_size: float | None  # chosen if there is no `own_grid`
+    traits: Traits
     geographic: bool = False  # if so, lengths are in metres
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """It holds no PSNR, so that it outlives a change of the peak."""
+    """It holds no PSNR of geometry, so that it outlives a change of the peak."""
 
-    size: int
+    size: int | None
+    colour_size: int | None
     output_points: int
     d1_mse: float
     d2_mse: float
     hausdorff: float
-    is_exact: bool  # but for the rounding of floats
-    encode_seconds: float
-    decode_seconds: float
-    grid: Grid
+    is_exact: bool  # the geometry, but for the rounding of floats
+    colour_psnr: Mapping[str, float]  # by column
+    encode_seconds: float | None
+    decode_seconds: float | None
+    grid: Grid | None
     keeps_voxels: bool
     sections: Mapping[str, int]
+    version: str | None
+    flags: str | None
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """What each trial needs. The records, distinct points and normals are in a file that every worker can reach."""
+    """What each trial needs. The records and the reference's arrays are in a file that every worker can reach."""
 
     arrays: Path
     layout: Layout
     ground: Ground | None
     view: View
     rounding: Rounding
-    lossless_voxel_size: float | None
+    lossless_grid: Grid
 
 
 def prepare(original: Original, arrays: Path, raster: Path) -> Results:
@@ -84,53 +88,75 @@ def prepare(original: Original, arrays: Path, raster: Path) -> Results:
     check_unchanged(original.path, original.digest)
     if not len(read.points):
         raise InputError(f"{original.path} holds no points, so there is nothing to measure")
+    if original.colour and not roles.colour_names(read.layout):
+        raise InputError(f"{original.path} has no colours, which --colour measures")
     with threadpool_limits(1):
         reference = Reference(read, geographic=original.geographic)
         envelope = replace(read.layout.envelope, head=b"", tail=b"")  # no geometry, and it would go with every task
-        layout = replace(read.layout, geographic=bool(reference.ground), envelope=envelope)
-        statistics = Statistics(Cloud(read.records, layout))
-        size = lossless_voxel_size(statistics)
-        view = view_of(reference.points)
-        render(reference.unaltered(), view).save(raster)
-    records = np.ascontiguousarray(read.records).view(np.uint8)
-    np.savez(arrays, records=records, distinct=reference.points, normals=reference.normals)
-    normals = reference.normals_source
+        cloud = Cloud(read.records, replace(read.layout, geographic=bool(reference.ground), envelope=envelope))
+        traits, view = traits_of(cloud), view_of(reference.points)
+        render(reference.unaltered(), view, coloured=original.colour).save(raster)
+    kept = {"distinct": reference.points, "normals": reference.normals}
+    if original.colour and reference.colours is not None:
+        cloud, kept["colours"] = _positions_and_colours(cloud), reference.colours
+    np.savez(arrays, records=np.ascontiguousarray(cloud.records).view(np.uint8), **kept)  # type: ignore[arg-type]
     return {
-        FACTS: Facts(len(read.points), reference.default_peak, normals, statistics.own_grid, size, layout.geographic),
-        PREPARED: Prepared(arrays, layout, reference.ground, view, rounding_of(reference.points), size),
+        FACTS: Facts(
+            len(read.points), reference.default_peak, reference.normals_source, traits, bool(reference.ground)
+        ),
+        PREPARED: Prepared(
+            arrays, cloud.layout, reference.ground, view, rounding_of(reference.points), traits.lossless_grid
+        ),
     }
 
 
-def measure(prepared: Prepared, lineup: Lineup, trial: Trial, raster: Path | None) -> Results:
+def measure(prepared: Prepared, lineup: Lineup, key: str, trial: Trial, raster: Path | None) -> Results:
     """The trial's measurement under its key. The decoded cloud is drawn to `raster`, if there is one."""
     lineup.check_worker()
-    key = lineup.key(trial)
-    if isinstance(trial, OwnTrial):
-        trial = trial.with_lossless_grid(prepared.lossless_voxel_size)
     cloud, reference = _loaded(prepared)
+    coloured = reference.colours is not None
     with threadpool_limits(1):
         trip = round_trip(trial, cloud, prepared.arrays.parent)
-        comparison, errors = reference.inspect(prepared.ground.metres(trip.points) if prepared.ground else trip.points)
+        if coloured and trip.colours is None:
+            raise InputError("the decoded cloud has no colours, which --colour measures")
+        points = prepared.ground.metres(trip.points) if prepared.ground else trip.points
+        comparison, errors = reference.inspect(points, colours=trip.colours if coloured else None)
         if raster:
-            render(errors, prepared.view).save(raster)
+            render(errors, prepared.view, coloured=coloured).save(raster)
+    channels = ("y_psnr", "u_psnr", "v_psnr", "yuv_psnr") if coloured else ()
     measurement = Measurement(
         size=trip.size,
+        colour_size=trip.colour_size,
         output_points=len(trip.points),
         d1_mse=comparison.d1_mse,
         d2_mse=comparison.d2_mse,
         hausdorff=comparison.hausdorff,
-        is_exact=prepared.rounding.explains(comparison.hausdorff, min(trip.grid.voxel_size)),
+        is_exact=prepared.rounding.explains(
+            comparison.hausdorff, min((trip.grid or prepared.lossless_grid).voxel_size)
+        ),
+        colour_psnr={channel: getattr(comparison, channel) for channel in channels},
         encode_seconds=trip.encode_seconds,
         decode_seconds=trip.decode_seconds,
         grid=trip.grid,
         keeps_voxels=trip.keeps_voxels,
         sections=trip.sections,
+        version=trip.version,
+        flags=trip.flags,
     )
     return {key: measurement}
+
+
+def _positions_and_colours(cloud: Cloud) -> Cloud:
+    """Or else the other fields' bytes would count as the colours'."""
+    layout = cloud.layout
+    names = [*layout.axes, *(roles.channel_names(layout) or roles.colour_names(layout))]  # without alpha
+    fields = tuple(map(layout.field, names))
+    records = cloud.records[names][cloud.is_point].astype(dtype_of(fields))
+    return Cloud(records, replace(layout, fields=fields, count=len(records), width=0, envelope=Envelope()))
 
 
 @functools.lru_cache(maxsize=1)  # a cloud's trials come in a run, and a worker holds one cloud at a time
 def _loaded(prepared: Prepared) -> tuple[Cloud, Reference]:
     with np.load(prepared.arrays) as arrays:
         cloud = Cloud(arrays["records"].view(dtype_of(prepared.layout.fields)), prepared.layout)
-        return cloud, Reference(arrays["distinct"], arrays["normals"], geographic=False)
+        return cloud, Reference(arrays["distinct"], arrays["normals"], geographic=False, colours=arrays.get("colours"))

@@ -2,33 +2,57 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
+from pcgc.experiments.charts import RateScale
 from pcgc.experiments.csv_files import csv_text
 from pcgc.experiments.escaping import slug
 from pcgc.experiments.figures import Plot
+from pcgc.experiments.labels import label_of
 from pcgc.experiments.page import render_page
 from pcgc.experiments.store import PAGE, Store
-from pcgc.report import picture, tables
+from pcgc.experiments.trials import COLOUR
+from pcgc.report import picture, provenance, tables
 from pcgc.report.anchors import Published, anchors_for
-from pcgc.report.curves import Curve, curves_of
+from pcgc.report.curves import SCOPE_WORDS, Curve, curves_of
 from pcgc.report.deltas import BdRow, bd_rows
-from pcgc.report.plots import plots_of
+from pcgc.report.galleries import galleries_of
+from pcgc.report.groups import Group
+from pcgc.report.means import MeanRow, by_group
+from pcgc.report.options import ReportOptions
+from pcgc.report.plots import Plotter
 from pcgc.report.rows import CloudResults, Row
+
+_NO_RATES = "the decoded clouds have no rate, and so are on no curve; give their --streams"
+_COLOUR_ALONE = "where a decoded cloud has the exact geometry, its stream is taken to hold the colours alone"
 
 
 @dataclass(frozen=True)
-class _Section:
-    """A cloud's part of the page."""
+class _Gallery:
+    heading: str
+    strips: list[list[tuple[str, str, bytes]]]  # of titles, captions and WebPs
+    ticks: list[float]
+    legend: str
 
+
+@dataclass(frozen=True)
+class _CloudSection:
     cloud: CloudResults
     slug: str
     curves: list[Curve]
     sources: list[tuple[str, str]]  # of each published codec
     notes: list[str]
     plots: list[Plot]
-    panels: list[tuple[str, str, bytes]]  # title, caption and WebP
-    error_ticks: list[float]
-    error_legend: str
+    galleries: list[_Gallery]
+    bd: tables.BdTable
+
+
+@dataclass(frozen=True)
+class _GroupSection:
+    group: Group
+    clouds: int
+    means: list[MeanRow]
+    plots: list[Plot]
     bd: tables.BdTable
 
 
@@ -37,59 +61,101 @@ def write_results(store: Store, clouds: Sequence[CloudResults]) -> None:
 
 
 def write_outputs(
-    store: Store, clouds: Sequence[CloudResults], anchors: Sequence[Published], missing_peers: Mapping[str, str]
+    store: Store,
+    clouds: Sequence[CloudResults],
+    means: Sequence[MeanRow],
+    anchors: Sequence[Published],
+    missing_peers: Mapping[str, str],
+    options: ReportOptions,
 ) -> tuple[list[BdRow], list[str]]:
-    """All but results.csv. Returns the BD figures, and the notes on anchors that were left out."""
-    published, notes = {}, {}
+    """All but results.csv. Returns the BD figures, and the notes for their reader."""
+    published, notes, groups = {}, {}, by_group(clouds)
     for cloud in clouds:
-        published[cloud.name], notes[cloud.name] = anchors_for(cloud, anchors)
-    used = (replace(point, cloud=cloud.name, peak=cloud.peak) for cloud in clouds for point in published[cloud.name])
+        published[cloud.name], notes[cloud.name] = anchors_for(cloud, anchors, options.peak)
+    used = (replace(point, cloud=name) for name, points in published.items() for point in points)
     store.publish("published.csv", csv_text(Published, used))
+    store.publish("means.csv", csv_text(MeanRow, means))
 
-    curves = {cloud.name: curves_of(cloud, published[cloud.name]) for cloud in clouds}
-    deltas = bd_rows(curves)
-    store.publish("bd.csv", csv_text(BdRow, deltas))
-    table = tables.BdTable(deltas)
-    store.publish("bd.md", table.markdown())
-    store.publish("bd.tex", table.latex())
-
-    sections = [
-        _section(store, cloud, curves[cloud.name], published[cloud.name], notes[cloud.name], deltas) for cloud in clouds
+    curves = {cloud.name: curves_of([*cloud.measured, *published[cloud.name]]) for cloud in clouds}
+    deltas = [
+        row for group, members in groups.items() for row in bd_rows(group, {c.name: curves[c.name] for c in members})
     ]
+    _publish_deltas(store, deltas, clouds)
+
+    drawing = _Drawing(store, cast(RateScale, options.rate_axis), deltas)
+    caveats = _caveats(clouds)
     page = render_page(
         "pcgc.report",
         "report.html",
-        sections=sections,
+        groups=[drawing.group(group, members, means) for group, members in groups.items()],
+        sections=[drawing.cloud(cloud, curves[cloud.name], notes[cloud.name]) for cloud in clouds],
         failed=[row for cloud in clouds for row in cloud.rows if row.error],
         missing_peers=missing_peers,
-        mean=tables.BdTable([row for row in deltas if row.cloud is None]),
-        bd_headings=tables.FIGURE_HEADINGS,
+        caveats=caveats,
+        colour=options.colour,
+        versions=provenance.versions(clouds),
+        conditions=provenance.conditions(clouds),
+        normals_words=provenance.NORMALS,
+        scope_words=SCOPE_WORDS,
+        label_of=label_of,
         bd_caption=tables.CAPTION,
         error_colours=picture.COLOURS,
     )
     store.publish(PAGE, page)
     store.withdraw_stale_outputs()
-    return deltas, [f"{name}: {note}" for name, found in notes.items() for note in found]
+    return deltas, caveats + [f"{name}: {note}" for name, found in notes.items() for note in found]
 
 
-def _section(
-    store: Store,
-    cloud: CloudResults,
-    curves: list[Curve],
-    published: Sequence[Published],
-    notes: list[str],
-    deltas: Sequence[BdRow],
-) -> _Section:
-    """Publish the cloud's figures, and keep what the page shows of them."""
-    name, plots = slug(cloud.name), plots_of(cloud, curves)
-    for plot in plots:
-        store.publish(f"plots/{name}-{plot.name}.svg", plot.svg)
-        store.publish(f"plots/{name}-{plot.name}.pdf", plot.pdf)
-    panels, ticks, legend = [], [], ""
-    if drawn := picture.picture_of_rates(cloud):
-        store.publish(f"pictures/{name}.png", drawn.png())
-        panels = [(panel.title, panel.caption, drawn.webp(panel)) for panel in drawn.panels]
-        ticks, legend = drawn.ticks, drawn.legend
-    sources = list(dict.fromkeys((point.codec, point.source) for point in published))
-    table = tables.BdTable([row for row in deltas if row.cloud == cloud.name])
-    return _Section(cloud, name, curves, sources, notes, plots, panels, ticks, legend, table)
+def _publish_deltas(store: Store, deltas: Sequence[BdRow], clouds: Sequence[CloudResults]) -> None:
+    table, lines = tables.BdTable(deltas), provenance.provenance(clouds)
+    conditions = [f"{group} is at {words}" for group, words in provenance.conditions(clouds).items()]
+    store.publish("bd.csv", csv_text(BdRow, deltas))
+    store.publish("bd.md", table.markdown(lines))
+    store.publish("bd.tex", table.latex(lines, conditions))
+
+
+def _caveats(clouds: Sequence[CloudResults]) -> list[str]:
+    given = [row for cloud in clouds for row in cloud.measured if row.role == "given"]
+    if any(row.bytes is None for row in given):
+        return [_NO_RATES]
+    return [_COLOUR_ALONE] if any(row.scope == COLOUR for row in given) else []
+
+
+@dataclass(frozen=True)
+class _Drawing:
+    """Each method publishes its figures, and keeps what the page shows of them."""
+
+    store: Store
+    rate_scale: RateScale
+    deltas: Sequence[BdRow]
+
+    def group(self, group: Group, clouds: Sequence[CloudResults], means: Sequence[MeanRow]) -> _GroupSection:
+        own, plots = [row for row in means if row.group == group.name], []
+        if len(clouds) > 1:
+            about = "; ".join([f"The mean of {len(clouds)} clouds", *provenance.provenance(clouds)])
+            plots = Plotter(curves_of(own), group.peak, self.rate_scale, about).rate_distortion()
+            self._publish(f"means/{slug(group.name)}", plots)
+        table = tables.BdTable([row for row in self.deltas if (row.group, row.cloud) == (group.name, None)])
+        return _GroupSection(group, len(clouds), own, plots, table)
+
+    def cloud(self, cloud: CloudResults, curves: list[Curve], notes: list[str]) -> _CloudSection:
+        name, about = slug(cloud.name), "; ".join([cloud.name, *provenance.provenance([cloud])])
+        plots, galleries = [], []
+        if cloud.group and cloud.measured:
+            plotter = Plotter(curves, cloud.group.peak, self.rate_scale, about)
+            plots = plotter.rate_distortion() + plotter.costs(cloud.own_rows)
+            self._publish(f"plots/{name}", plots)
+        for gallery in galleries_of(cloud, curves):
+            drawn = gallery.picture
+            self.store.publish(f"pictures/{name}{gallery.suffix}.png", drawn.png(about))
+            strips = [[(panel.title, panel.caption, drawn.webp(panel)) for panel in strip] for strip in drawn.strips]
+            galleries.append(_Gallery(gallery.heading, strips, drawn.ticks, drawn.legend))
+        points = (point for curve in curves for point in curve.members if isinstance(point, Published))
+        sources = list(dict.fromkeys((point.codec, point.source) for point in points))
+        table = tables.BdTable([row for row in self.deltas if row.cloud == cloud.name])
+        return _CloudSection(cloud, name, curves, sources, notes, plots, galleries, table)
+
+    def _publish(self, stem: str, plots: Sequence[Plot]) -> None:
+        for plot in plots:
+            self.store.publish(f"{stem}-{plot.name}.svg", plot.svg)
+            self.store.publish(f"{stem}-{plot.name}.pdf", plot.pdf)

@@ -1,4 +1,4 @@
-"""Project a cloud onto pixels, keeping each pixel's shade and error apart so that colours can be chosen later."""
+"""Project a cloud onto pixels, keeping each pixel's shade, error and colour apart until the picture is made."""
 
 import math
 from dataclasses import dataclass
@@ -35,17 +35,20 @@ class View:
 class Raster:
     shade: Ints  # uint8; 0 where there is no point
     errors: Floats
+    colours: Ints | None = None  # uint8
 
     def save(self, path: Path) -> None:
         largest = float(self.errors.max()) or 1.0
         shares = (self.errors / largest).astype(np.float16)
+        colours = np.empty(0, np.uint8) if self.colours is None else self.colours
         with atomic_write(path, force=True) as file:
-            np.savez_compressed(file, shade=self.shade, shares=shares, largest=largest)
+            np.savez_compressed(file, shade=self.shade, shares=shares, largest=largest, colours=colours)
 
     @staticmethod
     def read(path: Path) -> "Raster":
         with np.load(path) as arrays:
-            return Raster(arrays["shade"], arrays["shares"].astype(np.float64) * arrays["largest"])
+            errors, colours = arrays["shares"].astype(np.float64) * arrays["largest"], arrays["colours"]
+            return Raster(arrays["shade"], errors, colours if colours.size else None)
 
 
 def view_of(points: Floats) -> View:
@@ -66,7 +69,8 @@ def view_of(points: Floats) -> View:
     return View(right, up, left, top, pixel, width, height)
 
 
-def render(cloud: ErrorCloud, view: View) -> Raster:
+def render(cloud: ErrorCloud, view: View, *, coloured: bool = False) -> Raster:
+    """If `coloured`, it keeps any colours that the cloud has."""
     towards_viewer = np.cross(np.eye(3)[view.right], np.eye(3)[view.up])
     columns = np.floor((cloud.points[:, view.right] - view.left) / view.pixel)
     rows = np.floor((view.top - cloud.points[:, view.up]) / view.pixel)
@@ -82,7 +86,9 @@ def render(cloud: ErrorCloud, view: View) -> Raster:
     dot = min(max(math.ceil(cloud.spacing / view.pixel), smallest), _LARGEST_DOT)
     front = ndimage.maximum_filter(front, size=dot)
     shade = _shade(np.append(0.0, nearness)[front], front > 0, blur=min(max(dot * 0.7, 1.3), _WIDEST_BLUR))
-    return Raster(shade, np.append(0.0, cloud.errors[seen])[front])
+    rows_of_cloud = np.append(0, seen)[front]
+    colours = np.rint(cloud.colours[rows_of_cloud]).astype(np.uint8) if coloured and cloud.colours is not None else None
+    return Raster(shade, np.where(front > 0, cloud.errors[rows_of_cloud], 0.0), colours)
 
 
 def _shade(nearness: Floats, covered: Bools, blur: float) -> Ints:

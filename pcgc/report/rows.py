@@ -1,16 +1,20 @@
 """The rows of results.csv, gathered by cloud."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from pcgc.experiments.lineup import peers_grid
+from pcgc.experiments.charts import Role
+from pcgc.experiments.trials import COLOUR, GEOMETRY, LOSSLESS, STREAM, Scope
 from pcgc.geometry.grid import Grid
 from pcgc.metrics.distortion import psnr
+from pcgc.report.groups import Group, groups_of
 from pcgc.report.inputs import Input
 from pcgc.report.job import CloudJob
 from pcgc.report.measuring import FACTS, Facts, Measurement
+from pcgc.report.schedule import Scheduled
 from pcgc.runtime.processes import Fault
 
 SECTIONS = ("skeleton", "y", "z", "thresholds", "corrections", "records", "header")
@@ -30,7 +34,16 @@ class Row:
     d1_psnr: float | None = None
     d2_psnr: float | None = None
     hausdorff: float | None = None
+    colour_bytes: int | None = None
+    colour_bpp: float | None = None
+    y_psnr: float | None = None
+    u_psnr: float | None = None
+    v_psnr: float | None = None
+    yuv_psnr: float | None = None
     lossless: bool | None = None  # if so, it is on no curve
+    scope: Scope | None = None
+    role: Role | None = None
+    group: str | None = None
     peak: float | None = None
     normals: str | None = None
     voxel_size: float | None = None  # the longest side of a voxel
@@ -45,16 +58,19 @@ class Row:
     header_bytes: int | None = None
     input: str
     error: str | None = None
+    version: str | None = None
+    flags: str | None = None
 
 
 @dataclass(frozen=True)
 class CloudResults:
     source: Input
-    facts: Facts | None  # None if the file was never read
-    peak: float | None
-    rows: list[Row]  # pcgc's first
-    original_raster: Path
-    rasters: dict[Row, Path]  # of each of pcgc's measured rows
+    facts: Facts | None = None  # None if the file was never read
+    group: Group | None = None
+    rows: list[Row] = field(default_factory=list)  # the user's codec's, pcgc's, and then the peers'
+    slots: dict[tuple[str, ...], Row] = field(default_factory=dict)  # the measured rows, by what was asked for
+    original_raster: Path | None = None
+    rasters: dict[Row, Path] = field(default_factory=dict)
     new: int = 0  # of the measured rows, those that no earlier run had
 
     @property
@@ -67,83 +83,83 @@ class CloudResults:
 
     @property
     def own_rows(self) -> list[Row]:
-        return list(self.rasters)
+        return [row for row in self.measured if row.role == "own"]
+
+    @property
+    def subject_rows(self) -> list[Row]:
+        """The user's codec's, and pcgc's."""
+        return [row for row in self.measured if row.role != "peer"]
 
 
-def results_of(job: CloudJob, peak: float | None) -> CloudResults:
+def results_of(jobs: Sequence[CloudJob], peak: float | None) -> list[CloudResults]:
     """All that is finished so far."""
+    groups = groups_of({job.source: job.facts for job in jobs if job.facts}, peak)
+    return [_cloud_results(job, groups.get(job.source)) for job in jobs]
+
+
+def _cloud_results(job: CloudJob, group: Group | None) -> CloudResults:
     blank, facts = Row(cloud=job.source.name, input=str(job.source.path)), job.facts
-    own = [replace(blank, error=job.fault)] if job.fault else []
-    others: list[Row] = []
-    rasters, new = {}, 0
-    if facts:
-        peak = float(peak or facts.default_peak)
-        lossless_grids = _lossless_grids(job)
-        for key, codec, setting, is_own in _settings(job, facts):
-            if not (result := job.results.get(key)):
-                continue
-            row = replace(blank, codec=codec, setting=setting, input_points=facts.points)
-            if isinstance(result, Fault):
-                row = replace(row, error=result.message)
-            else:
-                lossless = result.is_exact or (result.keeps_voxels and result.grid in lossless_grids)
-                row = _filled(replace(row, lossless=lossless), result, facts, peak)
-                new += key in job.started
-                if is_own:
-                    rasters[row] = job.raster_path(key)
-            (own if is_own else others).append(row)
-    others.sort(key=lambda row: (row.codec, row.bytes or 0))
-    return CloudResults(job.source, facts, peak, own + others, job.raster_path(FACTS), rasters, new)
+    faults = [replace(blank, error=job.fault)] if job.fault else []
+    if not (facts and group):
+        return CloudResults(job.source, rows=faults)
+    finished = [(each, result) for each in job.scheduled() if (result := job.results.get(each.key))]
+    lossless_grids = _lossless_grids(finished, facts)
+    rows: dict[tuple[str, str], Row] = {}  # by key and codec, since two models may be one file
+    slots, rasters = {}, {}
+    for each, result in finished:
+        row = replace(blank, codec=each.trial.codec, setting=each.setting, role=each.role, group=group.name)
+        row = replace(row, input_points=facts.points, scope=each.scope)
+        if isinstance(result, Fault):
+            rows.setdefault((each.key, each.trial.codec), replace(row, error=result.message))
+            continue
+        row = _filled(row, result, facts, group.peak, result.keeps_voxels and result.grid in lossless_grids)
+        row = slots[each.slot] = rows.setdefault((each.key, each.trial.codec), row)
+        if job.is_drawn(each.key):
+            rasters[row] = job.raster_path(each.key)
+    new = sum(key in job.started for (key, _), row in rows.items() if not row.error)
+    peers = sorted((row for row in rows.values() if row.role == "peer"), key=lambda row: (row.codec, row.bytes or 0))
+    ordered = [*faults, *(row for row in rows.values() if row.role != "peer"), *peers]
+    return CloudResults(job.source, facts, group, ordered, slots, job.raster_path(FACTS), rasters, new)
 
 
-def _settings(job: CloudJob, facts: Facts) -> Iterator[tuple[str, str, str, bool]]:
-    """Each known trial's key, codec and setting, and whether it is pcgc's. Which finished first does not matter."""
-    lineup, answers = job.lineup, {}
-    for trial in lineup.trials:
-        yield lineup.key(trial), trial.codec, trial.with_lossless_grid(facts.lossless_voxel_size).setting, True
-        if isinstance(own := job.results.get(lineup.key(trial)), Measurement):
-            words = _grid_words(peers_grid(own), facts.own_grid)
-            answers |= {key: (peer.codec, peer.setting + words) for key, peer in lineup.answers(own).items()}
-    yield from ((key, codec, setting, False) for key, (codec, setting) in answers.items())
-
-
-def _grid_words(grid: Grid | None, own_grid: Grid | None) -> str:
-    if not grid or (own_grid and (grid.pitch, grid.offset) == (own_grid.pitch, own_grid.offset)):
-        return ""
-    sides = [f"{side:.6g}" for side in grid.voxel_size]
-    return " voxel-size=" + "x".join(sides[:1] if len(set(sides)) == 1 else sides)
-
-
-def _lossless_grids(job: CloudJob) -> set[Grid]:
+def _lossless_grids(finished: Sequence[tuple[Scheduled, Any]], facts: Facts) -> set[Grid | None]:
     """Those that pcgc found exact, and the one that stands in for the grid that a cloud lacks."""
-    results = ((trial, job.results.get(job.lineup.key(trial))) for trial in job.lineup.trials)
     return {
         own.grid
-        for trial, own in results
-        if isinstance(own, Measurement) and own.keeps_voxels and (own.is_exact or trial.needs_grid)
+        for each, own in finished
+        if each.role == "own" and isinstance(own, Measurement) and own.keeps_voxels
+        if own.is_exact or (each.slot[1] == LOSSLESS and facts.traits.lossless_voxel_size)
     }
 
 
-def _filled(row: Row, measurement: Measurement, facts: Facts, peak: float) -> Row:
-    sections = measurement.sections
+def _filled(row: Row, measurement: Measurement, facts: Facts, peak: float, on_lossless_grid: bool) -> Row:
+    def bpp(size: int | None) -> float | None:
+        return None if size is None else 8 * size / facts.points
+
+    is_exact, colour_size = measurement.is_exact, measurement.colour_size
+    scope = row.scope or (COLOUR if is_exact else STREAM)
+    if row.role == "given" and scope == COLOUR:
+        colour_size = measurement.size
+    keeps_colours = all(decibels == math.inf for decibels in measurement.colour_psnr.values())
+    columns: dict[str, Any] = {f"{part}_bytes": measurement.sections.get(part) for part in SECTIONS}
     return replace(
         row,
         output_points=measurement.output_points,
         bytes=measurement.size,
-        bpp=8 * measurement.size / facts.points,
-        d1_psnr=math.inf if measurement.is_exact else psnr(measurement.d1_mse, peak),
-        d2_psnr=math.inf if measurement.is_exact else psnr(measurement.d2_mse, peak),
+        bpp=bpp(measurement.size),
+        d1_psnr=math.inf if is_exact else psnr(measurement.d1_mse, peak),
+        d2_psnr=math.inf if is_exact else psnr(measurement.d2_mse, peak),
         hausdorff=measurement.hausdorff,
+        colour_bytes=None if scope == GEOMETRY else colour_size,
+        colour_bpp=None if scope == GEOMETRY else bpp(colour_size),
+        lossless=(is_exact or on_lossless_grid) and keeps_colours,
+        scope=scope,
         peak=peak,
         normals=facts.normals,
-        voxel_size=max(measurement.grid.voxel_size),
+        voxel_size=max(measurement.grid.voxel_size) if measurement.grid else None,
         encode_seconds=measurement.encode_seconds,
         decode_seconds=measurement.decode_seconds,
-        skeleton_bytes=sections.get("skeleton"),
-        y_bytes=sections.get("y"),
-        z_bytes=sections.get("z"),
-        thresholds_bytes=sections.get("thresholds"),
-        corrections_bytes=sections.get("corrections"),
-        records_bytes=sections.get("records"),
-        header_bytes=sections.get("header"),
+        version=measurement.version,
+        flags=measurement.flags,
+        **columns | dict(measurement.colour_psnr),
     )

@@ -7,19 +7,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pcgc.errors import OptionError
 from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.options import checked
 from pcgc.experiments.peers.available import Peers, find_peers
+from pcgc.experiments.peers.gpcc_configured import read_configurations
 from pcgc.experiments.runner import run_jobs
 from pcgc.experiments.store import PAGE, REPORT, opened_store
 from pcgc.nets.backends.devices import check_device
 from pcgc.report.anchors import read_anchors
 from pcgc.report.deltas import BdRow
+from pcgc.report.given import given_trials
 from pcgc.report.inputs import find_inputs
 from pcgc.report.job import CloudJob
+from pcgc.report.means import MeanRow, by_group, mean_rows
 from pcgc.report.options import ReportOptions
 from pcgc.report.outputs import write_outputs, write_results
 from pcgc.report.rows import Row, results_of
+from pcgc.report.schedule import Schedule
 from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.checks import options_from
 from pcgc.runtime.progress import Progress, unreported
@@ -31,6 +36,7 @@ _REWRITING_SHARE = 0.02  # of the time, at most, goes to keeping results.csv up 
 class Report:
     page: Path
     rows: list[Row]
+    means: list[MeanRow]
     bd: list[BdRow]
     measured: int  # rows, in this run
     reused: int  # from an earlier one
@@ -51,26 +57,33 @@ def write_report(
     folder = Path(checked("output", output, PathLike))
     if not chosen.scheduler:  # or else the device is the workers'
         check_device(chosen.device)
-    lineup = Lineup(chosen, find_peers(chosen.tmc3) if chosen.peers else Peers())
-    anchors = read_anchors(chosen.anchors, shipped=chosen.published)
-    clouds = find_inputs(map(Path, paths), folder)
+    peers = find_peers(chosen.tmc3, colour=chosen.colour) if chosen.peers else Peers()
+    if chosen.gpcc_configs and not peers.tmc3:
+        raise OptionError(f"--gpcc-config needs G-PCC, but {peers.missing['G-PCC']}")
+    lineup, configurations = Lineup(chosen, peers), read_configurations(chosen.gpcc_configs)
+    anchors = read_anchors(chosen.anchors, shipped=chosen.published, colour=chosen.colour)
+    clouds = find_inputs(map(Path, paths), folder, list(map(Path, [*chosen.decoded, *chosen.streams])))
+    given = given_trials(clouds, chosen)
 
-    protected = [*(cloud.path for cloud in clouds), *chosen.anchors, *chosen.models]
+    protected = [*(cloud.path for cloud in clouds), *chosen.anchors, *chosen.models, *chosen.gpcc_configs]
+    protected += [trial.file.path for trials in given.values() for trial in trials]
     with opened_store(folder, force=chosen.force, inputs=protected, kind=REPORT) as store:
-        jobs, due = [CloudJob(cloud, lineup, store, chosen) for cloud in clouds], 0.0
+        schedules = {cloud: Schedule(lineup, given[cloud], configurations, chosen.colour) for cloud in clouds}
+        jobs, due = [CloudJob(cloud, schedule, store, chosen) for cloud, schedule in schedules.items()], 0.0
 
         def update_results() -> None:
             nonlocal due
             if (now := time.monotonic()) >= due:
-                write_results(store, [results_of(job, chosen.peak) for job in jobs])
+                write_results(store, results_of(jobs, chosen.peak))
                 due = now + (time.monotonic() - now) / _REWRITING_SHARE
 
         try:
             run_jobs(jobs, store, chosen, progress, update_results)
         finally:
-            results = [results_of(job, chosen.peak) for job in jobs]
+            results = results_of(jobs, chosen.peak)
             write_results(store, results)
-        deltas, notes = write_outputs(store, results, anchors, lineup.peers.missing)
+        means = [row for group, members in by_group(results).items() for row in mean_rows(group, members)]
+        deltas, notes = write_outputs(store, results, means, anchors, peers.missing, chosen)
     rows, new = [row for cloud in results for row in cloud.rows], sum(cloud.new for cloud in results)
     reused = sum(len(cloud.measured) for cloud in results) - new
-    return Report(folder / PAGE, rows, deltas, new, reused, lineup.peers.missing, notes)
+    return Report(folder / PAGE, rows, means, deltas, new, reused, peers.missing, notes)

@@ -39,20 +39,26 @@ def check_destination(path: PathLike, *, force: bool, inputs: Iterable[PathLike]
     """Raise `OutputError` now if `path` may not be written, rather than after the work."""
     with as_output_errors(path):
         target = Path(path)
+        sources = list(filter(os.path.isfile, inputs))
         if is_standard_output(path):
-            if any(os.path.samestat(Path(source).stat(), os.fstat(1)) for source in inputs if Path(source).is_file()):
+            if any(os.path.samestat(Path(source).stat(), os.fstat(1)) for source in sources):
                 raise cannot_write(path, "it is the input, which is never changed")
             return
         if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
             raise cannot_write(path, "it is a folder; name a file in it")
-        if target.exists() and any(Path(source).exists() and target.samefile(source) for source in inputs):
+        if target.exists() and any(map(target.samefile, sources)):
             raise cannot_write(path, "it is the input, which is never replaced")
-        if os.path.lexists(target) and not force:
+        if os.path.lexists(target) and not (force or target.is_fifo() or target.is_char_device()):  # these lose nothing
             raise cannot_write(path, _EXISTS)
         if not target.parent.is_dir():
             raise cannot_write(path, f"the folder {target.parent} does not exist")
         if not _takes_no_rename(target) and not os.access(_behind_links(target).parent, os.W_OK | os.X_OK):
             raise cannot_write(path, "its folder is not writable")
+
+
+def scratch_folder(path: PathLike) -> Path | None:
+    """Where large temporary files for `path` belong, since the system's folder may be small, or in memory."""
+    return None if is_standard_output(path) or _takes_no_rename(Path(path)) else _behind_links(Path(path)).parent
 
 
 @contextmanager

@@ -93,8 +93,9 @@ class Workers:
     ) -> Iterator[Result]:
         """The results in order. Jobs are drawn only as there is room, which `light` ones find on every thread.
 
-        An error or Ctrl-C stops the other jobs at their next piece.
+        An error or Ctrl-C stops the other jobs at their next piece, or at the next job of their own.
         """
+        jobs = self._until_stopped(jobs)
         at_once = min(self.threads, total, self.threads if light else MOST_JOBS_AT_ONCE)
         if at_once <= 1:
             yield from map(work, jobs)
@@ -128,9 +129,7 @@ class Workers:
         remaining = iter(pieces)
 
         def drain() -> None:
-            for piece in remaining:
-                if self._stopped.is_set() or (self._outer_stop and self._outer_stop.is_set()):
-                    raise CancelledError
+            for piece in self._until_stopped(remaining):
                 work(piece)
 
         share = min(self.threads // self._jobs_running, len(pieces), MOST_THREADS_ON_A_JOB)
@@ -139,3 +138,9 @@ class Workers:
         for helper in helpers:
             if not helper.cancel():  # one that has not begun would find nothing left
                 helper.result()
+
+    def _until_stopped(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            if self._stopped.is_set() or (self._outer_stop and self._outer_stop.is_set()):
+                raise CancelledError
+            yield item

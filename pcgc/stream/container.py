@@ -43,21 +43,18 @@ class Stream:
 
     def sections(self, number: int) -> Sections:
         """Of that frame, once it has passed its checksum. Every kind is present, and empty if it was left out."""
-        body, checksum = (
-            self._read(self._starts[number], self.header.sizes[number]),
-            self._read(None, wire.CHECKSUM_BYTES),
-        )
-        if checksum != wire.checksum(body, number * self._format.NUMBERED_CHECKSUMS):
+        start, size = self._starts[number], self.header.sizes[number]
+        body, checksum = self._read(start, size), self._read(start + size, wire.CHECKSUM_BYTES)
+        if checksum != wire.checksum(body, number if self._format.NUMBERED_CHECKSUMS else 0):
             raise StreamError(f"the stream is damaged: {self._name(number)} fails its checksum")
         return dict.fromkeys(map(int, FrameSection), b"") | Reader(body).sections(self._format.FRAME_SECTIONS)
 
     def _name(self, number: int) -> str:
         return f"{'tile' if self.header.voxel_coding else 'chunk'} {number + 1}"
 
-    def _read(self, start: int | None, count: int) -> bytes:
+    def _read(self, start: int, count: int) -> bytes:
         try:
-            if start is not None:
-                self._file.seek(start)
+            self._file.seek(start)
             return self._file.read(min(count, self.size))
         except OSError as error:
             raise StreamError(f"the stream cannot be read: {error.strerror}") from None
@@ -79,10 +76,11 @@ class Stream:
         if end + wire.CHECKSUM_BYTES > self.size:
             raise cut_short
         content = self._read(0, end)
-        intact = self._read(None, wire.CHECKSUM_BYTES) == wire.checksum(content)
+        intact = self._read(end, wire.CHECKSUM_BYTES) == wire.checksum(content)
         if version > limits.FORMAT_VERSION:
+            doubt = "" if intact else ", or is damaged"
             raise StreamError(
-                f"the stream has format {version} and needs a newer release of pcgc{'' if intact else ', or is damaged'}; "
+                f"the stream has format {version} and needs a newer release of pcgc{doubt}; "
                 f"this one reads up to format {limits.FORMAT_VERSION}"
             )
         if not intact or version not in _FORMATS:

@@ -62,6 +62,8 @@ def read_header(content: bytes) -> Header:
     count = sum(frame.records for frame in frames)
     if max(count, input_points) > limits.MAX_POINTS:
         raise malformed(f"it claims {max(count, input_points):,} points, and the limit is {limits.MAX_POINTS:,}")
+    if Flag.EVERY_RECORD in flags and input_points > count:
+        raise malformed("it claims more points than it has records")
 
     width, height_unit = sections[HeaderSection.WIDTH], sections[HeaderSection.HEIGHT_UNIT]
     layout = Layout(

@@ -6,9 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from pcgc.cli.output import progress_bar
 from support import far_blobs, hausdorff, run_python
 
 import pcgc
+from pcgc.runtime.progress import unreported
 
 CLOUD = far_blobs(12)
 METRICS = Path(__file__).parents[1] / "metrics" / "data"
@@ -17,7 +19,7 @@ METRICS = Path(__file__).parents[1] / "metrics" / "data"
 @pytest.fixture(autouse=True)
 def files(tmp_path):
     pcgc.write(tmp_path / "in.ply", CLOUD)
-    stream = pcgc.encode([[1, 2, 3], [9, 9, 9]])
+    stream = pcgc.encode([[1, 2, 3], [9, 9, 9]], geometry_only=True, cube_size=64)
     (tmp_path / "good.bin").write_bytes(stream)
     (tmp_path / "cut.bin").write_bytes(stream[:-3])
     (tmp_path / "link.bin").symlink_to("in.ply")
@@ -63,7 +65,7 @@ def test_compare_names_its_peak_and_normals_and_agrees_with_pc_error(cli):
         ("encode in.ply good.bin", "--force"),
         ("encode in.ply in.ply --force", "never replaced"),
         ("encode in.ply link.bin --force", "never replaced"),
-        ("encode in.ply out.ply", "name it .bin"),
+        ("encode in.ply out.ply", "name it .pcgc"),
         ("encode in.ply nowhere/out.bin", "does not exist"),
         ("encode good.bin in.ply", "swapped"),
         ("encode good.bin in.ply --force", "swapped"),
@@ -78,6 +80,8 @@ def test_compare_names_its_peak_and_normals_and_agrees_with_pc_error(cli):
         ("decode good.bin out.docx", "extension"),
         ("decode good.bin out.laz --ascii", "no ASCII form"),
         ("decode good.bin out.ply --format las", "conflicts"),
+        ("encode - out.pcgc", "standard input"),
+        ("encode in.ply out.pcgc --drop intensity", "no such field"),
         ("info cut.bin", "cut short"),
         ("info .", "folder"),
         ("compare in.ply good.bin", "pcgc stream"),
@@ -93,14 +97,36 @@ def test_a_fault_gets_one_line_and_changes_no_file(cli, tmp_path, arguments, cau
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "encode LONG.ply out.pcgc",
+        "encode in.ply LONG/out.pcgc",
+        "encode in.ply good.bin --force --model LONG",
+        "encode . LONG",
+        "encode . out --model LONG",
+        "decode LONG out.ply",
+        "decode good.bin LONG.ply",
+        "decode . LONG/out",
+        "info LONG",
+    ],
+)
+def test_a_path_that_cannot_be_looked_at_is_named_in_one_line(cli, arguments):
+    outcome = cli(*arguments.replace("LONG", "n" * 300).split())
+    assert (outcome.status, len(outcome.stderr.splitlines())) == (1, 1)
+    assert "n" * 300 in outcome.stderr and "too long" in outcome.stderr
+
+
 def test_a_name_with_control_characters_stays_on_one_harmless_line(cli):
     assert (
         cli("info", "a\n\x1b[2J.bin").stderr == "pcgc: error: cannot read a\\n\\x1b[2J.bin: No such file or directory\n"
     )
 
 
-def test_force_replaces_an_output(cli):
+def test_force_replaces_an_output_and_keeps_its_mode(cli):
+    Path("good.bin").chmod(0o600)
     assert cli("encode", "in.ply", "good.bin", "--force").status == 0
+    assert Path("good.bin").stat().st_mode & 0o777 == 0o600
     assert pcgc.info(Path("good.bin").read_bytes())["points"] == len(CLOUD)
 
 
@@ -115,14 +141,14 @@ def test_a_folder_with_a_bad_file_finishes_and_fails(cli):
     [
         ("--help", "numpy"),
         ("info good.bin", "numpy"),
-        ("encode in.ply out.bin", "torch"),
-        ("decode good.bin out.ply", "torch"),
+        ("encode in.ply out.bin", "torch numba"),
+        ("decode good.bin out.ply", "torch numba"),
     ],
 )
 def test_commands_do_not_import_what_would_slow_them(tmp_path, arguments, unwanted):
     finished = run_python("-X", "importtime", "-m", "pcgc", *arguments.split(), cwd=tmp_path)
     imported = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
-    assert (finished.returncode, "click" in imported, unwanted in imported) == (0, True, False)
+    assert (finished.returncode, "click" in imported, imported & set(unwanted.split())) == (0, True, set())
 
 
 def test_long_work_shows_a_bar_on_a_terminal(tmp_path):
@@ -140,3 +166,7 @@ def test_long_work_shows_a_bar_on_a_terminal(tmp_path):
         env=os.environ | {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"},
     )
     assert b"0/1" in os.read(ours, 4096)
+
+
+def test_a_redirected_stderr_gets_no_bar(capsys):
+    assert progress_bar("part", quiet=False) is unreported

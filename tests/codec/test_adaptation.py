@@ -33,6 +33,7 @@ def test_integer_roots_and_logarithms_are_exact(root):
 def test_the_codec_learns_a_pattern_that_no_training_cloud_has(monkeypatch):
     random = np.random.default_rng(0)
     points = random.choice(random.integers(0, 2**13, 40), (4000, 3))  # forty values on each axis
-    adapted = pcgc.encode(points, lossless=True)
+    options = {"lossless": True, "geometry_only": True, "tile_size": 4000}
+    adapted = pcgc.encode(points, **options)
     monkeypatch.setattr(adaptation.Adapter, "_step", lambda *_: None)
-    assert len(adapted) < 0.8 * len(pcgc.encode(points, lossless=True))
+    assert len(adapted) < 0.8 * len(pcgc.encode(points, **options))

@@ -3,13 +3,12 @@ import itertools
 
 import numpy as np
 import pytest
-from support import blob, d1_mse, default_bound, distinct, far_blobs, hausdorff, same_set
+from support import blob, d1_mse, default_bound, distinct, far_blobs, hausdorff, opened, same_set
 
 import pcgc
 from pcgc.codec.voxels import thresholds
 from pcgc.codec.voxels.latent import LatentCoder
 from pcgc.errors import OptionError, StreamError
-from pcgc.stream import container
 
 CLOUD = far_blobs(44)
 
@@ -83,7 +82,12 @@ def test_a_dense_cloud_in_metres_gets_the_autoencoder():
 
 def test_scaling_merges_voxels_and_is_undone():
     line = np.arange(-6, 7)[:, None] * (1, 0, 0)
-    assert same_set(pcgc.decode(pcgc.encode(line, scale=0.25)), np.floor(line * 0.25 + 0.5) * 4)
+    assert same_set(pcgc.decode(pcgc.encode(line, scale=0.25, geometry_only=True)), np.floor(line * 0.25 + 0.5) * 4)
+
+
+def test_scaled_whole_numbers_land_on_their_voxels():
+    line = np.arange(0, 9000, 93)[:, None] * (1, 1, 0)  # v / (1 / 93) is just short of 93 v
+    assert np.array_equal(pcgc.decode(pcgc.encode(line + 1, scale=1 / 93)), line)
 
 
 @pytest.mark.parametrize("bound", [0.5, 1, 1.5, 2, 3, 20])
@@ -113,6 +117,14 @@ def test_bpp_bridges_the_jump_that_the_error_bound_makes_on_a_small_cloud(noise)
         assert pcgc.encode_with_summary(points, bpp=wanted).bpp == pytest.approx(wanted, rel=0.05)
 
 
+def test_bpp_leaves_no_gap_between_the_modes_of_a_small_cloud():
+    points = far_blobs(20)
+    rates = [pcgc.encode_with_summary(points, quality=quality).bpp for quality in (2, 3, 4, 5)]
+    for coarse, fine in itertools.pairwise(rates):
+        wanted = (coarse * fine) ** 0.5
+        assert pcgc.encode_with_summary(points, bpp=wanted).bpp == pytest.approx(wanted, rel=0.05)
+
+
 @pytest.mark.parametrize("wanted", [0.001, 5])
 def test_a_rate_out_of_reach_names_the_range(wanted):
     least, most = (pcgc.encode_with_summary(far_blobs(16), quality=quality).bpp for quality in (1, 9))
@@ -123,7 +135,7 @@ def test_a_rate_out_of_reach_names_the_range(wanted):
 def test_torchac_codes_the_same_latent():
     stream = pcgc.encode(CLOUD, coder="torchac")
     assert pcgc.info(stream)["coder"] == "torchac"
-    assert container.unpack(stream).tiles[0].sections != container.unpack(coded()[0].stream).tiles[0].sections
+    assert opened(stream).sections(0) != opened(coded()[0].stream).sections(0)
     assert np.array_equal(pcgc.decode(stream), coded()[1])
 
 

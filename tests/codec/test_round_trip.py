@@ -13,7 +13,7 @@ from pcgc.errors import InputError
 random = np.random.default_rng(0)
 AWKWARD = {
     "one point": np.array([[3, -4, 5]]),
-    "one point many times": np.full((1_000_000, 3), 7),
+    "one point many times": np.full((100_000, 3), 7),
     "a line": np.arange(900)[:, None] * (1, 0, 0),
     "a plane": np.indices((90, 90, 1)).reshape(3, -1).T,
     "a full cube": np.indices((32, 32, 32)).reshape(3, -1).T,
@@ -24,13 +24,22 @@ AWKWARD = {
     "all of int32": random.integers(-(2**31), 2**31, (200, 3)),
     "a surface far out": blob(12) + np.array([2**50, -(2**50), 0]),
 }
-OPTIONS = [{}, {"quality": 1}, {"quality": 3}, {"quality": 9}, {"scale": 0.4}, {"max_error": 2.5}]
+OPTIONS = [
+    {},
+    {"quality": 1},
+    {"quality": 3, "geometry_only": True},
+    {"quality": 9},
+    {"scale": 0.4},
+    {"max_error": 2.5},
+    {"max_error": 2.5, "geometry_only": True},
+]
 
 
 def assert_within_reported_error(points, **options):
     encoded = pcgc.encode_with_summary(points, **options)
     decoded = pcgc.decode(encoded.stream)
-    assert len(decoded) == encoded.decoded_points == len(distinct(decoded))
+    assert len(decoded) == encoded.decoded_points == (len(points) if encoded.ordered else len(distinct(decoded)))
+    assert not encoded.ordered or np.linalg.norm(decoded - points, axis=1).max() <= encoded.max_error * (1 + 1e-12)
     assert hausdorff(distinct(points), decoded) <= encoded.max_error * (1 + 1e-12)
     assert encoded.max_error <= options.get("max_error", np.inf)
     return encoded
@@ -38,9 +47,10 @@ def assert_within_reported_error(points, **options):
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_clouds_come_back_exactly_when_lossless(name):
-    assert same_set(
-        pcgc.decode(pcgc.encode(AWKWARD[name], lossless=True)), AWKWARD[name][: 1 if "many" in name else None]
-    )
+    points = AWKWARD[name]
+    assert same_set(pcgc.decode(pcgc.encode(points, lossless=True, geometry_only=True)), points)
+    decoded = pcgc.decode(pcgc.encode(points, lossless=True))
+    assert np.array_equal(decoded, points) or (len(decoded) == len(points) and same_set(decoded, points))
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
@@ -49,7 +59,9 @@ def test_awkward_clouds_come_back_within_the_reported_error(name, options):
     assert_within_reported_error(AWKWARD[name], **options)
 
 
-@pytest.mark.parametrize("options", [*OPTIONS, {"lossless": True}, {"bpp": 1}, {"bits": 8}], ids=str)
+@pytest.mark.parametrize(
+    "options", [*OPTIONS, {"lossless": True}, {"bpp": 1}, {"bits": 8}, {"geometry_only": True}], ids=str
+)
 def test_no_points_give_no_points(options):
     assert pcgc.decode(pcgc.encode(np.empty((0, 3)), verify=True, **options)).shape == (0, 3)
 
@@ -63,14 +75,15 @@ def test_no_points_give_no_points(options):
     st.sampled_from([None, 7]),
 )
 def test_any_whole_numbers_come_back_exactly(points, cube_size, tile_size):
-    assert same_set(pcgc.decode(pcgc.encode(points, lossless=True, cube_size=cube_size, tile_size=tile_size)), points)
+    stream = pcgc.encode(points, lossless=True, geometry_only=True, cube_size=cube_size, tile_size=tile_size)
+    assert same_set(pcgc.decode(stream), points)
 
 
 @settings(max_examples=40)
 @given(st.integers(2, 60), st.integers(-6, 6), st.sampled_from([0, 1e3, -1e6]), st.integers(0, 999))
 def test_any_floats_come_back_within_the_default_bound(count, exponent, offset, seed):
     points = (np.random.default_rng(seed).normal(size=(count, 3)) + offset) * 10.0**exponent
-    assert assert_within_reported_error(points).max_error <= default_bound(points, 0.5)
+    assert assert_within_reported_error(points, quality=5).max_error <= default_bound(points, 0.5)
 
 
 @settings(max_examples=25)
@@ -84,10 +97,15 @@ def test_any_dense_lump_comes_back_within_the_reported_error(quality, fill, cube
 
 @pytest.mark.parametrize(
     ("points", "options"),
-    [(far_blobs(), {}), (far_blobs(), {"lossless": True}), (far_blobs(), {"tile_size": 5000}), (sweep(), {})],
+    [
+        (far_blobs(), {}),
+        (far_blobs(), {"lossless": True}),
+        (far_blobs(), {"tile_size": 5000}),
+        (sweep(), {"geometry_only": True, "quality": 5, "tile_size": 3000}),
+    ],
     ids=["lossy", "lossless", "tiled", "sparse"],
 )
-def test_the_bytes_depend_on_neither_order_nor_threads(points, options):
+def test_the_bytes_of_voxels_depend_on_neither_order_nor_threads(points, options):
     stream = pcgc.encode(points, threads=1, **options)
     assert pcgc.encode(np.random.default_rng(1).permutation(points), threads=3, **options) == stream
     assert np.array_equal(pcgc.decode(stream, threads=1), pcgc.decode(stream, threads=3))
@@ -95,19 +113,20 @@ def test_the_bytes_depend_on_neither_order_nor_threads(points, options):
 
 def test_rows_that_are_not_finite_are_no_points():
     points = np.array([[1, 2, 3], [np.nan, 0, 0], [4, np.inf, 6], [7, 8, 9]])
-    assert same_set(pcgc.decode(pcgc.encode(points, lossless=True)), points[[0, 3]])
+    assert np.array_equal(pcgc.decode(pcgc.encode(points, lossless=True)), points[[0, 3]])
 
 
 @pytest.mark.parametrize(
     "points", [np.zeros((4, 2)), np.zeros(3), [[1, 2, 3], [4]], [["a", "b", "c"]], "in.ply"], ids=repr
 )
 def test_what_is_not_a_cloud_is_refused(points):
-    with pytest.raises(InputError, match=r"\(N, 3\)"):
+    with pytest.raises(InputError, match=r"\(N, 3\)|numbers"):
         pcgc.encode(points)
 
 
-@pytest.mark.parametrize("stray", [2**53 + 1, 3.4e38, 1e300])
-@pytest.mark.parametrize("lossless", [False, True])
-def test_coordinates_past_the_limit_are_refused(stray, lossless):
+@pytest.mark.parametrize("stray", [2.0**60, 3e38, 1e300])
+def test_coordinates_past_any_grid_are_kept_as_they_are_or_refused(stray):
+    points = [[0, 0, 0], [1, 0, 0], [2, 0, 0], [stray, 0, 0]]
+    assert pcgc.decode(pcgc.encode(points)).tolist() == points
     with pytest.raises(InputError, match="too far out"):
-        pcgc.encode([[0, 0, 0], [1, 0, 0], [2, 0, 0], [stray, 0, 0]], lossless=lossless)
+        pcgc.encode(points, quality=5)

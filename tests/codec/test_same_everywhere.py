@@ -14,6 +14,7 @@ from support import far_blobs, run_python, sweep
 
 import pcgc
 
+IN_TILES = {"geometry_only": True, "quality": 5, "cube_size": 64}
 ELSEWHERE = """
 import hashlib, json, pathlib, sys
 sys.modules[MISSING] = None
@@ -22,7 +23,7 @@ from numpy.core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 from golden.check import digest_of
 def digest(path):
     if path.suffix == ".npy":
-        return hashlib.sha256(pcgc.encode(numpy.load(path), geometry_only=True, threads=THREADS)).hexdigest()
+        return hashlib.sha256(pcgc.encode(numpy.load(path), **OPTIONS, threads=THREADS)).hexdigest()
     return digest_of(path, threads=THREADS)
 vector = [name for name in __cpu_dispatch__ if __cpu_features__[name]]
 print(json.dumps([[digest(pathlib.Path(path)) for path in sys.argv[1:]], vector]))
@@ -41,12 +42,13 @@ def test_other_libraries_and_instructions_give_the_same_points_and_bytes(tmp_pat
     expected = {path: digest for path, digest in GOLDEN.items() if path.parent.name == "format-1"}
     for name, points in {"dense": far_blobs(), "sparse": sweep()}.items():
         np.save(tmp_path / f"{name}.npy", points)
-        expected[tmp_path / f"{name}.npy"] = hashlib.sha256(pcgc.encode(points, geometry_only=True)).hexdigest()
+        expected[tmp_path / f"{name}.npy"] = hashlib.sha256(pcgc.encode(points, **IN_TILES)).hexdigest()
 
     machine = {"NPY_DISABLE_CPU_FEATURES": " ".join(__cpu_dispatch__)}
     if platform.machine() == "x86_64":
         machine["OPENBLAS_CORETYPE"] = blas_kernel
     program = ELSEWHERE.replace("MISSING", repr(missing)).replace("THREADS", str(threads))
+    program = program.replace("OPTIONS", repr(IN_TILES))
     finished = run_python("-c", program, *expected, cwd=Path(__file__).parents[1], **machine)
     assert finished.returncode == 0, finished.stderr
     assert json.loads(finished.stdout) == [list(expected.values()), []]

@@ -1,14 +1,18 @@
 import os
+import shutil
+from pathlib import Path
 
+import laspy
 import numpy as np
 import pytest
-from support import same_set
+from support import same_set, scan, write_las
 
 import pcgc
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.convert import folders
 from pcgc.convert.folders import decode_folder, encode_folder
 from pcgc.errors import InputError, OutputError
+from pcgc.nets.shipped import DENSE, SPARSE, shipped_path
 
 LOSSLESS = EncodeOptions(lossless=True)
 NAMES = ["a.ply", "day 1/b.xyz", "day 1/deep/c.v2.npy"]
@@ -34,10 +38,55 @@ def source(tmp_path):
 def test_a_tree_is_kept_both_ways(source, tmp_path):
     result = encode_folder(source, tmp_path / "streams", LOSSLESS)
     assert (len(result.done), result.failed, result.ignored) == (3, [], [str(source / "photo.jpg")])
-    assert tree(tmp_path / "streams") == ["a.bin", "day 1/b.bin", "day 1/deep/c.v2.bin"]
+    assert tree(tmp_path / "streams") == [f"{name}.pcgc" for name in NAMES]
     decode_folder(tmp_path / "streams", tmp_path / "back", DecodeOptions(), suffix=".pcd")
     for seed, name in enumerate(NAMES):
         assert same_set(pcgc.read((tmp_path / "back" / name).with_suffix(".pcd")).points, cloud(seed))
+
+
+def test_each_file_gets_its_own_name_format_and_bytes_back(source, tmp_path):
+    write_las(source / "a.LAS", cloud(3))
+    scan(3, 50)[["x", "y", "z", "intensity"]].astype("f4,f4,f4,f4").tofile(source / "000001.bin")
+    (source / "mesh.obj").write_text("v 1 2 3\n")
+    assert not encode_folder(source, tmp_path / "streams", EncodeOptions()).failed
+    assert not decode_folder(tmp_path / "streams", tmp_path / "back", DecodeOptions()).failed
+    names = [*NAMES, "a.LAS", "000001.bin"]
+    assert tree(tmp_path / "back") == sorted([*names, "mesh.ply"])
+    assert [name for name in names if (tmp_path / "back" / name).read_bytes() != (source / name).read_bytes()] == []
+
+
+def test_a_folder_of_old_bin_streams_decodes(tmp_path):
+    (tmp_path / "old").mkdir()
+    shutil.copy(Path(__file__).parents[1] / "golden/format-1/one-small-cube.bin", tmp_path / "old/a.bin")
+    decode_folder(tmp_path / "old", tmp_path / "back", DecodeOptions())
+    assert np.array_equal(pcgc.read(tmp_path / "back/a.ply").points, pcgc.decode(tmp_path / "old/a.bin"))
+
+
+def test_a_rerun_to_laz_counts_as_done_on_any_day(source, tmp_path, monkeypatch):
+    monkeypatch.setattr("pcgc.convert.ledger.user_cache_path", lambda name: source / "photo.jpg" / name)
+    encode_folder(source, tmp_path / "streams", LOSSLESS)
+    runs = [decode_folder(tmp_path / "streams", tmp_path / "back", DecodeOptions(), suffix=".laz") for _ in range(2)]
+    assert (len(runs[0].done), len(runs[1].already_done)) == (3, 3)
+    assert laspy.read(tmp_path / "back/a.laz").header.creation_date is None
+
+
+@pytest.mark.parametrize("own", [True, False], ids=["own model", "shipped models"])
+def test_a_worker_with_other_weights_writes_nothing(source, tmp_path, monkeypatch, own):
+    model = shutil.copy(shipped_path(DENSE), tmp_path / "own.safetensors")
+
+    def on_other_workers(backlog, scheduler):
+        if own:
+            model.unlink()
+            shutil.copy2(shipped_path(SPARSE), model)
+            os.utime(model, (0, 0))
+        else:
+            monkeypatch.setattr(folders, "shipped_hashes", lambda: {b"1234": DENSE})
+        return ((task, task()) for task in backlog)
+
+    monkeypatch.setattr(folders, "run_tasks", on_other_workers)
+    result = encode_folder(source, tmp_path / "out", EncodeOptions(model=model if own else None), scheduler="a mock")
+    assert ["another release or model" in failure["error"] for failure in result.failed] == [True] * 3
+    assert tree(tmp_path / "out") == []
 
 
 def test_a_broken_file_is_named_and_the_rest_finish(source, tmp_path):
@@ -49,7 +98,7 @@ def test_a_broken_file_is_named_and_the_rest_finish(source, tmp_path):
 
 @pytest.mark.parametrize("force", [False, True])
 def test_two_inputs_never_share_an_output(source, tmp_path, force):
-    pcgc.write(source / "A.las", cloud(9))
+    pcgc.write(source / "A.ply", cloud(9))
     result = encode_folder(source, tmp_path / "out", LOSSLESS, force=force)
     assert ["would both become" in failure["error"] for failure in result.failed] == [True, True]
     assert len(tree(tmp_path / "out")) == 2
@@ -84,10 +133,9 @@ def test_an_outdated_output_is_neither_taken_as_done_nor_replaced_unasked(source
     assert len(encode_folder(source, tmp_path / "out", LOSSLESS).failed) == 3
     assert len(encode_folder(source, tmp_path / "out", LOSSLESS, force=True).done) == 3
     pcgc.write(source / "a.ply", cloud(9), force=True)
-    assert ["--force" in failure["error"] for failure in encode_folder(source, tmp_path / "out", LOSSLESS).failed] == [
-        True
-    ]
-    assert same_set(pcgc.decode((tmp_path / "out/a.bin").read_bytes()), cloud(0))
+    (failure,) = encode_folder(source, tmp_path / "out", LOSSLESS).failed
+    assert "--force" in failure["error"]
+    assert same_set(pcgc.decode((tmp_path / "out/a.ply.pcgc").read_bytes()), cloud(0))
 
 
 def test_an_output_folder_inside_the_input_and_looping_links_are_not_walked(source):
@@ -110,11 +158,11 @@ def test_a_pipe_fails_and_does_not_hang(source, tmp_path):
 
 def test_no_input_is_replaced_even_by_force(tmp_path):
     (tmp_path / "in/in").mkdir(parents=True)
-    scan = np.ones((5, 4), "<f4").tobytes()
-    (tmp_path / "in/x.bin").write_bytes(scan)
-    pcgc.write(tmp_path / "in/in/x.ply", cloud(0))
-    assert "is an input" in encode_folder(tmp_path / "in", tmp_path, LOSSLESS, force=True).failed[0]["error"]
-    assert (tmp_path / "in/x.bin").read_bytes() == scan
+    stream = pcgc.encode(cloud(0))
+    (tmp_path / "in/x.bin").write_bytes(stream)
+    (tmp_path / "in/in/x.bin.pcgc").write_bytes(stream)
+    assert "is an input" in decode_folder(tmp_path / "in", tmp_path, DecodeOptions(), force=True).failed[0]["error"]
+    assert (tmp_path / "in/x.bin").read_bytes() == stream
 
 
 def test_unusable_folders_are_refused(source, tmp_path):

@@ -23,7 +23,7 @@ def test_the_default_settings_print_a_table_and_leave_no_files(shapes, weights, 
     heading, original, *settings = finished.stdout.split("\n\n")[0].splitlines()
     assert (finished.exit_code, heading.split()[:3]) == (0, ["setting", "bpp", "accuracy"])
     assert original.startswith("original") and [line.split()[0] for line in settings] == ["pcgc"] * 7
-    assert "loses at most one point" in finished.stdout and set(tmp_path.rglob("*")) == before
+    assert "takes 300 shapes, and this has 1" in finished.stdout and set(tmp_path.rglob("*")) == before
 
 
 def test_the_detector_gives_strict_json(frames, weights):
@@ -31,7 +31,7 @@ def test_the_detector_gives_strict_json(frames, weights):
     result = json.loads(finished.stdout, parse_constant=pytest.fail)
     assert (result["original"]["ap_3d_moderate"], result["items"], result["failed"]) == (0, 2, [])
     coarse, fine = result["decoded"]
-    assert coarse["bpp"] < fine["bpp"] and fine["ap_3d_moderate"] == 0 and result["lowest_rate"] == {"pcgc": coarse}
+    assert coarse["bpp"] < fine["bpp"] and fine["ap_3d_moderate"] == 0 and result["lowest_rate"] == {"pcgc": None}
 
 
 def test_an_unreadable_original_is_named_and_counted(shapes, weights):

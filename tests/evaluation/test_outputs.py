@@ -72,13 +72,14 @@ def test_a_peers_row_covers_every_cloud_whatever_its_grid(classify, shapes, tmp_
     pcgc.write(shapes / "plate/test/dense.ply", blob(12))
     result = classify(tmp_path / "out", qualities=[2], lossless=True, peers=True)
     draco = [row for row in result.decoded if row.codec == "draco"]
-    assert [row.setting for row in draco] == ["q=2 scale=0.25", "q=2 scale=0.5", "lossless"]
+    assert [row.setting.split()[0] for row in draco] == ["scale=0.25", "scale=0.5", "voxel-size=0.001..1"]
     assert draco[0].bpp < draco[1].bpp < draco[2].bpp and list(result.missing_peers) == ["G-PCC"]
     sizes = {}
     for item in read_csv(tmp_path / "out/items.csv"):
         sizes.setdefault((item["codec"], item["setting"]), {})[item["cloud"]] = item["voxel_size"]
-    assert sizes["draco", "q=2 scale=0.25"] == sizes["pcgc", "q=2"] | {"plate/test/dense.ply": "4.0"}
-    assert sizes["draco", "lossless"] == sizes["pcgc", "lossless"]
+    assert sizes["draco", draco[0].setting] == sizes["pcgc", "q=2"] | {"plate/test/dense.ply": "4.0"}
+    assert sizes["draco", draco[2].setting] == sizes["pcgc", draco[2].setting]
+    assert [row.setting for row in result.decoded if row.codec == "laz"] == []  # one cloud is dense
 
 
 def test_a_cluster_gives_the_local_results(shapes, weights, tmp_path):
@@ -88,3 +89,18 @@ def test_a_cluster_gives_the_local_results(shapes, weights, tmp_path):
         remote = pcgc.evaluate("pointnet2", shapes, scheduler=dask.scheduler_address, **options)
     assert remote == pcgc.evaluate("pointnet2", shapes, threads=1, **options)
     assert remote.decoded[0].bpp > 0
+
+
+def test_a_row_is_named_for_its_own_grid_and_is_lossless_only_if_it_is(
+    classify, shapes, tmp_path, monkeypatch, undrawn
+):
+    def names(**options):
+        return [row.name for row in classify(tmp_path / "out", peers=True, limit=2, **options).decoded]
+
+    monkeypatch.setattr(available.shutil, "which", lambda name: None)
+    assert names(bits=[4]) == ["pcgc bits=4", "draco bits=4", "laz bits=4"]
+    assert [name.split("=")[0] for name in names(qualities=[3])] == ["pcgc q", "draco voxel-size", "laz voxel-size"]
+    assert not any("lossless" in name for name in names(lossless=True))
+    for path in shapes.rglob("*.ply"):
+        pcgc.write(path, (pcgc.read(path).points * 100).round(), force=True)
+    assert names(lossless=True) == ["pcgc lossless", "draco lossless", "laz lossless"]

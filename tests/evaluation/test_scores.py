@@ -6,7 +6,7 @@ import trimesh
 
 import pcgc
 from pcgc.errors import InputError, OptionError
-from pcgc.evaluation import bootstrap
+from pcgc.evaluation import bootstrap, rows
 from pcgc.evaluation.benchmark import spread_sample
 from pcgc.evaluation.rows import Row, lowest_rates
 from pcgc.experiments.own_codec import OwnTrial
@@ -22,7 +22,8 @@ def test_a_rate_is_all_real_bits_over_all_points_and_a_row_is_the_setting_asked_
     assert (row.scores["accuracy"], row.agreement, row.change, row.change_interval) == (1, 1, 0, (0, 0))
 
 
-def test_the_score_is_of_the_decoded_points(classify):
+def test_the_score_is_of_the_decoded_points(classify, monkeypatch):
+    monkeypatch.setattr(rows, "LEAST_OBJECTS", 6)
     result = classify(voxel_sizes=[100, 0.1])  # one point is left, which has three equal sides
     broken, harmless = result.decoded
     assert result.original.scores == harmless.scores == {"accuracy": 1, "mean_class_accuracy": 1}
@@ -35,7 +36,7 @@ def test_the_class_mean_weighs_classes_and_agreement_ignores_labels(classify, sh
     (shapes / "plate/test/1.ply").rename(shapes / "long_rod/test/plate.ply")
     result = classify(lossless=True)
     assert result.original.scores == pytest.approx({"accuracy": 5 / 6, "mean_class_accuracy": (2 / 3 + 2) / 3})
-    assert (result.decoded[0].setting, result.decoded[0].agreement) == ("lossless", 1)
+    assert result.decoded[0].agreement == 1
     assert result.original.interval[0] < 5 / 6 and result.decoded[0].change_interval == (0, 0)  # since it is paired
 
 
@@ -101,8 +102,8 @@ def test_a_failure_at_a_setting_leaves_that_setting_without_a_score(classify, mo
     result = classify(bits=[2, 3])
     failed, sound = result.decoded
     assert (failed.error, failed.bpp, set(failed.scores.values())) == ("3 of 6 shapes failed", None, {None})
-    assert [(fault.setting, fault.error) for fault in result.failed] == [("lossless bits=2", "too small")] * 3
-    assert result.lowest_rate == {"pcgc": sound}
+    assert [(fault.setting, fault.error) for fault in result.failed] == [("bits=2", "too small")] * 3
+    assert result.lowest_rate == {"pcgc": None} and sound.change == 0
 
 
 def test_the_interval_is_near_the_binomial_one(monkeypatch):
@@ -112,10 +113,19 @@ def test_the_interval_is_near_the_binomial_one(monkeypatch):
     assert bootstrap.interval_of(samples) == pytest.approx((0.5 - 1.96 / 40, 0.5 + 1.96 / 40), abs=0.006)
 
 
-def test_a_loss_of_exactly_one_point_is_harmless():
-    figures = [("a", 3, 0), ("a", 2, 0.89 - 0.9), ("a", 1, -0.0101), ("b", 1, -0.5), ("c", None, 0)]
-    rows = [Row(codec=codec, setting="", scores={}, bpp=bpp, change=change) for codec, bpp, change in figures]
-    assert lowest_rates(rows) == {"a": rows[1], "b": None}
+def test_a_rate_is_advised_only_if_its_whole_interval_is_harmless():
+    lowest = [("a", 3, 0), ("a", 2, 0.89 - 0.9), ("a", 1, -0.0101), ("b", 1, -0.5), ("c", None, 0)]
+    found = [
+        Row(codec=codec, setting="", scores={}, bpp=bpp, change=0, change_interval=(low, 0.1))
+        for codec, bpp, low in lowest
+    ]
+    assert lowest_rates(found, 300) == {"a": found[1], "b": None}
+
+
+def test_few_frames_advise_nothing_even_if_nothing_changes(detect):
+    result = detect(voxel_sizes=[0.2])
+    assert (result.decoded[0].change_interval, result.lowest_rate) == ((0, 0), {"pcgc": None})
+    assert "one percentage point takes 300 moderate cars, and this has 6" in result.verdicts()["pcgc"]
 
 
 @pytest.mark.parametrize(

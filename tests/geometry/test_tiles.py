@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import blob, same_set
+from support import blob
 
 from pcgc.geometry.tiles import split_by_share, split_into_tiles
 
@@ -8,8 +8,8 @@ VOXELS = blob().astype(np.int64)
 
 
 def assert_whole_cubes(parts, cube_size):
-    assert same_set(np.vstack(parts), VOXELS)
-    cubes = [np.unique(part // cube_size, axis=0) for part in parts]
+    assert np.array_equal(np.sort(np.concatenate(parts)), np.arange(len(VOXELS)))
+    cubes = [np.unique(VOXELS[part] // cube_size, axis=0) for part in parts]
     assert sum(map(len, cubes)) == len(np.unique(np.vstack(cubes), axis=0))
 
 
@@ -17,7 +17,7 @@ def assert_whole_cubes(parts, cube_size):
 def test_tiles_share_out_whole_cubes_within_their_size(cube_size, tile_size):
     tiles = split_into_tiles(VOXELS, cube_size, tile_size)
     assert_whole_cubes(tiles, cube_size)
-    assert all(len(tile) <= tile_size or len(np.unique(tile // cube_size, axis=0)) == 1 for tile in tiles)
+    assert all(len(tile) <= tile_size or len(np.unique(VOXELS[tile] // cube_size, axis=0)) == 1 for tile in tiles)
 
 
 def test_a_share_is_met_with_whole_cubes():

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from pcgc.errors import InputError
+from pcgc.io.arrays import cloud_from_array
 from pcgc.metrics.colour import colour_psnr
+from pcgc.metrics.distortion import compare
 
 LINE = np.array([(x, 0, 0) for x in range(0, 8, 2)], float)
 
@@ -59,3 +61,13 @@ def test_8_bits_that_were_stored_as_floats_score_as_8_bits():
 def test_what_is_no_colour_is_refused(rgb, words):
     with pytest.raises(InputError, match=words):
         colour_psnr(LINE, grey(1, 2, 3, 4), LINE, rgb)
+
+
+def test_compare_finds_the_colours_of_clouds_in_any_type():
+    def cloud(rgb, kind):
+        return cloud_from_array(np.rec.fromarrays([*LINE.T, *rgb.T.astype(kind)], names="x,y,z,red,green,blue"))
+
+    rgb = grey(10, 50, 90, 250)
+    result = compare(cloud(rgb / 255, "f4"), cloud((rgb + 2) * 257, "u2"), normals=np.ones((4, 3)))
+    assert (result.y_psnr, result.a_to_b.y_psnr) == pytest.approx((decibels(2),) * 2)
+    assert compare(cloud(rgb, "u1"), LINE).yuv_psnr is None

@@ -7,6 +7,7 @@ from pcgc.errors import InputError
 from pcgc.report.anchors import Published, anchors_for, read_anchors
 from pcgc.report.curves import Curve
 from pcgc.report.deltas import BEATEN_POINTS, OTHER_NORMALS, bd_rows
+from pcgc.report.groups import Group
 from pcgc.report.inputs import Input
 from pcgc.report.measuring import Facts
 from pcgc.report.rows import CloudResults
@@ -14,16 +15,21 @@ from pcgc.report.rows import CloudResults
 LONGDRESS = "longdress_vox10_1300"
 
 
-def applied(anchors, name=LONGDRESS, points=857_966, peak=1023):
-    facts = Facts(points, 1023, "estimated", None, None)
-    return anchors_for(CloudResults(Input(Path(f"{name}.ply"), name), facts, peak, [], Path(), {}), anchors)
+def applied(anchors, name=LONGDRESS, points=857_966, peak=None, shared_peak=1023):
+    facts = Facts(points, 1023, "estimated", None)
+    cloud = CloudResults(Input(Path(f"{name}.ply"), name), facts, Group("dense", peak or shared_peak))
+    return anchors_for(cloud, anchors, peak)
 
 
-def curve(codec, kind, rates, psnrs=(60, 63, 66, 69)):
+def deltas(curves_by_cloud):
+    return bd_rows(Group("dense", 1023), curves_by_cloud)
+
+
+def curve(codec, role, rates, psnrs=(60, 63, 66, 69)):
     members = [
         Published(codec, "", bpp, psnr, psnr + 3, None, None, "") for bpp, psnr in zip(rates, psnrs, strict=True)
     ]
-    return Curve(codec, kind, members)
+    return Curve(codec, role, members)
 
 
 def test_shipped_points_have_sources_and_hold_only_for_their_cloud_and_peak():
@@ -65,7 +71,7 @@ def test_a_bad_file_is_refused_by_its_fault(tmp_path, content, words):
 
 def test_the_mean_is_over_the_clouds_that_have_a_figure():
     ours = curve("pcgc", "own", [1, 2, 4, 8])
-    rows = bd_rows(
+    rows = deltas(
         {
             "a": [ours, curve("peer", "peer", [2, 4, 8, 16])],
             "b": [ours, curve("peer", "peer", [4, 8, 16, 32, 33], [60, 63, 66, 69, 50])],
@@ -79,11 +85,24 @@ def test_the_mean_is_over_the_clouds_that_have_a_figure():
 
 
 def test_d2_against_published_points_says_that_the_normals_differ():
-    rows = bd_rows({"a": [curve("pcgc", "own", [1, 2, 4, 8]), curve("theirs", "published", [2, 4, 8, 16])]})
+    rows = deltas({"a": [curve("pcgc", "own", [1, 2, 4, 8]), curve("theirs", "published", [2, 4, 8, 16])]})
     assert [OTHER_NORMALS in row.notes for row in rows] == [row.metric == "D2" for row in rows]
     assert {(row.anchor, row.published) for row in rows} == {("theirs (published)", True)}
 
 
 def test_later_models_are_set_against_the_first():
-    rows = bd_rows({"a": [curve("old", "own", [2, 4, 8, 16]), curve("new", "own", [1, 2, 4, 8])]})
+    rows = deltas({"a": [curve("old", "own", [2, 4, 8, 16]), curve("new", "own", [1, 2, 4, 8])]})
     assert {(row.codec, row.anchor, round(row.bd_rate_percent)) for row in rows} == {("new", "old", -50)}
+
+
+def test_published_points_follow_a_cloud_to_its_groups_peak():
+    shipped = read_anchors([], shipped=True)
+    (own, _), (shared, notes) = applied(shipped), applied(shipped, shared_peak=10230)
+    assert ([point.d1_psnr for point in shared], notes) == (pytest.approx([point.d1_psnr + 20 for point in own]), [])
+
+
+def test_colour_has_published_points_of_its_own_at_any_peak():
+    points, notes = applied(read_anchors([], shipped=True, colour=True), peak=30)
+    assert ({point.scope for point in points}, notes) == ({"colour"}, [])
+    assert [point.colour_bpp for point in points if point.lossless] == [10.24]
+    assert ("Unicorn", 1.893, 41.323) in [(point.codec, point.colour_bpp, point.y_psnr) for point in points]

@@ -9,7 +9,9 @@ from support import sweep
 from pcgc.report import run
 from pcgc.report.curves import curves_of
 from pcgc.report.deltas import bd_rows
+from pcgc.report.groups import Group
 
+GROUP = Group("sparse", 1)
 LOSSY = [0.2, 0.1, 0.05, 0.02]
 
 
@@ -21,7 +23,7 @@ def curves(measure, tmc3, monkeypatch):
         found = []
         monkeypatch.setattr(run, "write_outputs", lambda _, clouds, *rest: (found.extend(clouds), []))
         rows = measure(path, tmc3=tmc3, **options).rows
-        return rows, {curve.codec: curve for curve in curves_of(found[0], [])}
+        return rows, {curve.codec: curve for curve in curves_of(found[0].measured)}
 
     return made
 
@@ -37,7 +39,7 @@ def test_lossless_on_float32_millimetres_is_exact_for_every_codec(curves, millim
     rows, by_codec = curves(millimetres, lossless=True)
     assert [(row.setting, row.lossless, row.d1_psnr, row.d2_psnr) for row in rows] == [
         ("lossless", True, math.inf, math.inf)
-    ] * 3
+    ] * 4
     assert [(curve.points("D1"), curve.lossless_bpp) for curve in by_codec.values()] == [([], row.bpp) for row in rows]
 
 
@@ -45,14 +47,14 @@ def test_grids_that_lose_nothing_change_no_bd_figure(curves, millimetres):
     _, lossy = curves(millimetres, voxel_sizes=LOSSY)
     rows, widened = curves(millimetres, voxel_sizes=[*LOSSY, 0.001, 0.0005])
     assert sum(row.lossless for row in rows) >= 4
-    figures = bd_rows({"a": list(lossy.values())})
-    assert figures == bd_rows({"a": list(widened.values())})
+    figures = bd_rows(GROUP, {"a": list(lossy.values())})
+    assert figures == bd_rows(GROUP, {"a": list(widened.values())})
     assert all(row.bd_rate_percent is not None for row in figures)
 
 
 def test_the_grid_that_stands_in_for_lossless_is_on_no_curve(curves, tmp_path):
     np.save(tmp_path / "room.npy", sweep(3, 100))
     rows, by_codec = curves(tmp_path / "room.npy", qualities=[3], lossless=True)
-    assert [row.lossless for row in rows] == [False, True] * 3
+    assert [row.lossless for row in rows] == [False, True] * 4
     assert all(row.d1_psnr < math.inf for row in rows)
-    assert [len(curve.points("D1")) for curve in by_codec.values()] == [1, 1, 1]
+    assert [len(curve.points("D1")) for curve in by_codec.values()] == [1] * 4

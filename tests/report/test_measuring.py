@@ -36,7 +36,7 @@ def test_a_row_is_what_encode_decode_info_and_compare_give(measure, read_csv, tm
     [
         ({}, [*(f"q={quality}" for quality in range(1, 10)), "lossless"]),
         ({"qualities": [3, 1, 3]}, ["q=1", "q=3"]),
-        ({"voxel_sizes": [0.1, 2]}, ["lossless voxel-size=2", "lossless voxel-size=0.1"]),
+        ({"voxel_sizes": [0.1, 2]}, ["voxel-size=2", "voxel-size=0.1"]),
         ({"voxel_sizes": [2], "qualities": [4]}, ["q=4 voxel-size=2"]),
         ({"max_errors": [0.5]}, ["max-error=0.5"]),
         ({"max_errors": [0.5], "lossless": True}, ["lossless", "max-error=0.5"]),
@@ -131,6 +131,13 @@ def test_two_runs_do_not_share_a_folder(measure, scatter, tmp_path):
         ({"lossless": "no"}, OptionError),
         ({"geographic": "yes"}, OptionError),
         ({"threads": 0}, OptionError),
+        ({"rate_axis": "cubic"}, OptionError),
+        ({"name": "Mine"}, OptionError),
+        ({"name": "pcgc", "decoded": ["theirs"]}, OptionError),
+        ({"streams": ["theirs"]}, OptionError),
+        ({"decoded": ["absent"]}, InputError),
+        ({"gpcc_configs": ["a.cfg"]}, OptionError),
+        ({"colour": True, "max_errors": [1]}, OptionError),
         ({"quality": 5}, OptionError),
         ({"tmc3": "absent/tmc3"}, OptionError),
         ({"models": ["absent.safetensors"]}, ModelError),
@@ -162,7 +169,7 @@ def test_a_geographic_cloud_is_coded_and_measured_in_metres(measure, tmc3, tmp_p
     assert "--geographic" in refused.error
     for name, options in (("named.csv", {}), ("bare.npy", {"geographic": True})):
         rows = measure(tmp_path / name, voxel_sizes=[0.1], tmc3=tmc3, **options).rows
-        assert [row.setting for row in rows] == ["lossless voxel-size=0.1"] * 3
+        assert [row.setting for row in rows] == ["voxel-size=0.1"] * 4
         assert all(0.05 < row.hausdorff <= 0.1 * math.sqrt(3) / 2 for row in rows)
         assert rows[0].peak == pytest.approx(np.ptp(sweep(3, 100), axis=0).max(), rel=1e-3)
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -13,6 +14,7 @@ from pcgc.cli.main import commands
 from playwright.sync_api import sync_playwright
 from support import run_python, sweep
 
+import pcgc
 from pcgc.experiments.escaping import slug
 from pcgc.runtime.text import printable
 
@@ -46,7 +48,7 @@ def test_the_terminal_gets_a_table_and_one_line_for_the_fault(made):
     assert made.finished.returncode == 1
     (complaint,) = made.finished.stderr.splitlines()
     assert complaint.startswith("pcgc: error: cannot read in/cut\\x1b[31m")
-    for words in ("pcgc q=5", "pcgc against draco", "peak", "estimated", "no tmc3", "index.html"):
+    for words in ("pcgc q=5", "pcgc against Draco", "peak", "estimated", "no tmc3", "index.html"):
         assert words in made.finished.stdout
 
 
@@ -62,10 +64,30 @@ def test_names_stay_text_in_the_tables(made, read_csv):
     assert "other normals" in latex and "PCHIP" in latex
 
 
-def test_each_plot_is_an_svg_and_a_pdf_with_the_name_as_text(made):
+def test_the_latex_is_one_plain_table_with_a_label(made):
+    lines = [line for line in (made.out / "bd.tex").read_text("utf-8").splitlines() if line[0] != "%"]
+    assert set(re.findall(r"\\begin\{(.*?)\}", "".join(lines))) == {"table*", "tabular"} and r"\label{tab:bd}" in lines
+    (draco,) = (line.split(" & ") for line in lines if "Draco" in line)
+    assert [bool(re.match(r"\$[-+][\d.]+\$", cell)) for cell in draco] == [False] * 2 + [True] * 4
+
+
+def test_the_page_and_the_files_say_how_the_figures_were_made(made, read_csv):
+    rows = read_csv(made.out / "results.csv")
+    first, draco = rows[0], next(row for row in rows if row["codec"] == "draco")
+    assert first["version"].startswith(f"pcgc {pcgc.__version__}, ") and draco["version"].startswith("DracoPy ")
+    assert first["flags"] == "'--quality=1 --geometry-only" and "compression_level=10" in draco["flags"]
+    for name in ("index.html", "bd.md", "bd.tex", f"plots/{slug(NAME)}-d2.svg"):
+        text = (made.out / name).read_text("utf-8")
+        for words in (first["version"], draco["version"], f"peak {float(first['peak']):.10g}", "normals estimated"):
+            assert words in text
+    assert {(row["peak"], row["normals"]) for row in read_csv(made.out / "bd.csv")} == {(first["peak"], "estimated")}
+
+
+def test_each_plot_is_an_svg_and_a_pdf_without_a_title(made):
     for plot in ("d1", "d2", "bytes", "time"):
         path = made.out / "plots" / f"{slug(NAME)}-{plot}.svg"
-        assert NAME in ElementTree.parse(path).getroot().itertext()
+        root = ElementTree.parse(path).getroot()
+        assert NAME in "".join(root.itertext()) and NAME not in [text.text for text in root.iterfind(".//{*}text")]
         assert path.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
 
 

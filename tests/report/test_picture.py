@@ -1,3 +1,4 @@
+import json
 import re
 
 import numpy as np
@@ -66,3 +67,17 @@ def test_compare_measures_and_draws_degrees_in_metres(tmp_path, monkeypatch):
     with Image.open("error.png") as image:
         coloured = np.asarray(image.convert("RGB").convert("HSV"))[: image.height * 3 // 4, :, 1] > 60
     assert coloured.any(axis=1).sum() > coloured.any(axis=0).sum() / 2  # a ball, which in degrees is a needle
+
+
+def test_compare_gives_both_directions_and_shows_true_colours_beside_the_error(paint, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paint(tmp_path / "a.ply", sheet(0), np.tile([200, 0, 200], (1600, 1)))
+    paint(tmp_path / "b.ply", sheet(0)[:-40], np.tile([0, 200, 0], (1560, 1)))
+    shown = CliRunner().invoke(commands, ["compare", "a.ply", "b.ply", "--picture=both.png"]).stdout
+    assert re.search(r"Hausdorff +1; A to B 1, B to A 0\n", shown) and re.search(r"YUV PSNR .* \(6:1:1\)", shown)
+    result = json.loads(CliRunner().invoke(commands, ["compare", "a.ply", "b.ply", "--json"]).stdout)
+    assert (result["a_to_b"]["d1_mse"], result["b_to_a"]["d1_psnr"]) == (1 / 40, None)
+    assert result["y_psnr"] == pytest.approx(20 * np.log10(255 / (200 * (0.7152 - 0.2126 - 0.0722))))
+    with Image.open("both.png") as image:
+        left, middle, _ = np.array_split(np.asarray(image.convert("RGB")), 3, axis=1)
+    assert (left == (200, 0, 200)).all(axis=2).mean() > 0.4 and (middle == (0, 200, 0)).all(axis=2).mean() > 0.4

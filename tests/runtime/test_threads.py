@@ -2,10 +2,11 @@ import os
 import threading
 from concurrent.futures import CancelledError
 
+import numpy  # noqa: F401  # it loads BLAS
 import pykdtree.kdtree  # noqa: F401  # it loads OpenMP
 import pytest
 from support import run_python
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from pcgc.runtime.threads import Workers
 
@@ -24,10 +25,35 @@ def test_libraries_keep_to_one_thread_on_every_worker():
         return {library["num_threads"] for library in threadpool_info()}
 
     with Workers(2) as workers:
-        assert [workers.meanwhile(limits)(), *workers.each_job(limits, [0, 1])] == [{1}] * 3
+        assert [workers.meanwhile(limits)(), *workers.each_job(limits, [0, 1], 2)] == [{1}] * 3
 
 
-def test_a_fault_in_one_job_stops_the_workers_of_another():
+def test_overlapping_calls_leave_the_hosts_blas_threads_as_they_were():
+    def blas_threads():
+        return [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
+
+    with threadpool_limits(2, user_api="blas"), threadpool_limits(None):  # the second restores OpenMP's
+        before, first, second = blas_threads(), Workers(1).__enter__(), Workers(1).__enter__()
+        first.__exit__()
+        assert set(blas_threads()) == {1}
+        second.__exit__()
+        assert blas_threads() == before and 2 in before
+
+
+def test_jobs_are_drawn_only_as_there_is_room():
+    drawn = []
+    with Workers(2) as workers:
+        jobs = (drawn.append(number) or number for number in range(50))
+        ahead = [len(drawn) - number for number in workers.each_job(int, jobs, 50, light=True)]
+    assert len(ahead) == 50 and max(ahead) <= 4
+
+
+@pytest.mark.parametrize(
+    "share_out",
+    [Workers.each_piece, lambda workers, work, items: all(workers.each_job(work, items, len(items)))],
+    ids=["pieces", "jobs"],
+)
+def test_a_fault_in_one_job_stops_the_workers_of_another(share_out):
     begun, outcome = threading.Event(), []
 
     def job(number):
@@ -35,11 +61,11 @@ def test_a_fault_in_one_job_stops_the_workers_of_another():
             begun.wait()
             raise KeyboardInterrupt
         with Workers(1) as inner, pytest.raises(CancelledError):
-            inner.each_piece(lambda _: begun.set(), range(10**9))
+            share_out(inner, lambda _: begun.set() or True, range(10**9))
         outcome.append("stopped")
 
     with pytest.raises(KeyboardInterrupt), Workers(2) as workers:
-        list(workers.each_job(job, [0, 1]))
+        list(workers.each_job(job, [0, 1], 2))
     assert outcome == ["stopped"]
 
 

@@ -8,15 +8,21 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pcgc.errors import MissingExtraError, OptionError
-from pcgc.experiments.peers.draco import DracoTrial
-from pcgc.experiments.peers.gpcc import GpccTrial
-from pcgc.experiments.trials import Trial
+from pcgc.experiments.peers import draco, laz
+from pcgc.experiments.peers.gpcc import LOSSLESS_QP, GpccTrial
+from pcgc.experiments.peers.gpcc_predictive import PredictiveTrial
+from pcgc.experiments.peers.tmc3 import PROGRAM
+from pcgc.experiments.store import file_digest
+from pcgc.experiments.traits import Traits
+from pcgc.experiments.trials import LOSSLESS, Trial
 from pcgc.geometry.grid import Grid
 from pcgc.runtime.atomic import PathLike
 
-LOSSLESS = "lossless"  # the setting that keeps every voxel
+# G-PCC's are those of the common test conditions.
 OCTREE_SCALES = (0.125, 0.25, 0.5, 0.75, 0.875, 0.9375)
 TRISOUP_NODES = (5, 4, 3, 2)
+RAHT_QPS = (51, 46, 40, 34, 28, 22)
+TRISOUP_QPS = (40, 34, 28, 22)  # one for each node
 DRACO_SCALES = (0.125, 0.25, 0.5, 0.75)  # a coarser grid is its only lossy tool
 
 
@@ -24,15 +30,27 @@ DRACO_SCALES = (0.125, 0.25, 0.5, 0.75)  # a coarser grid is its only lossy tool
 class Peers:
     tmc3: Path | None = None
     draco: bool = False
+    laz: bool = False
     missing: dict[str, str] = field(default_factory=dict)  # each with its remedy
     octree_scales: Sequence[float] = OCTREE_SCALES
     trisoup_nodes: Sequence[int] = TRISOUP_NODES
     draco_scales: Sequence[float] = DRACO_SCALES
 
-    def lossless_on(self, grid: Grid) -> list[Trial]:
+    def tools(self) -> dict[str, object]:
+        """By program."""
+        tools: dict[str, object] = {PROGRAM: file_digest(self.tmc3)} if self.tmc3 else {}
+        return tools | {peer.NAME: peer.release() for peer, runs in ((draco, self.draco), (laz, self.laz)) if runs}
+
+    def lossless_on(self, grid: Grid, traits: Traits) -> list[Trial]:
         """For a stream that keeps every voxel of `grid`."""
         trials: list[Trial] = [GpccTrial(LOSSLESS, grid, self.tmc3)] if self.tmc3 else []
-        return [*trials, DracoTrial(LOSSLESS, grid)] if self.draco else trials
+        if self.tmc3 and traits.is_sweep and grid.pitch[0] == grid.pitch[1]:
+            trials.append(PredictiveTrial(LOSSLESS, grid, self.tmc3))
+        if self.draco:
+            trials.append(draco.DracoTrial(LOSSLESS, grid))
+        if self.laz and traits.is_sparse_on(grid):
+            trials.append(laz.LazTrial(LOSSLESS, grid))
+        return trials
 
     def lossy_on(self, grid: Grid) -> list[Trial]:
         """For a stream of the autoencoder, which began with the voxels of `grid`."""
@@ -41,15 +59,32 @@ class Peers:
             trials += [GpccTrial(f"scale={scale}", grid, self.tmc3, scale=scale) for scale in self.octree_scales]
             trials += [GpccTrial(f"node={node}", grid, self.tmc3, node=node) for node in self.trisoup_nodes]
         if self.draco:
-            trials += [DracoTrial(f"scale={scale}", grid.scaled(scale)) for scale in self.draco_scales]
+            trials += [draco.DracoTrial(f"scale={scale}", grid.scaled(scale)) for scale in self.draco_scales]
         return trials
 
+    def colour_on(self, grid: Grid, *, lossless: bool) -> list[Trial]:
+        """For a stream with colours that keeps every voxel of `grid`."""
+        settings = {LOSSLESS: LOSSLESS_QP} if lossless else {f"qp={qp}": qp for qp in RAHT_QPS}
+        return [GpccTrial(setting, grid, self.tmc3, qp=qp) for setting, qp in settings.items() if self.tmc3]
 
-def find_peers(tmc3: PathLike | None) -> Peers:
+    def lossy_with_colour_on(self, grid: Grid) -> list[Trial]:
+        """For a stream of the autoencoder with colours."""
+        pairs = zip(TRISOUP_NODES, TRISOUP_QPS, strict=True)
+        return [GpccTrial(f"node={n} qp={qp}", grid, self.tmc3, node=n, qp=qp) for n, qp in pairs if self.tmc3]
+
+
+def find_peers(tmc3: PathLike | None, *, colour: bool = False) -> Peers:
+    """G-PCC is the only peer for colour."""
     program = shutil.which(tmc3 or "tmc3") or (tmc3 and shutil.which(Path(tmc3).absolute()))
     if tmc3 and not program:
         raise OptionError(f"--tmc3 {os.fspath(tmc3)} is not an executable file")
-    draco = find_spec("DracoPy") is not None
-    missing = {} if program else {"G-PCC": "there is no tmc3 on PATH; name one with --tmc3"}
-    missing |= {} if draco else {"Draco": str(MissingExtraError("it", "draco"))}
-    return Peers(Path(program).absolute() if program else None, draco, missing)
+    has_draco = find_spec("DracoPy") is not None
+    remedy = "there is no tmc3 on PATH; build it from github.com/MPEGGroup/mpeg-pcc-tmc13, and name it with --tmc3"
+    missing = {} if program else {"G-PCC": remedy}
+    missing |= {} if has_draco or colour else {"Draco": str(MissingExtraError("it", "draco"))}
+    return Peers(Path(program).absolute() if program else None, has_draco and not colour, not colour, missing)
+
+
+def peer_setting(setting: str, grid_words: str) -> str:
+    """Keeping every voxel is lossless only on the cloud's own grid."""
+    return grid_words if grid_words and setting == LOSSLESS else f"{setting} {grid_words}".strip()

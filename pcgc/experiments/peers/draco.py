@@ -16,14 +16,15 @@ NAME = "draco"
 COMPRESSION_LEVEL = 10
 
 
+def release() -> str:
+    return f"DracoPy {version('DracoPy')}"
+
+
 @dataclass(frozen=True)
 class DracoTrial:
     setting: str
     grid: Grid
-    codec = NAME
-
-    def tool(self) -> object:
-        return NAME, version("DracoPy")
+    codec = program = NAME
 
     def parameters(self) -> object:
         return COMPRESSION_LEVEL, self.grid
@@ -36,13 +37,21 @@ class DracoTrial:
         bits = max(int((source.voxels - corner).max()).bit_length(), 1)
         # DracoPy 2.2 garbles a cloud of integers. Floats with a quantiser step of exactly 1 cost 14 bytes more.
         settings = {
+            "compression_level": COMPRESSION_LEVEL,
             "quantization_bits": bits,
             "quantization_range": 2**bits - 1,
             "quantization_origin": corner.tolist(),
         }
         floats = source.voxels.astype(np.float32)
-        size, encode_seconds = timed(
-            lambda: file.write_bytes(DracoPy.encode(floats, compression_level=COMPRESSION_LEVEL, **settings))
-        )
+        size, encode_seconds = timed(lambda: file.write_bytes(DracoPy.encode(floats, **settings)))
         decoded, decode_seconds = timed(lambda: DracoPy.decode(file.read_bytes()).points)
-        return RoundTrip(source.positions(decoded), size, encode_seconds, decode_seconds, self.grid, keeps_voxels=True)
+        return RoundTrip(
+            points=source.positions(decoded),
+            size=size,
+            encode_seconds=encode_seconds,
+            decode_seconds=decode_seconds,
+            grid=self.grid,
+            keeps_voxels=True,
+            version=release(),
+            flags=" ".join(f"{name}={value}" for name, value in settings.items()),
+        )

@@ -1,25 +1,20 @@
-"""G-PCC's octree and trisoup, through MPEG's `tmc3`, under the common test conditions for geometry."""
+"""G-PCC's octree and trisoup, with or without colour, under the common test conditions."""
 
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from pcgc import io
-from pcgc.errors import InputError
-from pcgc.experiments.peers.voxels import PeerError, peer_voxels
-from pcgc.experiments.store import file_digest
-from pcgc.experiments.trials import RoundTrip, timed
-from pcgc.geometry.grid import Grid
+from pcgc.cloud import Cloud
+from pcgc.codec.statistics import Statistics
+from pcgc.experiments.peers.tmc3 import Tmc3Trial
+from pcgc.experiments.peers.voxels import peer_voxels
+from pcgc.experiments.trials import RoundTrip
 
 OCTREE, TRISOUP = "gpcc-octree", "gpcc-trisoup"
+RAHT, PREDLIFT, TRISOUP_RAHT = "gpcc-raht", "gpcc-predlift", "gpcc-trisoup-raht"
+LOSSLESS_QP = 4  # a step of 1
 
 # Without these flags tmc3 needs up to 2.7 times the bits.
-_COMMON = {
-    "disableAttributeCoding": 1,
-    "neighbourAvailBoundaryLog2": 8,
-    "intra_pred_max_node_size_log2": 6,
-    "planarModeIdcmUse": 0,
-}
+_COMMON = {"neighbourAvailBoundaryLog2": 8, "intra_pred_max_node_size_log2": 6, "planarModeIdcmUse": 0}
 _OCTREE = {"trisoupNodeSizeLog2": 0, "maxNumQtBtBeforeOt": 4, "minQtbtSizeLog2": 0}
 _LOSSLESS = {"mergeDuplicatedPoints": 0, "positionQuantizationScale": 1, "inferredDirectCodingMode": 1}
 _TRISOUP = {
@@ -32,62 +27,53 @@ _TRISOUP = {
     "trisoupFineRayTracingEnabled": 0,
     "trisoupImprovedEncoderEnabled": 1,
 }
+_PREDLIFT = {
+    "transformType": 1,
+    "numberOfNearestNeighborsInPrediction": 3,
+    "levelOfDetailCount": 12,
+    "intraLodPredictionSkipLayers": 0,
+    "interComponentPredictionEnabled": 0,
+    "adaptivePredictionThreshold": 64,
+    "qpChromaOffset": 0,
+    "colourMatrix": 8,  # YCgCo-R, which is reversible
+}
 
 
 @dataclass(frozen=True)
-class GpccTrial:
-    """Lossless on the grid, unless it has an octree's `scale` or a trisoup's `node`."""
+class GpccTrial(Tmc3Trial):
+    """Lossless on the grid, unless it has an octree's `scale` or a trisoup's `node`. With a `qp`, it codes colour."""
 
-    setting: str
-    grid: Grid
-    tmc3: Path
     scale: float = 1
     node: int = 0  # log2 of the width of a trisoup node
+    qp: int = 0
 
     @property
     def codec(self) -> str:
-        return TRISOUP if self.node else OCTREE
-
-    def tool(self) -> object:
-        return file_digest(self.tmc3)
+        if not self.qp:
+            return TRISOUP if self.node else OCTREE
+        return TRISOUP_RAHT if self.node else PREDLIFT if self.qp == LOSSLESS_QP else RAHT
 
     def parameters(self) -> object:
-        return self._flags(), self.grid
+        return self._geometry_flags(), self._colour_flags(), self.grid
 
-    def run(self, cloud: io.Cloud, folder: Path) -> RoundTrip:
-        source = peer_voxels(cloud, self.grid)
-        io.write(folder / "in.ply", source.voxels)  # as `property float`, the only type that tmc3 reads rightly
-        flags = {**self._flags(), "planarEnabled": int(not source.is_dense)}
-        _, encode_seconds = timed(lambda: self._call(folder, mode=0, **flags, uncompressedDataPath="in.ply"))
-        (folder / "in.ply").unlink()
-        _, decode_seconds = timed(
-            lambda: self._call(folder, mode=1, reconstructedDataPath="out.ply", outputBinaryPly=1)
-        )
-        try:
-            decoded = io.read(folder / "out.ply").points  # not whole at some scales, and measured as it is
-        except InputError:
-            raise PeerError(f"{self.tmc3} wrote no readable cloud") from None
-        size, keeps_voxels = (folder / "stream.bin").stat().st_size, self.scale == 1 and not self.node
-        return RoundTrip(source.positions(decoded), size, encode_seconds, decode_seconds, self.grid, keeps_voxels)
+    def run(self, cloud: Cloud, folder: Path) -> RoundTrip:
+        planar = int(not Statistics(cloud).is_dense(self.grid))
+        flags = {**_COMMON, "planarEnabled": planar, **self._geometry_flags(), **self._colour_flags()}
+        source = peer_voxels(cloud, self.grid, coloured=bool(self.qp))
+        return self._round_trip(source, folder, flags.items(), keeps_voxels=self.scale == 1 and not self.node)
 
-    def _flags(self) -> dict[str, float]:
+    def _geometry_flags(self) -> dict[str, object]:
         if self.node:
             refined = int(self.node > 2)
             refinements = {"trisoupCentroidResidualEnabled": refined, "trisoupFaceVertexEnabled": refined}
-            return {**_COMMON, **_TRISOUP, "trisoupNodeSizeLog2": self.node, **refinements}
+            return {**_TRISOUP, "trisoupNodeSizeLog2": self.node, **refinements}
         if self.scale == 1:
-            return {**_COMMON, **_OCTREE, **_LOSSLESS}
-        return {**_COMMON, **_OCTREE, "mergeDuplicatedPoints": 1, "positionQuantizationScale": self.scale}
+            return {**_OCTREE, **_LOSSLESS}
+        return {**_OCTREE, "mergeDuplicatedPoints": 1, "positionQuantizationScale": self.scale}
 
-    def _call(self, folder: Path, **flags: object) -> None:
-        command = [str(self.tmc3), *(f"--{name}={value}" for name, value in flags.items())]
-        finished = subprocess.run(
-            [*command, "--compressedStreamPath=stream.bin"],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-        )
-        if finished.returncode:
-            last_words = (finished.stderr.strip() or finished.stdout.strip() or "no message").splitlines()[-1]
-            raise PeerError(f"{self.tmc3} ended with status {finished.returncode}: {last_words}")
+    def _colour_flags(self) -> dict[str, object]:
+        if not self.qp:
+            return {"disableAttributeCoding": 1}
+        raht = {"transformType": 0, "rahtPredictionSearchRange": 50_000, "qpChromaOffset": -2 if self.node else -1}
+        transform = _PREDLIFT if self.codec == PREDLIFT else raht
+        return {"convertPlyColourspace": 1, **transform, "qp": self.qp, "bitdepth": 8, "attribute": "color"}

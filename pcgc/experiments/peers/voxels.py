@@ -6,12 +6,13 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints
 from pcgc.cloud import Cloud
-from pcgc.codec.statistics import Statistics
 from pcgc.errors import PcgcError
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
+from pcgc.metrics.colour import merged_colours
+from pcgc.metrics.inputs import point_colours
 
-MOST_BITS = 23  # both peers take float32, and Draco adds a half before it rounds
+FLOAT32_BITS = 23  # tmc3 and Draco take float32, and Draco adds a half before it rounds
 
 
 class PeerError(PcgcError):
@@ -22,22 +23,29 @@ class PeerError(PcgcError):
 class PeerVoxels:
     """The grid and the origin are not in a peer's file, so its size is a few bytes too kind."""
 
-    voxels: Ints  # distinct, from 0 to below 2^MOST_BITS
+    voxels: Ints  # distinct, in the file's order, which LAZ predicts from
     origin: Ints
     grid: Grid
-    is_dense: bool
+    colours: Ints | None  # uint8
 
-    def positions(self, decoded: Floats) -> Floats:
+    def positions(self, decoded: Floats | Ints) -> Floats:
         return self.grid.positions(decoded.astype(np.float64) + self.origin)
 
 
-def peer_voxels(cloud: Cloud, grid: Grid) -> PeerVoxels:
-    statistics = Statistics(cloud)
-    voxels = statistics.voxelised(grid).voxels
+def peer_voxels(
+    cloud: Cloud, grid: Grid, *, bits: int = FLOAT32_BITS, signed: bool = False, coloured: bool = False
+) -> PeerVoxels:
+    """Voxels below 2^bits, of which none is negative unless `signed`."""
+    voxels = grid.voxelise(cloud.points)[0]
+    order, starts = morton.ordering(voxels)
+    by_row = np.argsort(order[starts])
+    voxels, colours = voxels[order[starts][by_row]], None
+    if coloured and (rgb := point_colours(cloud)) is not None:
+        colours = np.rint(merged_colours(rgb[order], np.cumsum(starts) - 1)[by_row]).astype(np.uint8)
     # Where it can stay, it does: G-PCC's lossy results depend on the origin, and published ones are for the file's.
-    fits = voxels.min() >= 0 and voxels.max() < 2**MOST_BITS
+    fits = (signed or voxels.min() >= 0) and abs(voxels).max() < 2**bits
     origin = np.zeros(3, np.int64) if fits else morton.lowest(voxels)
     voxels = voxels - origin
-    if voxels.max() >= 2**MOST_BITS:
-        raise PeerError(f"the cloud is {voxels.max() + 1:,} voxels wide, and this codec's input holds 2^{MOST_BITS}")
-    return PeerVoxels(voxels, origin, grid, statistics.is_dense(grid))
+    if voxels.max() >= 2**bits:
+        raise PeerError(f"the cloud is {voxels.max() + 1:,} voxels wide, and this codec's input holds 2^{bits}")
+    return PeerVoxels(voxels, origin, grid, colours)

@@ -14,9 +14,8 @@ _NUMBER_LIKE = re.compile(r"[-+−]?[\d.,'\s]*\d[\d.,'\s]*([eE][-+]?\d+)?")
 def delimiter_of(line: str) -> str | None:
     """Return the character between a line's cells, or None for runs of white space."""
     line = _QUOTED.sub("0", line) if without_comment(line).strip() else ""
-    before_comment = without_comment(line)
-    if sum(map(is_numeric, re.split(r"[\s,;|]", before_comment))) >= 2:  # or else the "#" is in a label: peg #1,2,3,4
-        line = before_comment
+    if not _numbers_in(without_comment(line)) < 2 < _numbers_in(line):  # or else the "#" is in a label: peg #1,2,3,4
+        line = without_comment(line)
     # Commas come last because they may be decimal marks.
     for delimiter in ";|":
         if line.count(delimiter) >= 2:
@@ -60,3 +59,7 @@ def split(line: str, delimiter: str | None, *, strict: bool = False) -> list[str
 def is_numeric(cell: str) -> bool:
     """Whether a cell is meant as a number, even if it is spelled in a way that will be refused."""
     return bool(cell) and (parse_number(cell) is not None or _NUMBER_LIKE.fullmatch(cell) is not None)
+
+
+def _numbers_in(text: str) -> int:
+    return sum(map(is_numeric, re.split(r"[\s,;|]", text)))
