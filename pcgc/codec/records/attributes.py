@@ -9,7 +9,6 @@ from pcgc.codec.records.symbols import Coder, code_quickly
 from pcgc.runtime.jit import kernel
 
 GUIDES = 3
-PLAIN, PULSES, INTERVALS = range(3)  # what a plane holds
 SAME_SCALE = 4  # the shift of a guide whose differences are as large as the plane's
 
 
@@ -49,19 +48,16 @@ def code_attribute(
     around: Surroundings,
     guides: tuple[Plane, Plane, Plane],
     shifts: tuple[int, int, int],
-    style: int,
+    intervals: bool,
 ) -> None:
     earlier, relatives, squares, pulses, lasers, heights, errors = around
     first, second, third = guides
-    model.exact = style == INTERVALS
     for index in range(1, len(plane)):
         nearest, last = relatives[index, 0], earlier[index]
         anchor, pulse = plane[nearest], pulses[index]
         pair = hashed(anchor, plane[relatives[index, 1]])
         pattern = hashed(hashed(pair, plane[relatives[index, 2]]), plane[last])
-        if style == PULSES:
-            gate = anchor
-        elif style == INTERVALS and pulse & 15 > 1:
+        if intervals and pulse & 15 > 1:  # a later return has its pulse's time
             gate = pulse
         else:
             gate = hashed(pattern, hashed(first[index] - first[nearest], pulse))

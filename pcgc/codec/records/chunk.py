@@ -7,7 +7,6 @@ import numpy as np
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import dtype_of
 from pcgc.codec.records import relatives, trials
-from pcgc.codec.records.attributes import PULSES
 from pcgc.codec.records.channel import Channel
 from pcgc.codec.records.columns import Column, ColumnCoder
 from pcgc.codec.records.parts import Part, Parts, code_parts, section_order
@@ -107,16 +106,11 @@ def _code_route(columns: ColumnCoder, axes: list[Column], time: Column | None, w
 
 
 def _code_returns(columns: ColumnCoder, parts: Parts) -> None:
-    """The return's number and the number of returns, as one value."""
     if not parts.returns:
         return
-    pulses = columns.pulses if columns.channel.writing else np.zeros_like(columns.zeros)
-    span = columns.channel.number(int(pulses.max()), 255)
-    columns.pulses = columns.zeros
-    columns.code(parts.returns[0].section, pulses, span, guided=False, style=PULSES)
-    columns.pulses = pulses
+    columns.code_pulses(parts.returns[0].section)
     if not columns.channel.writing:
-        for part, values in zip(parts.returns, (pulses[1:] & 15, pulses[1:] >> 4), strict=True):
+        for part, values in zip(parts.returns, (columns.pulses[1:] & 15, columns.pulses[1:] >> 4), strict=True):
             part.view(columns.records)[...] = values
 
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from pcgc.arrays import Records
 from pcgc.codec.records import attributes, guides
-from pcgc.codec.records.attributes import GUIDES, INTERVALS, PLAIN, SAME_SCALE, Surroundings
+from pcgc.codec.records.attributes import GUIDES, SAME_SCALE, Surroundings
 from pcgc.codec.records.channel import Channel
+from pcgc.codec.records.discrete import code_discrete
 from pcgc.codec.records.forms import Bits, Form, Kind, code_form, to_numbers
 from pcgc.codec.records.model import Links, Plane, new_models
 from pcgc.codec.records.packing import Packing, code_packing, pack, previous
@@ -22,6 +23,7 @@ from pcgc.codec.records.symbols import code_runs
 
 _REMEMBERED = 16  # planes that may guide a later one
 _DEEPEST_REST = 2  # the rest of decimals may be too wide for one plane
+_SAMPLE, _FEW = 4096, 16
 _RUN, _QUICK_RUN = 256, 24  # records: a plane whose runs are this long on average is coded as runs
 
 
@@ -82,10 +84,10 @@ class ColumnCoder:
         span: int,
         *,
         guided: bool = True,
-        style: int = PLAIN,
+        discrete: bool = False,
         chain: Links | None = None,
     ) -> None:
-        """`chain` gives each record's earlier one, if that is not the usual one."""
+        """`chain` gives each record's earlier one, if the plane holds intervals of time."""
         if not span:
             return
         channel, model = self.channel, new_models([span], section)[0]
@@ -93,6 +95,8 @@ class ColumnCoder:
         changes = np.count_nonzero(plane[1:] != plane[:-1]) if channel.writing else 0
         if channel.flag(changes * (_QUICK_RUN if self.fast else _RUN) <= self.count):
             code_runs(channel.coder, model, plane)
+        elif discrete:
+            code_discrete(channel.coder, model, plane, earlier, self.pulses, self.fast)
         elif self.fast:
             chosen, shifts = self._guides(plane, earlier, 1 if guided else 0)
             follows = channel.flag(channel.writing and guided and guides.follows(plane, chosen[0], earlier))
@@ -101,9 +105,16 @@ class ColumnCoder:
             relatives, squares = self._relatives if self.find_relatives else ancestors(earlier)
             chosen, shifts = self._guides(plane, relatives[:, 0], GUIDES if guided else 0)
             around = Surroundings(earlier, relatives, squares, self.pulses, self.lasers, self.heights, self._errors)
-            attributes.code_attribute(channel.coder, model, plane, around, chosen, shifts, style)
+            attributes.code_attribute(channel.coder, model, plane, around, chosen, shifts, chain is not None)
         if guided:
             self.known.appendleft(plane)
+
+    def code_pulses(self, section: int) -> None:
+        """The return's number and the number of returns, as one value."""
+        pulses, self.pulses = self.pulses, self.zeros
+        packing, plane = self._packed(section, pulses[1:] if self.channel.writing else None)
+        self.code(section, plane, packing.span, guided=False, discrete=True)
+        self.pulses = np.append(0, packing.numbers(plane) & 255)
 
     def code_intervals(self, column: Column) -> None:
         """Code a time by its differences, few of which occur."""
@@ -115,7 +126,8 @@ class ColumnCoder:
         )
         # Later returns have no interval, so the earlier record is the first return of its pulse.
         firsts = np.maximum.accumulate(np.where(self.pulses & 15 > 1, 0, np.arange(self.count + 1, dtype=np.int32)))
-        self.code(column.part.section, plane, packing.span, guided=False, style=INTERVALS, chain=firsts[self.earlier])
+        discrete = self.channel.flag(self.channel.writing and _has_few_values(plane[self.pulses & 15 < 2]))
+        self.code(column.part.section, plane, packing.span, guided=False, discrete=discrete, chain=firsts[self.earlier])
         if not self.channel.writing:
             times[1:] = packing.numbers(plane).clip(-column.packing.span, column.packing.span)
             attributes.add_up(times, self.earlier, column.packing.span)
@@ -139,3 +151,8 @@ class ColumnCoder:
             chosen[place] = self.known[self.channel.number(age, len(self.known) - 1)]
             shifts[place] = self.channel.number(shift, 62)
         return tuple(chosen), tuple(shifts)
+
+
+def _has_few_values(plane: Plane) -> bool:
+    counts = np.sort(np.unique(plane[:: len(plane) // _SAMPLE | 1], return_counts=True)[1])
+    return bool(10 * counts[-_FEW:].sum() >= 9 * counts.sum())

@@ -11,11 +11,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 Lanes = Any  # exists only inside kernels
 LIMIT = 1 << 29  # where `narrowed` saturates
-_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_I16, _I32, _I64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
+# LLVM does not find pmaddwd by itself once it has simplified the operands. Each entry has its feature and its lanes.
+_PAIRED = (("+avx512bw", 16, "avx512.pmaddw.d.512"), ("+avx2", 8, "avx2.pmadd.wd"), ("+sse2", 4, "sse2.pmadd.wd"))
 
 
 class _LanesType(types.Type):
@@ -144,6 +147,29 @@ def lesser(builder: Any, a: Any, b: Any) -> Any:
 @_operation(_first_lanes)
 def greater(builder: Any, a: Any, b: Any) -> Any:
     return _llvm(builder, "smax", a.type, a, b)
+
+
+@_operation(_first_lanes)
+def paired(builder: Any, a: Any, b: Any) -> Any:
+    """Each lane holds two signed 16-bit halves: the product of the low ones, plus that of the high ones."""
+    features = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    found = next(((width, name) for feature, width, name in _PAIRED if feature in features), None)
+    if not found:
+        half = _filled(a, 16)
+        lows = (builder.ashr(builder.shl(each, half), half) for each in (a, b))
+        return builder.add(builder.mul(*lows), builder.mul(builder.ashr(a, half), builder.ashr(b, half)))
+    width, name = found
+    narrow = ir.VectorType(_I16, 2 * width)
+    signature = ir.FunctionType(ir.VectorType(_I32, width), [narrow, narrow])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.{name}")
+    pieces = [
+        builder.call(function, [builder.bitcast(_shuffled(builder, v, v, range(at, at + width)), narrow) for v in (a, b)])
+        for at in range(0, a.type.count, width)
+    ]
+    while len(pieces) > 1:
+        neighbours = zip(pieces[::2], pieces[1::2], strict=True)
+        pieces = [_shuffled(builder, low, high, range(2 * low.type.count)) for low, high in neighbours]
+    return pieces[0]
 
 
 @_operation(_first_lanes)

@@ -9,9 +9,8 @@ Candidates and terms are Q4, and count from the anchor.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from pcgc.codec.records import network, regression
+from pcgc.codec.records.decisions import code_decision
 from pcgc.codec.records.lanes import (
     LIMIT,
     Lanes,
@@ -23,13 +22,13 @@ from pcgc.codec.records.lanes import (
     lesser,
     magnitude,
     narrowed,
+    paired,
     put,
     row,
     total,
 )
 from pcgc.codec.records.model import (
     CANDIDATES,
-    CHANCES,
     CONTEXTS,
     GATES,
     NODES,
@@ -45,23 +44,22 @@ from pcgc.codec.records.model import (
 from pcgc.codec.records.symbols import Coder, code_bit, code_raw
 from pcgc.runtime.jit import routine, step
 
-_MASS = 6 << 14  # of a candidate, for each unit of its weight
-_EVEN = 80  # Q8: after a logit this near to zero, the rest of the value is noise
+_MASS = 3 << 14  # of a candidate, for each unit of its weight
+_EXPLORE = 16  # one value in so many is coded more finely, so that a narrow candidate can prove itself
 _SURE = 63 << 14  # Q20: from this chance on, a gate is worth its decision
-_STEPS = (1477 << 1) // (np.arange(256) + 24)  # Q10: 1 / (ln 2 × (curvature + 12))
 
 
 class _Mixture(NamedTuple):
     centres: Lanes
     weights: Lanes  # Q14
     octaves: Lanes  # a scale is 2 ** octave / slope
-    slopes: Lanes  # Q15
+    slopes: Lanes  # Q14
 
 
 @step
 def _exp2(fractions: Lanes) -> Lanes:
-    """Q15: nearly 2 ** -f, for f from 0 to 1 in Q15."""
-    return 32768 - (fractions * (21955 - (fractions * 5571 >> 15)) >> 15)
+    """Q14: nearly 2 ** -f, for f from 0 to 1 in Q15."""
+    return 16384 - (paired(fractions, 21955 - (paired(fractions, 5571) >> 15)) >> 16)
 
 
 @step
@@ -73,12 +71,12 @@ def _below(mixture: _Mixture, edge: int) -> tuple[Lanes, Lanes]:
     offsets = clip(edge, -LIMIT, LIMIT) - mixture.centres
     signs = offsets >> 31
     scaled = lesser(magnitude(offsets), 30 << mixture.octaves) << 25 - mixture.octaves
-    distances = (scaled >> 14) * mixture.slopes >> 11  # Q15
+    distances = paired(scaled >> 15, mixture.slopes) >> 9  # Q15
     whole, powers = distances >> 15, _exp2(distances & 32767)
-    near = powers >> whole + 2  # e in Q13
-    tails = (powers * (32768 - near) >> 14) * mixture.weights >> whole
+    near = powers >> whole + 1  # e in Q13
+    tails = paired(paired(powers, 32767 - near) >> 14, mixture.weights) >> whole
     first = lesser(whole, 6)
-    growth = ((powers * (16384 - near) >> 14) * (distances >> 4) >> first + 11) * mixture.weights >> whole - first
+    growth = ((paired(powers, 16384 - near) >> 14) * (distances >> 4) >> first + 11) * mixture.weights >> whole - first
     return (mixture.weights * _MASS & (signs ^ -1)) - ((tails ^ signs) - signs), signs - (growth ^ signs)
 
 
@@ -92,8 +90,7 @@ def _mix(model: Model, centres: Lanes, prediction: int, drop: int) -> _Mixture:
     put(model.inputs, 2, hints - (total(hints) >> 4) >> 3)
     put(model.inputs, 3, signed_logs(narrowed(model.features, 0), 1) >> 4)
     model.inputs[0, CANDIDATES - 1], model.inputs[0, CANDIDATES - 2] = 64, (level >> 4) - 96
-    network.forward(model)
-    outputs = row(model.outputs, 0)
+    outputs = network.forward(model)
     for group in range(3):
         inputs = magnitude(row(model.inputs, group)) if group == 0 else row(model.inputs, group)
         outputs = outputs + (row(model.direct, group) * joined(inputs, inputs) >> 14)
@@ -116,33 +113,20 @@ def _learn(model: Model, masses: Lanes, growths: Lanes, weights: Lanes, from_nod
     shares = (masses << up >> down) * inverse >> 15
     widen = within(growths >> down, (1 << 17) >> up) << up
     gradients = within(joined(shares - (weights >> 2), widen * inverse >> 15 if mass > 64 else shares), 8191)
-    put(model.outputs, 0, gradients)
-    change = gradients * network.learning_rate(model) >> 4
+    change = gradients * model.rate >> 4
     for group in range(3):
         inputs = magnitude(row(model.inputs, group)) if group == 0 else row(model.inputs, group)
         put(model.direct, group, row(model.direct, group) + (change * joined(inputs, inputs) + 2048 >> 12))
-    network.backward(model, from_nodes)
+    network.backward(model, gradients, from_nodes)
 
 
 @step
 def _decide(coder: Coder, model: Model, bit: bool, odds: int, node: int, place: int) -> tuple[bool, int]:
     """Code a decision, and return it with the error of its probability in Q12."""
     hidden, weights = row(model.hidden, 0), row(model.node_weights, node)
-    logit = odds + (total(hidden * weights) >> 16)
-    for context in range(CONTEXTS):
-        logit += model.slots[model.contexts[context] + place & SLOTS - 1, 0] >> 2
-    chance = CHANCES[clip(logit >> 2, -1024, 1023) + 1024]
-    bit = code_bit(coder, model.section, bit, chance)
-    error = (bit << 20) - chance
-    curvature = (chance >> 4) * ((1 << 20) - chance >> 4) + (1 << 25) >> 26  # Q6
-    for context in range(CONTEXTS):  # Newton's method
-        slot = model.contexts[context] + place & SLOTS - 1
-        seen = model.slots[slot, 1]
-        change = error * _STEPS[seen >> 5] + (1 << 19) >> 20
-        model.slots[slot, 0] = clip(model.slots[slot, 0] + change, -16384, 16384)
-        model.slots[slot, 1] = min(seen + curvature, 8191)
+    bit, error = code_decision(coder, model, bit, odds + (total(hidden * weights) >> 16), place, CONTEXTS)
     error = error + 128 >> 8
-    put(model.node_weights, node, weights + (hidden * (error * network.learning_rate(model) >> 4) + 8192 >> 14))
+    put(model.node_weights, node, weights + (hidden * (error * model.rate >> 4) + 8192 >> 14))
     return bit, error
 
 
@@ -154,23 +138,30 @@ def code_value(coder: Coder, model: Model, value: int, anchor: int) -> int:
     model.candidates[CANDIDATES - 1] = model.candidates[CANDIDATES - 2] = prediction << drop
     mixture = _mix(model, narrowed(model.candidates, drop), prediction, drop)
     middle = clip(anchor + ((prediction << drop) + 15 >> 4), 1, model.span)
-    by_halves = model.span < NODES
     for context in range(CONTEXTS):
-        model.contexts[context] = hashed(model.contexts[context], context + (0 if by_halves else middle * model.exact))
+        model.contexts[context] = hashed(model.contexts[context], context)
 
     low, high, reach = 0, model.span + 1, 1 << max((model.level >> 8) - 4, 0)
-    mass_low, mass_high = 0, total(mixture.weights) * _MASS
+    below_low, below_high = mixture.weights & 0, mixture.weights * _MASS
+    mass_low, mass_high = 0, total(below_high)
     from_nodes = row(model.hidden, 0) & 0
+    finest = 3 - drop + (0 if model.count % _EXPLORE else 3)
     while high - low > 1:
-        split, node, place, halving = _next_split(low, high, middle, reach, model.span)
-        mass = total(_below(mixture, (split - anchor << 4) - 8 >> drop)[0])
+        split, node, place, may_stop = _next_split(low, high, middle, reach, model.span)
+        if may_stop:  # the rest is noise, unless narrower candidates have a share of the interval
+            narrow = mixture.octaves < bit_length(high - low - 1) + finest
+            if total(below_high - below_low & narrow) <= mass_high - mass_low >> 3:
+                break
+        below = _below(mixture, (split - anchor << 4) - 8 >> drop)[0]
+        mass = total(below)
         odds = log2(max(mass_high - mass, 0) + 1) - log2(max(mass - mass_low, 0) + 1)
         weights = row(model.node_weights, node)
         above, error = _decide(coder, model, value >= split, odds, node, place)
         from_nodes = from_nodes + (weights >> 6) * error
-        low, high, mass_low, mass_high = (split, high, mass, mass_high) if above else (low, split, mass_low, mass)
-        if halving and abs(odds) < _EVEN and not model.exact:
-            break
+        if above:
+            low, mass_low, below_low = split, mass, below
+        else:
+            high, mass_high, below_high = split, mass, below
     value = min(low + code_raw(coder, model.section, value - low, bit_length(high - low - 1)), model.span)
 
     masses_low, growths_low = _below(mixture, (low - anchor << 4) - 8 >> drop if low else -LIMIT)
@@ -192,7 +183,7 @@ def code_value(coder: Coder, model: Model, value: int, anchor: int) -> int:
 
 @step
 def _next_split(low: int, high: int, middle: int, reach: int, span: int) -> tuple[int, int, int, bool]:
-    """Where to split the values from `low` to below `high`, the decision's node and place, and whether it halves.
+    """Where to split the values from `low` to below `high`, the decision's node and place, and whether raw bits may do.
 
     A short span is halved throughout. Otherwise the side of `middle` comes first, then the octave of the distance
     from it, searched from `reach`, and then that octave is halved.
@@ -212,7 +203,8 @@ def _next_split(low: int, high: int, middle: int, reach: int, span: int) -> tupl
         phase, distance = 2, near + (1 << bit_length(far - near - 1) - 1)
     kind = 1 + side + 2 * phase
     node = kind + 6 * min(bit_length(distance), 20)
-    return middle + distance if side else middle - distance, node, kind + 6 * (distance & SLOTS - 1), phase == 2
+    may_stop = phase == 2 or (phase == 0 and 8 <= far <= reach)
+    return middle + distance if side else middle - distance, node, kind + 6 * (distance & SLOTS - 1), may_stop
 
 
 @step

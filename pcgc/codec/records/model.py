@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pcgc.codec.records.batches import BATCH
 from pcgc.codec.records.lanes import Lanes, bit_length, greater, lesser, magnitude
 from pcgc.runtime.jit import step
 
@@ -19,6 +20,7 @@ Links = NDArray[np.int32]  # for each record, earlier ones
 
 SPAN_BITS = 54  # leaves room for eight bits after the point
 CANDIDATES, TERMS, HIDDEN, GROUPS, CONTEXTS = 16, 32, 32, 4, 4
+INPUTS, OUTPUTS = GROUPS * CANDIDATES, 2 * CANDIDATES
 NODES, SLOTS, GATES = 128, 1 << 16, 1 << 12
 CLASSES, LEVELS, SYMBOLS = 64, 16, 32
 
@@ -39,20 +41,27 @@ _GIVEN = [  # by the predictor, for each value
 _LEARNED = [
     ("covariance", "i4", (TERMS, TERMS)),
     ("coefficients", "i4", (TERMS,)),
-    ("inputs", "i4", (GROUPS, CANDIDATES)),
-    ("first_layer", "i4", (GROUPS * CANDIDATES, HIDDEN)),
-    ("hidden", "i4", (HIDDEN,)),
-    ("second_layer", "i4", (HIDDEN, 2 * CANDIDATES)),
-    ("second_transposed", "i4", (2 * CANDIDATES, HIDDEN)),
-    ("direct", "i4", (3, 2 * CANDIDATES)),
-    ("outputs", "i4", (2 * CANDIDATES,)),
+    ("first_layer", "i4", (INPUTS, HIDDEN)),
+    ("second_layer", "i4", (HIDDEN, OUTPUTS)),
+    ("direct", "i4", (3, OUTPUTS)),
     ("node_weights", "i4", (NODES, HIDDEN)),
     ("candidate_levels", "i4", (CANDIDATES,)),
     ("slots", "i2", (SLOTS, 2)),
     ("gates", "i8", (GATES, 2)),
 ]
-_SCALARS = [(name, "i8") for name in ("span", "section", "count", "level", "spread", "error", "exact", "unused")]
-MODEL = np.dtype(_FAST + _GIVEN + _LEARNED + _SCALARS)
+_WORKING = [
+    ("inputs", "i4", (GROUPS, CANDIDATES)),
+    ("hidden", "i4", (HIDDEN,)),
+    ("spread_pairs", "i4", (CANDIDATES,)),
+    # The weights' high halves, two rows to one.
+    ("first_pairs", "i4", (INPUTS // 2, HIDDEN)),
+    ("second_pairs", "i4", (HIDDEN // 2, OUTPUTS)),
+    ("transposed_pairs", "i4", (OUTPUTS // 2, HIDDEN)),
+    # The values of the current batch, two to a row.
+    *((f"past_{name}", "i4", (BATCH // 2, HIDDEN)) for name in ("terms", "near", "far", "hidden", "first", "second")),
+]
+_SCALARS = [(name, "i8") for name in ("span", "section", "count", "level", "spread", "error", "rate", "padding")]
+MODEL = np.dtype(_FAST + _GIVEN + _LEARNED + _WORKING + _SCALARS)
 
 
 def _chances() -> NDArray[np.int32]:
@@ -74,9 +83,9 @@ MANTISSA_LOGS = np.array([(value**256).bit_length() - 1 - 9 * 256 for value in r
 
 @functools.cache
 def _first_weights() -> NDArray[np.int32]:
-    """Q18: evenly scattered within ±1/4, to make the hidden units differ."""
-    number = np.arange(1, GROUPS * CANDIDATES * HIDDEN + 1)
-    return (((number**3 * 40503 >> 7) & 0x1FFFF) - 0x10000).astype(np.int32).reshape(-1, HIDDEN)
+    """Q26: evenly scattered within ±1/4, to make the hidden units differ."""
+    number = np.arange(1, INPUTS * HIDDEN + 1)
+    return (((number**3 * 40503 >> 7) & 0x1FFFF) - 0x10000 << 8).astype(np.int32).reshape(-1, HIDDEN)
 
 
 def new_models(spans: list[int], section: int) -> NDArray[np.void]:

@@ -1,51 +1,65 @@
-"""A network of one hidden layer, which gives each candidate a weight and a scale, and learns after each value.
+"""A network of one hidden layer, which gives each candidate a weight and a scale, and learns after each batch.
 
-Inputs are Q6, hidden units and outputs Q8, gradients Q12, the first layer's weights Q18 and all others Q16.
+Inputs are Q6, hidden units and outputs Q8, and gradients Q12. Weights are Q26, and only their high halves are applied.
 """
 
-from pcgc.codec.records.lanes import Lanes, greater, lesser, put, row
-from pcgc.codec.records.model import CANDIDATES, GROUPS, HIDDEN, Model, within
-from pcgc.runtime.jit import step
+from pcgc.codec.records.batches import BATCH, outer_sum, pairs, product, recalled, remember
+from pcgc.codec.records.lanes import Lanes, greater, halves, joined, lesser, put, row
+from pcgc.codec.records.model import CANDIDATES, HIDDEN, OUTPUTS, Model, within
+from pcgc.runtime.jit import routine, step
 
-_TRANSPOSE_EVERY = 128  # values; the gradient passes through a copy that is at most this old
-
-
-@step
-def learning_rate(model: Model) -> int:
-    """Q14: high at first, since the network starts from nothing."""
-    return 24 + (320 << 10) // (model.count + 1024)
+_TRANSPOSE_EVERY = 256  # values; the gradient passes through a copy that is at most this old
 
 
 @step
-def forward(model: Model) -> None:
-    sums = row(model.hidden, 0) & 0
-    for group in range(GROUPS):
-        for lane in range(CANDIDATES):
-            sums = sums + row(model.first_layer, group * CANDIDATES + lane) * model.inputs[group, lane]
-    put(model.hidden, 0, lesser(greater(sums >> 16, 0), 2047))
+def forward(model: Model) -> Lanes:
+    if not model.count % BATCH:
+        _learn(model)
+    put(model.spread_pairs, 0, pairs(row(model.inputs, 0), row(model.inputs, 2)))
+    sums = product(model.first_pairs, 0, model.spread_pairs)
+    put(model.spread_pairs, 0, pairs(row(model.inputs, 1), row(model.inputs, 3)))
+    sums = sums + product(model.first_pairs, CANDIDATES, model.spread_pairs)
+    put(model.hidden, 0, lesser(greater(sums >> 8, 0), 2047))
     model.hidden[0] = 256  # the outputs' bias
-    sums = sums & 0
-    for unit in range(HIDDEN):
-        sums = sums + row(model.second_layer, unit) * model.hidden[unit]
-    put(model.outputs, 0, sums >> 16)
+    low, high = halves(row(model.hidden, 0))
+    put(model.spread_pairs, 0, pairs(low, high))
+    return product(model.second_pairs, 0, model.spread_pairs) >> 10
 
 
 @step
-def backward(model: Model, from_nodes: Lanes) -> None:
-    """`model.outputs` holds their gradients, and `from_nodes` what the decisions add to the hidden units', in Q22."""
-    rate, hidden = learning_rate(model), row(model.hidden, 0)
+def backward(model: Model, gradients: Lanes, from_nodes: Lanes) -> None:
+    """Given the outputs' gradients, and what the decisions add to the hidden units', in Q22."""
+    hidden, count = row(model.hidden, 0), model.count
+    low, high = halves(gradients)
+    put(model.spread_pairs, 0, pairs(low, high))
+    sums = from_nodes + product(model.transposed_pairs, 0, model.spread_pairs)
+    remember(model.past_first, count, (within(sums >> 10, 6000) & (0 < hidden)) * model.rate + 32 >> 6)
+    remember(model.past_second, count, gradients * model.rate + 128 >> 8)
+    remember(model.past_hidden, count, hidden)
+    remember(model.past_near, count, joined(row(model.inputs, 0), row(model.inputs, 1)))
+    remember(model.past_far, count, joined(row(model.inputs, 2), row(model.inputs, 3)))
+
+
+@routine
+def _learn(model: Model) -> None:
+    """From the last batch. Before the first, it only sets the pairs and the rate."""
+    model.rate = 24 + (320 << 10) // (model.count + 1024)  # Q14: high at first, since the network starts from nothing
+    changes = recalled(model.past_first)
+    for place in range(2 * CANDIDATES):
+        low = row(model.first_layer, place) + outer_sum(model.past_near, place, changes)
+        high = row(model.first_layer, place + 2 * CANDIDATES) + outer_sum(model.past_far, place, changes)
+        put(model.first_layer, place, low)
+        put(model.first_layer, place + 2 * CANDIDATES, high)
+        put(model.first_pairs, place, pairs(low >> 16, high >> 16))
+    changes = recalled(model.past_second)
+    for unit in range(HIDDEN // 2):
+        low = row(model.second_layer, unit) + outer_sum(model.past_hidden, unit, changes)
+        high = row(model.second_layer, unit + HIDDEN // 2) + outer_sum(model.past_hidden, unit + HIDDEN // 2, changes)
+        put(model.second_layer, unit, low)
+        put(model.second_layer, unit + HIDDEN // 2, high)
+        put(model.second_pairs, unit, pairs(low >> 16, high >> 16))
     if not model.count % _TRANSPOSE_EVERY:
         for unit in range(HIDDEN):
-            for output in range(2 * CANDIDATES):
-                model.second_transposed[output, unit] = model.second_layer[unit, output] >> 6
-    sums = from_nodes
-    for output in range(2 * CANDIDATES):
-        sums = sums + row(model.second_transposed, output) * model.outputs[output]
-    change = row(model.outputs, 0) * rate >> 4
-    for unit in range(HIDDEN):
-        put(model.second_layer, unit, row(model.second_layer, unit) + (change * model.hidden[unit] + 8192 >> 14))
-    change = (within(sums >> 10, 8192) & (0 < hidden)) * rate >> 4
-    for group in range(GROUPS):
-        for lane in range(CANDIDATES):
-            at = group * CANDIDATES + lane
-            put(model.first_layer, at, row(model.first_layer, at) + (change * model.inputs[group, lane] + 512 >> 10))
+            for output in range(OUTPUTS // 2):
+                first, second = model.second_layer[unit, output], model.second_layer[unit, output + OUTPUTS // 2]
+                model.transposed_pairs[output, unit] = (first >> 16 & 0xFFFF) + (second >> 16 << 16)

@@ -88,4 +88,4 @@ def _is_time(part: Part, records: Records, by_name: bool) -> bool:
     before, after = values[:-1:stride], values[1::stride]
     with np.errstate(invalid="ignore"):
         rises, falls = np.count_nonzero(after > before), np.count_nonzero(after < before)
-    return bool(rises * 64 > len(before) and falls * (2 if by_name else 16) < rises)
+    return bool(rises * 64 > len(before) and falls * (3 if by_name else 32) < 4 * rises)

@@ -1,12 +1,13 @@
 """Running least squares over the terms that a predictor gives, solved a few coefficients at a time."""
 
+from pcgc.codec.records.batches import BATCH, outer_sum, recalled, remember
 from pcgc.codec.records.lanes import bit_length, dot, largest, magnitude, narrowed, put, row
 from pcgc.codec.records.model import TERMS, Model, clip
-from pcgc.runtime.jit import step
+from pcgc.runtime.jit import routine, step
 
 TARGET = TERMS - 1  # the last term is kept for the value itself
 _ONE = 14  # bits after the point, in a coefficient
-_MEMORY = 11  # about 2**11 values count
+_MEMORY = 8  # about 2**8 batches count
 _RIDGE = 256
 
 
@@ -25,12 +26,21 @@ def refit(model: Model, drop: int, target: int, error: int) -> None:
     scale = (model.spread >> drop) + (error >> 1) + (largest(magnitude(terms)) >> 5) + 4
     shift = max(bit_length(scale) - 8, 0)
     terms = (terms >> shift) * ((30 << 16) // (scale >> shift)) + (1 << 15) >> 16  # within ±2**10
-    put(model.hidden, 0, terms)
+    remember(model.past_terms, model.count, terms)
+    if model.count % BATCH == BATCH - 1:
+        _solve(model)
+
+
+@routine
+def _solve(model: Model) -> None:
+    terms = recalled(model.past_terms)
     for term in range(TARGET):
         sums = row(model.covariance, term)
-        put(model.covariance, term, sums + terms * model.hidden[term] - (sums + (1 << _MEMORY - 1) >> _MEMORY))
-    for turn in range(2):  # Gauss-Seidel
-        term = (2 * model.count + turn) % TARGET
+        forgotten = sums + (1 << _MEMORY - 1) >> _MEMORY
+        put(model.covariance, term, sums + outer_sum(model.past_terms, term, terms) - forgotten)
+    turns = 16 if model.count < 4096 else 4
+    for turn in range(turns):  # Gauss-Seidel
+        term = (model.count // BATCH * turns + turn) % TARGET
         old = model.coefficients[term]
         slope = (model.covariance[term, TARGET] << _ONE) - dot(row(model.covariance, term), row(model.coefficients, 0))
         change = (slope - _RIDGE * old) // (max(model.covariance[term, term], 0) + _RIDGE)

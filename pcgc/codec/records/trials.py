@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from pcgc.codec.records.positions import MOST_LAG
 from pcgc.codec.records.routes import MOST_PERIOD, Clock, Scan, Spin, Walk, earlier_of
 
 _FEWEST = 64  # records: with fewer, no route matters
-_PIECES, _SHORTEST, _LONGEST = 3, 1024, 3072
+_PIECES, _SHORTEST, _LONGEST = 3, 1024, 2048
 
 
 def choose_route(scan: Scan, fast: bool, *, linear: bool) -> Walk | Spin:
@@ -24,26 +25,36 @@ def choose_route(scan: Scan, fast: bool, *, linear: bool) -> Walk | Spin:
     sample = _sample(scan)
     if linear and Spin.reaches(scan) and (spins := _likely_spins(sample)):
         spin = min(spins, key=lambda spin: _cost(spin, sample, True))
-        if _cost(spin, sample, True) < _cost(Walk(), sample, True):
+        if _cost(spin, sample, True) < min(_cost(Walk(first), sample, True) for first in (True, False)):
             return spin
     walk = Walk()
     if not fast:
         exponent = neighbours.fitting_exponent(scan.planes[:2, 1:].astype(np.float64))
         walk = Walk(cell=min(max(int(neighbours.cell_width(exponent)), 1), 1 << SPAN_BITS))
-    intervals = np.diff(sample.times)
+    period = _usual_interval(sample.times)
+    clocks = list(Clock) if period else [Clock.PULSES]
+    walk = replace(walk, period=period or 1)
+
+    @functools.cache
+    def cost(walk: Walk, fast: bool) -> int:
+        return _cost(walk, sample, fast)
+
+    # The quick model can tell whether the records are in their scanner's order, but not the finer points.
+    ordered = [replace(walk, lagged=lagged, clock=clock) for lagged in (False, True) for clock in clocks[:2]]
+    walk = min(ordered, key=lambda each: cost(each, True))
+    walk = min((replace(walk, clock=clock) for clock in clocks), key=lambda each: cost(each, fast))
+    return min(walk, replace(walk, heights_first=False), key=lambda each: cost(each, fast))
+
+
+def _usual_interval(times: Plane) -> int:
+    """Between pulses, in Q4; or 0 if the time never rises."""
+    intervals = np.diff(times)
     intervals = np.sort(intervals[intervals > 0])
-    changes: list[dict[str, object]] = [{"lagged": True}, {"heights_first": False}]
-    if len(intervals):
-        middle = int(intervals[len(intervals) // 3])
-        usual = intervals[abs(intervals - middle) <= middle // 3 + 1].tolist()
-        period = min(16 * sum(usual) // len(usual), MOST_PERIOD)
-        changes = [{"clock": Clock.TIME, "period": period}, *changes, {"clock": Clock.PERIODS, "period": period}]
-    least = _cost(walk, sample, fast)
-    for change in changes:
-        other = replace(walk, **change)  # type: ignore[arg-type]
-        if (cost := _cost(other, sample, fast)) < least:
-            walk, least = other, cost
-    return walk
+    if not len(intervals):
+        return 0
+    middle = int(intervals[len(intervals) // 3])
+    usual = intervals[abs(intervals - middle) <= middle // 3 + 1].tolist()
+    return min(16 * sum(usual) // len(usual), MOST_PERIOD)
 
 
 def choose_lags(scan: Scan) -> Plane:
@@ -63,18 +74,18 @@ def _sample(scan: Scan) -> Scan:
 
 def _cost(route: Walk | Spin, scan: Scan, fast: bool) -> int:
     channel = Channel.writer([0] * 3)
+    columns = ColumnCoder(channel, np.empty(len(scan.times) - 1, []), fast)
     if isinstance(route, Spin):
         route.code(channel, scan, fast)
-        return channel.words_written
-    columns = ColumnCoder(channel, np.empty(len(scan.times) - 1, []), fast)
-    if route.lagged:
-        lags = choose_lags(scan)
-        columns.code(0, lags, MOST_LAG - 1, guided=False)
-        columns.earlier = earlier_of(lags)
-    route.code(channel, scan, columns.earlier, fast)
-    # A time is cheaper or dearer with the records that it is measured from.
+    else:
+        if route.lagged:
+            lags = choose_lags(scan)
+            columns.code(0, lags, MOST_LAG - 1, guided=False)
+            columns.earlier = earlier_of(lags)
+        route.code(channel, scan, columns.earlier, fast)
+    # A time is cheaper or dearer with the records that it is measured from: about 0.8 bit for each of its interval's.
     intervals = abs(scan.times - scan.times[columns.earlier])
-    return channel.words_written + int(np.frexp(intervals)[1].sum()) // 64
+    return channel.words_written + int(np.frexp(intervals)[1].sum()) // 40
 
 
 def _likely_spins(scan: Scan) -> list[Spin]:
@@ -85,15 +96,12 @@ def _likely_spins(scan: Scan) -> list[Spin]:
     angles = np.sort((across[far] << 20) // along[far])  # Q20
     middle = int(angles[len(angles) // 2]) if len(angles) else 0
     usual = angles[abs(angles - middle) * 4 <= 3 * abs(middle)]
-    if not middle or 2 * len(usual) < len(angles):
+    if not middle or 3 * len(usual) < 2 * len(angles):
         return []
     turn, sign = (710 << 20) // 113, 1 if middle > 0 else -1
     mean, median = turn * len(usual) // abs(int(usual.sum())), turn // abs(middle)
-    rounds = {
-        round(median, 2 - len(str(median))),
-        round(mean, 1 - len(str(mean))),
-        1 << (3 * mean // 2 | 1).bit_length() - 1,
-    }
-    rounds = {steps for steps in rounds if abs(steps - mean) * 16 < mean}
+    rounds = {round(median, digits - len(str(median))) for digits in (1, 2)}
+    rounds.add(1 << (3 * median // 2 | 1).bit_length() - 1)
+    rounds = {steps for steps in rounds if abs(steps - median) * 12 < median}
     spins = [Spin(sign * mean), *(Spin(sign * steps * usual, usual) for steps in sorted(rounds) for usual in (1, 2))]
     return [spin for spin in spins if spinning.FEWEST_STEPS <= abs(spin.steps) <= spinning.MOST_STEPS]
