@@ -23,6 +23,7 @@ from .output import Result, progress_bar, show, show_folder
               metavar="EXTENSION",
               help="The format of a folder's outputs, or of standard output.  [default: each file's own]")  # fmt: skip
 @options.model
+@options.colour_model
 @options.threads
 @options.device
 @options.scheduler

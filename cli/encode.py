@@ -28,6 +28,8 @@ HEAVY_SHARE = 0.2  # of the stream, in one field
 @click.option("--voxel-size", type=float, metavar="V", help="Use the grid of the multiples of V.")
 @click.option("--bits", type=int, metavar="N", help="Use a grid with 2^N voxels along the longest side.")
 @click.option("--scale", type=float, metavar="S", help="Scale the voxels by S, at most 1, before coding.")
+@click.option("--colour-quality", "--color-quality", metavar="1..9|lossless",
+              help="Set the colours apart.  [default: as -q for a surface; a scan's are exact]")  # fmt: skip
 @click.option("--drop", multiple=True, metavar="FIELD,...", help="Leave these out; also colours, normals or faces.")
 @click.option("--geometry-only", is_flag=True, help="Keep the distinct positions alone.")
 @click.option("--any-order", is_flag=True, help="Reorder the records where that is smaller.")
@@ -38,6 +40,7 @@ HEAVY_SHARE = 0.2  # of the stream, in one field
 @click.option("--cube-size", type=int, metavar="W", help="The cubes' width; each has its own threshold.  [default: 64]")
 @click.option("--tile-size", type=int, metavar="N", help="The most voxels in an independently coded tile.")
 @options.model
+@options.colour_model
 @click.option("--coder", type=click.Choice(limits.CODERS), default=limits.CODERS[0], show_default=True,
               help="The arithmetic coder of y and z.")  # fmt: skip
 @click.option("--verify", is_flag=True, help="Decode the stream before keeping it.")

@@ -24,11 +24,12 @@ def _lines(result: Result) -> dict[str, str]:
     total, field_bytes = parts.pop("total"), result["field_bytes"]
     parts["records"] -= sum(field_bytes.values())
     offset = ", ".join(f"{value:.12g}" for value in grid["offset"] or ())
-    unit = " m on the ground" * result["geographic"]
+    unit, colour = " m on the ground" * result["geographic"], result["colour_model"]
     return {
         "format": f"{result['format_version']}" + f", coded with {result['coder']}" * bool(result["tiles"]),
         "made from": result["suffix"],
         "model": model["hash"] and f"{model['name'] or 'not a shipped one'} ({model['hash']})",
+        "colour model": colour["hash"] and f"{colour['name'] or 'not a shipped one'} ({colour['hash']})",
         "grid": offset and f"voxels of {sizes(grid['voxel_size'])}{unit} from ({offset})",
         "points": f"{result['points']:,} encoded, {result['decoded_points']:,} decoded",
         "holds": ", ".join([*result["fields"], *result["also_holds"]]),

@@ -33,6 +33,7 @@ geographic = click.option(
     help="Whether x and y are longitude and latitude in degrees.  [default: as the file says]",
 )
 model = click.option("--model", type=PATH, help="A model of your own, from 'pcgc train'.")
+colour_model = click.option("--colour-model", "--color-model", type=PATH, help="A colour model of your own.")
 
 
 def whole_numbers(allowed: range, noun: str) -> Callable[[click.Context, click.Parameter, Sequence[str]], list[int]]:

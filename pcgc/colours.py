@@ -1,5 +1,6 @@
 """Colours as files hold them, and as numbers from 0 to 255."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from numpy.typing import NDArray
 from pcgc import roles
 from pcgc.arrays import Floats, Records
 from pcgc.layout import Layout
+
+
+MOST_DEPTH = 32
 
 
 def channels_of(records: Records, layout: Layout) -> list[NDArray[Any]]:
@@ -24,6 +28,17 @@ def full_scale(channels: list[NDArray[Any]]) -> int:
     """The value of white. Files do not state it, and many keep 8-bit colours in a wider type."""
     largest = max(float(channel[np.isfinite(channel)].max(initial=0)) for channel in channels)
     return 65535 if largest > 255.5 else 1 if largest < 1.5 and channels[0].dtype.kind == "f" else 255
+
+
+def bit_depth(channels: list[NDArray[Any]]) -> int:
+    """The bits that the brightest value needs, so that 2 ** depth - 1 stands for white; or 0 if they are no colours."""
+    if not (channels and len(channels[0]) and len({channel.dtype for channel in channels}) == 1):
+        return 0
+    if not all(channel.min() >= 0 and channel.max() <= 2**MOST_DEPTH - 1 for channel in channels):  # false for NaN
+        return 0
+    kind, brightest = channels[0].dtype, max(math.ceil(channel.max()) for channel in channels)
+    depth = max(brightest.bit_length(), 1 if kind.kind == "f" else 7 if kind == np.int8 else 8)
+    return 0 if kind == np.float16 and depth > 15 else depth
 
 
 def colours_of(records: Records, layout: Layout) -> Floats | None:

@@ -23,5 +23,6 @@ QUALITIES = range(1, 10)
 LEVELS_OF_DETAIL = range(33)
 LEAST_SCALE = 1e-9
 DEFAULT_QUALITY = 5
+LOSSLESS = "lossless"  # as a colour quality
 DEFAULT_CUBE_SIZE = 64
 STREAM_SUFFIX = ".pcgc"

@@ -30,7 +30,7 @@ def smallest(drafter: Drafter, plans: Iterable[Rivals]) -> Draft:
             continue
         drafts += map(drafter.follow, _contenders(drafter, rivals))
         last = drafts[-1]
-        geometry_bytes = last.size - last.field_bytes.total()
+        geometry_bytes = last.size - last.field_bytes.total() - last.parts["colours"]
         if last.plan.mode is not None and last.parts["corrections"] <= FEW_CORRECTIONS * geometry_bytes:
             settled = True
             if last.voxels > FEW_VOXELS and 8 * last.parts["skeleton"] > REGULAR_BPP * last.voxels:

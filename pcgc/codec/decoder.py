@@ -16,6 +16,8 @@ from pcgc.codec.placing import padded_box, placed, positions_on
 from pcgc.codec.previews import centres_of, preview
 from pcgc.layout import Fit, Layout
 from pcgc.nets.backends.devices import check_device
+from pcgc.nets.colour import ColourModel
+from pcgc.nets.model import Model
 from pcgc.runtime.atomic import as_output_errors
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
@@ -76,18 +78,26 @@ def decode_frames(
 
 def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> Callable[[Frame, Sections], Content]:
     # Each coder is imported on first use: one needs numba, and the other the networks.
-    if coding := header.voxel_coding:
+    coding, lossy = header.voxel_coding, None
+    if coding:
         from pcgc.codec.tiles import decode_tile, tile_codec
 
-        codec = tile_codec(model_for_stream(coding.model_hash, options.model), coding, options.device, workers)
-    else:
+        codec = tile_codec(model_for_stream(coding.model_hash, options.model, Model), coding, options.device, workers)
+    if header.layout.other_fields or not coding:
         with needing_numba():
             from pcgc.codec.chunks import decode_chunk_frame
+            from pcgc.codec.lossy_fields import LossyFields
+            from pcgc.codec.tile_fields import decode_fields
+
+        if header.colour_model or header.rounded_normals:
+            model = model_for_stream(header.colour_model, options.colour_model, ColourModel) if header.colour_model else None
+            lossy = LossyFields.of(model, header.rounded_normals, options.device, workers)
 
     def decode(frame: Frame, sections: Sections) -> Content:
-        if isinstance(frame, Tile):
-            return decode_tile(header, codec, frame, sections, options.lod)
-        return decode_chunk_frame(header, frame, sections)
+        if isinstance(frame, Chunk):
+            return decode_chunk_frame(header, frame, sections, lossy)
+        geometry = decode_tile(header, codec, frame, sections, options.lod)
+        return decode_fields(geometry, sections, header.layout, lossy, workers) if header.layout.other_fields else geometry
 
     return decode
 

@@ -3,14 +3,14 @@
 from collections import Counter
 from typing import Any
 
-from pcgc import limits
+from pcgc import limits, roles
 from pcgc.layout import Layout
 from pcgc.nets.shipped import shipped_hashes
 from pcgc.stream import format_2
 from pcgc.stream.container import Stream
 from pcgc.stream.header import Flag, Frame, FrameSection, Header, Sections, Tile
 
-PARTS = ("skeleton", "z", "y", "thresholds", "corrections", "records")
+PARTS = ("skeleton", "z", "y", "thresholds", "corrections", "records", "colours")
 
 
 def describe(stream: Stream) -> dict[str, Any]:
@@ -26,6 +26,10 @@ def describe(stream: Stream) -> dict[str, Any]:
         "model": {
             "name": coding and shipped_hashes().get(coding.model_hash),
             "hash": coding and coding.model_hash.hex(),
+        },
+        "colour_model": {
+            "name": shipped_hashes().get(header.colour_model),
+            "hash": header.colour_model.hex() or None,
         },
         "coder": coding.coder if coding else limits.CODERS[0],
         "grid": {
@@ -57,8 +61,11 @@ def describe(stream: Stream) -> dict[str, Any]:
 def exact_fields(header: Header) -> list[str]:
     """Those whose every value comes back."""
     exact, every_record = Flag.EXACT in header.flags, Flag.EVERY_RECORD in header.flags
-    layout = header.layout
-    return [field.name for field in layout.fields if (exact if field.name in layout.axes else every_record)]
+    layout, lossy = header.layout, roles.normal_names(header.layout) if header.rounded_normals else ()
+    if header.colour_model:
+        lossy += roles.channel_names(layout) or roles.colour_names(layout)
+    names = (field.name for field in layout.fields if field.name not in lossy)
+    return [name for name in names if (exact if name in layout.axes else every_record)]
 
 
 def bytes_by_part(frame: Frame, sections: Sections, layout: Layout) -> tuple[dict[str, int], Counter[str]]:
@@ -70,5 +77,5 @@ def bytes_by_part(frame: Frame, sections: Sections, layout: Layout) -> tuple[dic
         for _, (_, *pieces) in format_2.read_records(section, frame.records, layout):
             sizes = {field.name: len(piece) for field, piece in zip(layout.fields, pieces, strict=True)}
             field_bytes.update({field.name: sizes[field.name] for field in coded})
-    parts["records"] += len(sections.get(FrameSection.REPEATS, b""))
+    parts["records"] += sum(len(sections.get(kind, b"")) for kind in (FrameSection.REPEATS, FrameSection.RASTER))
     return parts, field_bytes

@@ -75,6 +75,7 @@ class Drafter:
         layout = replace(self._layout(plan, flags, cube_size), count=records)
         input_points = points if coded.voxels is None else self.statistics.box.points
         header = Header(flags, input_points, layout, plan.grid, coded.voxel_coding, frames, sizes)
+        header = replace(header, colour_model=coded.colour_model, rounded_normals=plan.rounds_normals)
         if error and plan.grid:
             error += placing.slack_of(self.statistics, plan.grid, cube_size)
         packed = container.pack_header(header)
@@ -117,7 +118,7 @@ class Drafter:
             elif Flag.EXACT not in flags:
                 layout = placing.layout_on(plan.grid, self.statistics, cube_size)
         if plan.arrangement == Arrangement.IN_ORDER:
-            return layout if plan.raw else layout.with_fit(Fit.SAME_ROWS)
+            return layout if plan.raw and not plan.colour_step else layout.with_fit(Fit.SAME_ROWS)
         # A header that only lists the fields can be made again, and would be a large share of a surface's stream.
         needs_header = layout.envelope.holds or (layout.las and layout.envelope.head)
         if plan.arrangement in (Arrangement.VOXELS, Arrangement.DISTINCT) and not needs_header:

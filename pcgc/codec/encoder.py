@@ -6,7 +6,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from pcgc.cloud import Source
-from pcgc.codec.catalogue import own_model
+from pcgc.codec.catalogue import colour_model, lossy_model
 from pcgc.codec.choosing import smallest
 from pcgc.codec.decoder import decode_frames
 from pcgc.codec.drafts import Draft, Drafter
@@ -34,8 +34,10 @@ def encode_cloud(
 ) -> Outcome:
     """`output` is empty, and can be read back. Large drafts wait in the folder `scratch`."""
     check_device(options.device)
-    if options.model:
-        own_model(options.model)  # a broken one is refused, even if no plan comes to need it
+    if options.model:  # a broken one is refused, even if no plan comes to need it
+        lossy_model(options.model)
+    if options.colour_model:
+        colour_model(options.colour_model)
     with Workers(options.threads) as workers, ExitStack() as files:
 
         def new_file() -> IO[bytes]:
@@ -60,7 +62,8 @@ def encode_cloud(
 
 
 def _verify(stream: Stream, draft: Draft, options: EncodeOptions, progress: Progress) -> None:
-    settings = DecodeOptions(model=options.model, threads=options.threads, device=options.device)
+    settings = DecodeOptions(model=options.model, colour_model=options.colour_model, threads=options.threads, device=options.device)
     decoded = decode_frames(stream, range(len(stream.header.frames)), settings, progress)
-    if stream.header.layout != draft.header.layout or [each.fingerprint for each in decoded] != draft.fingerprints:
+    layout = stream.header.layout
+    if layout != draft.header.layout or [each.fingerprint(layout) for each in decoded] != draft.fingerprints:
         raise StreamError("verification failed: the stream does not decode to what was encoded")

@@ -9,6 +9,7 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.errors import PcgcError
+from pcgc.layout import Layout
 from pcgc.stream.header import Frame, Sections, VoxelCoding
 
 
@@ -19,9 +20,11 @@ class Content:
     voxels: Ints | Floats | None  # (N, 3); floats where a coordinate may be missing, and None if the axes are raw
     records: Records | None  # None if there is nothing but voxels
 
-    @property
-    def fingerprint(self) -> int:
-        arrays = (np.ascontiguousarray(array) for array in (self.voxels, self.records) if array is not None)
+    def fingerprint(self, layout: Layout) -> int:
+        """Of the voxels, and of the fields but those that the voxels stand for."""
+        fields = layout.fields if self.voxels is None else layout.other_fields
+        columns = [] if self.records is None else [self.records[field.name] for field in fields]
+        arrays = map(np.ascontiguousarray, columns if self.voxels is None else [self.voxels, *columns])
         return hash(tuple(zlib.crc32(array.reshape(-1).view(np.uint8).data) for array in arrays))
 
 
@@ -41,6 +44,7 @@ class CodedFrames:
     voxels: int | None = None  # the distinct ones, where records merge into them
     voxel_coding: VoxelCoding | None = None
     model: str | None = None
+    colour_model: bytes = b""  # its hash, if it is used
 
 
 @contextmanager

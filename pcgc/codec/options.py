@@ -13,11 +13,13 @@ from pcgc.runtime import checks
 from pcgc.runtime.checks import flag
 from pcgc.runtime.threads import THREAD_COUNTS
 
+_MODELS = ("model", "colour_model")
 _EXCLUSIVE = (
     ("quality", "lossless", "max_error", "bpp"),
     ("voxel_size", "bits"),
     ("lossless", "scale"),
     ("any_order", "keep_order"),
+    ("geometry_only", "colour_quality"),
 )
 
 
@@ -32,6 +34,7 @@ class EncodeOptions:
     voxel_size: float | None = None
     bits: int | None = None
     scale: float | None = None
+    colour_quality: int | str | None = None
     drop: Sequence[str] = ()
     geometry_only: bool = False
     any_order: bool = False
@@ -42,6 +45,7 @@ class EncodeOptions:
     cube_size: int | None = None
     tile_size: int | None = None
     model: str | Path | None = None
+    colour_model: str | Path | None = None
     coder: str = limits.CODERS[0]
     verify: bool = False
     threads: int | None = None
@@ -55,6 +59,7 @@ class EncodeOptions:
         _check_given(self, checks.names, "columns")
         _check_given(self, _length, "max_error", "bpp", "voxel_size", "scale")
         _check_given(self, partial(checks.whole, allowed=limits.QUALITIES), "quality")
+        _check_given(self, _colour_quality, "colour_quality")
         _check_given(self, partial(checks.whole, allowed=range(1, 33)), "bits")
         _check_given(self, partial(checks.whole, allowed=limits.CUBE_SIZES), "cube_size")
         _check_given(self, partial(checks.whole, allowed=range(1, limits.MAX_TILE_VOXELS + 1)), "tile_size")
@@ -83,6 +88,7 @@ class DecodeOptions:
     """The options of `pcgc decode` that choose the points."""
 
     model: str | Path | None = None
+    colour_model: str | Path | None = None
     region: Sequence[float] | None = None
     lod: int = 0
     threads: int | None = None
@@ -95,10 +101,16 @@ class DecodeOptions:
         _check_shared(self)
 
 
+def own_models(options: EncodeOptions | DecodeOptions) -> dict[str, Path]:
+    """The user's model files, by their options."""
+    return {name: Path(path).absolute() for name in _MODELS if (path := getattr(options, name))}
+
+
 def _check_shared(options: EncodeOptions | DecodeOptions) -> None:
     _check_given(options, partial(checks.whole, allowed=THREAD_COUNTS), "threads")
-    if options.model is not None:
-        checks.path("model", options.model)
+    for name in _MODELS:
+        if getattr(options, name) is not None:
+            checks.path(name, getattr(options, name))
     if not isinstance(options.device, str):
         raise OptionError(f"--device must be cpu, cuda or cuda:N, not {options.device!r}")
 
@@ -118,6 +130,14 @@ def _length(name: str, value: Any) -> float:
     if isinstance(value, bool) or not (isinstance(value, Real) and abs(value) < 1e308 and low <= float(value) <= high):
         raise OptionError(f"{flag(name)} must be a positive number from {low:g} to {high:g}, not {value!r}")
     return float(value)
+
+
+def _colour_quality(name: str, value: Any) -> int | str:
+    if not isinstance(value, str):
+        return checks.whole(name, value, limits.QUALITIES)
+    if value not in (limits.LOSSLESS, *map(str, limits.QUALITIES)):
+        raise OptionError(f"{flag(name)} must be from 1 to {limits.QUALITIES[-1]} or {limits.LOSSLESS}, not {value!r}")
+    return value if value == limits.LOSSLESS else int(value)
 
 
 def _box(name: str, value: Any) -> tuple[float, ...]:

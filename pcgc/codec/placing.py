@@ -77,9 +77,9 @@ def layout_on(grid: Grid, statistics: Statistics, cube_size: int) -> Layout:
     return layout.with_axis_type("<f4" if narrows else "<f8")
 
 
-def coded_layout(layout: Layout, axis_type: str) -> Layout:
+def coded_layout(layout: Layout, axis_type: str, count: int) -> Layout:
     """What the record coder sees, when the axes count voxels."""
-    return replace(layout.with_axis_type(axis_type), las=None, geographic=False)
+    return replace(layout.with_axis_type(axis_type), count=count, las=None, geographic=False)
 
 
 def _corners(statistics: Statistics, grid: Grid) -> Ints:

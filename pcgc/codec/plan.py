@@ -27,6 +27,8 @@ class Plan:
     bound: float = math.inf  # on the error; corrections enforce it
     coarser: "Plan | None" = None  # on the same grid, for `coarser_share` of the voxels
     coarser_share: float = 0.0
+    colour_step: float = 0.0  # of 255; with none, colours are exact
+    rounds_normals: bool = False
 
     @property
     def in_tiles(self) -> bool:
@@ -39,13 +41,15 @@ class Plan:
 
 def between(coarse: Plan, fine: Plan, position: float) -> Plan:
     """A plan whose rate runs from that of `coarse` at position 0 to that of `fine` at 1."""
+    if coarse.colour_step and replace(coarse, colour_step=fine.colour_step) == fine:
+        return replace(fine, colour_step=coarse.colour_step * (fine.colour_step / coarse.colour_step) ** position)
     low, high = coarse.grid, fine.grid
     assert low and high
     if low == high:
         return replace(fine, coarser=coarse, coarser_share=1 - position) if fine.in_tiles else fine
     if fine.mode is None and coarse.mode is not None:  # begin where the voxels alone take less than any mode
         low = replace(high, scale=1.0).scaled(min(high.voxel_size) / max(low.voxel_size) / 8)
-        coarse = Plan(low)
+        coarse = replace(coarse, grid=low, mode=None, bound=math.inf)
     x, y, z = (start * (end / start) ** position for start, end in zip(low.step, high.step, strict=True))
     scale = low.scale * (high.scale / low.scale) ** position
     return replace(coarse, grid=Grid((x, y, z), low.offset, min(scale, 1.0), low.units), raw=False)

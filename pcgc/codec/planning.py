@@ -1,20 +1,25 @@
 """From the user's options and the cloud's statistics to the plans that are worth trying."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pcgc.codec import grids
+import numpy as np
+
+from pcgc import roles
+from pcgc.codec import grids, normals
 from pcgc.codec.catalogue import lossy_model
+from pcgc.codec.colour.tuning import PALETTE, STEPS
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.ordering import time_field
 from pcgc.codec.placing import slack_of
 from pcgc.codec.plan import Arrangement, Plan
 from pcgc.codec.statistics import Statistics
+from pcgc.colours import bit_depth, channels_of
 from pcgc.errors import InputError, OptionError
 from pcgc.geometry import geodesy
 from pcgc.geometry.grid import Grid
-from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY, LARGEST_LENGTH
+from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY, LARGEST_LENGTH, LOSSLESS
 from pcgc.nets.model import Rung
 
 Rivals = list[Plan]  # that all keep the same promise, so that only their sizes matter
@@ -29,6 +34,32 @@ class Planner:
     plain: bool  # the input held nothing but positions, colours and normals
 
     def plans(self) -> Iterator[Rivals]:
+        return self._with_fields(self._for_options(), self.options.quality or DEFAULT_QUALITY)
+
+    def for_quality(self, quality: int) -> Iterator[Rivals]:
+        return self._with_fields(self._for_quality(quality), quality)
+
+    def _with_fields(self, plans: Iterator[Rivals], quality: int) -> Iterator[Rivals]:
+        """A lossy surface's colours follow its quality, and its normals are rounded."""
+        options, cloud, names = self.options, self.statistics.cloud, roles.normal_names(self.statistics.layout)
+        lossy = self.plain and not options.lossless and self.merges_into_voxels
+        rounds = bool(lossy and cloud and normals.can_round(cloud.records, names))
+        steps = self._colour_steps(options.colour_quality or (quality if lossy else LOSSLESS))
+        for rivals in plans:
+            yield [replace(plan, colour_step=step, rounds_normals=rounds) for plan in rivals for step in steps]
+
+    def _colour_steps(self, quality: int | str) -> list[float]:
+        cloud, layout = self.statistics.cloud, self.statistics.layout
+        if isinstance(quality, str) or not roles.colour_names(layout):
+            return [0.0]
+        if not cloud:
+            return [STEPS[quality - 1]]
+        if not bit_depth(channels := channels_of(cloud.records, layout)):
+            return [0.0]
+        sample = np.stack([channel[:: len(channel) // (16 * PALETTE) | 1] for channel in channels], axis=1)
+        return [STEPS[quality - 1]] if len(np.unique(sample, axis=0)) > PALETTE else [0.0, STEPS[quality - 1]]
+
+    def _for_options(self) -> Iterator[Rivals]:
         options = self.options
         if options.chooses_error and not self.statistics.box.points:
             yield [Plan(None, Arrangement.IN_ORDER, raw=True)]
@@ -37,11 +68,11 @@ class Planner:
         elif options.lossless:
             yield self._keeping_voxels(self._chosen_grid or self.statistics.own_grid)
         elif options.chooses_error or self.merges_into_voxels:
-            yield from self.for_quality(options.quality or DEFAULT_QUALITY)
+            yield from self._for_quality(options.quality or DEFAULT_QUALITY)
         else:
             yield self._for_scan()
 
-    def for_quality(self, quality: int) -> Iterator[Rivals]:
+    def _for_quality(self, quality: int) -> Iterator[Rivals]:
         statistics, chosen, grid = self.statistics, self._chosen_grid, self._autoencoder_grid
         if not grid:
             grid = grids.sparse_grid(statistics, chosen, quality)

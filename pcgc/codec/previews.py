@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pcgc import roles
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import Cloud, dtype_of, is_missing, joined, points_of
 from pcgc.codec.frames import Content
 from pcgc.codec.grids import rounding_grid
 from pcgc.codec.statistics import Statistics
+from pcgc.colours import channels_of
 from pcgc.errors import OptionError
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
@@ -39,7 +37,7 @@ def preview(header: Header, contents: Iterable[Content], height: int) -> tuple[R
         return np.empty(0, dtype_of(layout.fields)), np.empty((0, 3))
     merged = _merged(found)  # a cell may span frames
     if merged.records is not None:
-        for channel, sums in zip(_channels(merged.records, layout), merged.sums.T[1:], strict=True):
+        for channel, sums in zip(channels_of(merged.records, layout), merged.sums.T[1:], strict=True):
             means = sums / merged.sums[:, 0]
             channel[...] = means if channel.dtype.kind == "f" else np.rint(means)
     return merged.records, centres_of(grid, merged.cells, height)
@@ -70,7 +68,7 @@ def _cells_of(content: Content, layout: Layout, grid: Grid, height: int) -> _Cel
         is_point = ~is_missing(voxels).any(axis=1)
         voxels, records = voxels[is_point].clip(-MAX_VOXEL_INDEX, MAX_VOXEL_INDEX), records[is_point]
     records = records if layout.other_fields else None
-    channels = [] if records is None else _channels(records, layout)
+    channels = [] if records is None else channels_of(records, layout)
     return _Cells(voxels.astype(np.int64) >> height, records, np.column_stack([np.ones(len(voxels)), *channels]))
 
 
@@ -81,10 +79,3 @@ def _merged(parts: list[_Cells]) -> _Cells:
     with np.errstate(all="ignore"):  # a colour may be any float
         sums = np.add.reduceat(sums[order], np.flatnonzero(starts)) if len(cells) else sums
     return _Cells(cells[order[starts]], joined(pieces)[order[starts]] if pieces else None, sums)
-
-
-def _channels(records: Records, layout: Layout) -> list[NDArray[Any]]:
-    """Views of red, green and blue, or of the bytes of a packed colour."""
-    if packed := roles.packed_colour_name(layout):
-        return list(records[packed][:, None].view(np.uint8).T)
-    return [records[name] for name in roles.channel_names(layout)]

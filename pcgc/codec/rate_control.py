@@ -15,6 +15,7 @@ from pcgc.limits import QUALITIES
 PROMISED = 0.05
 CLOSE_ENOUGH = 0.02
 MOST_STEPS = 12  # of each search
+COLOUR_ROOM = 1.5  # a coarser step by this much usually pays for the finer geometry
 COARSEST_SCALE = 1 / 8  # at which any mode takes less than the quality below it
 
 
@@ -60,6 +61,8 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
 
 def _spans(coarse: Plan, fine: Plan) -> Iterator[tuple[Plan, Plan]]:
     """Pairs of plans to search between, those with the least error first."""
+    if coarse.colour_step > fine.colour_step > 0:  # colours take most of the bytes, and their rate is smooth
+        yield replace(fine, colour_step=COLOUR_ROOM * coarse.colour_step), fine
     yield coarse, fine
     if fine.in_tiles and fine.grid:  # a second mode needs a tile of its own, which makes a small stream jump
         for mode in dict.fromkeys([fine.mode, None]):

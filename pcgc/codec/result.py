@@ -63,6 +63,10 @@ def outcome_of(draft: Draft, original: Layout, statistics: Statistics) -> Outcom
     droppable = Counter[str]()
     for name in filter(kept.__contains__, groups):
         droppable[groups[name]] += draft.field_bytes[name]
+    field_bytes = dict(+draft.field_bytes) if header.colour_model else dict(draft.field_bytes)
+    if header.colour_model:
+        droppable["colours"] += draft.parts["colours"]
+        field_bytes["colours"] = field_bytes.get("colours", 0) + draft.parts["colours"]
     lost = {
         # A colour or a normal is named as one, unless a part of it is left.
         **{name if group in droppable else group: True for name, group in groups.items() if name not in kept},
@@ -86,7 +90,7 @@ def outcome_of(draft: Draft, original: Layout, statistics: Statistics) -> Outcom
         ordered=ordered,
         fields=tuple(field.name for field in layout.fields),
         exact_fields=tuple(exact_fields(header)),
-        field_bytes=dict(draft.field_bytes),
+        field_bytes=field_bytes,
         droppable_bytes=dict(droppable),
         not_held=tuple(name for name, is_lost in lost.items() if is_lost),
         plan=draft.plan,

@@ -1,37 +1,59 @@
-"""The fields of a tile's voxels, through the record coder, which is told their positions."""
+"""The fields of a tile's voxels: which record each gets, its lossy colours and normals, and all the rest."""
 
-from pcgc.arrays import Records
-from pcgc.cloud import joined, with_axes
+from dataclasses import dataclass
+
+from pcgc.arrays import Ints
 from pcgc.codec.frames import Content
+from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.options import EncodeOptions
-from pcgc.codec.placing import coded_layout
-from pcgc.codec.records.chunk import chunk_length, decode_chunk, encode_chunk
+from pcgc.codec.plan import Plan
+from pcgc.codec.statistics import Statistics
+from pcgc.codec.tile_records import decode_records, encode_records
+from pcgc.codec.voxel_records import VoxelRecords
 from pcgc.layout import Layout
-from pcgc.stream import format_2
+from pcgc.nets.colour import ColourModel
+from pcgc.runtime.threads import Workers
 from pcgc.stream.header import FrameSection, Sections
 
-_VOXEL_TYPE = "<i8"
+
+@dataclass(frozen=True)
+class TileFields:
+    source: VoxelRecords
+    lossy: LossyFields
+    fast: bool
+    dense: bool
+
+    @staticmethod
+    def of(
+        statistics: Statistics, plan: Plan, options: EncodeOptions, model: ColourModel | None, workers: Workers
+    ) -> "TileFields":
+        assert statistics.cloud and plan.grid
+        lossy = LossyFields.of(model, plan.rounds_normals, options.device, workers)
+        return TileFields(VoxelRecords(statistics.cloud, plan.grid, workers), lossy, options.fast, statistics.is_dense(plan.grid))
+
+    def encode(self, geometry: Content, plan: Plan, rows: Ints, true: Ints | None) -> tuple[Sections, Content]:
+        """The sections, and the content as it will be decoded.
+
+        `rows` are those of the tile's `true` voxels among the cloud's; or without them, those of its voxels' records.
+        """
+        source, voxels, layout = self.source, _voxels_of(geometry), self.source.cloud.layout
+        if true is None:
+            records = source.records[rows]
+        else:
+            records = source.blended(voxels, true, rows) if plan.colour_step else source.nearest(voxels)
+        left, colours, decoded = self.lossy.take_out(records, layout, voxels, plan.colour_step)
+        sections = encode_records(voxels, left, layout, source.workers, fast=self.fast, dense=self.dense)
+        return sections | {FrameSection.COLOURS: colours}, Content(voxels, decoded)
 
 
-def encode_fields(
-    geometry: Content, records: Records, layout: Layout, options: EncodeOptions
-) -> tuple[Sections, Content]:
-    """`records` has a row for each of the voxels. Gives the sections, and the content as it will be decoded."""
+def decode_fields(geometry: Content, sections: Sections, layout: Layout, lossy: LossyFields | None, workers: Workers) -> Content:
+    voxels = _voxels_of(geometry)
+    records = decode_records(voxels, sections, layout, workers)
+    if lossy:
+        lossy.put_back(records, layout, voxels, sections[FrameSection.COLOURS])
+    return Content(voxels, records)
+
+
+def _voxels_of(geometry: Content) -> Ints:
     assert geometry.voxels is not None
-    layout = coded_layout(layout, _VOXEL_TYPE)
-    records, length = with_axes(records, layout, geometry.voxels), chunk_length(layout, options.fast)
-    runs = [
-        encode_chunk(records[start : start + length], layout, fast=options.fast, known_axes=True)
-        for start in range(0, len(records), length)
-    ]
-    return {FrameSection.RECORDS: format_2.write_records(length, runs)}, Content(geometry.voxels, records)
-
-
-def decode_fields(geometry: Content, sections: Sections, layout: Layout) -> Content:
-    assert geometry.voxels is not None
-    layout, voxels = coded_layout(layout, _VOXEL_TYPE), geometry.voxels.astype(_VOXEL_TYPE, copy=False)
-    pieces, start = [], 0
-    for count, parts in format_2.read_records(sections[FrameSection.RECORDS], len(voxels), layout):
-        pieces.append(decode_chunk(parts, count, layout, voxels[start : start + count]))
-        start += count
-    return Content(voxels, joined(pieces))
+    return geometry.voxels.astype("<i8", copy=False)

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 
 from pcgc.arrays import Ints
-from pcgc.codec.catalogue import lossy_model, own_model, shipped_model
+from pcgc.codec.catalogue import colour_model, lossy_model, shipped_model
 from pcgc.codec.frames import CodedFrame, CodedFrames, Content, needing_numba
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.placing import slack_of
@@ -56,8 +55,13 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
     coding = VoxelCoding(model.hash, options.coder, cube_size)
     codec = tile_codec(model, coding, options.device, workers)
     grid_error, voxel_size = voxelised.error + slack_of(statistics, grid, cube_size), max(grid.voxel_size)
-    records = cloud.records[cloud.is_point] if has_fields and cloud.skipped else cloud.records
-    nearest = KDTree(cloud.points * grid.units) if has_fields and not every_record else None
+    colours = colour_model(options.colour_model) if plan.colour_step or (plan.coarser or plan).colour_step else None
+    fields = None
+    if has_fields:
+        with needing_numba():  # which geometry alone need not wait for
+            from pcgc.codec.tile_fields import TileFields
+
+        fields = TileFields.of(statistics, plan, options, colours, workers)
 
     def code(job: tuple[Plan, Ints]) -> CodedFrame:
         part, rows = job
@@ -68,40 +72,28 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
         coded = codec.encode(own, part.mode, (part.bound - grid_error) / voxel_size)
         sections = coded.sections | {FrameSection.REPEATS: wire.rising(repeats.tolist())}
         content = Content(_repeated(coded.voxels, repeats), None)
-        if has_fields:
-            with needing_numba():  # which geometry alone need not wait for
-                from pcgc.codec.tile_fields import encode_fields
-
-            if nearest:
-                rows = nearest.query(grid.positions(coded.voxels) * grid.units)[1]
-            field_sections, content = encode_fields(content, records[rows], cloud.layout, options)
+        if fields:
+            field_sections, content = fields.encode(content, part, rows, None if every_record else own)
             sections |= field_sections
         tile, error = replace(coded.tile, repeats=len(repeats)), voxelised.error + coded.error * voxel_size
-        return CodedFrame(tile, sections, error, tile.records, content.fingerprint if options.verify else None)
+        return CodedFrame(tile, sections, error, tile.records, content.fingerprint(cloud.layout) if options.verify else None)
 
     frames = workers.each_job(code, tiles, len(tiles))
-    return CodedFrames(frames, len(tiles), None if every_record else len(voxels), coding, model.name)
+    return CodedFrames(frames, len(tiles), None if every_record else len(voxels), coding, model.name, colours.hash if colours else b"")
 
 
 def decode_tile(header: Header, codec: TileCodec, tile: Tile, sections: Sections, height: int) -> Content:
-    """Without fields, it may stop at the cells of that `height`."""
-    has_fields = bool(header.layout.other_fields)
-    if height and not has_fields:
+    """Its voxels. Without fields, it may stop at the cells of that `height`."""
+    if height and not header.layout.other_fields:
         return Content(codec.decode(tile, sections, height), None)
     repeats = np.array(wire.Reader(sections[FrameSection.REPEATS]).rising(tile.records), np.int64)
     if len(repeats) != tile.repeats or 0 in repeats[:1]:
         raise wire.malformed("a tile does not have the repeats that it claims")
-    content = Content(_repeated(codec.decode(tile, sections), repeats), None)
-    if not has_fields:
-        return content
-    with needing_numba():
-        from pcgc.codec.tile_fields import decode_fields
-
-    return decode_fields(content, sections, header.layout)
+    return Content(_repeated(codec.decode(tile, sections), repeats), None)
 
 
 def tile_codec(model: Model, coding: VoxelCoding, device: str, workers: Workers) -> TileCodec:
-    return TileCodec(model, backend_for(model, device, workers), coding.coder, coding.cube_size, workers)
+    return TileCodec(model, backend_for(model.weights, device, workers), coding.coder, coding.cube_size, workers)
 
 
 def _repeated(voxels: Ints, repeats: Ints) -> Ints:
@@ -124,7 +116,7 @@ def _tiles(voxels: Ints, plan: Plan, cube_size: int, tile_size: int) -> list[tup
 
 def _lossless_model(statistics: Statistics, grid: Grid, options: EncodeOptions, workers: Workers) -> Model:
     if options.model:
-        return own_model(options.model)
+        return lossy_model(options.model)
     neighbours, voxels = statistics.crowding(grid).neighbours, statistics.voxelised(grid).voxels
     if not DOUBTFUL_NEIGHBOURS[0] < neighbours < DOUBTFUL_NEIGHBOURS[1]:
         return shipped_model(SPARSE if neighbours <= DOUBTFUL_NEIGHBOURS[0] else DENSE)

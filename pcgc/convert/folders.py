@@ -9,10 +9,11 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pcgc import __version__, io
-from pcgc.codec.catalogue import own_model
-from pcgc.codec.options import DecodeOptions, EncodeOptions
+from pcgc.codec.catalogue import colour_model, lossy_model
+from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
 from pcgc.convert.ledger import Ledger, stamp_of
 from pcgc.convert.single import DEFAULT_SUFFIX, Summary, decode_file, encode_file, own_suffix
 from pcgc.convert.streams import is_stream, opened_stream
@@ -20,7 +21,7 @@ from pcgc.errors import InputError, OutputError, PcgcError
 from pcgc.io.walking import cloud_stem, files_below
 from pcgc.limits import STREAM_SUFFIX
 from pcgc.nets.backends.devices import check_device
-from pcgc.nets.shipped import DENSE, SPARSE, shipped_hashes
+from pcgc.nets.shipped import COLOUR, DENSE, SPARSE, shipped_hashes
 from pcgc.runtime.atomic import STANDARD_STREAM, as_output_errors
 from pcgc.runtime.keys import key_of
 from pcgc.runtime.processes import Fault, attempt, run_tasks
@@ -98,7 +99,9 @@ def _decode_as_named(source: Path, target: Path, options: DecodeOptions, *, asci
 
 def _identity(options: EncodeOptions | DecodeOptions) -> str:
     """What an output depends on, besides its input and the options."""
-    return key_of(__version__, own_model(options.model).hash if options.model else (shipped_hashes(), DENSE, SPARSE))
+    geometry = lossy_model(options.model).hash if options.model else (DENSE, SPARSE)
+    colour = colour_model(options.colour_model).hash if options.colour_model else COLOUR
+    return key_of(__version__, shipped_hashes(), geometry, colour)
 
 
 @dataclass(frozen=True)
@@ -198,8 +201,8 @@ class _FolderJob:
             yield from zip(pairs, outcomes, strict=True)
 
     def _on_cluster(self, pairs: list[_Pair], identity: str) -> Generator[tuple[_Pair, _Outcome], None, None]:
-        model = self.options.model and Path(self.options.model).absolute()  # workers have their own current folder
-        options = replace(self.options, threads=self.options.threads or 1, model=model)
+        models: dict[str, Any] = own_models(self.options)  # absolute, since workers have their own current folder
+        options = replace(self.options, threads=self.options.threads or 1, **models)
         pair_of = {
             _Conversion(*map(Path.absolute, pair), options, self.force, self.convert, identity): pair for pair in pairs
         }

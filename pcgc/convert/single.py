@@ -7,7 +7,7 @@ from typing import Any
 
 from pcgc import io
 from pcgc.codec.decoder import decode_stream
-from pcgc.codec.options import DecodeOptions, EncodeOptions
+from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
 from pcgc.convert.rounding import rounding_for
 from pcgc.convert.streams import is_stream, opened_stream
 from pcgc.errors import InputError, OptionError
@@ -115,4 +115,4 @@ def _check_stream_target(target: Path, force: bool, inputs: list[Path]) -> None:
 
 
 def _model_file(options: EncodeOptions | DecodeOptions) -> list[Path]:
-    return [Path(options.model)] if options.model else []
+    return list(own_models(options).values())

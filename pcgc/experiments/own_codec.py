@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pcgc import __version__, api, info
 from pcgc.cloud import Cloud
-from pcgc.codec.catalogue import own_model, shipped_model
+from pcgc.codec.catalogue import lossy_model, shipped_model
 from pcgc.codec.options import EncodeOptions
 from pcgc.experiments.names import distinct_names
 from pcgc.experiments.options import SHIPPED, ExperimentOptions
@@ -17,7 +17,8 @@ from pcgc.experiments.traits import Traits
 from pcgc.experiments.trials import COLOUR, GEOMETRY, LOSSLESS, STREAM, RoundTrip, Scope, timed
 from pcgc.metrics.inputs import point_colours
 from pcgc.nets.model import Model
-from pcgc.nets.shipped import DENSE, SPARSE
+from pcgc.nets.shipped import COLOUR as COLOUR_MODEL
+from pcgc.nets.shipped import DENSE, GENERATIONS, SPARSE
 from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.checks import flag
 
@@ -56,7 +57,7 @@ class OwnTrial:
         return replace(self, options=replace(self.options, voxel_size=size)) if self.needs_grid else self
 
     def tool(self) -> object:
-        return __version__, [model.hash for model in self._models()]
+        return __version__, [model.hash for model in self._models()], self.scope != GEOMETRY and GENERATIONS[COLOUR_MODEL]
 
     def parameters(self) -> object:
         return replace(self.options, model=None, device="cpu")
@@ -91,7 +92,7 @@ class OwnTrial:
         )
 
     def _models(self) -> list[Model]:
-        return [own_model(self.options.model)] if self.options.model else [shipped_model(DENSE), shipped_model(SPARSE)]
+        return [lossy_model(self.options.model)] if self.options.model else [shipped_model(DENSE), shipped_model(SPARSE)]
 
 
 @functools.lru_cache(maxsize=1)  # every colour quality has the same geometry

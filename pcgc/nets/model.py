@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -17,9 +17,11 @@ from pcgc.errors import ModelError
 from pcgc.limits import QUALITIES
 from pcgc.nets.autoencoder import SCALE_COUNT, SYMBOL_LIMIT, Autoencoder, AutoencoderShape, Mode
 from pcgc.nets.context import ContextModel, ContextShape
-from pcgc.nets.layers import SIGNED
+from pcgc.nets.layers import SIGNED, Linear
 from pcgc.nets.shipped import model_hash
 from pcgc.nets.weights import IntegerWeights
+
+AnyModel = TypeVar("AnyModel")
 
 MODEL_FORMAT = 1
 PROBABILITY_ONE = 1 << 16
@@ -58,6 +60,8 @@ class Description:
         found = json.loads(text)
         if found["format"] != MODEL_FORMAT:
             raise ValueError(f"it has model format {found['format']}, and this release reads {MODEL_FORMAT}")
+        if "colour" in found:
+            raise ValueError("it codes colours, so give it with --colour-model")
         shape = found["autoencoder"]
         return Description(
             str(found["name"]),
@@ -83,13 +87,8 @@ class Model:
         self.autoencoder = Autoencoder(self.description.autoencoder) if self.description.autoencoder else None
         self.modes = self.autoencoder.shape.modes if self.autoencoder else []
 
-        self.weights = {}
-        for layer in self.context.layers + (self.autoencoder.layers if self.autoencoder else []):
-            weights = IntegerWeights(*(self.tensors[f"{layer.name}.{part}"] for part in _PARTS))
-            if not weights.fits(layer):
-                raise ValueError(f"the weights of {layer.name} have the wrong shape or are too large to be exact")
-            self.weights[layer.name] = weights
-
+        layers = self.context.layers + (self.autoencoder.layers if self.autoencoder else [])
+        self.weights = weights_of(layers, self.tensors)
         self.sigmoid: Ints = self.tensors["sigmoid"]  # P(occupied) × PROBABILITY_ONE, for each logit in SIGNED
         if (
             self.sigmoid.shape != (SIGNED[1] - SIGNED[0] + 1,)
@@ -102,14 +101,8 @@ class Model:
             channels = self.autoencoder.shape.z_channels
             self.z_cdfs = {i: self._cdfs(f"z_cdfs.{i}", channels) for i, mode in enumerate(self.modes) if mode.latent}
             check_ladder(self.ladder, self.autoencoder.shape)
-        self._refuse_unknown_tensors()
-
-    def _refuse_unknown_tensors(self) -> None:
-        """Without the layers that they belong to, this code would compute another network under the same hash."""
-        known = {"description", "sigmoid", "y_cdfs", *(f"z_cdfs.{index}" for index in range(len(self.modes)))}
-        known |= {f"{name}.{part}" for name in self.weights for part in _PARTS}
-        if unknown := sorted(name for name in self.tensors.keys() - known if not name.startswith(PRIORS)):
-            raise ValueError(unknown_tensors(unknown))
+        tables = ["sigmoid", "y_cdfs", *(f"z_cdfs.{index}" for index in range(len(self.modes)))]
+        refuse_unknown_tensors(self.tensors, self.weights, tables)
 
     def _cdfs(self, name: str, count: int) -> Ints:
         cdfs: Ints = self.tensors[name]
@@ -119,14 +112,30 @@ class Model:
         return cdfs
 
 
+def weights_of(layers: Iterable[Linear], tensors: Mapping[str, Any]) -> dict[str, IntegerWeights]:
+    found = {}
+    for layer in layers:
+        found[layer.name] = IntegerWeights(*(tensors[f"{layer.name}.{part}"] for part in _PARTS))
+        if not found[layer.name].fits(layer):
+            raise ValueError(f"the weights of {layer.name} have the wrong shape or are too large to be exact")
+    return found
+
+
+def refuse_unknown_tensors(tensors: Iterable[str], layers: Iterable[str], tables: Iterable[str]) -> None:
+    """Without the layers that they belong to, this code would compute another network under the same hash."""
+    known = {"description", *tables, *(f"{name}.{part}" for name in layers for part in _PARTS)}
+    if unknown := sorted(name for name in set(tensors) - known if not name.startswith(PRIORS)):
+        raise ValueError(unknown_tensors(unknown))
+
+
 def unknown_tensors(names: Sequence[str]) -> str:
     more = f" and {len(names) - 3} more" if len(names) > 3 else ""
     return f"it has tensors that this pcgc does not know ({', '.join(names[:3])}{more}); use the code that trained it"
 
 
-def read_model(path: Path) -> Model:
+def read_model(path: Path, kind: Callable[[bytes], AnyModel]) -> AnyModel:
     try:
-        return Model(path.read_bytes())
+        return kind(path.read_bytes())
     except OSError as error:
         raise ModelError(f"cannot read the model {path}: {error.strerror}") from None
     except (SafetensorError, LookupError, TypeError, ValueError, ArithmeticError) as error:
@@ -134,7 +143,7 @@ def read_model(path: Path) -> Model:
         raise ModelError(f"{path} is not a usable pcgc model: {cause}") from None
 
 
-def model_bytes(description: Description, weights: Mapping[str, IntegerWeights], tables: Mapping[str, Any]) -> bytes:
+def model_bytes(description: bytes, weights: Mapping[str, IntegerWeights], tables: Mapping[str, Any]) -> bytes:
     tensors = {f"{name}.{part}": value for name, layer in weights.items() for part, value in vars(layer).items()}
-    tensors |= {"description": np.frombuffer(description.to_json(), np.uint8), **tables}
+    tensors |= {"description": np.frombuffer(description, np.uint8), **tables}
     return safetensors.numpy.save({name: np.ascontiguousarray(value) for name, value in tensors.items()})

@@ -7,6 +7,7 @@ import functools
 import hashlib
 import logging
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -42,12 +43,24 @@ def routine(function: Function) -> Function:
 
 
 @functools.cache
-def _sources_digest() -> bytes:
-    """Of every module with compiled code, since numba looks only at a kernel's own file and not at its steps'."""
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return hashlib.sha256(
-        b"".join(text for text in sources if b"runtime.jit" in text or b"from numba" in text)
-    ).digest()
+def _imports(path: Path) -> tuple[bytes, list[Path]]:
+    """A module's text, and the files of the modules of ours that it imports."""
+    text, root = path.read_bytes(), Path(__file__).parents[2]
+    stems = [
+        root.joinpath(*module.split("."), *extra)
+        for module, names in re.findall(r"^from (pcgc[\w.]*) import (.*)", text.decode(), re.MULTILINE)
+        for extra in [(), *((name,) for name in re.findall(r"\b[a-z_]+\b", names))]
+    ]
+    return text, [file for stem in stems if (file := stem.with_suffix(".py")).is_file()]
+
+
+@functools.cache
+def _sources_digest(source: str) -> bytes:
+    """Of a module and all that it imports, since numba looks only at a kernel's own file and not at its steps'."""
+    paths = [Path(source)]
+    for path in paths:
+        paths += sorted(set(_imports(path)[1]) - set(paths))
+    return hashlib.sha256(b"".join(_imports(path)[0] for path in paths)).digest()
 
 
 @functools.cache
@@ -68,7 +81,7 @@ class _Locator(caching._CacheLocator):
         return str(Path(root, self.get_suitable_cache_subpath(self._py_file)))
 
     def get_source_stamp(self) -> bytes:
-        return _sources_digest()
+        return _sources_digest(self._py_file)
 
     def get_disambiguator(self) -> str:
         return "checked" if numba.config.BOUNDSCHECK else "plain"

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pcgc import limits
 from pcgc.layout import Layout
@@ -15,6 +16,7 @@ FRAME_SECTIONS = frozenset(FrameSection)
 NUMBERED_CHECKSUMS = True  # so that frames of one size cannot change places
 
 _NO_GRID = 128  # among the flags
+_ROUNDED = b"\1"
 _BOX = struct.Struct("<6f")
 
 
@@ -38,6 +40,8 @@ def write_header(header: Header) -> bytes:
             HeaderSection.WIDTH: wire.unsigned(layout.width) if layout.width else b"",
             HeaderSection.HEIGHT_UNIT: wire.doubles(layout.height_unit) if layout.height_unit != 1 else b"",
             HeaderSection.ENVELOPE: write_envelope(layout.envelope),
+            HeaderSection.COLOUR_MODEL: header.colour_model,
+            HeaderSection.NORMALS: _ROUNDED * header.rounded_normals,
         }
     )
 
@@ -82,7 +86,11 @@ def read_header(content: bytes) -> Header:
     if not limits.SMALLEST_LENGTH <= layout.height_unit <= limits.LARGEST_LENGTH:
         raise malformed("its unit of height is out of range")
     grid = None if bits & _NO_GRID else parts.read_grid(sections)
-    return Header(flags, input_points, layout, grid, voxel_coding, frames, sizes)
+    model, normals = sections[HeaderSection.COLOUR_MODEL], sections[HeaderSection.NORMALS]
+    if len(model) not in (0, limits.MODEL_HASH_BYTES) or normals not in (b"", _ROUNDED):
+        raise malformed("its coding of colours or normals is out of range")
+    header = Header(flags, input_points, layout, grid, voxel_coding, frames, sizes)
+    return replace(header, colour_model=model, rounded_normals=bool(normals))
 
 
 def _read_chunk_index(body: bytes, record_size: int) -> tuple[Sequence[Chunk], Sequence[int]]:

@@ -18,6 +18,8 @@ class FrameSection(IntEnum):
     CORRECTIONS = 5
     RECORDS = 6
     REPEATS = 7
+    RASTER = 8
+    COLOURS = 9
 
 
 Sections = dict[int, bytes]
@@ -82,6 +84,8 @@ class Header:
     frames: Sequence[Frame]
     sizes: Sequence[int]  # of the frames' bodies
     version: int = limits.FORMAT_VERSION
+    colour_model: bytes = b""  # its hash, if the colours are lossy
+    rounded_normals: bool = False
 
     @property
     def decoded_points(self) -> int:

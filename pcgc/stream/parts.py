@@ -27,6 +27,8 @@ class HeaderSection(IntEnum):
     WIDTH = 11
     HEIGHT_UNIT = 12
     ENVELOPE = 13
+    COLOUR_MODEL = 14
+    NORMALS = 15
 
 
 def write_voxel_coding(coding: VoxelCoding) -> bytes:

@@ -19,6 +19,7 @@ from pydantic import (
 
 from pcgc.errors import InputError
 from pcgc.nets.autoencoder import AutoencoderShape
+from pcgc.nets.colour import ColourShape
 from pcgc.nets.context import ContextShape
 from pcgc.nets.model import Rung, check_ladder
 from pcgc.tasks.modelnet import CLASSIFIER_POINTS
@@ -148,10 +149,39 @@ class DetectorRecipe(TaskSchedule):
     regions: _Several = 16  # proposals of each crop, for the second stage
 
 
+@dataclass(frozen=True)
+class ColourSource:
+    """Photographs, textured meshes or coloured clouds that are drawn from equally."""
+
+    files: tuple[str, ...] = ("**/*",)  # patterns, from the data folder
+    share: PositiveFloat = 1.0
+
+
+@_strict
+@dataclass(frozen=True, kw_only=True)
+class ColourRecipe(Schedule):
+    task: Literal["colour"]
+    name: str
+    network: ColourShape = field(default_factory=ColourShape)
+    data: str = "data"  # from the recipe's own folder
+    sources: Sequence[ColourSource] = (ColourSource(),)
+    shapes: Sequence[str] = ()  # patterns of the meshes that photographs are projected onto; by default a bumpy ball
+    validation: Sequence[str] = ()  # patterns of files to hold out; by default one file in ten
+    patches: PositiveInt = 1000
+    patch_voxels: Annotated[int, Field(ge=1000)] = 60_000
+    validation_patches: PositiveInt = 12
+    round_patches: Annotated[int, Field(ge=4)] = 32  # that are coded anew with the current weights
+    round_steps: PositiveInt = 100  # that learn from them
+    batch: _Several = 2048  # pairs
+    start_from: str | None = None  # a shipped model's name, or a file from the recipe's own folder
+    seed: _Seed = 0
+
+
 ClassifierRecipe = PointNetRecipe | PointNet2Recipe
 TaskRecipe = ClassifierRecipe | DetectorRecipe
-Recipe = CodecRecipe | TaskRecipe
-_TASKS: dict[str, type[TaskRecipe]] = {
+Recipe = CodecRecipe | ColourRecipe | TaskRecipe
+_TASKS: dict[str, type[ColourRecipe | TaskRecipe]] = {
+    "colour": ColourRecipe,
     "pointnet": PointNetRecipe,
     "pointnet2": PointNet2Recipe,
     "voxel-rcnn": DetectorRecipe,
@@ -159,7 +189,7 @@ _TASKS: dict[str, type[TaskRecipe]] = {
 
 
 def read_recipe(path: Path) -> Recipe:
-    """A recipe with a `task` trains that network, and any other a codec."""
+    """A recipe with a `task` trains that network, and any other a geometry codec."""
     try:
         table: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if "task" in table and str(table["task"]) not in _TASKS:

@@ -21,8 +21,9 @@ from pcgc.training.codec.export import export
 from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective, Objective
 from pcgc.training.codec.patches import split_patches
 from pcgc.training.codec.trainer import PartTrainer
+from pcgc.training.colour.trainer import ColourTrainer
 from pcgc.training.loop import Trainer
-from pcgc.training.recipe import CodecRecipe, DetectorRecipe, Recipe, read_recipe
+from pcgc.training.recipe import CodecRecipe, ColourRecipe, DetectorRecipe, Recipe, read_recipe
 from pcgc.training.start import read_start
 from pcgc.training.tasks.classifier import ClassifierTrainer
 from pcgc.training.tasks.detector import DetectorTrainer
@@ -116,8 +117,11 @@ def _trainers(
     """Each part's trainer, and what makes the model's file once they have finished."""
     if isinstance(recipe, CodecRecipe):
         return _codec_trainers(recipe, data, folder, device)
-    check_memory(recipe, device)
     checkpoint = folder / f"{recipe.task}.pt"
+    if isinstance(recipe, ColourRecipe):
+        colour = ColourTrainer(recipe, data, checkpoint, device)
+        return {recipe.task: colour}, colour.export
+    check_memory(recipe, device)
     trainer = (
         DetectorTrainer(recipe, data, checkpoint, device)
         if isinstance(recipe, DetectorRecipe)

@@ -15,7 +15,7 @@ from pcgc.nets.backends.exact import NumpyBackend
 from pcgc.nets.backends.kernel import Kernel, supported_sets
 from pcgc.nets.backends.kernel_source import NEON
 from pcgc.nets.layers import SIGNED, Scope, convolve, pointwise
-from pcgc.nets.model import read_model
+from pcgc.nets.model import Model, read_model
 from pcgc.nets.shipped import shipped_path
 from pcgc.nets.weights import dequantise, quantise
 from pcgc.runtime.threads import Workers
@@ -128,7 +128,7 @@ def test_a_faulty_model_is_refused(tmp_path, tensor, change, cause):
     tensors = safetensors.numpy.load_file(shipped_path("dense"))
     safetensors.numpy.save_file(tensors | {tensor: change(tensors[tensor])}, tmp_path / "model")
     with pytest.raises(ModelError, match=cause):
-        read_model(tmp_path / "model")
+        read_model(tmp_path / "model", Model)
 
 
 def test_a_file_that_is_no_model_is_refused(tmp_path):

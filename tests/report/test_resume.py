@@ -10,7 +10,7 @@ import pytest
 import safetensors.numpy
 
 from pcgc.experiments import own_codec
-from pcgc.nets.model import read_model
+from pcgc.nets.model import Model, read_model
 from pcgc.nets.shipped import SPARSE, shipped_path
 
 
@@ -57,7 +57,7 @@ def test_a_changed_model_is_redone_be_it_shipped_or_not(measure, scatter, tmp_pa
     assert [row.codec for row in measure(cloud, **options).rows] == ["pcgc", "pcgc (mine)"]
     other_model(mine)
     assert counts(measure(cloud, **options)) == (1, 1)
-    monkeypatch.setattr(own_codec, "shipped_model", lambda name: read_model(mine))
+    monkeypatch.setattr(own_codec, "shipped_model", lambda name: read_model(mine, Model))
     assert counts(measure(cloud, **options)) == (1, 1)
 
 

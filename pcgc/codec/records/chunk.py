@@ -28,32 +28,34 @@ def chunk_length(layout: Layout, fast: bool) -> int:
     return -(-rows // -(-rows // (most // row))) * row
 
 
-def encode_chunk(records: Records, layout: Layout, *, fast: bool = False, known_axes: bool = False) -> list[bytes]:
-    """The shared parameters, then a section for each field."""
+def encode_chunk(
+    records: Records, layout: Layout, *, fast: bool = False, known_axes: bool = False, raster: bool = False
+) -> list[bytes]:
+    """The shared parameters, then a section for each field. In a `raster`, the known axes are a surface's voxels."""
     order, room = section_order(layout), 2
     while True:
         channel = Channel.writer([room * (layout.fields[at].size * len(records) + _SPARE_BYTES) for at in order])
-        _code_chunk(channel, records, layout, fast, known_axes)
+        _code_chunk(channel, records, layout, fast, known_axes, raster)
         if not channel.overflowed:
             sections = dict(zip(order, channel.sections(), strict=True))
             return [bytes(channel.parameters), *(sections[at] for at in range(len(order)))]
         room *= 4
 
 
-def decode_chunk(sections: list[bytes], count: int, layout: Layout, positions: Ints | None = None) -> Records:
+def decode_chunk(sections: list[bytes], count: int, layout: Layout, positions: Ints | None = None, *, raster: bool = False) -> Records:
     """`positions` are the (N, 3) axes of a chunk that was coded with `known_axes`."""
     records, parameters = np.zeros(count, dtype_of(layout.fields)), wire.Reader(sections[0])
     if positions is not None:
         for axis, name in enumerate(layout.axes):
             records[name] = positions[:, axis]
     channel = Channel.reader(parameters, [sections[1 + at] for at in section_order(layout)])
-    _code_chunk(channel, records, layout, False, positions is not None)
+    _code_chunk(channel, records, layout, False, positions is not None, raster)
     if parameters.remaining:
         raise wire.malformed("its records have parameters to spare")
     return records
 
 
-def _code_chunk(channel: Channel, records: Records, layout: Layout, fast: bool, known_axes: bool) -> None:
+def _code_chunk(channel: Channel, records: Records, layout: Layout, fast: bool, known_axes: bool, raster: bool) -> None:
     """A reader fills the records in."""
     columns = ColumnCoder(channel, records, channel.flag(fast))
     parts = code_parts(channel, layout, records)
@@ -77,6 +79,8 @@ def _code_chunk(channel: Channel, records: Records, layout: Layout, fast: bool, 
     if not isinstance(route, Spin):
         columns.find_relatives = lambda: relatives.nearest(channel, _positions(records, parts.axes), columns.earlier)
         columns.heights = axes[2].plane if axes else columns.zeros
+    if raster:
+        columns.raster = lambda: np.stack([records[axis] for axis in layout.axes], axis=1)
     for part in parts.others:
         column = columns.open(part)
         columns.code(part.section, column.plane, column.packing.span)

@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from pcgc.arrays import Records
-from pcgc.codec.records import attributes, guides
+from pcgc.arrays import Ints, Records
+from pcgc.codec.records import attributes, guides, surface
 from pcgc.codec.records.attributes import GUIDES, SAME_SCALE, Surroundings
 from pcgc.codec.records.channel import Channel
 from pcgc.codec.records.discrete import code_discrete
 from pcgc.codec.records.forms import Bits, Form, Kind, code_form, to_numbers
-from pcgc.codec.records.model import Links, Plane, new_models
+from pcgc.codec.records.model import Links, Model, Plane, new_models
 from pcgc.codec.records.packing import Packing, code_packing, pack, previous
 from pcgc.codec.records.parts import Part
 from pcgc.codec.records.relatives import Relatives, ancestors
@@ -23,6 +23,7 @@ from pcgc.codec.records.symbols import code_runs
 
 _REMEMBERED = 16  # planes that may guide a later one
 _DEEPEST_REST = 2  # the rest of decimals may be too wide for one plane
+_ALIKE_BITS = 4  # a plane of a far wider span would swamp the fits that it guides
 _SAMPLE, _FEW = 4096, 16
 _RUN, _QUICK_RUN = 256, 24  # records: a plane whose runs are this long on average is coded as runs
 
@@ -53,7 +54,9 @@ class ColumnCoder:
         self.pulses = self.lasers = self.heights = self.zeros
         self.find_relatives: Callable[[], Relatives] | None = None  # once the positions are known
         self.known: deque[Plane] = deque(maxlen=_REMEMBERED)
+        self.raster: Callable[[], Ints] | None = None  # gives the voxels of a surface that comes in raster order
         self._errors = np.zeros(count + 1, np.int64)
+        self._on_surface: list[tuple[Plane, Plane, int]] = []  # the last planes, with their errors and spans
 
     def open(self, part: Part, *, linear: bool = False) -> Column:
         """Code all of a column but its plane."""
@@ -97,6 +100,8 @@ class ColumnCoder:
             code_runs(channel.coder, model, plane)
         elif discrete:
             code_discrete(channel.coder, model, plane, earlier, self.pulses, self.fast)
+        elif self.raster and guided and span < surface.MOST_SPAN:
+            self._code_on_surface(model, plane, span)
         elif self.fast:
             chosen, shifts = self._guides(plane, earlier, 1 if guided else 0)
             follows = channel.flag(channel.writing and guided and guides.follows(plane, chosen[0], earlier))
@@ -131,6 +136,20 @@ class ColumnCoder:
         if not self.channel.writing:
             times[1:] = packing.numbers(plane).clip(-column.packing.span, column.packing.span)
             attributes.add_up(times, self.earlier, column.packing.span)
+
+    def _code_on_surface(self, model: Model, plane: Plane, span: int) -> None:
+        alike = [each for each in self._on_surface if abs(each[2].bit_length() - span.bit_length()) <= _ALIKE_BITS]
+        (first, first_errors, _), (second, second_errors, _), *_ = alike + [(self.zeros, self.zeros, 0)] * 2
+        follows = self.channel.flag(self.channel.writing and guides.follows(plane, first, self.earlier))
+        guided = surface.Guided(first, second, first_errors, second_errors, len(alike), follows)
+        errors = np.zeros_like(plane)
+        surface.code_on_surface(self.channel.coder, model, plane, errors, self._around, guided, surface.new_fits())
+        self._on_surface = [(plane, errors, span), *self._on_surface[:1]]
+
+    @cached_property
+    def _around(self) -> Links:
+        assert self.raster
+        return surface.neighbours_of(self.raster())
 
     @cached_property
     def _relatives(self) -> Relatives:

@@ -24,6 +24,13 @@ INPUTS, OUTPUTS = GROUPS * CANDIDATES, 2 * CANDIDATES
 NODES, SLOTS, GATES = 128, 1 << 16, 1 << 12
 CLASSES, LEVELS, SYMBOLS = 64, 16, 32
 
+_FIT = [
+    ("terms", "i8", (TERMS,)),
+    ("covariance", "i4", (TERMS, TERMS)),
+    ("coefficients", "i4", (TERMS,)),
+    ("past_terms", "i4", (BATCH // 2, TERMS)),
+]
+FIT = np.dtype([*_FIT, ("count", "i8"), ("spread", "i8"), ("padding", "i8", (6,))])  # a model's least squares alone
 _FAST = [
     ("cumulative", "i4", (CLASSES * LEVELS, SYMBOLS)),
     ("uses", "i4", (CLASSES * LEVELS,)),
@@ -35,12 +42,9 @@ _GIVEN = [  # by the predictor, for each value
     ("candidates", "i8", (CANDIDATES,)),
     ("hints", "i8", (CANDIDATES,)),
     ("features", "i8", (CANDIDATES,)),
-    ("terms", "i8", (TERMS,)),
     ("contexts", "i8", (2 * CONTEXTS,)),
 ]
 _LEARNED = [
-    ("covariance", "i4", (TERMS, TERMS)),
-    ("coefficients", "i4", (TERMS,)),
     ("first_layer", "i4", (INPUTS, HIDDEN)),
     ("second_layer", "i4", (HIDDEN, OUTPUTS)),
     ("direct", "i4", (3, OUTPUTS)),
@@ -58,10 +62,10 @@ _WORKING = [
     ("second_pairs", "i4", (HIDDEN // 2, OUTPUTS)),
     ("transposed_pairs", "i4", (OUTPUTS // 2, HIDDEN)),
     # The values of the current batch, two to a row.
-    *((f"past_{name}", "i4", (BATCH // 2, HIDDEN)) for name in ("terms", "near", "far", "hidden", "first", "second")),
+    *((f"past_{name}", "i4", (BATCH // 2, HIDDEN)) for name in ("near", "far", "hidden", "first", "second")),
 ]
 _SCALARS = [(name, "i8") for name in ("span", "section", "count", "level", "spread", "error", "rate", "padding")]
-MODEL = np.dtype(_FAST + _GIVEN + _LEARNED + _WORKING + _SCALARS)
+MODEL = np.dtype(_FIT + _FAST + _GIVEN + _LEARNED + _WORKING + _SCALARS)
 
 
 def _chances() -> NDArray[np.int32]:

@@ -3,13 +3,14 @@
 import functools
 import re
 import threading
+from collections.abc import Mapping
 from importlib.util import find_spec
 
 from pcgc.errors import MissingExtraError, OptionError
 from pcgc.nets.backends.compiled import CompiledBackend
 from pcgc.nets.backends.exact import ExactBackend, NumpyBackend
 from pcgc.nets.backends.kernel import Kernel, supported_sets
-from pcgc.nets.model import Model
+from pcgc.nets.weights import IntegerWeights
 from pcgc.runtime.threads import Workers
 
 _COMPILING = threading.Lock()
@@ -40,10 +41,10 @@ def _compiled_kernel() -> Kernel | None:
     return Kernel(sets[0]) if sets else None
 
 
-def backend_for(model: Model, device: str, workers: Workers) -> ExactBackend:
+def backend_for(weights: Mapping[str, IntegerWeights], device: str, workers: Workers) -> ExactBackend:
     if device == "cpu":
         kernel = host_kernel()
-        return CompiledBackend(kernel, model.weights, workers) if kernel else NumpyBackend(model.weights, workers)
+        return CompiledBackend(kernel, weights, workers) if kernel else NumpyBackend(weights, workers)
     from pcgc.nets.backends.cuda import TorchBackend
 
-    return TorchBackend(model.weights, device)
+    return TorchBackend(weights, device)

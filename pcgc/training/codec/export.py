@@ -7,7 +7,8 @@ import numpy as np
 
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PRIORS, PROBABILITY_ONE, Description, model_bytes
-from pcgc.nets.weights import quantise
+from pcgc.nets.weights import IntegerWeights, quantise
+from pcgc.training.codec.backend import FloatBackend
 from pcgc.training.codec.objectives import AutoencoderObjective, Objective
 from pcgc.training.recipe import CodecRecipe
 
@@ -16,11 +17,9 @@ def export(recipe: CodecRecipe, objectives: Mapping[str, Objective], training: M
     logits = np.arange(SIGNED[0], SIGNED[1] + 1) / ONE
     sigmoid = np.clip(np.rint(PROBABILITY_ONE / (1 + np.exp(-logits))), 1, PROBABILITY_ONE - 1)
     tables: dict[str, Any] = {"sigmoid": sigmoid.astype(np.uint16)}
-    weights = {}
+    weights: dict[str, IntegerWeights] = {}
     for objective in objectives.values():
-        backend = objective.cpu().backend
-        for layer, weight, bias in zip(backend.layers, backend.weights, backend.biases, strict=True):
-            weights[layer.name] = quantise(layer, weight.detach().numpy(), bias.detach().numpy())
+        weights |= quantised(objective.cpu().backend)
         if isinstance(objective, AutoencoderObjective):
             tables["y_cdfs"] = objective.conditional.tables()
             tables |= {f"z_cdfs.{mode}": prior.tables() for mode, prior in objective.priors.items()}  # type: ignore[operator]
@@ -28,4 +27,12 @@ def export(recipe: CodecRecipe, objectives: Mapping[str, Objective], training: M
 
     lossy = recipe.autoencoder
     network, ladder = (lossy.network, tuple(lossy.ladder)) if lossy else (None, ())
-    return model_bytes(Description(recipe.name, recipe.context.network, network, ladder, training), weights, tables)
+    description = Description(recipe.name, recipe.context.network, network, ladder, training)
+    return model_bytes(description.to_json(), weights, tables)
+
+
+def quantised(backend: FloatBackend) -> dict[str, IntegerWeights]:
+    return {
+        layer.name: quantise(layer, weight.numpy(force=True), bias.numpy(force=True))
+        for layer, weight, bias in zip(backend.layers, backend.weights, backend.biases, strict=True)
+    }

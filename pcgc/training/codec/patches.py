@@ -101,7 +101,7 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
         if source.simulated:
             groups.append((source, []))
             continue
-        files = {file for file in _matching(folder, source.files) if file.suffix.lower() in suffixes}
+        files = {file for file in matching(folder, source.files) if file.suffix.lower() in suffixes}
         if source.listed_in:
             names = _names_in(folder / source.listed_in)
             files = {file for file in files if file.stem in names}
@@ -110,7 +110,7 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
         groups.append((source, sorted(files if source.voxel_size else files - everything)))
         everything |= files
 
-    held_out = _matching(folder, data.validation) & everything
+    held_out = matching(folder, data.validation) & everything
     if not data.validation:
         held_out = set(sorted(everything)[::10])
     if not held_out or held_out == everything:
@@ -122,7 +122,7 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
     )
 
 
-def _matching(folder: Path, patterns: Sequence[str]) -> set[Path]:
+def matching(folder: Path, patterns: Sequence[str]) -> set[Path]:
     try:
         return {file for pattern in patterns for file in folder.glob(pattern) if file.is_file()}
     except (ValueError, NotImplementedError, IndexError):

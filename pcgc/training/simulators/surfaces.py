@@ -112,8 +112,9 @@ def _surface_points(triangles: Floats, random: Generator) -> Floats:
 
 
 def random_samples(triangles: Floats, density: float, random: Generator) -> Floats:
+    """What a corner has after its position is interpolated too."""
     origin, first, second = triangles[:, 0], triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]
-    counts = random.poisson(np.linalg.norm(np.cross(first, second), axis=1) / 2 * density)
+    counts = random.poisson(np.linalg.norm(np.cross(first[:, :3], second[:, :3]), axis=1) / 2 * density)
     u, v = random.random((2, counts.sum(), 1), np.float32)
     u, v = np.minimum(u, v), abs(u - v)
     return origin.repeat(counts, 0) + u * first.repeat(counts, 0) + v * second.repeat(counts, 0)

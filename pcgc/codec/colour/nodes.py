@@ -1,0 +1,66 @@
+"""What the decoder knows of a level's nodes, and how that passes to their children. Colours are YUV in Q12."""
+
+import numpy as np
+
+from pcgc.arrays import Ints
+from pcgc.codec.records.model import clip
+from pcgc.runtime.jit import kernel
+
+COLOUR_BITS = 12
+# A node's columns. The first four have one for each channel.
+MEAN, DIFFERENCE, RESIDUAL, ACTIVITY, WEIGHTS, STEP = 0, 3, 6, 9, 12, 14
+COLUMNS = 16  # a cache line
+LIMIT = 1 << 23  # on a mean or a difference, whatever a stream says
+FINE_BITS = 5  # predictions and targets count 1/32 of a pair's step
+
+
+@kernel
+def weigh(nodes: Ints, children: Ints, starts: Ints, step: int) -> None:
+    """RAHT's coefficient is √(w₀ w₁ / (w₀ + w₁)) times the difference, so the difference's step is `step` over that."""
+    for node in range(1, len(nodes)):
+        for side in range(2):
+            child = children[node, side]
+            nodes[node, WEIGHTS + side] = starts[child] - starts[child - 1] if child else 0
+        low, high = np.int64(nodes[node, WEIGHTS]), np.int64(nodes[node, WEIGHTS + 1])
+        if low and high:  # the root of a whole number below 2**52 has the right floor on every machine
+            nodes[node, STEP] = max(step * int(np.sqrt((low + high << 36) // (low * high))) >> 18, 1)
+
+
+@kernel
+def true_differences(nodes: Ints, children: Ints, starts: Ints, sums: Ints, pairs: Ints, found: Ints) -> None:
+    """For the encoder, in fine steps. `sums` has the running totals of the points' colours."""
+    for row, node in enumerate(pairs):
+        child = children[node, 1]
+        first, middle, end = starts[child - 2], starts[child - 1], starts[child]
+        for channel in range(3):
+            high = (sums[end, channel] - sums[middle, channel]) // (end - middle)
+            low = (sums[middle, channel] - sums[first, channel]) // (middle - first)
+            found[row, channel] = (high - low << FINE_BITS + 1) // nodes[node, STEP] + 1 >> 1
+
+
+@kernel
+def add_differences(nodes: Ints, pairs: Ints, changes: Ints) -> None:
+    """`changes` are in fine steps."""
+    for row, node in enumerate(pairs):
+        for channel in range(3):
+            change = changes[row, channel] * np.int64(nodes[node, STEP]) + (1 << FINE_BITS - 1) >> FINE_BITS
+            nodes[node, DIFFERENCE + channel] = clip(nodes[node, DIFFERENCE + channel] + change, -LIMIT, LIMIT)
+
+
+@kernel
+def descend(nodes: Ints, children: Ints, finer: Ints) -> None:
+    """Each pair keeps its weighted mean. The activity is a fading sum of the sizes of the ancestors' residuals."""
+    for node in range(1, len(nodes)):
+        low, high = children[node, 0], children[node, 1]
+        share = (np.int64(nodes[node, WEIGHTS + 1]) << 24) // (nodes[node, WEIGHTS] + nodes[node, WEIGHTS + 1])
+        for channel in range(3):
+            difference, activity = nodes[node, DIFFERENCE + channel], nodes[node, ACTIVITY + channel]
+            if low and high:
+                size = min(abs(nodes[node, RESIDUAL + channel]) // nodes[node, STEP], 64)
+                activity += (size << FINE_BITS + 1) - activity >> 2
+            mean = nodes[node, MEAN + channel] - (difference * share + (1 << 23) >> 24)
+            finer[low, MEAN + channel] = clip(mean, -LIMIT, LIMIT)
+            finer[high, MEAN + channel] = clip(mean + difference, -LIMIT, LIMIT)
+            finer[low, ACTIVITY + channel] = finer[high, ACTIVITY + channel] = activity
+    for column in range(COLUMNS):
+        finer[0, column] = 0

@@ -1,0 +1,52 @@
+"""Colours and normals that may change. They are taken out of the records, or rounded, before the record coder."""
+
+from dataclasses import dataclass
+
+from pcgc import roles
+from pcgc.arrays import Floats, Ints, Records
+from pcgc.codec import normals
+from pcgc.codec.colour.raht import Raht
+from pcgc.codec.colour.section import decode_colours, encode_colours
+from pcgc.colours import channels_of
+from pcgc.layout import Layout
+from pcgc.nets.backends.devices import backend_for
+from pcgc.nets.colour import ColourModel
+from pcgc.runtime.threads import Workers
+from pcgc.stream.wire import malformed
+
+
+@dataclass(frozen=True)
+class LossyFields:
+    raht: Raht | None
+    rounds_normals: bool
+
+    @staticmethod
+    def of(model: ColourModel | None, rounds_normals: bool, device: str, workers: Workers) -> "LossyFields":
+        raht = model and Raht(model.networks, backend_for(model.weights, device, workers), workers)
+        return LossyFields(raht, rounds_normals)
+
+    def take_out(
+        self, records: Records, layout: Layout, positions: Ints | Floats, step: float
+    ) -> tuple[Records, bytes, Records]:
+        """What is left for the record coder, the colours' section, and the records as they will be decoded."""
+        decoded, section, names = records.copy(), b"", roles.normal_names(layout)
+        if self.raht and step:
+            section = encode_colours(self.raht, channels_of(decoded, layout), positions, step)
+        left = decoded.copy()
+        for channel in channels_of(left, layout) if section else ():
+            channel[...] = 0
+        if self.rounds_normals:
+            normals.round_normals(left, names)
+            for name in names:
+                decoded[name] = left[name]
+            normals.restore_normals(decoded, names)
+        return left, section, decoded
+
+    def put_back(self, records: Records, layout: Layout, positions: Ints | Floats, section: bytes) -> None:
+        channels, names = channels_of(records, layout), roles.normal_names(layout)
+        if (section and not (self.raht and channels)) or (self.rounds_normals and not names):
+            raise malformed("it codes colours or normals that its records do not have")
+        if section and self.raht:
+            decode_colours(self.raht, channels, positions, section)
+        if self.rounds_normals:
+            normals.restore_normals(records, names)

@@ -1,0 +1,60 @@
+"""The record that each decoded voxel gets: the nearest input point's, but with a colour blended from those around."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from pykdtree.kdtree import KDTree
+
+from pcgc import roles
+from pcgc.arrays import Floats, Ints, Records
+from pcgc.cloud import Cloud
+from pcgc.codec.colour.recolouring import recoloured
+from pcgc.colours import channels_of
+from pcgc.geometry import morton
+from pcgc.geometry.grid import Grid
+from pcgc.runtime.threads import Workers
+
+
+@dataclass(frozen=True)
+class VoxelRecords:
+    cloud: Cloud
+    grid: Grid
+    workers: Workers
+
+    @cached_property
+    def records(self) -> Records:
+        return self.cloud.records[self.cloud.is_point] if self.cloud.skipped else self.cloud.records
+
+    def nearest(self, decoded: Ints) -> Records:
+        return self.records[self._tree.query(self.grid.positions(decoded) * self.grid.units)[1]]
+
+    def blended(self, decoded: Ints, true: Ints, rows: Ints) -> Records:
+        """`true` are the tile's own voxels, and `rows` their places among the cloud's distinct ones."""
+        records = self.nearest(decoded) if self._has_more else np.repeat(self.records[:1], len(decoded))
+        colours = recoloured(true, self._colours.take(rows, axis=0), decoded, self.workers)
+        for channel, values in zip(channels_of(records, self.cloud.layout), colours.T, strict=True):
+            channel[...] = values if channel.dtype.kind == "f" else np.rint(values)
+        return records
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.cloud.points * self.grid.units)
+
+    @cached_property
+    def _colours(self) -> Floats:
+        """The mean in each distinct voxel."""
+        order, is_first = morton.ordering(self.grid.voxelise(self.cloud.points)[0])
+        colours = np.stack(channels_of(self.records, self.cloud.layout), axis=1).take(order, axis=0).astype(np.float64)
+        if is_first.all():
+            return colours
+        numbers = np.cumsum(is_first) - 1
+        return np.stack([np.bincount(numbers, channel) / np.bincount(numbers) for channel in colours.T], axis=1)
+
+    @cached_property
+    def _has_more(self) -> bool:
+        """Whether anything varies but the positions and the three channels."""
+        layout = self.cloud.layout
+        names = [field.name for field in layout.other_fields if field.name not in roles.channel_names(layout)]
+        columns = (np.ascontiguousarray(self.records[name]).view(np.uint8).reshape(len(self.records), -1) for name in names)
+        return any((column != column[0]).any() for column in columns)
