@@ -10,7 +10,6 @@ from pcgc import roles
 from pcgc.arrays import Floats, Records
 from pcgc.layout import Layout
 
-
 MOST_DEPTH = 32
 
 

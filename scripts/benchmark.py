@@ -20,6 +20,8 @@ from unittest import mock
 
 import click
 import numpy as np
+from pcgc.report.peers.gpcc import TRISOUP, GpccTrial
+from pcgc.report.peers.lineup import TRISOUP_NODES
 
 import pcgc
 from pcgc.codec.voxels.latent import LatentCoder
@@ -33,8 +35,6 @@ from pcgc.nets.backends.devices import host_kernel
 from pcgc.nets.backends.exact import NumpyBackend
 from pcgc.nets.layers import Linear
 from pcgc.report.anchors import read_anchors
-from pcgc.report.peers.gpcc import TRISOUP, GpccTrial
-from pcgc.report.peers.lineup import TRISOUP_NODES
 
 PEAK = 1023
 REPEATS = 5

@@ -33,7 +33,11 @@ def model_for_stream(model_hash: bytes, path: str | Path | None, kind: type[Kind
     if name := shipped_hashes().get(model_hash):
         return _shipped(name, kind)
     option = "--model" if kind is Model else "--colour-model"
-    remedy = f"but {path} is model {given.hash.hex()}" if given else f"which this release does not ship; give it with {option}"
+    remedy = (
+        f"but {path} is model {given.hash.hex()}"
+        if given
+        else f"which this release does not ship; give it with {option}"
+    )
     raise ModelError(f"the stream needs model {model_hash.hex()}, {remedy}")
 
 

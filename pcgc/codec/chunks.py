@@ -46,7 +46,9 @@ def code_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, work
         section = format_2.write_records(len(left), [encode_chunk(left, coded, fast=options.fast)])
         chunk, sections = Chunk(len(left), *padded_box(points, layout)), {FrameSection.RECORDS: section}
         fingerprint = Content(voxels, records).fingerprint(layout) if options.verify else None
-        return CodedFrame(chunk, sections | {FrameSection.COLOURS: colours}, max(error, merging_error), len(points), fingerprint)
+        return CodedFrame(
+            chunk, sections | {FrameSection.COLOURS: colours}, max(error, merging_error), len(points), fingerprint
+        )
 
     total = -(-layout.count // length)
     frames = workers.each_job(code, source.chunks(length), total, light=True)

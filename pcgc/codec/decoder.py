@@ -22,7 +22,7 @@ from pcgc.runtime.atomic import as_output_errors
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
 from pcgc.stream.container import Stream
-from pcgc.stream.header import Chunk, Frame, Header, Sections, Tile
+from pcgc.stream.header import Chunk, Frame, Header, Sections
 
 REGION_BYTES_IN_MEMORY = 1 << 26
 
@@ -90,14 +90,20 @@ def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> 
             from pcgc.codec.tile_fields import decode_fields
 
         if header.colour_model or header.rounded_normals:
-            model = model_for_stream(header.colour_model, options.colour_model, ColourModel) if header.colour_model else None
+            model = (
+                model_for_stream(header.colour_model, options.colour_model, ColourModel)
+                if header.colour_model
+                else None
+            )
             lossy = LossyFields.of(model, header.rounded_normals, options.device, workers)
 
     def decode(frame: Frame, sections: Sections) -> Content:
         if isinstance(frame, Chunk):
             return decode_chunk_frame(header, frame, sections, lossy)
         geometry = decode_tile(header, codec, frame, sections, options.lod)
-        return decode_fields(geometry, sections, header.layout, lossy, workers) if header.layout.other_fields else geometry
+        return (
+            decode_fields(geometry, sections, header.layout, lossy, workers) if header.layout.other_fields else geometry
+        )
 
     return decode
 

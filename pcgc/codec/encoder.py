@@ -62,7 +62,9 @@ def encode_cloud(
 
 
 def _verify(stream: Stream, draft: Draft, options: EncodeOptions, progress: Progress) -> None:
-    settings = DecodeOptions(model=options.model, colour_model=options.colour_model, threads=options.threads, device=options.device)
+    settings = DecodeOptions(
+        model=options.model, colour_model=options.colour_model, threads=options.threads, device=options.device
+    )
     decoded = decode_frames(stream, range(len(stream.header.frames)), settings, progress)
     layout = stream.header.layout
     if layout != draft.header.layout or [each.fingerprint(layout) for each in decoded] != draft.fingerprints:

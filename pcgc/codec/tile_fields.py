@@ -29,7 +29,9 @@ class TileFields:
     ) -> "TileFields":
         assert statistics.cloud and plan.grid
         lossy = LossyFields.of(model, plan.rounds_normals, options.device, workers)
-        return TileFields(VoxelRecords(statistics.cloud, plan.grid, workers), lossy, options.fast, statistics.is_dense(plan.grid))
+        return TileFields(
+            VoxelRecords(statistics.cloud, plan.grid, workers), lossy, options.fast, statistics.is_dense(plan.grid)
+        )
 
     def encode(self, geometry: Content, plan: Plan, rows: Ints, true: Ints | None) -> tuple[Sections, Content]:
         """The sections, and the content as it will be decoded.
@@ -46,7 +48,9 @@ class TileFields:
         return sections | {FrameSection.COLOURS: colours}, Content(voxels, decoded)
 
 
-def decode_fields(geometry: Content, sections: Sections, layout: Layout, lossy: LossyFields | None, workers: Workers) -> Content:
+def decode_fields(
+    geometry: Content, sections: Sections, layout: Layout, lossy: LossyFields | None, workers: Workers
+) -> Content:
     voxels = _voxels_of(geometry)
     records = decode_records(voxels, sections, layout, workers)
     if lossy:

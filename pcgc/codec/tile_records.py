@@ -46,7 +46,10 @@ def decode_records(voxels: Ints, sections: Sections, layout: Layout, workers: Wo
     raster, layout = sections[FrameSection.RASTER], coded_layout(layout, _VOXEL_TYPE, len(voxels))
     if raster and (raster not in (b"\0", b"\1", b"\2") or np.ptp(voxels, axis=0).max() >= REACH):
         raise malformed("a tile's raster order is out of range")
-    (order, places), runs = _arranged(voxels, raster), format_2.read_records(sections[FrameSection.RECORDS], len(voxels), layout)
+    (order, places), runs = (
+        _arranged(voxels, raster),
+        format_2.read_records(sections[FrameSection.RECORDS], len(voxels), layout),
+    )
     pieces = [fields] * len(runs)
 
     def decode(run: int) -> None:

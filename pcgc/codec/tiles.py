@@ -76,10 +76,14 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
             field_sections, content = fields.encode(content, part, rows, None if every_record else own)
             sections |= field_sections
         tile, error = replace(coded.tile, repeats=len(repeats)), voxelised.error + coded.error * voxel_size
-        return CodedFrame(tile, sections, error, tile.records, content.fingerprint(cloud.layout) if options.verify else None)
+        return CodedFrame(
+            tile, sections, error, tile.records, content.fingerprint(cloud.layout) if options.verify else None
+        )
 
     frames = workers.each_job(code, tiles, len(tiles))
-    return CodedFrames(frames, len(tiles), None if every_record else len(voxels), coding, model.name, colours.hash if colours else b"")
+    return CodedFrames(
+        frames, len(tiles), None if every_record else len(voxels), coding, model.name, colours.hash if colours else b""
+    )
 
 
 def decode_tile(header: Header, codec: TileCodec, tile: Tile, sections: Sections, height: int) -> Content:

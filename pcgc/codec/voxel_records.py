@@ -56,5 +56,7 @@ class VoxelRecords:
         """Whether anything varies but the positions and the three channels."""
         layout = self.cloud.layout
         names = [field.name for field in layout.other_fields if field.name not in roles.channel_names(layout)]
-        columns = (np.ascontiguousarray(self.records[name]).view(np.uint8).reshape(len(self.records), -1) for name in names)
+        columns = (
+            np.ascontiguousarray(self.records[name]).view(np.uint8).reshape(len(self.records), -1) for name in names
+        )
         return any((column != column[0]).any() for column in columns)

@@ -57,7 +57,11 @@ class OwnTrial:
         return replace(self, options=replace(self.options, voxel_size=size)) if self.needs_grid else self
 
     def tool(self) -> object:
-        return __version__, [model.hash for model in self._models()], self.scope != GEOMETRY and GENERATIONS[COLOUR_MODEL]
+        return (
+            __version__,
+            [model.hash for model in self._models()],
+            self.scope != GEOMETRY and GENERATIONS[COLOUR_MODEL],
+        )
 
     def parameters(self) -> object:
         return replace(self.options, model=None, device="cpu")
@@ -92,7 +96,9 @@ class OwnTrial:
         )
 
     def _models(self) -> list[Model]:
-        return [lossy_model(self.options.model)] if self.options.model else [shipped_model(DENSE), shipped_model(SPARSE)]
+        return (
+            [lossy_model(self.options.model)] if self.options.model else [shipped_model(DENSE), shipped_model(SPARSE)]
+        )
 
 
 @functools.lru_cache(maxsize=1)  # every colour quality has the same geometry

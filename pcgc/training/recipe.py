@@ -171,7 +171,7 @@ class ColourRecipe(Schedule):
     patch_voxels: Annotated[int, Field(ge=1000)] = 60_000
     validation_patches: PositiveInt = 12
     round_patches: Annotated[int, Field(ge=4)] = 32  # that are coded anew with the current weights
-    round_steps: PositiveInt = 100  # that learn from them
+    round_steps: PositiveInt = 200  # that learn from them
     batch: _Several = 2048  # pairs
     start_from: str | None = None  # a shipped model's name, or a file from the recipe's own folder
     seed: _Seed = 0

@@ -58,7 +58,9 @@ def coupled(predicted: Predicted, row: int, channel: int) -> tuple[int, int]:
     prediction, shift = np.int64(predicted.differences[row, channel]), 0
     for earlier in range(channel):
         link, multiples = channel + earlier - 1, np.int64(predicted.multiples[row, earlier])
-        prediction += predicted.slopes[row, link] * multiples + (1 << SLOPE_BITS - FINE_BITS - 1) >> SLOPE_BITS - FINE_BITS
+        prediction += (
+            predicted.slopes[row, link] * multiples + (1 << SLOPE_BITS - FINE_BITS - 1) >> SLOPE_BITS - FINE_BITS
+        )
         shift += predicted.logits[row, _COUPLINGS + link] * STRENGTHS[min(abs(multiples), len(STRENGTHS) - 1)] >> 2
     return prediction, shift
 
@@ -84,7 +86,10 @@ def code_indices(coder: Coder, model: Model, predicted: Predicted, height: int, 
             while found < LAST_CLASS:
                 logit = logit_of(predicted, row, channel, found, state & 1) + shift
                 # What the model misjudges in this cloud is learned for each range of logits, and for each level.
-                model.contexts[0], model.contexts[1] = 64 * (clip(logit >> 7, -8, 3) + 8), 64 * (clip(height, -1, 15) + 13)
+                model.contexts[0], model.contexts[1] = (
+                    64 * (clip(logit >> 7, -8, 3) + 8),
+                    64 * (clip(height, -1, 15) + 13),
+                )
                 place = 16 * channel + 2 * min(found, 3) + (state & 1)
                 if not code_decision(coder, model, class_of(index) > found, logit << 2, place, 2)[0]:
                     break

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcgc.arrays import Ints
+from pcgc.arrays import Bools, Ints
 from pcgc.codec.records.model import clip
 from pcgc.runtime.jit import kernel
 
@@ -33,9 +33,9 @@ def true_differences(nodes: Ints, children: Ints, starts: Ints, sums: Ints, pair
         child = children[node, 1]
         first, middle, end = starts[child - 2], starts[child - 1], starts[child]
         for channel in range(3):
-            high = (sums[end, channel] - sums[middle, channel]) // (end - middle)
-            low = (sums[middle, channel] - sums[first, channel]) // (middle - first)
-            found[row, channel] = (high - low << FINE_BITS + 1) // nodes[node, STEP] + 1 >> 1
+            high = (sums[end, channel] - sums[middle, channel]) / (end - middle)
+            low = (sums[middle, channel] - sums[first, channel]) / (middle - first)
+            found[row, channel] = np.rint((high - low) * (1 << FINE_BITS) / nodes[node, STEP])
 
 
 @kernel
@@ -50,17 +50,25 @@ def add_differences(nodes: Ints, pairs: Ints, changes: Ints) -> None:
 @kernel
 def descend(nodes: Ints, children: Ints, finer: Ints) -> None:
     """Each pair keeps its weighted mean. The activity is a fading sum of the sizes of the ancestors' residuals."""
-    for node in range(1, len(nodes)):
-        low, high = children[node, 0], children[node, 1]
-        share = (np.int64(nodes[node, WEIGHTS + 1]) << 24) // (nodes[node, WEIGHTS] + nodes[node, WEIGHTS + 1])
+    for node in range(len(nodes)):
+        low, high, own = children[node, 0], children[node, 1], nodes[node]
+        share = (np.int64(own[WEIGHTS + 1]) << 24) // (own[WEIGHTS] + own[WEIGHTS + 1]) if low and high else 0
         for channel in range(3):
-            difference, activity = nodes[node, DIFFERENCE + channel], nodes[node, ACTIVITY + channel]
+            difference, activity, residual = own[DIFFERENCE + channel], own[ACTIVITY + channel], own[RESIDUAL + channel]
             if low and high:
-                size = min(abs(nodes[node, RESIDUAL + channel]) // nodes[node, STEP], 64)
-                activity += (size << FINE_BITS + 1) - activity >> 2
-            mean = nodes[node, MEAN + channel] - (difference * share + (1 << 23) >> 24)
-            finer[low, MEAN + channel] = clip(mean, -LIMIT, LIMIT)
-            finer[high, MEAN + channel] = clip(mean + difference, -LIMIT, LIMIT)
-            finer[low, ACTIVITY + channel] = finer[high, ACTIVITY + channel] = activity
-    for column in range(COLUMNS):
-        finer[0, column] = 0
+                activity += (min(abs(residual) // own[STEP], 64) << FINE_BITS + 1 if residual else 0) - activity >> 2
+            mean = own[MEAN + channel] - (difference * share + (1 << 23) >> 24)
+            for child, value in ((low, mean), (high, mean + difference)):
+                if child:
+                    finer[child, MEAN + channel], finer[child, ACTIVITY + channel] = (
+                        clip(value, -LIMIT, LIMIT),
+                        activity,
+                    )
+
+
+@kernel
+def mark_near(around: Ints, changed: Ints, marks: Bools) -> None:
+    """The nodes that have a changed one among their cells, since each is among those of its own."""
+    for node in changed:
+        for other in around[node]:
+            marks[other] = True

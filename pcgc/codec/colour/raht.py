@@ -1,7 +1,7 @@
 """RAHT (de Queiroz and Chou, 2016) with learned prediction. Writer and reader run the same code, from the root down.
 
-    for each split:  four passes:  describe ─→ predictor ─→ trellis ─→ indices
-                     then:         describe ─→ refiner ─→ the children's means
+for each split:  four passes:  describe ─→ predictor ─→ trellis ─→ indices
+                 then:         describe ─→ refiner ─→ the children's means
 """
 
 from collections.abc import Callable
@@ -15,7 +15,8 @@ from pcgc.codec.colour import features, nodes, trellis
 from pcgc.codec.colour.features import Described
 from pcgc.codec.colour.indices import RUN, STATES, Predicted, code_indices
 from pcgc.codec.colour.nodes import COLOUR_BITS, COLUMNS, DIFFERENCE, FINE_BITS, MEAN, STEP
-from pcgc.codec.colour.tree import PASSES, Split, Tree
+from pcgc.codec.colour.tree import PASSES, Split, Tree, by_pieces
+from pcgc.codec.colour.tuning import LAMBDA
 from pcgc.codec.records.channel import Channel
 from pcgc.codec.records.model import Model, new_models
 from pcgc.nets.backends.exact import ExactBackend
@@ -23,9 +24,7 @@ from pcgc.nets.colour import CELLS, GAINS, LOGITS, TERMS, ColourNetworks, Percep
 from pcgc.runtime.threads import Workers
 
 MOST_STEP = 1 << 22
-TAPER = 4  # in 1/256, by which the step shrinks for each split below: an error there misleads later predictions
 _ROOT_SHIFT = COLOUR_BITS - 4
-_TAPERED = 15  # splits
 
 
 class Example(NamedTuple):
@@ -45,8 +44,8 @@ class Raht:
 
     def code(self, channel: Channel, cells: Ints, colours: Ints | None = None, step: int = 1) -> Ints:
         """The decoded (N, 3) YUV of the points in these cells. A writer gives their colours, and the step."""
-        tree, sums = Tree(cells), None
-        step, taper = channel.number(step, MOST_STEP, 1), channel.number(TAPER, 255)
+        tree, sums = Tree(cells, self.workers), None
+        step = channel.number(step, MOST_STEP, 1)
         level, model = np.zeros((2, COLUMNS), np.int32), new_models([1], 0)[0]
         if colours is not None:
             sums = np.zeros((len(cells) + 1, 3), np.int64)
@@ -55,50 +54,50 @@ class Raht:
             mean = 0 if sums is None else int(sums[-1, place]) // len(cells) + (1 << _ROOT_SHIFT - 1) >> _ROOT_SHIFT
             level[1, MEAN + place] = channel.signed(mean, nodes.LIMIT >> _ROOT_SHIFT) << _ROOT_SHIFT
         for split in tree.splits():
-            tapered = (step << 8) // (256 + taper * min(max(split.height, 0), _TAPERED))
-            nodes.weigh(level, split.children, split.starts, tapered)
-            for number in range(PASSES):
-                self._code_pass(channel, model, split, level, split.pairs[split.passes == number], number, sums)
-            self._refine(split, level, sums)
+            nodes.weigh(level, split.children, split.starts, step)
+            changed = [self._code_pass(channel, model, split, level, number, sums) for number in range(PASSES)]
+            self._refine(split, level, np.concatenate(changed), sums)
             above, level = level, np.zeros((len(split.starts), COLUMNS), np.int32)
-            nodes.descend(above, split.children, level)
+            by_pieces(self.workers, nodes.descend, (above, split.children), level)
         decoded = np.empty((len(cells), 3), np.int32)
         decoded[tree.order] = level[1:, MEAN : MEAN + 3]
         return decoded
 
     def _code_pass(
-        self, channel: Channel, model: Model, split: Split, level: Ints, pairs: Ints, number: int, sums: Ints | None
-    ) -> None:
+        self, channel: Channel, model: Model, split: Split, level: Ints, number: int, sums: Ints | None
+    ) -> Ints:
+        """Gives the pairs that have a residual."""
+        pairs = split.pairs[split.passes == number]
         predicted, passes = Predicted.empty(len(pairs)), np.full(min(len(pairs), RUN), number, np.int64)
 
         def predict(start: int) -> None:
             own, part = pairs[start : start + RUN], predicted.rows(slice(start, start + RUN))
-            described = Described.empty(len(own))
-            features.describe(level, split.around, own, passes, split.height, False, described)
+            described = features.describe(level, split, own, passes, refining=False)
             outputs = self._run(self.networks.predictor, described)
             features.weigh_terms(described, outputs, TERMS, part.differences)
             part.slopes[:], part.logits[:] = features.slopes_of(described, outputs), outputs[:, LOGITS:GAINS]
             if sums is not None:
                 targets = _targets(split, level, own, sums)
                 room = np.empty((len(own), 4), np.int32), np.empty(len(own), np.int32), np.empty((3, STATES), np.int64)
-                trellis.choose_multiples(part, targets, trellis.LAMBDA, *room)
+                trellis.choose_multiples(part, targets, LAMBDA, *room)
                 if self.watch:
                     self.watch(Example(described, targets, part))
 
         if len(pairs):
             self.workers.each_piece(predict, range(0, len(pairs), RUN))
             code_indices(channel.coder, model, predicted, split.height, level, pairs)
+        return pairs[(predicted.multiples[:, 0] | predicted.multiples[:, 1] | predicted.multiples[:, 2]) != 0]
 
-    def _refine(self, split: Split, level: Ints, sums: Ints | None) -> None:
-        changed = np.empty(len(split.pairs), bool)
-        features.mark_changed(level, split.around, split.pairs, changed)
-        pairs, passes = split.pairs[changed], split.passes[changed]
+    def _refine(self, split: Split, level: Ints, changed: Ints, sums: Ints | None) -> None:
+        """Only near a residual is there anything that the predictor did not know."""
+        near = np.zeros(len(level), bool)
+        nodes.mark_near(split.around, changed, near)
+        pairs, passes = split.pairs[near[split.pairs]], split.passes[near[split.pairs]]
         changes = np.empty((len(pairs), 3), np.int32)
 
         def refine(start: int) -> None:
             rows = slice(start, start + RUN)
-            own, described = pairs[rows], Described.empty(len(pairs[rows]))
-            features.describe(level, split.around, own, passes[rows], split.height, True, described)
+            own, described = pairs[rows], features.describe(level, split, pairs[rows], passes[rows], refining=True)
             features.weigh_terms(described, self._run(self.networks.refiner, described), CELLS, changes[rows])
             if self.watch and sums is not None:
                 decoded = (level[own, DIFFERENCE : DIFFERENCE + 3] << FINE_BITS) / level[own, STEP, None]

@@ -48,7 +48,9 @@ def _slot(targets: Ints, slots: Ints, x: int, y: int, z: int) -> int:
 
 
 @kernel
-def _transfer(queries: Ints, targets: Ints, slots: Ints, found: Ints, colours: Floats, sums: Floats, pulling: bool) -> None:
+def _transfer(
+    queries: Ints, targets: Ints, slots: Ints, found: Ints, colours: Floats, sums: Floats, pulling: bool
+) -> None:
     for row in range(len(targets)):
         slots[_slot(targets, slots, targets[row, 0], targets[row, 1], targets[row, 2])] = row + 1
     for row in range(len(queries)):
@@ -56,7 +58,9 @@ def _transfer(queries: Ints, targets: Ints, slots: Ints, found: Ints, colours: F
         for rank in range(len(_OFFSETS)):
             if count and _SQUARES[rank] > _SQUARES[rank - 1]:
                 break
-            found[count] = slots[_slot(targets, slots, x + _OFFSETS[rank, 0], y + _OFFSETS[rank, 1], z + _OFFSETS[rank, 2])] - 1
+            found[count] = (
+                slots[_slot(targets, slots, x + _OFFSETS[rank, 0], y + _OFFSETS[rank, 1], z + _OFFSETS[rank, 2])] - 1
+            )
             count += found[count] >= 0
         for place in range(count):
             source, target = (found[place], row) if pulling else (row, found[place])

@@ -3,7 +3,7 @@
 Nodes count from 1 on each level, and 0 stands for an empty cell.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +12,10 @@ from pcgc.arrays import Ints
 from pcgc.geometry import morton
 from pcgc.nets.colour import CELLS, CENTRE
 from pcgc.runtime.jit import kernel
+from pcgc.runtime.threads import Workers
 
 PASSES = 4
+_PIECE = 1 << 15  # nodes
 
 
 @dataclass(frozen=True)
@@ -29,11 +31,12 @@ class Split:
 
 
 class Tree:
-    def __init__(self, cells: Ints) -> None:
+    def __init__(self, cells: Ints, workers: Workers) -> None:
         """`cells` is (N, 3), from 0 to below 2**21."""
         (keys,) = morton.keys_of(cells, int(cells.max()).bit_length())
         self.order = np.argsort(keys, kind="stable")
         self._keys = keys = keys[self.order]
+        self._workers = workers
         places = np.arange(len(keys))
         self._ranks = places - np.maximum.accumulate(np.where(morton.run_starts([keys]), places, 0))
 
@@ -50,10 +53,17 @@ class Tree:
             starts = finer[: count + 1]
             yield Split(height, children, starts, around, pairs, (parities >> 1 ^ -(parities & 1)) & PASSES - 1)
             if height > 0:
-                above, around = around, np.zeros((count + 1, CELLS), np.int32)
-                _inherit(above, children, around)
+                above, around = around, np.empty((count + 1, CELLS), np.int32)
+                by_pieces(self._workers, _inherit, (above, children), children, around)
             elif height > lowest:
                 around = _alone(count)
+
+
+def by_pieces(workers: Workers, work: Callable[..., None], by_node: tuple[Ints, ...], *shared: Ints) -> None:
+    """Share a level's nodes among the threads."""
+    workers.each_piece(
+        lambda at: work(*(rows[at : at + _PIECE] for rows in by_node), *shared), range(1, len(by_node[0]), _PIECE)
+    )
 
 
 def _alone(count: int) -> Ints:
@@ -82,13 +92,15 @@ def _halve(codes: Ints, bit: int, starts: Ints, children: Ints, finer: Ints) -> 
 
 
 @kernel
-def _inherit(above: Ints, children: Ints, around: Ints) -> None:
-    """The children's neighbours, with the axis that has just split last."""
-    for node in range(1, len(above)):
-        for side in range(2):
-            child = children[node, side]
-            if child:
-                for across in range(9):
-                    for along in range(3):
-                        place = side + along + 1
-                        around[child, 3 * across + along] = children[above[node, 9 * (place >> 1) + across], place & 1]
+def _inherit(above: Ints, own: Ints, children: Ints, around: Ints) -> None:
+    """The children's neighbours, with the axis that has just split last. Row 0 gets those of missing children."""
+    for node in range(len(above)):
+        low, high = around[own[node, 0]], around[own[node, 1]]
+        for across in range(9):
+            before, level, after = (
+                children[above[node, across]],
+                children[above[node, 9 + across]],
+                children[above[node, 18 + across]],
+            )
+            low[3 * across], low[3 * across + 1], low[3 * across + 2] = before[1], level[0], level[1]
+            high[3 * across], high[3 * across + 1], high[3 * across + 2] = level[0], level[1], after[0]

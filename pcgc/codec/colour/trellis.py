@@ -8,7 +8,6 @@ from pcgc.codec.colour.nodes import FINE_BITS
 from pcgc.codec.records.model import CHANCES, MANTISSA_LOGS, clip
 from pcgc.runtime.jit import kernel, routine
 
-LAMBDA = 400  # squared fine steps for a bit
 _NEVER = 1 << 60
 _LARGEST = 1 << 26  # fine steps
 

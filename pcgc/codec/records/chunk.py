@@ -42,7 +42,9 @@ def encode_chunk(
         room *= 4
 
 
-def decode_chunk(sections: list[bytes], count: int, layout: Layout, positions: Ints | None = None, *, raster: bool = False) -> Records:
+def decode_chunk(
+    sections: list[bytes], count: int, layout: Layout, positions: Ints | None = None, *, raster: bool = False
+) -> Records:
     """`positions` are the (N, 3) axes of a chunk that was coded with `known_axes`."""
     records, parameters = np.zeros(count, dtype_of(layout.fields)), wire.Reader(sections[0])
     if positions is not None:

@@ -163,7 +163,9 @@ def paired(builder: Any, a: Any, b: Any) -> Any:
     signature = ir.FunctionType(ir.VectorType(_I32, width), [narrow, narrow])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.{name}")
     pieces = [
-        builder.call(function, [builder.bitcast(_shuffled(builder, v, v, range(at, at + width)), narrow) for v in (a, b)])
+        builder.call(
+            function, [builder.bitcast(_shuffled(builder, v, v, range(at, at + width)), narrow) for v in (a, b)]
+        )
         for at in range(0, a.type.count, width)
     ]
     while len(pieces) > 1:

@@ -33,7 +33,7 @@ def backward(model: Model, gradients: Lanes, from_nodes: Lanes) -> None:
     low, high = halves(gradients)
     put(model.spread_pairs, 0, pairs(low, high))
     sums = from_nodes + product(model.transposed_pairs, 0, model.spread_pairs)
-    remember(model.past_first, count, (within(sums >> 10, 6000) & (0 < hidden)) * model.rate + 32 >> 6)
+    remember(model.past_first, count, (within(sums >> 10, 6000) & (hidden > 0)) * model.rate + 32 >> 6)
     remember(model.past_second, count, gradients * model.rate + 128 >> 8)
     remember(model.past_hidden, count, hidden)
     remember(model.past_near, count, joined(row(model.inputs, 0), row(model.inputs, 1)))

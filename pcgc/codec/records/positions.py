@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.codec.records import neighbours
-from pcgc.codec.records.lanes import bit_length, largest, lesser, magnitude, put, row
+from pcgc.codec.records.lanes import bit_length, largest, magnitude, row
 from pcgc.codec.records.mixture import code_value
 from pcgc.codec.records.model import CANDIDATES, Links, Plane, clip, rough_logs
 from pcgc.codec.records.symbols import Coder, code_quickly
@@ -215,7 +215,7 @@ def choose_lags(window: Any, planes: Plane, times: Plane, lags: Plane) -> None:
     for index in range(1, len(lags)):
         values = (planes[0, index], planes[1, index], planes[2, index], times[index])
         between = index - 1 - row(window.numbers, 0) & MOST_LAG - 1
-        costs = rough_logs(between + 1) + ((0 < (between ^ lags[index - 1])) & 1024)
+        costs = rough_logs(between + 1) + (((between ^ lags[index - 1]) > 0) & 1024)
         for part in range(4):
             costs = costs + rough_logs((magnitude(row(window.recent, part) - values[part]) & (1 << 30) - 1) + 2)
             window.recent[part, index % MOST_LAG] = values[part]

@@ -15,7 +15,7 @@ from pcgc.codec.colour.features import SLOPE_BITS
 from pcgc.codec.colour.indices import STRENGTHS, next_state
 from pcgc.codec.colour.nodes import FINE_BITS
 from pcgc.codec.colour.raht import Example
-from pcgc.codec.colour.trellis import LAMBDA
+from pcgc.codec.colour.tuning import LAMBDA
 from pcgc.nets.colour import (
     BINS,
     CELLS,
@@ -108,7 +108,9 @@ class ColourObjective(nn.Module):
         indices = abs(batch.multiples) + 1 >> 1
         classes = np.where(indices, np.frexp(np.maximum(indices - 1, 0))[1] + 1, 0)[:, :, None]
         own, offsets = logits.reshape(-1, 3, CHANNEL_LOGITS).tensor_split([BINS], dim=2)
-        own = (own + functional.pad(offsets * self._tensor(batch.odd[:, :, None]), (0, BINS - 2)) + shifts[:, :, None]) * math.log(2)
+        own = (
+            own + functional.pad(offsets * self._tensor(batch.odd[:, :, None]), (0, BINS - 2)) + shifts[:, :, None]
+        ) * math.log(2)
         ones = self._tensor(np.clip(classes - np.arange(BINS), 0, [1] * (BINS - 1) + [99]))
         coded = self._tensor(np.clip(classes + 1 - np.arange(BINS), 0, [1] * (BINS - 1) + [99]))
         return (functional.softplus(own) * coded - own * ones).sum()

@@ -141,7 +141,9 @@ def _surface(path: Path | None, voxels: int, seed: int, number: int) -> Ints:
     return found.astype(np.int32)
 
 
-def _cloud_patch(points: Floats, colours: Floats, spacing: float, voxels: int, random: Generator) -> tuple[Ints, Floats]:
+def _cloud_patch(
+    points: Floats, colours: Floats, spacing: float, voxels: int, random: Generator
+) -> tuple[Ints, Floats]:
     offsets = points - points[random.integers(len(points))]
     near = np.argsort(abs(offsets).max(axis=1))[: 4 * voxels]
     size = spacing * (1 if (points[near] % 1 == 0).all() else log_uniform(random, 0.8, 2))

@@ -61,7 +61,9 @@ class ColourTrainer(Trainer):
             self._examples = self._round(np.random.default_rng([self.seed, number, 2]))
         predicted, refined = self._examples
         loss = self.objective.prediction_loss(predicted.sample(self.recipe.batch, random))
-        return loss + self.objective.refinement_loss(refined.sample(self.recipe.batch // 2, random)) if refined else loss
+        return (
+            loss + self.objective.refinement_loss(refined.sample(self.recipe.batch // 2, random)) if refined else loss
+        )
 
     def validation_figures(self) -> Figures:
         """The cost is log₂ of the rate, less the PSNR at the usual 3.5 dB for each doubling. 0.0144 less is 1% less."""
@@ -118,6 +120,9 @@ class ColourTrainer(Trainer):
 
 def _code(raht: Raht, voxels: Ints, colours: Floats, step: float) -> tuple[int, Floats]:
     """The bytes, and the errors in YUV, of 255."""
-    true, channel = yuv.to_yuv(colours.astype(np.int64) << yuv.RGB_BITS, CHROMA_GAIN), Channel.writer([16 * len(voxels)])
+    true, channel = (
+        yuv.to_yuv(colours.astype(np.int64) << yuv.RGB_BITS, CHROMA_GAIN),
+        Channel.writer([16 * len(voxels)]),
+    )
     decoded = raht.code(channel, voxels - morton.lowest(voxels), true, round(step * 2**COLOUR_BITS))
     return len(channel.sections()[0]) + 1, (decoded - true) / 2**COLOUR_BITS * [1, 64 / CHROMA_GAIN, 64 / CHROMA_GAIN]
