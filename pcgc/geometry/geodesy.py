@@ -19,7 +19,7 @@ Corner = Sequence[float] | Floats
 
 
 def is_geographic(layout: Layout, low: Corner, high: Corner, said: bool | None) -> bool:
-    """What the user `said`, or else the file. A box that only looks like degrees is refused: either guess could harm."""
+    """What the user `said`, or else the file. A box that only looks like degrees is refused: a guess could harm."""
     geographic = layout.geographic if said is None else said
     if geographic and not _within_the_globe(low, high):
         raise OptionError("x and y are out of range for longitude and latitude in degrees; give --cartesian")

@@ -77,7 +77,7 @@ def _signed_size(fine: int) -> int:
 
 @step
 def _set_scale(work: Work, first: int, end: int, unit: int, count: int) -> None:
-    """So that `_scaled` gives `count` for each `unit` in these columns. A unit is first shifted to between 64 and 128."""
+    """So that `_scaled` gives `count` for each `unit` in these columns, which it first shifts to about 64."""
     shift = bit_length(unit) - 1
     factor = (count << 9 + shift) // unit
     for column in range(first, end):

@@ -1,4 +1,4 @@
-"""Colours for decoded voxels that keep the error low both ways: each blends those nearest to it and that it is nearest to."""
+"""Colours for decoded voxels that keep the error low both ways: a blend of the nearest true ones, in either sense."""
 
 import itertools
 

@@ -57,10 +57,9 @@ def code_attribute(
         anchor, pulse = plane[nearest], pulses[index]
         pair = hashed(anchor, plane[relatives[index, 1]])
         pattern = hashed(hashed(pair, plane[relatives[index, 2]]), plane[last])
+        gate = hashed(pattern, hashed(first[index] - first[nearest], pulse))
         if intervals and pulse & 15 > 1:  # a later return has its pulse's time
             gate = pulse
-        else:
-            gate = hashed(pattern, hashed(first[index] - first[nearest], pulse))
         passed, value = code_gate(coder, model, gate, plane[index])
         if passed:
             errors[index] = 0

@@ -114,6 +114,7 @@ for _name, _emit in {
     operator.lshift: lambda builder, a, b: builder.shl(a, builder.and_(b, _filled(b, 31))),
     operator.rshift: lambda builder, a, b: builder.ashr(a, builder.and_(b, _filled(b, 31))),
     operator.lt: lambda builder, a, b: builder.sext(builder.icmp_signed("<", a, b), a.type),  # -1 where true
+    operator.gt: lambda builder, a, b: builder.sext(builder.icmp_signed(">", a, b), a.type),
 }.items():
     _operation(_first_lanes, _name)(_emit)
 

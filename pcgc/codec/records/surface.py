@@ -23,7 +23,7 @@ REACH = (1 << 20) - 4  # of a run's voxels from its corner, so that a key holds 
 _CUBE = itertools.product(range(-2, 3), repeat=3)
 _OFFSETS = np.array(sorted((each for each in _CUBE if each < (0, 0, 0)), key=lambda each: np.dot(each, each))[:28])
 _WEIGHTS = 12 // (_OFFSETS**2).sum(axis=1) ** 2 + 1
-_PATTERN, _NEAR = 9, 16
+_PATTERN, _NEAR, _LATER = 9, 16, 9
 # How many neighbours give a term of the plane, of its first guide and of its second, by the count of guides.
 _COUNTS = np.array([(28, 0, 0), (20, 9, 0), (16, 6, 7)])
 
@@ -38,9 +38,9 @@ class Guided(NamedTuple):
 
 
 def neighbours_of(voxels: Ints) -> Links:
-    """(N + 1, 28), for (N, 3) voxels within REACH of zero."""
+    """For (N, 3) voxels within REACH of zero: each one's earlier neighbours, and then the nearest later ones."""
     keys, steps = ((points[:, 0] << 42) + (points[:, 1] << 21) + points[:, 2] for points in (voxels, _OFFSETS))
-    around = np.zeros((len(keys) + 1, len(steps)), np.int32)
+    around = np.zeros((len(keys) + 1, len(steps) + _LATER), np.int32)
     _find(keys, steps, np.zeros(len(steps), np.int64), around)
     return around
 
@@ -57,7 +57,11 @@ def _find(keys: Ints, steps: Ints, places: Ints, around: Links) -> None:
             place = places[rank]
             while place < index and keys[place] < key + step:
                 place += 1
-            places[rank], around[index + 1, rank] = place, place + 1 if keys[place] == key + step else 0
+            places[rank] = place
+            if keys[place] == key + step:
+                around[index + 1, rank] = place + 1
+                if rank < _LATER:
+                    around[place + 1, len(steps) + rank] = index + 1
 
 
 @kernel
@@ -83,7 +87,7 @@ def code_on_surface(
         passed, value = code_gate(coder, model, gate, plane[index])
         if not passed:
             base, fit = mean + (follows * first[index] << 4), fits[pattern & (1 << _PATTERN) - 1]
-            anchor, contrast = base >> 4, 0
+            anchor, contrast, ahead = base >> 4, 0, 0
             for rank in range(own):
                 other = around[index, rank]
                 shared.terms[rank] = (plane[other] - follows * first[other] << 4) - mean if other else 0
@@ -106,7 +110,14 @@ def code_on_surface(
             model.terms[3], model.terms[4] = first_errors[index] << 2, second_errors[index] << 2
             for rank in range(_PATTERN):
                 other = around[index, rank]
-                model.terms[5 + rank], model.terms[14 + rank] = errors[other] << 2, first_errors[other] << 2
+                model.terms[5 + rank] = errors[other] << 2
+                if rank < 3:
+                    model.terms[14 + rank] = first_errors[other] << 2
+                later = around[index, len(_OFFSETS) + rank]  # which the guides know already
+                model.terms[17 + rank] = first_errors[later] << 2
+                ahead += abs(first_errors[later]) * _WEIGHTS[rank] if later else first_size * _WEIGHTS[rank] >> 2
+                if rank < 5:
+                    model.terms[26 + rank] = second_errors[later] << 2
                 model.candidates[4 + rank] = base - (anchor << 4) + shared.terms[rank] if other else guess
                 model.hints[4 + rank] = abs(errors[other]) if other else size >> 2
             model.candidates[0] = model.candidates[1] = model.candidates[13] = guess
@@ -117,7 +128,7 @@ def code_on_surface(
             model.features[0], model.features[1], model.features[2] = size, first_size, 4 * contrast // weight
             model.features[3], model.features[4] = abs(first_errors[index]), abs(second_errors[index])
             model.features[5], model.features[6], model.features[7] = first_errors[index], second_errors[index], general
-            model.features[8], model.features[9], model.features[10] = weight, anchor, model.span - anchor
+            model.features[8], model.features[9], model.features[10] = weight, anchor, ahead >> 4
             model.features[11], model.features[12], model.features[13] = differing, abs(general), abs(special)
             model.features[14], model.features[15] = fit.spread, (guess & 15) - 8
             model.contexts[0], model.contexts[1] = pattern & (1 << _PATTERN) - 1, log2(size + 4) >> 6
