@@ -133,15 +133,21 @@ def joined(pieces: list[Records]) -> Records:
     return np.concatenate([np.ascontiguousarray(piece).view(np.uint8) for piece in pieces]).view(pieces[0].dtype)
 
 
+def offset_of(records: Records, name: str) -> int:
+    """Of a field, in a record's bytes."""
+    assert records.dtype.fields
+    return records.dtype.fields[name][1]
+
+
 def positions_of(records: Records, layout: Layout) -> Floats:
     """(N, 3) float64, for every record."""
     for axis in layout.axes:
         check_integers_are_exact(records[axis])
     positions = _stacked(records, layout.axes)
     if frame := layout.scaled_by:
-        for axis in range(3):
-            positions[:, axis] *= frame.scale[axis]
-            positions[:, axis] += frame.offset[axis]
+        for column, scale, offset in zip(positions.T, frame.scale, frame.offset, strict=True):
+            column *= scale
+            column += offset
     return positions
 
 

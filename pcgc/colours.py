@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pcgc import roles
 from pcgc.arrays import Floats, Records
+from pcgc.cloud import offset_of
 from pcgc.layout import Layout
 
 MOST_DEPTH = 32
@@ -18,7 +19,7 @@ def channels_of(records: Records, layout: Layout) -> list[NDArray[Any]]:
     if names := roles.channel_names(layout):
         return [records[name] for name in names]
     if packed := roles.packed_colour_name(layout):
-        start, big = (records.dtype.fields or {})[packed][1], layout.field(packed).type[0] == ">"
+        start, big = offset_of(records, packed), layout.field(packed).type[0] == ">"
         return [records.getfield(np.uint8, start + (3 - place if big else place)) for place in (2, 1, 0)]
     return []
 

@@ -137,3 +137,12 @@ def calls_to(monkeypatch, owner, name):
 def run_python(*arguments, cwd=None, **environment):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=os.environ | environment, timeout=600)
+
+
+def painted(points):
+    """(N, 3) bytes: smooth waves, with stripes and a little noise."""
+    x, y, z = np.asarray(points).T
+    grey = 110 + 50 * np.sin(x / 5 + y / 9) + 30 * (z // 7 % 2) + np.random.default_rng(3).normal(size=len(x)) * 2
+    return (
+        np.rint(np.column_stack([grey + 30 * np.sin(z / 8), grey, grey + 30 * np.cos(y / 6)])).clip(0, 255).astype("u1")
+    )

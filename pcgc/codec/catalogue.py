@@ -1,7 +1,6 @@
 """The shipped models, and the one that a stream needs. A `kind` is that of geometry or that of colour."""
 
 import functools
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -53,10 +52,10 @@ def _own(path: str | Path, kind: type[Kind]) -> Kind:
     path = Path(path)
     with suppress(OSError):  # reading it will name the fault
         if path.is_file():
-            return _cached(path.absolute(), path.stat().st_mtime_ns, kind)
+            return _cached(path.absolute(), path.stat().st_mtime_ns, kind is Model)
     return read_model(path, kind)
 
 
 @functools.lru_cache(maxsize=8)
-def _cached(path: Path, modified: int, kind: Callable[[bytes], Any]) -> Any:
-    return read_model(path, kind)
+def _cached(path: Path, modified: int, of_geometry: bool) -> Any:
+    return read_model(path, Model if of_geometry else ColourModel)

@@ -29,7 +29,7 @@ def code_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, work
     layout, grid = source.layout, None if plan.raw else plan.grid
     coded = coded_layout(layout, _VOXEL_TYPE, layout.count) if grid else layout
     model = colour_model(options.colour_model) if plan.colour_step else None
-    lossy = model and LossyFields.of(model, False, options.device, workers)
+    lossy = LossyFields.of(model, False, options.device, workers) if model else None
     length = chunk_length(coded, options.fast)
     merges = plan.arrangement == Arrangement.DISTINCT
     merging_error = statistics.error_of(grid) if merges and grid else 0.0

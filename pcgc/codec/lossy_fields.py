@@ -22,7 +22,7 @@ class LossyFields:
 
     @staticmethod
     def of(model: ColourModel | None, rounds_normals: bool, device: str, workers: Workers) -> "LossyFields":
-        raht = model and Raht(model.networks, backend_for(model.weights, device, workers), workers)
+        raht = Raht(model.networks, backend_for(model.weights, device, workers), workers) if model else None
         return LossyFields(raht, rounds_normals)
 
     def take_out(

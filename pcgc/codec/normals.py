@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcgc.arrays import Floats, Records
+from pcgc.arrays import Bools, Floats, Records
 
 STEPS = 128  # from the pole to the equator: the worst error is 0.95°
 _LENGTH_TOLERANCE = 0.01
@@ -13,7 +13,7 @@ def can_round(records: Records, names: tuple[str, ...]) -> bool:
     if not names or any(records[name].dtype.kind != "f" or records[name].itemsize < 4 for name in names):
         return False
     with np.errstate(all="ignore"):
-        squares = sum(records[name].astype(np.float64) ** 2 for name in names)
+        squares = np.sum([records[name].astype(np.float64) ** 2 for name in names], axis=0)
         return bool(np.all((abs(squares - 1) < 2 * _LENGTH_TOLERANCE) | (squares == 0)))
 
 
@@ -36,6 +36,6 @@ def restore_normals(records: Records, names: tuple[str, ...]) -> None:
             records[name] = np.where(is_zero, 0, values / length) + 0.0
 
 
-def _folded(u: Floats, v: Floats, below: Floats) -> tuple[Floats, Floats]:
+def _folded(u: Floats, v: Floats, below: Bools) -> tuple[Floats, Floats]:
     """Its own inverse."""
     return np.where(below, np.copysign(STEPS - abs(v), u), u), np.where(below, np.copysign(STEPS - abs(u), v), v)

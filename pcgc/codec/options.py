@@ -127,7 +127,9 @@ def _check_given(options: object, check: Callable[[str, Any], object], *names: s
 
 def _length(name: str, value: Any) -> float:
     low, high = limits.SMALLEST_LENGTH, limits.LARGEST_LENGTH
-    if isinstance(value, bool) or not (isinstance(value, Real) and abs(value) < 1e308 and low <= float(value) <= high):
+    if isinstance(value, bool) or not (
+        isinstance(value, Real) and value < 1e308 and not value < 0 and low <= float(value) <= high
+    ):
         raise OptionError(f"{flag(name)} must be a positive number from {low:g} to {high:g}, not {value!r}")
     return float(value)
 

@@ -83,4 +83,5 @@ def coded_layout(layout: Layout, axis_type: str, count: int) -> Layout:
 
 
 def _corners(statistics: Statistics, grid: Grid) -> Ints:
-    return grid.voxelise(np.array([statistics.box.low, statistics.box.high]))[0]
+    box = statistics.box
+    return grid.voxelise(np.array([box.low, box.high]))[0] if box.points else np.zeros((2, 3), np.int64)

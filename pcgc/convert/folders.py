@@ -204,7 +204,11 @@ class _FolderJob:
         models: dict[str, Any] = own_models(self.options)  # absolute, since workers have their own current folder
         options = replace(self.options, threads=self.options.threads or 1, **models)
         pair_of = {
-            _Conversion(*map(Path.absolute, pair), options, self.force, self.convert, identity): pair for pair in pairs
+            _Conversion(source.absolute(), target.absolute(), options, self.force, self.convert, identity): (
+                source,
+                target,
+            )
+            for source, target in pairs
         }
         with closing(run_tasks(deque(pair_of), scheduler=self.scheduler)) as finished:
             for conversion, outcome in finished:

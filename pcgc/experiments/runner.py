@@ -86,7 +86,7 @@ def _steps(jobs: Sequence[Job], store: Store | None, options: ExperimentOptions)
             job.results |= {task.name: outcome} if isinstance(outcome, Fault) else outcome
             if store:
                 lasting = {name: result for name, result in job.results.items() if isinstance(result, job.lasting)}
-                store.save(job.key, {name: asdict(result) for name, result in lasting.items()})
+                store.save(job.key, {name: asdict(result) for name, result in lasting.items()})  # type: ignore[call-overload]
             backlog.extendleft(reversed(new_tasks(task.job)))  # to the front, so that few clouds are open at once
             unfinished[task.job] -= 1
             if not unfinished[task.job]:

@@ -24,7 +24,7 @@ def groups_of(clouds: Mapping[Input, Facts], peak: float | None) -> dict[Input, 
     parts = Counter(folder for folder, _ in members if folder)
     folders = dict(zip(parts, distinct_names(list(parts)), strict=True))
 
-    groups = {}
+    groups: dict[Input, Group] = {}
     for (folder, density), found in members.items():
         name = density
         if folder:

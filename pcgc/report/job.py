@@ -28,7 +28,7 @@ class CloudJob(Job):
         super().__init__(key_of(__version__, digest, extension, options.columns, options.geographic, options.colour))
         self.source, self._schedule, self._store = source, schedule, store
         self._original = Original(path.absolute(), digest, options.columns, options.geographic, options.colour)
-        self._subjects = [schedule.lineup.key(trial) for trial in (*schedule.given, *schedule.lineup.trials)]
+        self._subjects = [*map(schedule.lineup.key, schedule.given), *map(schedule.lineup.key, schedule.lineup.trials)]
         self._arrays = store.scratch / f"{os.urandom(8).hex()}.npz"  # never one that a worker has in its cache
 
     @property

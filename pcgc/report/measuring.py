@@ -99,7 +99,7 @@ def prepare(original: Original, arrays: Path, raster: Path) -> Results:
     kept = {"distinct": reference.points, "normals": reference.normals}
     if original.colour and reference.colours is not None:
         cloud, kept["colours"] = _positions_and_colours(cloud), reference.colours
-    np.savez(arrays, records=np.ascontiguousarray(cloud.records).view(np.uint8), **kept)  # type: ignore[arg-type]
+    np.savez(arrays, records=np.ascontiguousarray(cloud.records).view(np.uint8), **kept)
     return {
         FACTS: Facts(
             len(read.points), reference.default_peak, reference.normals_source, traits, bool(reference.ground)

@@ -142,6 +142,7 @@ def _filled(row: Row, measurement: Measurement, facts: Facts, peak: float, on_lo
         colour_size = measurement.size
     keeps_colours = all(decibels == math.inf for decibels in measurement.colour_psnr.values())
     columns: dict[str, Any] = {f"{part}_bytes": measurement.sections.get(part) for part in SECTIONS}
+    columns |= measurement.colour_psnr
     return replace(
         row,
         output_points=measurement.output_points,
@@ -161,5 +162,5 @@ def _filled(row: Row, measurement: Measurement, facts: Facts, peak: float, on_lo
         decode_seconds=measurement.decode_seconds,
         version=measurement.version,
         flags=measurement.flags,
-        **columns | dict(measurement.colour_psnr),
+        **columns,
     )

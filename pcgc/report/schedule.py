@@ -33,7 +33,8 @@ class Schedule:
 
     def trials(self, results: Mapping[str, Any], traits: Traits) -> Iterator[Scheduled]:
         """A peer's trial comes once for each of pcgc's that asks for it."""
-        key, scope = self.lineup.key, None if self.colour else GEOMETRY
+        key = self.lineup.key
+        scope: Scope | None = None if self.colour else GEOMETRY
         for given in self.given:
             yield Scheduled(key(given), given, "given", given.setting, scope, (given.codec, given.setting))
         for own in self.lineup.trials:

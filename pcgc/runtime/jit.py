@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import filelock
 import numba
@@ -21,25 +21,25 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _LOCK_SECONDS = 10
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and its machine code is cached."""
-    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     compiled._cache = _Cache(function)
-    return cast(Function, compiled)
+    return compiled
 
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call, into each of its callers."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def routine(function: Function) -> Function:
     """Like `step`, for a function too long to be copied into each caller."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
 
 
 @functools.cache
@@ -84,11 +84,11 @@ class _Locator(caching._CacheLocator):
         return _sources_digest(self._py_file)
 
     def get_disambiguator(self) -> str:
-        return "checked" if numba.config.BOUNDSCHECK else "plain"
+        return "checked" if numba.config.BOUNDSCHECK else "plain"  # type: ignore[attr-defined]
 
 
 class _Storage(caching.CompileResultCacheImpl):
-    _locator_classes = (_Locator,)
+    _locator_classes = (_Locator,)  # type: ignore[assignment]
 
 
 class _Cache(caching.FunctionCache):

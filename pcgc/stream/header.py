@@ -106,7 +106,7 @@ class Header:
 
     def _voxel_box(self, frame: Frame) -> tuple[Sequence[float], Sequence[float]] | None:
         if isinstance(frame, Tile):
-            return self.voxel_coding and frame.voxel_box(self.voxel_coding.cube_size)
+            return frame.voxel_box(self.voxel_coding.cube_size) if self.voxel_coding else None
         if not (grid := self.grid) or frame.low[0] > frame.high[0]:
             return None
         low, high = (

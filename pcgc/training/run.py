@@ -29,7 +29,7 @@ from pcgc.training.tasks.classifier import ClassifierTrainer
 from pcgc.training.tasks.detector import DetectorTrainer
 from pcgc.training.tasks.memory import check_memory
 
-_PATH = str | PathLike
+_PATH = str | PathLike  # type: ignore[type-arg]
 
 
 @dataclass(frozen=True)

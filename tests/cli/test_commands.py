@@ -29,7 +29,7 @@ def test_encode_info_decode_and_compare_agree(cli):
     encoded = json.loads(cli("encode", "in.ply", "out.bin", "--json", "--verify").stdout)
     size = Path("out.bin").stat().st_size
     assert (encoded["points"], encoded["bytes"], encoded["bpp"]) == (len(CLOUD), size, 8 * size / len(CLOUD))
-    assert Path("out.bin").read_bytes() == pcgc.encode(CLOUD)
+    assert Path("out.bin").read_bytes() == pcgc.encode(pcgc.read("in.ply"))
 
     parts = json.loads(cli("info", "out.bin", "--json").stdout)["bytes"]
     assert parts.pop("total") == sum(parts.values()) == size

@@ -78,7 +78,7 @@ def test_a_signal_leaves_no_file_behind(tmp_path, name):
         os.fsync = lambda _: signal.raise_signal({getattr(signal, name)})  # as the temporary file is finished
     """
     finished = run("encode in.ply out.pcgc", first)
-    assert (finished.returncode, finished.stderr) == (130, b"pcgc: error: interrupted\n")
+    assert (finished.returncode, finished.stderr.strip()) == (130, b"pcgc: error: interrupted")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.pcgc", "in.ply"]
 
 

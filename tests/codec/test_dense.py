@@ -45,9 +45,9 @@ def test_the_latent_is_worth_more_than_a_decibel(monkeypatch):
 
 
 def test_cubes_get_thresholds_of_their_own_where_that_mends_voxels(monkeypatch):
-    monkeypatch.setattr(thresholds, "_VOXELS_PER_TEN_BITS", {2: 0})
+    monkeypatch.setattr(thresholds, "VOXELS_PER_TEN_BITS", {2: 0})
     adaptive = pcgc.encode(CLOUD, quality=4, cube_size=16)
-    monkeypatch.setattr(thresholds, "_VOXELS_PER_TEN_BITS", {2: 10**6})
+    monkeypatch.setattr(thresholds, "VOXELS_PER_TEN_BITS", {2: 10**6})
     uniform = pcgc.encode(CLOUD, quality=4, cube_size=16)
     assert pcgc.info(adaptive)["bytes"]["thresholds"] > pcgc.info(uniform)["bytes"]["thresholds"] + 20
     assert len(distinct(np.vstack([CLOUD, pcgc.decode(adaptive)]))) * 2 - len(pcgc.decode(adaptive)) < len(

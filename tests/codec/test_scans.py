@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from support import far_blobs, hausdorff, records_of, same_set, scan, sweep
 
 import pcgc
-from pcgc.codec import chunks, tile_fields
+from pcgc.codec import chunks, tile_records
 from pcgc.errors import OptionError, StreamError
 
 SCAN = scan(8, 200)
@@ -145,7 +145,7 @@ def test_fast_gives_the_same_records_from_other_bytes():
 
 @pytest.mark.parametrize(
     ("module", "records", "options"),
-    [(chunks, SCAN, {}), (chunks, SCAN, {"quality": 5}), (tile_fields, DENSE, {"quality": 5})],
+    [(chunks, SCAN, {}), (chunks, SCAN, {"quality": 5}), (tile_records, DENSE, {"quality": 5})],
     ids=["exact", "rounded", "voxels"],
 )
 def test_verify_catches_one_wrong_value_of_a_field(monkeypatch, module, records, options):

@@ -108,7 +108,7 @@ def coded(request):
 )
 def test_every_backend_writes_and_reads_the_same_streams(coded, make_backend, monkeypatch):
     points, stream, expected = coded
-    monkeypatch.setattr("pcgc.codec.tiles.backend_for", lambda model, _, workers: make_backend(model.weights, workers))
+    monkeypatch.setattr("pcgc.codec.tiles.backend_for", lambda weights, _, workers: make_backend(weights, workers))
     assert pcgc.encode(points, quality=5, **VOXELS) == stream
     assert np.array_equal(pcgc.decode(stream), expected)
 

@@ -25,7 +25,9 @@ def test_a_row_is_what_encode_decode_info_and_compare_give(measure, read_csv, tm
     for measure_name in ("d1_psnr", "d2_psnr", "hausdorff", "peak", "normals"):
         assert getattr(lossy, measure_name) == getattr(expected, measure_name)
     sections = pcgc.info(stream)["bytes"]
-    assert all(getattr(lossy, f"{name}_bytes") == size for name, size in sections.items() if name != "total")
+    assert all(
+        getattr(lossy, f"{name}_bytes") == size for name, size in sections.items() if name not in ("total", "colours")
+    )
     assert (lossless.d1_psnr, lossless.hausdorff) == (math.inf, 0)
     cells = read_csv(tmp_path / "out/results.csv")[0]
     assert (float(cells["d2_psnr"]), cells["error"]) == (lossy.d2_psnr, "")

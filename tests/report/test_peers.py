@@ -58,8 +58,10 @@ def test_missing_peers_are_named_and_are_no_failure(measure, scatter, monkeypatc
 
 
 def test_a_sweep_gets_predictive_geometry_with_its_lasers_in_voxels(measure, tmc3, encoder_calls, tmp_path):
-    points = sweep(6, 100) + np.array([0, 0, 0.2])
-    np.save(tmp_path / "sweep.npy", points.reshape(100, 6, 3).transpose(1, 0, 2).reshape(-1, 3))
+    rises, azimuths = np.tan(np.linspace(-0.4, 0.03, 6)).repeat(100), np.tile(np.arange(100) * np.pi / 50, 6)
+    radii = np.random.default_rng(0).uniform(3, 9, 600)
+    points = np.column_stack([radii * np.cos(azimuths), radii * np.sin(azimuths), rises * radii + 0.2])
+    np.save(tmp_path / "sweep.npy", points)
     rows = measure(tmp_path / "sweep.npy", voxel_sizes=[0.01], tmc3=tmc3).rows
     assert {(row.setting, row.d1_psnr) for row in rows} == {("voxel-size=0.01", rows[0].d1_psnr)}
     (call,) = (call for call in encoder_calls() if call.get("geomTreeType") == "1")

@@ -12,7 +12,7 @@ from support import blob, sweep
 import pcgc
 from pcgc.codec.catalogue import shipped_model
 from pcgc.errors import ModelError
-from pcgc.nets.shipped import GENERATIONS, shipped_path
+from pcgc.nets.shipped import COLOUR, GENERATIONS, shipped_path
 from pcgc.training.codec.batches import batch_of
 from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective
 from pcgc.training.codec.warm_start import warm_start
@@ -46,7 +46,7 @@ def run(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("name", GENERATIONS)
+@pytest.mark.parametrize("name", [name for name in GENERATIONS if name != COLOUR])
 def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name, monkeypatch):
     monkeypatch.setattr("pcgc.codec.voxels.adaptation.Adapter._step", lambda *_: None)  # training has no adaptation
     recipe, model = shipped_recipe(name), shipped_model(name)
@@ -110,7 +110,7 @@ def test_a_model_with_unknown_tensors_is_refused_by_their_names(tmp_path):
 
 
 def test_a_start_that_is_no_model_is_refused(run, tmp_path):
-    with pytest.raises(ModelError, match="the shipped models are dense"):
+    with pytest.raises(ModelError, match="the shipped models are colour, dense"):
         run("run", "dence")
     with pytest.raises(ModelError, match="not a pcgc model"):
         run("run", tmp_path / "data/10.ply")

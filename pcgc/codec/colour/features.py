@@ -153,7 +153,7 @@ def _describe(
         yy = uu = 32 << 2 * FINE_BITS - 4  # so that noise alone gives no slope
         yu = yv = uv = 0
         for term in range(0 if refining else TERMS):
-            y, u, v = np.int64(terms[0, term]), np.int64(terms[1, term]), np.int64(terms[2, term])
+            y, u, v = terms[0, term], terms[1, term], terms[2, term]
             yy, uu, yu, yv, uv = yy + y * y, uu + u * u, yu + y * u, yv + y * v, uv + u * v
         for link, slope in enumerate(((yu << SLOPE_BITS) // yy, (yv << SLOPE_BITS) // yy, (uv << SLOPE_BITS) // uu)):
             slopes[link] = clip(slope, -511, 511)
@@ -174,7 +174,7 @@ def weigh_terms(described: Described, outputs: Ints, count: int, sums: Ints) -> 
         for channel in range(3):
             terms, weights, total = described.terms[at, channel], outputs[at, min(channel, 1) * count :], 0
             for term in range(count):
-                total += np.int32(terms[term]) * np.int32(weights[term])
+                total += terms[term] * weights[term]
             sums[at, channel] = total + (1 << WEIGHT_BITS - 1) >> WEIGHT_BITS
 
 

@@ -55,9 +55,9 @@ def class_of(index: int) -> int:
 @step
 def coupled(predicted: Predicted, row: int, channel: int) -> tuple[int, int]:
     """The prediction, and what to add to the logits, once the earlier channels' residuals are known."""
-    prediction, shift = np.int64(predicted.differences[row, channel]), 0
+    prediction, shift = predicted.differences[row, channel], 0
     for earlier in range(channel):
-        link, multiples = channel + earlier - 1, np.int64(predicted.multiples[row, earlier])
+        link, multiples = channel + earlier - 1, predicted.multiples[row, earlier]
         prediction += (
             predicted.slopes[row, link] * multiples + (1 << SLOPE_BITS - FINE_BITS - 1) >> SLOPE_BITS - FINE_BITS
         )
@@ -69,7 +69,7 @@ def coupled(predicted: Predicted, row: int, channel: int) -> tuple[int, int]:
 def logit_of(predicted: Predicted, row: int, channel: int, decision: int, odd: int) -> int:
     """Base 2 and Q6: that an index's class is above `decision`."""
     first = channel * CHANNEL_LOGITS
-    logit = np.int64(predicted.logits[row, first + min(decision, BINS - 1)])
+    logit = predicted.logits[row, first + min(decision, BINS - 1)]
     return logit + predicted.logits[row, first + BINS + decision] if odd and decision < 2 else logit
 
 
@@ -81,7 +81,7 @@ def code_indices(coder: Coder, model: Model, predicted: Predicted, height: int, 
         states = states if row % RUN else 0
         for channel in range(3):
             prediction, shift = coupled(predicted, row, channel)
-            state, multiples = states >> 3 * channel & STATES - 1, np.int64(predicted.multiples[row, channel])
+            state, multiples = states >> 3 * channel & STATES - 1, predicted.multiples[row, channel]
             index, found = abs(multiples) + 1 >> 1, 0
             while found < LAST_CLASS:
                 logit = logit_of(predicted, row, channel, found, state & 1) + shift
@@ -101,7 +101,7 @@ def code_indices(coder: Coder, model: Model, predicted: Predicted, height: int, 
                 multiples = (2 * index - (state & 1)) * (1 - 2 * (tail & 1))
             states ^= (state ^ next_state(state, index & 1)) << 3 * channel
             predicted.multiples[row, channel] = multiples
-            size = np.int64(nodes[node, STEP])
+            size = nodes[node, STEP]
             residual = nodes[node, RESIDUAL + channel] = clip(multiples * size, -LIMIT, LIMIT)
             guess = clip(prediction, -(1 << 30), 1 << 30) * size + (1 << FINE_BITS - 1) >> FINE_BITS
             nodes[node, DIFFERENCE + channel] = clip(guess + residual, -LIMIT, LIMIT)

@@ -21,7 +21,7 @@ def weigh(nodes: Ints, children: Ints, starts: Ints, step: int) -> None:
         for side in range(2):
             child = children[node, side]
             nodes[node, WEIGHTS + side] = starts[child] - starts[child - 1] if child else 0
-        low, high = np.int64(nodes[node, WEIGHTS]), np.int64(nodes[node, WEIGHTS + 1])
+        low, high = nodes[node, WEIGHTS], nodes[node, WEIGHTS + 1]
         if low and high:  # the root of a whole number below 2**52 has the right floor on every machine
             nodes[node, STEP] = max(step * int(np.sqrt((low + high << 36) // (low * high))) >> 18, 1)
 
@@ -43,7 +43,7 @@ def add_differences(nodes: Ints, pairs: Ints, changes: Ints) -> None:
     """`changes` are in fine steps."""
     for row, node in enumerate(pairs):
         for channel in range(3):
-            change = changes[row, channel] * np.int64(nodes[node, STEP]) + (1 << FINE_BITS - 1) >> FINE_BITS
+            change = changes[row, channel] * nodes[node, STEP] + (1 << FINE_BITS - 1) >> FINE_BITS
             nodes[node, DIFFERENCE + channel] = clip(nodes[node, DIFFERENCE + channel] + change, -LIMIT, LIMIT)
 
 
@@ -52,7 +52,7 @@ def descend(nodes: Ints, children: Ints, finer: Ints) -> None:
     """Each pair keeps its weighted mean. The activity is a fading sum of the sizes of the ancestors' residuals."""
     for node in range(len(nodes)):
         low, high, own = children[node, 0], children[node, 1], nodes[node]
-        share = (np.int64(own[WEIGHTS + 1]) << 24) // (own[WEIGHTS] + own[WEIGHTS + 1]) if low and high else 0
+        share = (own[WEIGHTS + 1] << 24) // (own[WEIGHTS] + own[WEIGHTS + 1]) if low and high else 0
         for channel in range(3):
             difference, activity, residual = own[DIFFERENCE + channel], own[ACTIVITY + channel], own[RESIDUAL + channel]
             if low and high:

@@ -64,7 +64,7 @@ def _assign(channels: Channels, rgb: Ints, depth: int) -> None:
 def _from_corner(positions: Ints | Floats) -> Ints | Floats:
     """A row that is no point lies in the corner."""
     if positions.dtype.kind != "f":
-        return positions - morton.lowest(positions)
+        return np.subtract(positions, morton.lowest(positions.astype(np.int64, copy=False)))
     is_point = (abs(positions) < 2.0**100).all(axis=1)
     corner = morton.lowest(positions[is_point]) if is_point.any() else 0
     with np.errstate(invalid="ignore"):

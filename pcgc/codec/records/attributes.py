@@ -46,8 +46,8 @@ def code_attribute(
     model: Model,
     plane: Plane,
     around: Surroundings,
-    guides: tuple[Plane, Plane, Plane],
-    shifts: tuple[int, int, int],
+    guides: tuple[Plane, ...],
+    shifts: tuple[int, ...],
     intervals: bool,
 ) -> None:
     earlier, relatives, squares, pulses, lasers, heights, errors = around

@@ -62,7 +62,7 @@ def _code_chunk(channel: Channel, records: Records, layout: Layout, fast: bool, 
     columns = ColumnCoder(channel, records, channel.flag(fast))
     parts = code_parts(channel, layout, records)
     axes = [] if known_axes else [columns.open(part, linear=True) for part in parts.axes]
-    time = parts.time and columns.open(parts.time, linear=True)
+    time = columns.open(parts.time, linear=True) if parts.time else None
     if channel.writing and parts.returns:
         columns.pulses = np.append(0, parts.returns[0].bits(records) + 16 * parts.returns[1].bits(records))
 

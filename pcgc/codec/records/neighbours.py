@@ -58,7 +58,8 @@ def fitting_exponent(positions: Floats) -> int:
     low = 2 * max(int(np.frexp(middle)[1]), -100) - 20
     high = low + 32
     while high - low > 1:
-        exponent, keys = (low + high) // 2, np.zeros(positions.shape[1], np.int64)
+        exponent = (low + high) // 2
+        keys: Any = 0  # `hashed` takes arrays too
         for axis in in_units(positions, exponent):
             keys = hashed(keys, axis >> CELL_BITS)
         keys &= 4 * _SAMPLE - 1

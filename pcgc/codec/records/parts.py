@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from pcgc import roles
 from pcgc.arrays import Records
+from pcgc.cloud import offset_of
 from pcgc.codec.records.channel import Channel
 from pcgc.codec.records.forms import Bits
 from pcgc.layout import Layout
@@ -62,7 +63,7 @@ def code_parts(channel: Channel, layout: Layout, records: Records) -> Parts:
     )
     parts = []
     for section, field in enumerate(fields):
-        offset, size = (records.dtype.fields or {})[field.name][1], int(field.type[2:])
+        offset, size = offset_of(records, field.name), int(field.type[2:])
         whole = field.type[1] in "iuf" and size in (1, 2, 4, 8) and not 2 < section == packed
         kind, size = (field.type, size) if whole else ("|u1", 1)
         parts += [Part(section, offset + at, kind) for at in range(0, field.size, size)]

@@ -17,6 +17,7 @@ _LASERS = range(4, 129)
 _LEAST_POINTS = 20  # of a ring
 _NEAREST = 0.2  # of the median radius: nearer points are the vehicle, or mark a missing return
 _SCATTER = 0.15  # of the angle between rings; points at random lie 0.25 from the nearest
+_LEAST_GAP = math.radians(0.03)  # between lasers; any curves on a flat floor fit cones of no slope
 _BACKLASH = 0.3  # radians that the azimuth may step back within a ring, as near points make it do
 _ELEVATION_BIN = math.radians(0.05)
 _REWEIGHTINGS = 12
@@ -51,7 +52,8 @@ def fit_lasers(cloud: Cloud) -> Lasers | None:
         rings = (np.cumsum(is_full) - 1)[rings[kept]]
         slopes, heights, misses = _fit_cones(rings, radii[kept], z[kept])
         order = np.argsort(slopes)
-        if np.median(misses / radii[kept]) < _SCATTER * np.median(np.diff(slopes[order])):
+        gap = np.median(np.diff(slopes[order]))
+        if gap > _LEAST_GAP and np.median(misses / radii[kept]) < _SCATTER * gap:
             steps = _azimuth_steps(rings, azimuths[kept])
             return Lasers(slopes[order], heights[order], steps, float(np.median(radii))) if steps else None
     return None
@@ -78,11 +80,11 @@ def _fit_cones(rings: Ints, radii: Floats, z: Floats) -> tuple[Floats, Floats, F
     """Each ring's line by least absolute deviation, and how far each point lies above or below its own."""
     weights, least = np.ones(len(z)), 1e-6 * float(np.median(radii))
     for _ in range(_REWEIGHTINGS):
-        total, r, rr, sum_z, rz = (np.bincount(rings, weights * term) for term in (1, radii, radii**2, z, radii * z))
-        total *= 1 + 1e-9  # a ring at one radius fits any height, and this makes it 0
+        count, r, rr, sum_z, rz = (np.bincount(rings, weights * term) for term in (1, radii, radii**2, z, radii * z))
+        total = count * (1 + 1e-9)  # a ring at one radius fits any height, and this makes it 0
         slopes = (total * rz - r * sum_z) / (total * rr - r * r)
         heights = (sum_z - slopes * r) / total
-        misses = abs(z - slopes[rings] * radii - heights[rings])
+        misses: Floats = np.abs(z - slopes[rings] * radii - heights[rings])
         weights = 1 / np.maximum(misses, least)
     return slopes, heights, misses
 

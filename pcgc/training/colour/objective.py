@@ -85,7 +85,7 @@ class ColourObjective(nn.Module):
         """
         outputs = self.networks.predictor(self.backend, self.backend.constant(batch.inputs))
         weights, logits, couplings, gains, log_scales = outputs.tensor_split([LOGITS, COUPLINGS, GAINS, LOG_SCALES], 1)
-        multiples, later = self._tensor(batch.multiples), self._tensor(np.eye(3)[_LATER])
+        multiples, later = self._tensor(batch.multiples), self._tensor(np.eye(3, dtype=int)[_LATER])
         linked = gains * self._tensor(batch.slopes, SLOPE_BITS) * multiples[:, _EARLIER]
         residuals = self._tensor(batch.targets, FINE_BITS) - self._weighed(batch, weights, TERMS) - linked @ later
         strengths = STRENGTHS[np.minimum(abs(batch.multiples[:, _EARLIER]), len(STRENGTHS) - 1)]

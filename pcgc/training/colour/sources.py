@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -113,7 +114,7 @@ def _load(path: Path) -> Image.Image | TexturedMesh | tuple[Floats, Floats, floa
                 return _textured(mesh["v"][mesh["f"]], mesh["vt"][mesh["ft"]], Image.open(path.with_suffix(".png")))
         if suffix in (".obj", ".glb"):
             loaded = trimesh.load_mesh(path)
-            material = loaded.visual.material  # type: ignore[union-attr]
+            material: Any = loaded.visual.material  # type: ignore[union-attr]
             texture = material.baseColorTexture if suffix == ".glb" else material.image
             return _textured(loaded.triangles, loaded.visual.uv[loaded.faces], texture)  # type: ignore[union-attr]
     except Exception as error:  # neither library has an error type of its own
