@@ -76,7 +76,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_format_names_the_shipped_models():
-    text = (ROOT / "docs/format-voxels.md").read_text()
+    text = "".join(page.read_text() for page in ROOT.glob("docs/format-*.md"))
     assert [name for model_hash, name in shipped_hashes().items() if f"`{model_hash.hex()}`" not in text] == []
 
 
