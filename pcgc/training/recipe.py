@@ -68,6 +68,7 @@ class Schedule:
 
 @dataclass(frozen=True, kw_only=True)
 class PartRecipe(Schedule):
+    steps: NonNegativeInt  # with none, the part stays as the start model has it
     crops: PositiveInt = 2
     crop_voxels: PositiveInt = 12_000
 

@@ -82,7 +82,7 @@ def train(
     if part and part not in trainers:
         raise OptionError(f"--part must be {' or '.join(trainers)} for this recipe, not {part}")
     torch.set_num_threads(thread_count(threads))
-    chosen = [trainer for name, trainer in trainers.items() if part in (None, name)]
+    chosen = [trainer for name, trainer in trainers.items() if part in (None, name) or not trainer.schedule.steps]
     for trainer in trainers.values():
         trainer.resume()
     if start:
@@ -90,6 +90,9 @@ def train(
             trainer.start_from(start)
         if not any(trainer.warm for trainer in chosen):
             raise ModelError(f"{start.path} shares no layer with this recipe's {part or 'networks'}")
+    for name, trainer in trainers.items():
+        if not trainer.schedule.steps and (not trainer.start or trainer.start["new_layers"]):
+            raise ModelError(f"the {name} has no steps, so it needs a model to start from that has all of its layers")
     with threadpool_limits(1, "blas"):
         for trainer in chosen:
             trainer.run(progress)
