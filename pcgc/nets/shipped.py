@@ -7,7 +7,7 @@ from pathlib import Path
 from pcgc.limits import MODEL_HASH_BYTES
 
 # Every generation stays, byte for byte, since a stream names its model by hash.
-GENERATIONS = {"dense": "bae62f10", "sparse": "ea4d373e", "colour": "3aa8b702"}
+GENERATIONS = {"dense": "bae62f10", "sparse": "ea4d373e", "colour": "9a214512"}
 DENSE, SPARSE, COLOUR = "dense", "sparse", "colour"  # those that encode
 
 
