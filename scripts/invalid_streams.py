@@ -48,6 +48,9 @@ def _header_sections(point: bytes, surface: bytes) -> Iterator[Invalid]:
         ("tiles-and-chunks", surface, chunks, "both tiles and chunks"),
         ("unknown-word", point, coding(Flag.RAW_AXES, wire.unsigned(2 * len(WORDS))), "a name is neither"),
         ("name-not-in-utf-8", point, coding(Flag.RAW_AXES, b"\x03\xff"), "a name is neither"),
+        ("short-colour-hash", surface, {HeaderSection.COLOUR_MODEL: b"?"}, "colours or normals is out of range"),
+        ("unknown-colour-model", point, {HeaderSection.COLOUR_MODEL: bytes(4)}, "needs model 00000000"),
+        ("rounded-normals-without-normals", point, {HeaderSection.NORMALS: b"\1"}, "records do not have"),
         ("decimals-23", surface, {HeaderSection.DECIMALS: wire.unsigned(23, 0)}, "grid is out of range"),
         ("unit-zero", surface, {HeaderSection.UNITS: wire.doubles(0, 1, 1)}, "grid is out of range"),
         ("unknown-fit", point, envelope(3, 3, three_stored_bytes), "file is out of range"),
@@ -88,6 +91,7 @@ def _chunks(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
     yield "too-many-records-in-chunk", point.with_entry(records=limits.MAX_CHUNK_RECORDS + 1), "1,048,577 records"
     yield "too-many-bytes-in-chunk", wide.with_entry(records=limits.MAX_CHUNK_BYTES // 1024 + 1), "past the limit"
     yield "box-not-a-number", point.with_entry(low=(math.nan, 0, 0)), "not a number"
+    yield "colours-without-a-model", point.with_section(FrameSection.COLOURS, b"?"), "records do not have"
     yield "unknown-frame-section", point.with_section(127, b"?"), "section of type 127"
     yield "no-records-section", point.with_section(FrameSection.RECORDS, b""), "past the end"
     yield "run-of-no-records", with_runs(0, parameters), "claims 0 records"

@@ -55,15 +55,14 @@ def code_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, work
     return CodedFrames(frames, total, layout.count if merges else None, colour_model=model.hash if model else b"")
 
 
-def decode_chunk_frame(header: Header, chunk: Chunk, sections: Sections, lossy: LossyFields | None) -> Content:
+def decode_chunk_frame(header: Header, chunk: Chunk, sections: Sections, lossy: LossyFields) -> Content:
     raw = Flag.RAW_AXES in header.flags
     layout = header.layout if raw else coded_layout(header.layout, _VOXEL_TYPE, chunk.records)
     (count, parts), *more = format_2.read_records(sections[FrameSection.RECORDS], chunk.records, layout)
     if more:
         raise malformed("a chunk's records are not in one run")
     records = decode_chunk(parts, count, layout)
-    if lossy:
-        lossy.put_back(records, layout, _places(records, layout), sections[FrameSection.COLOURS])
+    lossy.put_back(records, layout, lambda: _places(records, layout), sections[FrameSection.COLOURS])
     return Content(None if raw else positions_of(records, layout), records)
 
 

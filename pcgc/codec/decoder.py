@@ -4,6 +4,7 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from tempfile import SpooledTemporaryFile
+from typing import cast
 
 import numpy as np
 
@@ -78,32 +79,25 @@ def decode_frames(
 
 def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> Callable[[Frame, Sections], Content]:
     # Each coder is imported on first use: one needs numba, and the other the networks.
-    coding, lossy = header.voxel_coding, None
+    coding, layout = header.voxel_coding, header.layout
     if coding:
         from pcgc.codec.tiles import decode_tile, tile_codec
 
         codec = tile_codec(model_for_stream(coding.model_hash, options.model, Model), coding, options.device, workers)
-    if header.layout.other_fields or not coding:
-        with needing_numba():
-            from pcgc.codec.chunks import decode_chunk_frame
-            from pcgc.codec.lossy_fields import LossyFields
-            from pcgc.codec.tile_fields import decode_fields
+        if not layout.other_fields:
+            return lambda tile, sections: decode_tile(codec, cast(Tile, tile), sections, options.lod)
+    with needing_numba():
+        from pcgc.codec.chunks import decode_chunk_frame
+        from pcgc.codec.lossy_fields import LossyFields
+        from pcgc.codec.tile_fields import decode_fields
 
-        if header.colour_model or header.rounded_normals:
-            model = (
-                model_for_stream(header.colour_model, options.colour_model, ColourModel)
-                if header.colour_model
-                else None
-            )
-            lossy = LossyFields.of(model, header.rounded_normals, options.device, workers)
+    model = model_for_stream(header.colour_model, options.colour_model, ColourModel) if header.colour_model else None
+    lossy = LossyFields.of(model, header.rounded_normals, options.device, workers)
 
     def decode(frame: Frame, sections: Sections) -> Content:
         if isinstance(frame, Chunk):
             return decode_chunk_frame(header, frame, sections, lossy)
-        geometry = decode_tile(header, codec, frame, sections, options.lod)
-        return (
-            decode_fields(geometry, sections, header.layout, lossy, workers) if header.layout.other_fields else geometry
-        )
+        return decode_fields(decode_tile(codec, frame, sections, 0), sections, layout, lossy, workers)
 
     return decode
 

@@ -1,5 +1,6 @@
 """Colours and normals that may change. They are taken out of the records, or rounded, before the record coder."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pcgc import roles
@@ -42,11 +43,13 @@ class LossyFields:
             normals.restore_normals(decoded, names)
         return left, section, decoded
 
-    def put_back(self, records: Records, layout: Layout, positions: Ints | Floats, section: bytes) -> None:
+    def put_back(
+        self, records: Records, layout: Layout, positions: Callable[[], Ints | Floats], section: bytes
+    ) -> None:
         channels, names = channels_of(records, layout), roles.normal_names(layout)
         if (section and not (self.raht and channels)) or (self.rounds_normals and not names):
             raise malformed("it codes colours or normals that its records do not have")
         if section and self.raht:
-            decode_colours(self.raht, channels, positions, section)
+            decode_colours(self.raht, channels, positions(), section)
         if self.rounds_normals:
             normals.restore_normals(records, names)

@@ -49,12 +49,11 @@ class TileFields:
 
 
 def decode_fields(
-    geometry: Content, sections: Sections, layout: Layout, lossy: LossyFields | None, workers: Workers
+    geometry: Content, sections: Sections, layout: Layout, lossy: LossyFields, workers: Workers
 ) -> Content:
     voxels = _voxels_of(geometry)
     records = decode_records(voxels, sections, layout, workers)
-    if lossy:
-        lossy.put_back(records, layout, voxels, sections[FrameSection.COLOURS])
+    lossy.put_back(records, layout, lambda: voxels, sections[FrameSection.COLOURS])
     return Content(voxels, records)
 
 

@@ -21,7 +21,7 @@ from pcgc.nets.model import Model
 from pcgc.nets.shipped import DENSE, SPARSE
 from pcgc.runtime.threads import Workers
 from pcgc.stream import wire
-from pcgc.stream.header import FrameSection, Header, Sections, Tile, VoxelCoding
+from pcgc.stream.header import FrameSection, Sections, Tile, VoxelCoding
 
 # Voxels. A sparse tile has about as many cells on each level as it has voxels, so it needs more memory for each.
 DENSE_TILE_SIZE = 1_200_000
@@ -86,9 +86,9 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
     )
 
 
-def decode_tile(header: Header, codec: TileCodec, tile: Tile, sections: Sections, height: int) -> Content:
-    """Its voxels. Without fields, it may stop at the cells of that `height`."""
-    if height and not header.layout.other_fields:
+def decode_tile(codec: TileCodec, tile: Tile, sections: Sections, height: int) -> Content:
+    """Its voxels. With a `height`, it may stop at the cells of that one."""
+    if height:
         return Content(codec.decode(tile, sections, height), None)
     repeats = np.array(wire.Reader(sections[FrameSection.REPEATS]).rising(tile.records), np.int64)
     if len(repeats) != tile.repeats or 0 in repeats[:1]:

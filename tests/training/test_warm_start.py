@@ -121,8 +121,9 @@ def test_a_start_that_is_no_model_is_refused(run, tmp_path):
 def test_a_part_without_steps_stays_as_the_start_model_has_it(run, tmp_path, monkeypatch):
     monkeypatch.setitem(globals(), "RECIPE", RECIPE.replace("steps = 4", "steps = 0"))
     run("kept", "dense")
-    assert pcgc.encode(blob(9), lossless=True, model=tmp_path / "kept/model.safetensors")[-40:-4] == (
-        pcgc.encode(blob(9), lossless=True, model=shipped_path("dense"))[-40:-4]
+    assert (
+        pcgc.encode(blob(9), lossless=True, model=tmp_path / "kept/model.safetensors")[-40:-4]
+        == (pcgc.encode(blob(9), lossless=True, model=shipped_path("dense"))[-40:-4])
     )
     with pytest.raises(ModelError, match="context has no steps"):
         run("other", "sparse")
