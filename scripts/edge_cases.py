@@ -102,6 +102,11 @@ CASES = {
     "coarse-colours-in-several-tiles": Case(
         clouds.coloured_surface, ".ply", _has_several_frames, {"colour_quality": 1, "tile_size": 800, "cube_size": 16}
     ),
-    "las-with-lossy-colours": Case(clouds.survey, ".las", lambda header: header.layout.las, {"colour_quality": 5}),
-    "fine-colours-and-normals": Case(clouds.surface_with_normals, ".ply", _is_synthesised, {"colour_quality": 9}),
+    "las-with-lossy-colours": Case(clouds.survey, ".las", lambda header: header.colour_model, {"colour_quality": 5}),
+    "fine-colours-and-normals": Case(
+        clouds.surface_with_normals,
+        ".ply",
+        lambda header: header.rounded_normals and header.colour_model,
+        {"colour_quality": 9},
+    ),
 }

@@ -23,7 +23,7 @@ from pcgc.runtime.atomic import as_output_errors
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
 from pcgc.stream.container import Stream
-from pcgc.stream.header import Chunk, Frame, Header, Sections
+from pcgc.stream.header import Chunk, Frame, Header, Sections, Tile
 
 REGION_BYTES_IN_MEMORY = 1 << 26
 
