@@ -72,6 +72,8 @@ def _layouts(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
     ]:
         yield name, point.with_layout(fields=(x, y, z, field)), cause
     yield "axis-of-text", point.with_layout(fields=(x, y, Field(z.name, "|S8"))), "axes are not three fields"
+    padded = point.with_layout(fields=(x, y, Field("#0", z.type)), axes=(x.name, y.name, "#0"))
+    yield "axis-of-padding", padded, "axes are not three fields"
     yield "one-axis-twice", point.with_layout(axes=(x.name, x.name, z.name)), "axes are not three fields"
     yield "part-of-a-row", point.with_layout(width=2), "whole rows"
     yield "height-unit-zero", point.with_layout(height_unit=0.0), "unit of height"
@@ -98,6 +100,9 @@ def _chunks(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
     yield "chunk-in-two-runs", with_runs(1, parameters, parameters).with_entry(records=2), "not in one run"
     yield "no-parameters", with_runs(1, b""), "past the end"
     yield "parameter-out-of-range", with_runs(1, b"\x7f" + parameters[1:]), "parameter of its records is out of range"
+    one_more = point.with_layout(fields=(*point.header.layout.fields, Field("c", "|u1")))
+    lone_return = format_2.write_records(1, [[bytes([0, 0, 1, 0, 0]), *fields, b""]])
+    yield "one-number-of-returns", one_more.with_section(FrameSection.RECORDS, lone_return), "only one of the two"
     yield "parameters-to-spare", with_runs(1, parameters + b"\0"), "parameters to spare"
 
 

@@ -38,7 +38,7 @@ def read(file: BinaryIO, columns: Sequence[str] | None, suffix: str) -> Source:
         raise InputError(
             f"it is truncated or has other columns: its size is no multiple of {4 * len(names)} bytes; {fix}"
         )
-    envelope = Envelope(",".join(columns or ()).encode())
+    envelope = Envelope(",".join(columns or ()).encode(errors="replace"))
     source = StoredRecords(layout_of([Field(name, "<f4") for name in names], count, envelope), file, 0)
     if not columns and (doubt := _doubt(next(source.chunks(_SAMPLE_ROWS)).view("<f4").reshape(-1, len(names)))):
         raise InputError(f"{doubt}; {_FIX}")
@@ -49,7 +49,9 @@ def write(file: BinaryIO, source: Source, suffix: str, tolerance: float) -> tupl
     """In the usual columns, with zeros for any that the cloud lacks, unless the user named others for it."""
     layout = source.layout
     names = [field.name for field in layout.fields]
-    was_named = layout.envelope.head == ",".join(names).encode() or not set(names) <= set(_COLUMNS[suffix])
+    was_named = layout.envelope.head == ",".join(names).encode(errors="replace") or not set(names) <= set(
+        _COLUMNS[suffix]
+    )
     with Export(source, suffix) as export:
         if export.is_own and was_named:
             columns = [each for each in single_values(export.all_stored()) if each.field.type[1] != "S"]

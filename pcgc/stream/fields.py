@@ -4,6 +4,7 @@ import re
 
 from pcgc import limits
 from pcgc.layout import Field, Layout
+from pcgc.roles import PADDING_PREFIX
 from pcgc.stream import wire
 from pcgc.stream.wire import Reader, malformed
 
@@ -56,7 +57,9 @@ def read_fields(body: bytes) -> tuple[tuple[Field, ...], tuple[str, str, str]]:
     if cause := fault_of(fields):
         raise malformed(cause)
     axes = [fields[place] for place in dict.fromkeys(places) if place < len(fields)]
-    if len(axes) < 3 or any(axis.count > 1 or axis.type[1] not in "iuf" for axis in axes):
+    if len(axes) < 3 or any(
+        each.count > 1 or each.type[1] not in "iuf" or each.name[0] == PADDING_PREFIX for each in axes
+    ):
         raise malformed("its axes are not three fields of one number each")
     return tuple(fields), (axes[0].name, axes[1].name, axes[2].name)
 

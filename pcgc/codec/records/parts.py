@@ -14,6 +14,7 @@ from pcgc.cloud import offset_of
 from pcgc.codec.records.channel import Channel
 from pcgc.codec.records.forms import Bits
 from pcgc.layout import Layout
+from pcgc.stream.wire import malformed
 
 _TIME_NAMES = ("gps_time", "gpstime", "time", "timestamp", "t")
 _SAMPLE = 2048
@@ -77,6 +78,8 @@ def code_parts(channel: Channel, layout: Layout, records: Records) -> Parts:
     pair = [named.get(name) for name in ("return_number", "number_of_returns")]
     fused = channel.writing and all(part and part.size == 1 and part.view(records).max() < 16 for part in pair)
     returns = [part for wanted in pair if (part := taken(wanted if fused else None))]
+    if len(returns) == 1:
+        raise malformed("its records have only one of the two numbers of returns")
     timed = (part for name, part in named.items() if channel.writing and _is_time(part, records, name in _TIME_NAMES))
     return Parts(axes, returns, taken(next(timed, None)), others)
 
