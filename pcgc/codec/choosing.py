@@ -50,7 +50,9 @@ def _contenders(drafter: Drafter, rivals: Rivals) -> Rivals:
         return rivals
     trial = replace(drafter, statistics=sample, progress=unreported)
     sizes = [trial.follow(plan).size for plan in rivals]
-    return [plan for plan, size in zip(rivals, sizes, strict=True) if size <= TRIAL_MARGIN * min(sizes)]
+    likely = [plan for plan, size in zip(rivals, sizes, strict=True) if size <= TRIAL_MARGIN * min(sizes)]
+    # A patch cuts a sweep's rings, and so understates a plan that costs little beside the voxel coder.
+    return [plan for plan in rivals if plan in likely or plan.arrangement == Arrangement.DISTINCT]
 
 
 def _sample(statistics: Statistics, in_order: bool) -> Cloud:

@@ -35,15 +35,16 @@ def code_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, work
     merging_error = statistics.error_of(grid) if merges and grid else 0.0
 
     def code(records: Records) -> CodedFrame:
-        points, error, voxels = points_of(records, layout)[0], 0.0, None
+        points, error, voxels, unrounded = points_of(records, layout)[0], 0.0, None, None
         if grid:
             voxels, error = _voxels(positions_of(records, layout), grid)
+            unrounded = (points - grid.offset) / grid.pitch if len(points) == len(voxels) else None
             points = grid.positions(voxels if len(points) == len(voxels) else grid.voxelise(points)[0])
             records = with_axes(records, coded, voxels)
         left, colours = records, b""
         if lossy:
             left, colours, records = lossy.take_out(records, coded, _places(records, coded), plan.colour_step)
-        section = format_2.write_records(len(left), [encode_chunk(left, coded, fast=options.fast)])
+        section = format_2.write_records(len(left), [encode_chunk(left, coded, fast=options.fast, unrounded=unrounded)])
         chunk, sections = Chunk(len(left), *padded_box(points, layout)), {FrameSection.RECORDS: section}
         fingerprint = Content(voxels, records).fingerprint(layout) if options.verify else None
         return CodedFrame(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
@@ -29,13 +31,22 @@ def chunk_length(layout: Layout, fast: bool) -> int:
 
 
 def encode_chunk(
-    records: Records, layout: Layout, *, fast: bool = False, known_axes: bool = False, raster: bool = False
+    records: Records,
+    layout: Layout,
+    *,
+    fast: bool = False,
+    known_axes: bool = False,
+    raster: bool = False,
+    unrounded: Floats | None = None,
 ) -> list[bytes]:
-    """The shared parameters, then a section for each field. In a `raster`, the known axes are a surface's voxels."""
+    """The shared parameters, then a section for each field.
+
+    In a `raster`, the known axes are a surface's voxels. Axes that were rounded have their (N, 3) `unrounded` values.
+    """
     order, room = section_order(layout), 2
     while True:
         channel = Channel.writer([room * (layout.fields[at].size * len(records) + _SPARE_BYTES) for at in order])
-        _code_chunk(channel, records, layout, fast, known_axes, raster)
+        _code_chunk(channel, records, layout, fast, known_axes, raster, unrounded)
         if not channel.overflowed:
             sections = dict(zip(order, channel.sections(), strict=True))
             return [bytes(channel.parameters), *(sections[at] for at in range(len(order)))]
@@ -57,7 +68,15 @@ def decode_chunk(
     return records
 
 
-def _code_chunk(channel: Channel, records: Records, layout: Layout, fast: bool, known_axes: bool, raster: bool) -> None:
+def _code_chunk(
+    channel: Channel,
+    records: Records,
+    layout: Layout,
+    fast: bool,
+    known_axes: bool,
+    raster: bool,
+    unrounded: Floats | None = None,
+) -> None:
     """A reader fills the records in."""
     columns = ColumnCoder(channel, records, channel.flag(fast))
     parts = code_parts(channel, layout, records)
@@ -66,15 +85,15 @@ def _code_chunk(channel: Channel, records: Records, layout: Layout, fast: bool, 
     if channel.writing and parts.returns:
         columns.pulses = np.append(0, parts.returns[0].bits(records) + 16 * parts.returns[1].bits(records))
 
-    route: Walk | Spin | None = None
-    if any(axis.packing.span for axis in axes):
-        route = _code_route(columns, axes, time, layout.width)
+    scan = _scan(columns, axes, time, layout.width, unrounded) if any(axis.packing.span for axis in axes) else None
+    linear = all(axis.form.is_linear and axis.packing.table is None and axis.packing.step == 1 for axis in axes)
+    route = _code_route(columns, scan, linear) if scan else None
     _code_returns(columns, parts)
     if time:
         columns.code_intervals(time)
         columns.close(time)
-    if route:
-        _code_positions(columns, route, axes, time, layout.width)
+    if scan and route:
+        _code_positions(columns, route, replace(scan, pulses=columns.pulses), axes)
     for axis in axes:
         columns.close(axis)
 
@@ -89,18 +108,17 @@ def _code_chunk(channel: Channel, records: Records, layout: Layout, fast: bool, 
         columns.close(column)
 
 
-def _scan(columns: ColumnCoder, axes: list[Column], time: Column | None, width: int) -> Scan:
+def _scan(columns: ColumnCoder, axes: list[Column], time: Column | None, width: int, unrounded: Floats | None) -> Scan:
     spans, lows = zip(*((axis.packing.span, axis.packing.low) for axis in axes), strict=True)
     planes = np.stack([axis.plane for axis in axes])
-    return Scan(planes, spans, lows, time.plane if time else columns.zeros, columns.pulses, width)
+    scan = Scan(planes, spans, lows, time.plane if time else columns.zeros, columns.pulses, width)
+    return scan if unrounded is None else scan.with_finer(unrounded)
 
 
-def _code_route(columns: ColumnCoder, axes: list[Column], time: Column | None, width: int) -> Walk | Spin:
+def _code_route(columns: ColumnCoder, scan: Scan, linear: bool) -> Walk | Spin:
     channel, lags = columns.channel, np.zeros_like(columns.zeros)
     route: Walk | Spin = Walk()
     if channel.writing:
-        scan = _scan(columns, axes, time, width)
-        linear = all(axis.form.is_linear and axis.packing.table is None and axis.packing.step == 1 for axis in axes)
         route = trials.choose_route(scan, columns.fast, linear=linear)
         if isinstance(route, Walk) and route.lagged:
             lags = trials.choose_lags(scan)
@@ -120,10 +138,7 @@ def _code_returns(columns: ColumnCoder, parts: Parts) -> None:
             part.view(columns.records)[...] = values
 
 
-def _code_positions(
-    columns: ColumnCoder, route: Walk | Spin, axes: list[Column], time: Column | None, width: int
-) -> None:
-    scan = _scan(columns, axes, time, width)
+def _code_positions(columns: ColumnCoder, route: Walk | Spin, scan: Scan, axes: list[Column]) -> None:
     if isinstance(route, Walk):
         route.code(columns.channel, scan, columns.earlier, columns.fast)
     else:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
 
+from pcgc.arrays import Floats, Ints
 from pcgc.codec.records import neighbours, positions, spinning
 from pcgc.codec.records.channel import Channel
 from pcgc.codec.records.model import SPAN_BITS, Links, Plane, new_models
@@ -14,6 +15,7 @@ from pcgc.codec.records.positions import MOST_LAG, TICK
 from pcgc.stream import wire
 
 MOST_PERIOD = 1 << 40
+_MOST_FINER = 64
 _LONGEST = 1 << 10  # periods: a longer pause tells nothing of the distance
 
 
@@ -33,6 +35,22 @@ class Scan:
     times: Plane
     pulses: Plane
     width: int
+    finer: Scan | None = None  # a writer's positions before they were rounded, whose azimuths are far more regular
+
+    def with_finer(self, unrounded: Floats) -> Scan:
+        """`unrounded` is (N, 3), in the planes' steps. It is of no use beyond a sweep's reach."""
+        largest = float(abs(unrounded).max())
+        if not largest < spinning.REACH // 4:  # true for NaN
+            return self
+        numbers = np.rint(unrounded.T * min(_MOST_FINER, spinning.REACH // (int(largest) + 2))).astype(np.int64)
+        lows, planes = numbers.min(axis=1), np.zeros_like(self.planes)
+        planes[:, 1:] = numbers - lows[:, None]
+        spans = tuple(planes.max(axis=1).tolist())
+        return replace(self, finer=replace(self, planes=planes, spans=spans, lows=tuple(lows.tolist())))
+
+    def picked(self, rows: Ints) -> Scan:
+        planes, finer = self.planes.take(rows, axis=1), self.finer and self.finer.picked(rows)
+        return replace(self, planes=planes, times=self.times[rows], pulses=self.pulses[rows], finer=finer)
 
 
 @dataclass(frozen=True)
@@ -69,9 +87,10 @@ class Spin:
             raise wire.malformed("a sweep reaches too far from its sensor")
         ranges, azimuths, lasers = np.zeros((3, len(scan.times)), np.int64)
         above, (x, y, z) = np.zeros(len(ranges), np.int32), scan.lows
-        sweep = spinning.Sweep(
-            spinning.directions(self.steps), (x, y, z), self.usual, fast, ranges, azimuths, above, lasers
-        )
+        if scan.finer:
+            azimuths = self.code(Channel.writer([0] * 3), scan.finer, True).azimuths
+        directions, steered = spinning.directions(self.steps), bool(scan.finer)
+        sweep = spinning.Sweep(directions, (x, y, z), self.usual, fast, steered, ranges, azimuths, above, lasers)
         models = new_models([*scan.spans, 1], 0)
         spinning.code_sweep(channel.coder, models, scan.planes, sweep, np.zeros(1, spinning.LINES)[0])
         return sweep

@@ -34,6 +34,7 @@ class Sweep(NamedTuple):
     origin: tuple[int, int, int]  # what each plane's zero stands for
     usual: int  # steps between records
     fast: bool
+    steered: bool  # a writer has the azimuths already
     ranges: Plane  # these four are filled in
     azimuths: Plane  # in steps, rising from turn to turn
     above: Links  # the record one turn before
@@ -140,7 +141,9 @@ def code_sweep(coder: Coder, models: NDArray[np.void], planes: Plane, sweep: Swe
     above = behind = run = period = odd = side = usual_miss = 0
     for index in range(1, len(ranges)):
         steps = 0
-        if coder.writing:
+        if sweep.steered:
+            steps = (azimuths[index] - azimuths[index - 1] - sweep.usual + count // 2) % count - count // 2
+        elif coder.writing:
             steps = _choose_steps(
                 sweep, lines, azimuths[index - 1], planes[0, index] + origin[0], planes[1, index] + origin[1]
             )

@@ -23,9 +23,13 @@ def choose_route(scan: Scan, fast: bool, *, linear: bool) -> Walk | Spin:
     if len(scan.times) < _FEWEST:
         return Walk()
     sample = _sample(scan)
-    if linear and Spin.reaches(scan) and (spins := _likely_spins(sample)):
-        spin = min(spins, key=lambda spin: _cost(spin, sample, True))
-        if _cost(spin, sample, True) < min(_cost(Walk(first), sample, True) for first in (True, False)):
+    if linear and Spin.reaches(scan) and (spins := _likely_spins(sample.finer or sample)):
+        costs = {spin: _cost(spin, sample, True) for spin in spins}
+        spin = min(costs, key=costs.__getitem__)
+        # A clear case need not wait for the walk's kernel to compile.
+        if costs[spin] < _least_walk(sample) or costs[spin] < min(
+            _cost(Walk(first), sample, True) for first in (True, False)
+        ):
             return spin
     walk = Walk()
     if not fast:
@@ -44,6 +48,12 @@ def choose_route(scan: Scan, fast: bool, *, linear: bool) -> Walk | Spin:
     walk = min(ordered, key=lambda each: cost(each, True))
     walk = min((replace(walk, clock=clock) for clock in clocks), key=lambda each: cost(each, fast))
     return min(walk, replace(walk, heights_first=False), key=lambda each: cost(each, fast))
+
+
+def _least_walk(scan: Scan) -> int:
+    """A low guess at a walk's cost: the bit lengths of the first or second differences, without their signs."""
+    lengths = (np.frexp(np.diff(scan.planes, order))[1].sum(axis=1) for order in (1, 2))
+    return int(np.minimum(*lengths).sum()) // 32
 
 
 def _usual_interval(times: Plane) -> int:
@@ -68,8 +78,7 @@ def _sample(scan: Scan) -> Scan:
     count = len(scan.times) - 1
     length = min(max(count // 64, _SHORTEST), _LONGEST, count // _PIECES)
     starts = [1 + (count - length) * (2 * piece + 1) // (2 * _PIECES) for piece in range(_PIECES)]
-    picked = np.concatenate([[0], *(np.arange(start, start + length) for start in starts)])
-    return replace(scan, planes=scan.planes.take(picked, axis=1), times=scan.times[picked], pulses=scan.pulses[picked])
+    return scan.picked(np.concatenate([[0], *(np.arange(start, start + length) for start in starts)]))
 
 
 def _cost(route: Walk | Spin, scan: Scan, fast: bool) -> int:

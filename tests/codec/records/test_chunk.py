@@ -101,6 +101,17 @@ def test_a_sweep_costs_little_more_than_its_ranges(routes, turning, fast, most):
     assert isinstance(routes[0], Spin) and routes[0].steps == 1000 * turning * routes[0].usual
 
 
+def test_a_coarse_sweep_takes_its_azimuths_from_the_unrounded_points():
+    steps = np.cumsum(np.tile([2] * 9 + [1], 8 * 210))
+    azimuths, radii = steps * np.pi / 2000, 5 + np.sin(steps / 300) + RANDOM.normal(size=len(steps)) * 0.01
+    points = np.column_stack([radii * np.cos(azimuths), radii * np.sin(azimuths), radii * (steps // 4000) / -30]) / 0.02
+    records = records_of(np.rint(points), "<f8")
+    layout = cloud_from_array(records, None).layout
+    plain, steered = (encode_chunk(records, layout, unrounded=each) for each in (None, points))
+    assert decode_chunk(steered, len(records), layout).tobytes() == records.tobytes()
+    assert sum(map(len, steered)) < 0.85 * sum(map(len, plain))
+
+
 def test_interleaved_scanners_are_told_apart(routes):
     tracks = np.cumsum(RANDOM.integers(-1, 2, (COUNT // 5, 5, 3)), axis=0) + RANDOM.integers(0, 10**5, (5, 3))
     assert sum(bits_by_field(records_of(tracks.reshape(-1, 3), "<i4")).values()) < 6.5
