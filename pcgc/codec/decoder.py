@@ -15,7 +15,7 @@ from pcgc.codec.frames import Content, needing_numba
 from pcgc.codec.options import DecodeOptions
 from pcgc.codec.placing import padded_box, placed, positions_on
 from pcgc.codec.previews import centres_of, preview
-from pcgc.layout import Fit, Layout
+from pcgc.layout import Fit, Layout, Triple
 from pcgc.nets.backends.devices import check_device
 from pcgc.nets.colour import ColourModel
 from pcgc.nets.model import Model
@@ -34,6 +34,7 @@ class Rounding:
 
     layout: Layout
     apply: Callable[[Floats], Floats] | None = None
+    margin: Triple = (0.0, 0.0, 0.0)  # by which a region grows, where the output's digits differ by far less
 
 
 def decode_stream(
@@ -41,8 +42,11 @@ def decode_stream(
 ) -> Source:
     """The decoded cloud. Each pass over all of it decodes the stream again, so it needs little memory."""
     check_device(options.device)
-    header, region = stream.header, options.region
+    header = stream.header
     rounding = rounding or Rounding(decoded_layout(header, options.lod))
+    if box := options.region:
+        options = replace(options, region=(*np.subtract(box[:3], rounding.margin), *np.add(box[3:], rounding.margin)))
+    region = options.region
     layout, rounded = rounding.layout, rounding.apply or (lambda positions: positions)
     numbers = [n for n, frame in enumerate(header.frames) if not region or _touches(header, frame, options, rounded)]
 

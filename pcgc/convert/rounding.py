@@ -18,9 +18,14 @@ from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.layout import LasFrame
 from pcgc.stream.header import Flag, Header
 
+_DECIMAL_MARGIN = 1e-4  # of a LAS file's step
+
 
 def rounding_for(header: Header, suffix: str, lod: int) -> Rounding:
     layout, grid, exact = decoded_layout(header, lod), header.grid, Flag.EXACT in header.flags and not lod
+    if layout.scaled_by and suffix in TABLE_SUFFIXES:  # text has 24.898, where 24898 × 0.001 is 24.898000000000003
+        x, y, z = (abs(scale) * _DECIMAL_MARGIN for scale in layout.scaled_by.scale)
+        return Rounding(layout, margin=(x, y, z))
     if not grid or layout.scaled_by or (Flag.RAW_AXES in header.flags and not lod):
         return Rounding(layout)
 

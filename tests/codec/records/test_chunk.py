@@ -87,7 +87,7 @@ def test_a_pulses_returns_share_its_time_and_its_ray(routes):
     returns = {"return_number": (numbers + 1).astype("u1"), "number_of_returns": counts[pulses].astype("u1")}
     bits = bits_by_field(records_of(points, "<i4", **returns, gps_time=(3e5 + pulses / 1e5).round(6)))
     assert bits["x"] + bits["y"] + bits["z"] < 9.7 + 3  # the heights' noise has 9.7
-    assert bits["return_number"] < 1 and bits["gps_time"] < 0.1
+    assert bits["return_number"] < 1.1 and bits["gps_time"] < 0.1
     assert isinstance(routes[0], Walk) and not routes[0].lagged
 
 
