@@ -98,7 +98,8 @@ def _code_chunk(
         columns.close(axis)
 
     if not isinstance(route, Spin):
-        columns.find_relatives = lambda: relatives.nearest(channel, _positions(records, parts.axes), columns.earlier)
+        earlier = columns.earlier  # a reference back to `columns` would keep its arrays until a full collection
+        columns.find_relatives = lambda: relatives.nearest(channel, _positions(records, parts.axes), earlier)
         columns.heights = axes[2].plane if axes else columns.zeros
     if raster:
         columns.raster = lambda: np.stack([records[axis] for axis in layout.axes], axis=1)

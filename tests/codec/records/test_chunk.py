@@ -1,5 +1,7 @@
 """Any records come back bit for bit, and those with a structure take few bits."""
 
+import gc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,6 +11,7 @@ from support import records_of
 
 from pcgc.codec.records import trials
 from pcgc.codec.records.chunk import decode_chunk, encode_chunk
+from pcgc.codec.records.columns import ColumnCoder
 from pcgc.codec.records.routes import Spin, Walk
 from pcgc.io.arrays import cloud_from_array
 
@@ -116,3 +119,16 @@ def test_interleaved_scanners_are_told_apart(routes):
     tracks = np.cumsum(RANDOM.integers(-1, 2, (COUNT // 5, 5, 3)), axis=0) + RANDOM.integers(0, 10**5, (5, 3))
     assert sum(bits_by_field(records_of(tracks.reshape(-1, 3), "<i4")).values()) < 6.5
     assert routes[0].lagged
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_a_chunks_arrays_are_freed_without_the_garbage_collector(fast):
+    records = records_of(line(), "<i4", value=RANDOM.integers(0, 9, COUNT))
+    bits_by_field(records, fast)  # compiling leaves cycles of its own
+    gc.collect()
+    gc.disable()
+    try:
+        bits_by_field(records, fast)
+        assert not any(type(each) is ColumnCoder for each in gc.get_objects())
+    finally:
+        gc.enable()
