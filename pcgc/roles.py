@@ -1,10 +1,11 @@
-"""Which fields hold colours and normals, under the names that files give them."""
+"""Which fields hold colours, normals and times, under the names that files give them."""
 
 from collections.abc import Iterable
 
 from pcgc.layout import Layout
 
 PADDING_PREFIX = "#"  # begins the name of a field that only fills a gap in a record
+TIME_NAMES = ("gps_time", "gpstime", "time", "timestamp", "t")
 
 _NORMALS = (("nx", "ny", "nz"), ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz"))
 _CHANNELS = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))

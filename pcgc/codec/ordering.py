@@ -10,13 +10,12 @@ from pcgc.codec.plan import Arrangement, Plan
 from pcgc.codec.selection import most_held
 from pcgc.geometry import morton
 from pcgc.layout import Layout
-
-_TIMES = ("gps_time", "gpstime", "time", "timestamp", "t")
+from pcgc.roles import TIME_NAMES
 
 
 def time_field(layout: Layout) -> str | None:
     numbers = {f.name.lower(): f.name for f in layout.other_fields if f.count == 1 and f.type[1] in "iuf"}
-    return next((numbers[name] for name in _TIMES if name in numbers), None)
+    return next((numbers[name] for name in TIME_NAMES if name in numbers), None)
 
 
 def arranged(source: Source, plan: Plan) -> Source:

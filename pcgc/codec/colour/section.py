@@ -28,14 +28,12 @@ def encode_colours(raht: Raht, channels: Channels, positions: Ints | Floats, ste
         return b""
     scale = yuv.WHITE / (2**depth - 1)
     rgb = np.stack([np.rint(channel * np.float64(scale)) for channel in channels], axis=1).astype(np.int32)
-    colours, room = yuv.to_yuv(rgb, CHROMA_GAIN), 8
-    while True:
-        channel = Channel.writer([room * len(rgb) + 256])
-        decoded = _code(raht, channel, positions, depth, colours, step)
-        if not channel.overflowed:
-            _assign(channels, *decoded)
-            return wire.unsigned(len(channel.parameters)) + bytes(channel.parameters) + channel.sections()[0]
-        room *= 4
+    colours = yuv.to_yuv(rgb, CHROMA_GAIN)
+    channel, decoded = Channel.written(
+        [8 * len(rgb) + 256], lambda channel: _code(raht, channel, positions, depth, colours, step)
+    )
+    _assign(channels, *decoded)
+    return wire.unsigned(len(channel.parameters)) + bytes(channel.parameters) + channel.sections()[0]
 
 
 def decode_colours(raht: Raht, channels: Channels, positions: Ints | Floats, section: bytes) -> None:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 
 from pcgc.codec.records.symbols import Coder
 from pcgc.stream import wire
 from pcgc.stream.range_steps import END, FIRST, LOW, NEXT, RANGE, reader_states, writer_states
+
+Result = TypeVar("Result")
 
 _ANY = 2**63 - 1
 
@@ -22,6 +27,16 @@ class Channel:
         """With room for so many bytes in each section."""
         bounds = np.cumsum([0, *(capacity // 4 for capacity in capacities)])
         return Channel(Coder(writer_states(bounds), np.empty(bounds[-1], np.uint32), True), None)
+
+    @staticmethod
+    def written(capacities: list[int], code: Callable[[Channel], Result]) -> tuple[Channel, Result]:
+        """A writer that `code` has filled. It runs again, with more room, if a section overflows."""
+        while True:
+            channel = Channel.writer(capacities)
+            result = code(channel)
+            if not (channel.coder.state[:, NEXT] > channel.coder.state[:, END]).any():
+                return channel, result
+            capacities = [4 * capacity for capacity in capacities]
 
     @staticmethod
     def reader(parameters: wire.Reader, sections: list[bytes]) -> Channel:
@@ -58,10 +73,6 @@ class Channel:
     def words_written(self) -> int:
         """Those too that did not fit."""
         return int((self.coder.state[:, NEXT] - self.coder.state[:, FIRST]).sum())
-
-    @property
-    def overflowed(self) -> bool:
-        return bool((self.coder.state[:, NEXT] > self.coder.state[:, END]).any())
 
     def sections(self) -> list[bytes]:
         """Each ends on the number in its final range that has the fewest bytes, since a reader adds zeros."""

@@ -43,14 +43,13 @@ def encode_chunk(
 
     In a `raster`, the known axes are a surface's voxels. Axes that were rounded have their (N, 3) `unrounded` values.
     """
-    order, room = section_order(layout), 2
-    while True:
-        channel = Channel.writer([room * (layout.fields[at].size * len(records) + _SPARE_BYTES) for at in order])
-        _code_chunk(channel, records, layout, fast, known_axes, raster, unrounded)
-        if not channel.overflowed:
-            sections = dict(zip(order, channel.sections(), strict=True))
-            return [bytes(channel.parameters), *(sections[at] for at in range(len(order)))]
-        room *= 4
+    order = section_order(layout)
+    channel, _ = Channel.written(
+        [2 * (layout.fields[at].size * len(records) + _SPARE_BYTES) for at in order],
+        lambda channel: _code_chunk(channel, records, layout, fast, known_axes, raster, unrounded),
+    )
+    sections = dict(zip(order, channel.sections(), strict=True))
+    return [bytes(channel.parameters), *(sections[at] for at in range(len(order)))]
 
 
 def decode_chunk(

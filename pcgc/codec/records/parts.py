@@ -16,7 +16,6 @@ from pcgc.codec.records.forms import Bits
 from pcgc.layout import Layout
 from pcgc.stream.wire import malformed
 
-_TIME_NAMES = ("gps_time", "gpstime", "time", "timestamp", "t")
 _SAMPLE = 2048
 
 
@@ -80,7 +79,9 @@ def code_parts(channel: Channel, layout: Layout, records: Records) -> Parts:
     returns = [part for wanted in pair if (part := taken(wanted if fused else None))]
     if len(returns) == 1:
         raise malformed("its records have only one of the two numbers of returns")
-    timed = (part for name, part in named.items() if channel.writing and _is_time(part, records, name in _TIME_NAMES))
+    timed = (
+        part for name, part in named.items() if channel.writing and _is_time(part, records, name in roles.TIME_NAMES)
+    )
     return Parts(axes, returns, taken(next(timed, None)), others)
 
 

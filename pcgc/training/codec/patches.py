@@ -110,16 +110,20 @@ def split_patches(data: Data, folder: Path, seed: int, cache: Path) -> tuple[Pat
         groups.append((source, sorted(files if source.voxel_size else files - everything)))
         everything |= files
 
-    held_out = matching(folder, data.validation) & everything
-    if not data.validation:
-        held_out = set(sorted(everything)[::10])
-    if not held_out or held_out == everything:
-        raise InputError(f"{folder}: training needs at least one file to learn from and another to validate on")
+    held_out = validation_files(folder, data.validation, everything)
     training = [(source, [file for file in files if file not in held_out]) for source, files in groups]
     validation = [(source, [file for file in files if file in held_out]) for source, files in groups if files]
     return Patches(data, training, data.patches, seed, cache), Patches(
         data, validation, data.validation_patches, seed, cache
     )
+
+
+def validation_files(folder: Path, patterns: Sequence[str], files: set[Path]) -> set[Path]:
+    """Those of the files that match, or without patterns one in ten."""
+    held_out = matching(folder, patterns) & files if patterns else set(sorted(files)[::10])
+    if not held_out or held_out == files:
+        raise InputError(f"{folder}: training needs at least one file to learn from and another to validate on")
+    return held_out
 
 
 def matching(folder: Path, patterns: Sequence[str]) -> set[Path]:
@@ -141,7 +145,7 @@ def _load(path: Path) -> Mesh | _Cloud:
     shape = read_mesh_or_cloud(path)
     if isinstance(shape, np.ndarray):
         return _Cloud(shape, spacing_of(shape) or 1.0, voxelised=bool((shape == np.rint(shape)).all()))
-    return Mesh(*(np.array(part) for part in (shape.vertices, shape.vertex_normals, shape.faces, shape.area_faces)))
+    return Mesh.of(shape)
 
 
 def _cloud_patch(cloud: _Cloud, source: Source, voxels: int, random: Generator) -> Patch:

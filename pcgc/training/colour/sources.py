@@ -18,7 +18,7 @@ from pcgc.geometry.density import spacing_of
 from pcgc.runtime.atomic import atomic_write
 from pcgc.runtime.keys import key_of
 from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES, read_mesh_or_cloud
-from pcgc.training.codec.patches import matching
+from pcgc.training.codec.patches import matching, validation_files
 from pcgc.training.colour.painting import TexturedMesh, averaged, projected, textured_patch
 from pcgc.training.recipe import ColourRecipe
 from pcgc.training.simulators.surfaces import Mesh, log_uniform, voxelise_patch
@@ -73,10 +73,7 @@ class ColouredPatches:
 def split_patches(recipe: ColourRecipe, folder: Path, cache: Path) -> tuple[ColouredPatches, ColouredPatches]:
     """Training and validation patches, from different files."""
     groups = [(source.share, _usable(folder, source.files)) for source in recipe.sources]
-    everything = {file for _, files in groups for file in files}
-    held_out = matching(folder, recipe.validation) & everything if recipe.validation else set(sorted(everything)[::10])
-    if not held_out or held_out == everything:
-        raise InputError(f"{folder}: training needs at least one file to learn from and another to validate on")
+    held_out = validation_files(folder, recipe.validation, {file for _, files in groups for file in files})
     shapes = sorted(matching(folder, recipe.shapes))
     if recipe.shapes and not shapes:
         raise InputError(f"{folder}: no mesh matches {', '.join(recipe.shapes)}")
@@ -135,8 +132,7 @@ def _surface(path: Path | None, voxels: int, seed: int, number: int) -> Ints:
     shape = read_mesh_or_cloud(path) if path else trimesh.creation.icosphere(4)
     if isinstance(shape, np.ndarray):
         raise InputError(f"{path}: a shape must be a mesh, and it has no faces")
-    mesh = Mesh(*(np.array(part) for part in (shape.vertices, shape.vertex_normals, shape.faces, shape.area_faces)))
-    found = voxelise_patch(mesh, voxels, np.random.default_rng([seed, number, 1]))[0]
+    found = voxelise_patch(Mesh.of(shape), voxels, np.random.default_rng([seed, number, 1]))[0]
     if not len(found):
         raise InputError(f"{path}: its faces cover no voxel")
     return found.astype(np.int32)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
+from trimesh import Trimesh
 
 from pcgc.arrays import Floats, Ints
 from pcgc.geometry import morton
@@ -20,6 +21,10 @@ class Mesh:
     normals: Floats
     faces: Ints
     areas: Floats
+
+    @staticmethod
+    def of(shape: Trimesh) -> "Mesh":
+        return Mesh(*(np.array(part) for part in (shape.vertices, shape.vertex_normals, shape.faces, shape.area_faces)))
 
 
 def log_uniform(random: Generator, low: float, high: float) -> float:
