@@ -21,9 +21,11 @@ def ball_query(distances: Tensor, radius: float, count: int) -> Tensor:
 
     `distances` is (B, centres, N). Each centre is one of the points, so it has a hit.
     """
-    hits = (distances <= radius).cumsum(dim=2, dtype=torch.int32)
-    wanted = torch.arange(1, count + 1, dtype=torch.int32, device=hits.device)
-    return torch.searchsorted(hits, torch.where(wanted <= hits[..., -1:], wanted, 1))
+    centres, hits = (distances <= radius).flatten(0, 1).nonzero(as_tuple=True)
+    bounds = torch.searchsorted(centres.contiguous(), torch.arange(distances[..., 0].numel() + 1, device=hits.device))
+    first, end = bounds[:-1, None], bounds[1:, None]
+    wanted = first + torch.arange(count, device=hits.device)
+    return hits[torch.where(wanted < end, wanted, first)].view(*distances.shape[:2], count)
 
 
 def rows_at(values: Tensor, indices: Tensor) -> Tensor:
