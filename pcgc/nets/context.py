@@ -35,11 +35,14 @@ class ContextShape:
     message: int = 4
     inherited: int = 32
     sparse: bool = False  # look at the nearest cells in each direction, not only at adjacent ones
+    surface_counts: bool = False  # while coding, count the children by their planes, lines and patterns
 
     def __post_init__(self) -> None:
         check_sizes([self.width, self.hidden, self.head, self.message, self.inherited], [self.blocks])
-        if not isinstance(self.sparse, bool):
-            raise ValueError("sparse must be true or false")
+        if not isinstance(self.sparse, bool) or not isinstance(self.surface_counts, bool):
+            raise ValueError("sparse and surface_counts must be true or false")
+        if self.sparse and self.surface_counts:
+            raise ValueError("surface_counts is for a dense model; a sparse one has counts of its own")
 
 
 class _Pass:

@@ -1,18 +1,21 @@
 """Adapt the context model to the cloud while coding it, at no cost in bytes.
 
 Each pass learns a linear correction to its logit, by Newton steps of logistic regression on the bits coded so far.
-The correction sees the network's last features, its residuals at the cell's neighbours and, for a sparse model, the
-log odds ratios of `context_counts`. Both ends see the same bits, and every step is integer arithmetic.
+The correction sees the network's last features, its residuals at the cell's neighbours, and the log odds ratios of
+`context_counts`. Both ends see the same bits, and every step is integer arithmetic.
 Every constant here is part of the format: see docs/format-voxels.md.
 """
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from pcgc.arrays import Bools, Floats, Ints
-from pcgc.codec.voxels.context_counts import ODDS_RATIOS, ContextCounts
+from pcgc.codec.voxels.context_counts import ContextCounts, Groups
+from pcgc.codec.voxels.sensor_groups import SensorGroups
+from pcgc.codec.voxels.surface_groups import SurfaceGroups
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Model
@@ -20,37 +23,59 @@ from pcgc.runtime.threads import Workers
 
 WEIGHT_BITS = 16  # the correction's weights count multiples of 2**-16
 WEIGHT_LIMIT = 4 << WEIGHT_BITS  # weights would grow without end on bits that they predict perfectly
-RIDGE = 64 * ONE * ONE * PROBABILITY_ONE  # 64 in the Hessian's units: a prior that gives each step a deviation of 1/8
+HESSIAN_ONE = ONE * ONE * PROBABILITY_ONE
 RESIDUAL_SHIFT = 8  # a residual counts 256ths, which is about the size of the other inputs
 SOLVER_BITS = 30  # so that a product of two entries fits in 64 bits
 
-# Cells with a logit beyond this are coded without correction, to save time. It grows wherever they prove miscalibrated.
-# A sparse model meets sensors that it never saw, so it is trusted less.
-DENSE_CONFIDENT_LOGIT, SPARSE_CONFIDENT_LOGIT, CONFIDENT_LOGIT_STEP = 2 * ONE, 6 * ONE, ONE // 2
+CONFIDENT_LOGIT_STEP = ONE // 2
 CHANCE_MISSES = 16  # so that chance alone, among a few cells, does not count as miscalibration
 
 # In cells. A run is coded as a whole before anything is learnt from it: short ones learn sooner, long ones are faster.
 FIRST_RUN, LONGEST_RUN = 128, 8192
-SAMPLE = 1024  # of a run, for the regression, which bounds the cost of the Hessian
 FEWEST_FOR_A_STEP = 400  # several cells for each weight
 STEP_SPACING = 3  # steps grow rarer by this factor, so a level takes a logarithmic number of solves
+
+
+class Rules(NamedTuple):
+    groups: type[Groups] | None
+    confident_logit: int  # cells beyond it go uncorrected, to save time; it grows wherever they prove miscalibrated
+    ridge: int = 64  # a prior that gives each step a deviation of 1 / √ridge
+    sample: int = 1024  # of a run, for the regression, which bounds the cost of the Hessian
+    least_variance: int = 0  # a cell with less adds too little to the Hessian to be worth its time
+    first_weight: int = 0  # of each log odds ratio; a small cloud is over before it could learn them
+
+
+SENSOR = Rules(SensorGroups, 6 * ONE)
+SURFACE = Rules(
+    SurfaceGroups,
+    6 * ONE,
+    ridge=128,
+    sample=4096,
+    least_variance=PROBABILITY_ONE // 64,
+    first_weight=1 << WEIGHT_BITS - 3,
+)
+UNCOUNTED = Rules(None, 2 * ONE)
 
 
 class Adapter:
     """The corrections of one tile's eight passes."""
 
     def __init__(self, model: Model, workers: Workers) -> None:
-        self._workers = workers
-        self._sigmoid, self._sparse = model.sigmoid.astype(np.int64), model.context.shape.sparse
-        inputs = 2 + model.context.shape.head + 27 + ODDS_RATIOS * self._sparse
+        shape, self._workers = model.context.shape, workers
+        self._sigmoid, self._sparse = model.sigmoid.astype(np.int64), shape.sparse
+        self._rules = rules = SENSOR if shape.sparse else SURFACE if shape.surface_counts else UNCOUNTED
+        uncounted = 2 + shape.head + 27
+        inputs = uncounted + (rules.groups.groupings + rules.groups.paired if rules.groups else 0)
         self._weights = np.zeros((8, inputs), np.int64)
+        self._weights[:, uncounted:] = rules.first_weight
         self._hessians = np.zeros((8, inputs, inputs), np.int64)
-        self._confident_logit = SPARSE_CONFIDENT_LOGIT if self._sparse else DENSE_CONFIDENT_LOGIT
         self._gradients = np.zeros((8, inputs), np.int64)
+        self._confident_logit = rules.confident_logit
 
     def start_level(self, level: Level) -> None:
         self._hessians >>= 1  # what was learnt on the level above counts half
-        counts = self._workers.meanwhile(lambda: ContextCounts(level)) if self._sparse else None
+        groups = self._rules.groups
+        counts = self._workers.meanwhile(lambda: ContextCounts(level, groups)) if groups else None
         self._neighbours = level.nearest if self._sparse else level.adjacent
         self._counts = counts() if counts else None
         self._children = np.zeros(len(level), np.int64)  # a bit for each that is known to be occupied
@@ -68,10 +93,11 @@ class Adapter:
             self._confident_logit += CONFIDENT_LOGIT_STEP
 
         done, next_step, learnt = 0, FEWEST_FOR_A_STEP, None
+        all_groups = self._counts.groups(octant, adapted, self._children) if self._counts else adapted[None]
         for run in _runs(len(adapted)):
-            chosen = adapted[run]
+            chosen, groups = adapted[run], np.ascontiguousarray(all_groups[:, run])
             given = logits.take(chosen).astype(np.int64)
-            inputs, groups = self._inputs(octant, chosen, given, head, residuals)
+            inputs = self._inputs(chosen, given, head, residuals, groups)
             if learnt:  # from the run before, on another thread
                 learnt()
             # Products of these whole numbers sum to less than 2**53, so float64 is exact and BLAS may do the work.
@@ -93,32 +119,35 @@ class Adapter:
             self._children += bits * (1 << octant)
         return bits[rows]
 
-    def _inputs(self, octant: int, run: Ints, logits: Ints, head: Ints, residuals: Ints) -> tuple[Floats, Ints]:
-        """What the correction sees of each cell of a run, and the groups that the cell is counted in."""
+    def _inputs(self, run: Ints, logits: Ints, head: Ints, residuals: Ints, groups: Ints) -> Floats:
+        """What the correction sees of each cell of a run."""
         parts = [np.full((len(run), 1), ONE), logits[:, None], head.take(run, axis=0)]
         parts.append(residuals.take(self._neighbours.take(run, axis=0)))
-        groups = run[:0]
         if self._counts:
-            groups = self._counts.groups(octant, run, self._children.take(run))
             parts.append(self._counts.log_odds_ratios(groups))
-        return np.concatenate(parts, axis=1, dtype=np.int16, casting="unsafe").astype(np.float64), groups
+        return np.concatenate(parts, axis=1, dtype=np.int16, casting="unsafe").astype(np.float64)
 
     def _probabilities(self, logits: Ints) -> Ints:
         return self._sigmoid.take(logits - SIGNED[0], mode="clip")
 
     def _learn(self, octant: int, inputs: Floats, probabilities: Ints, bits: Bools, stepping: bool) -> None:
-        sample = slice(0, None, 1 + len(bits) // SAMPLE)
+        sample = slice(0, None, 1 + len(bits) // self._rules.sample)
         inputs, probabilities, bits = inputs[sample], probabilities[sample], bits[sample]
         errors = bits * PROBABILITY_ONE - probabilities
         # A share of the squared error keeps a step from overshooting where the network was confident and wrong.
         variances = (probabilities * (PROBABILITY_ONE - probabilities) + errors * errors // 8) // PROBABILITY_ONE
         self._gradients[octant] += (errors.astype(np.float64) @ inputs).astype(np.int64)
+        if self._rules.least_variance:
+            telling = variances >= self._rules.least_variance
+            inputs, variances = inputs.compress(telling, axis=0), variances.compress(telling)
         self._hessians[octant] += (inputs.T @ (inputs * variances[:, None].astype(np.float64))).astype(np.int64)
         if stepping:
             self._step(octant)
 
     def _step(self, octant: int) -> None:
-        hessian = self._hessians[octant] + np.identity(self._weights.shape[1], np.int64) * RIDGE
+        hessian = (
+            self._hessians[octant] + np.identity(self._weights.shape[1], np.int64) * self._rules.ridge * HESSIAN_ONE
+        )
         step = _solve(hessian, self._gradients[octant] * ONE)
         self._weights[octant] = np.clip(self._weights[octant] + step, -WEIGHT_LIMIT, WEIGHT_LIMIT)
         self._gradients[octant] = 0
