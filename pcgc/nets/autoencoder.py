@@ -12,7 +12,7 @@ most of what there is to say about σ, so z earns its bytes by also carrying coa
 A mode is one point of the quality ladder: the skeleton's height (the depth), and whether a latent is sent.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -43,7 +43,10 @@ class Mode:
 
 @dataclass(frozen=True)
 class AutoencoderShape:
-    """The sequences of sizes have one entry for each height, from 1 up."""
+    """The sequences of sizes have one entry for each height, from 1 up.
+
+    With separate depths, one that is deeper than they are long uses them that much higher up, and the first below.
+    """
 
     modes: Sequence[Mode]
     widths: Sequence[int] = (48, 64, 96)
@@ -53,12 +56,17 @@ class AutoencoderShape:
     synthesis_blocks: Sequence[int] = (3, 4, 3)
     y_channels: Sequence[int] = (4, 4, 8)
     z_channels: int = 2
+    latent_blocks: int = 1  # that see the analysis beside the skeleton's features
+    separate_depths: bool = False  # each depth has an analysis and a synthesis of its own
+    checkerboard: bool = False  # half of y is coded first, and helps to predict the other half
 
     def __post_init__(self) -> None:
         widths = (self.widths, self.analysis_widths, self.y_channels)
         blocks = (self.analysis_blocks, self.skeleton_blocks, self.synthesis_blocks)
-        check_sizes(chain([self.z_channels], *widths), chain(*blocks))
-        deepest = min(DEEPEST, *map(len, widths + blocks))
+        check_sizes(chain([self.z_channels], *widths), chain([self.latent_blocks], *blocks))
+        if not isinstance(self.separate_depths, bool) or not isinstance(self.checkerboard, bool):
+            raise ValueError("separate_depths and checkerboard must be true or false")
+        deepest = DEEPEST if self.separate_depths and self.heights else min(DEEPEST, self.heights)
         if not all(0.5 <= mode.dead_zone <= 1.5 for mode in self.modes):
             raise ValueError("a dead zone must be from 0.5 to 1.5")
         if not 0 < len(self.modes) <= 64 or not all(
@@ -66,13 +74,22 @@ class AutoencoderShape:
         ):
             raise ValueError(f"there must be from 1 to 64 modes, each with a depth from 1 to {deepest}")
 
+    @property
+    def heights(self) -> int:
+        widths = (self.widths, self.analysis_widths, self.y_channels)
+        return min(map(len, (*widths, self.analysis_blocks, self.skeleton_blocks, self.synthesis_blocks)))
 
-class Prediction(NamedTuple):
-    """What the hyper-synthesis makes of z."""
+    def entries(self, depth: int) -> dict[int, int]:
+        """For each height down from a skeleton's, its place in the sequences of sizes."""
+        lift = max(depth - self.heights, 0)
+        return {height: max(height - lift, 1) - 1 for height in range(1, depth + 1)}
 
-    mean: Tensor
-    log_scale: Tensor
-    side: Tensor  # the features behind them
+    def at_skeleton(self, sizes: Sequence[int], depth: int) -> int:
+        return sizes[self.entries(depth)[depth]]
+
+
+# (the cells to code, μ, log σ) -> their symbols, with zeros for the other cells, and those plus μ
+Reveal = Callable[[Bools, Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
 class Latent(NamedTuple):
@@ -82,16 +99,34 @@ class Latent(NamedTuple):
     side: Tensor
 
 
+class _Transforms:
+    """The analysis up to a depth, and the synthesis from it down."""
+
+    def __init__(self, scope: Scope, shape: AutoencoderShape, depth: int) -> None:
+        entries = shape.entries(depth)
+        analysed = {height: entry for height, entry in entries.items() if entries.get(height + 1) != entry}
+        sizes = {height: (shape.analysis_widths[i], shape.analysis_blocks[i]) for height, i in analysed.items()}
+        self.analysis = Analysis(scope / "analysis", sizes)
+        widths = {height: shape.widths[entry] for height, entry in entries.items()}
+        self.synthesis = {
+            height: SynthesisStage(
+                scope / "synthesis" / height, widths[height], shape.synthesis_blocks[entry], widths.get(height - 1)
+            )
+            for height, entry in entries.items()
+        }
+
+
 class _LatentLayers:
     """What the latent modes of one depth share."""
 
     def __init__(self, scope: Scope, shape: AutoencoderShape, depth: int) -> None:
-        width, channels = shape.widths[depth - 1], shape.y_channels[depth - 1]
-        self.merge = scope.linear("merge", shape.analysis_widths[depth - 1], width)
-        self.stack = VrnStack(scope, width, 1)
+        width, channels = shape.at_skeleton(shape.widths, depth), shape.at_skeleton(shape.y_channels, depth)
+        self.merge = scope.linear("merge", shape.at_skeleton(shape.analysis_widths, depth), width)
+        self.stack = VrnStack(scope, width, shape.latent_blocks)
         self.project = scope.linear("project", width, channels)
         self.hyper_analysis = hyperprior.HyperAnalysis(scope / "hyper_analysis", channels, shape.z_channels)
         self.hyper_synthesis = hyperprior.HyperSynthesis(scope / "hyper_synthesis", shape.z_channels, width)
+        self.context = hyperprior.Checkerboard(scope / "checkerboard", channels) if shape.checkerboard else None
         self.embed = scope.linear("embed", channels, width)
         self.embed_side = scope.linear("embed_side", hyperprior.WIDTH, width, start="small")
 
@@ -100,7 +135,7 @@ class _ModeLayers:
     """What each mode has to itself."""
 
     def __init__(self, scope: Scope, shape: AutoencoderShape, mode: Mode) -> None:
-        width, channels = shape.widths[mode.depth - 1], shape.y_channels[mode.depth - 1]
+        width, channels = (shape.at_skeleton(sizes, mode.depth) for sizes in (shape.widths, shape.y_channels))
         self.embedding = scope.linear("announce", 1, width, start="small")  # tells the shared layers the mode
         if mode.latent:
             self.gain = scope.linear("gain", channels, channels, start="amplify")
@@ -116,19 +151,18 @@ class Autoencoder:
         scope = Scope("autoencoder")
         self.shape = shape
         self.layers = scope.layers
-        deepest = max(mode.depth for mode in shape.modes)
-        self.analysis = Analysis(scope / "analysis", shape.analysis_widths[:deepest], shape.analysis_blocks)
-        self.synthesis = {
-            height: SynthesisStage(scope / "synthesis" / height, width, shape.synthesis_blocks[height - 1], child_width)
-            for height, (width, child_width) in enumerate(
-                zip(shape.widths[:deepest], [None, *shape.widths], strict=False), 1
-            )
-        }
+        depths = sorted({mode.depth for mode in shape.modes})
+        if shape.separate_depths:
+            self._transforms = {depth: _Transforms(scope / "depth" / depth, shape, depth) for depth in depths}
+        else:
+            self._transforms = dict.fromkeys(depths, _Transforms(scope, shape, depths[-1]))
         self._skeleton = {
             depth: SkeletonFeatures(
-                scope / "skeleton" / depth, shape.widths[depth - 1], shape.skeleton_blocks[depth - 1]
+                scope / "skeleton" / depth,
+                shape.at_skeleton(shape.widths, depth),
+                shape.at_skeleton(shape.skeleton_blocks, depth),
             )
-            for depth in sorted({mode.depth for mode in shape.modes})
+            for depth in depths
         }
         self._latent = {
             depth: _LatentLayers(scope / "latent" / depth, shape, depth)
@@ -140,20 +174,38 @@ class Autoencoder:
         return self._skeleton[skeleton.height](backend, skeleton)
 
     def analyse(
-        self, backend: Backend, mode: int, levels: Mapping[int, Level], voxels: Bools, features: Tensor
+        self, backend: Backend, mode: int, levels: Mapping[int, Level], occupancy: Mapping[int, Bools], features: Tensor
     ) -> tuple[Tensor, Tensor]:
         """y and z, before rounding."""
         depth = self.shape.modes[mode].depth
         shared, skeleton = self._latent[depth], levels[depth]
-        x = pointwise(backend, shared.merge, self.analysis(backend, levels, voxels, depth), features)
+        x = self._transforms[depth].analysis(backend, levels, occupancy, depth)
+        x = pointwise(backend, shared.merge, x, features)
         x = pointwise(backend, shared.project, shared.stack(backend, x, backend.table(skeleton.adjacent)))
         y = pointwise(backend, self._modes[mode].gain, x)
         return y, shared.hyper_analysis(backend, skeleton, y)
 
-    def distribution(self, backend: Backend, mode: int, skeleton: Level, z: Tensor, features: Tensor) -> Prediction:
-        side = self._latent[skeleton.height].hyper_synthesis(backend, skeleton, z, features)
-        own = self._modes[mode]
-        return Prediction(pointwise(backend, own.mean, side), pointwise(backend, own.log_scale, side), side)
+    def restore(
+        self, backend: Backend, mode: int, skeleton: Level, z: Tensor, features: Tensor, reveal: Reveal
+    ) -> Latent:
+        """Predict y from z and the skeleton, and have `reveal` give its symbols: all at once, or half by half."""
+        shared, own = self._latent[skeleton.height], self._modes[mode]
+        side = shared.hyper_synthesis(backend, skeleton, z, features)
+
+        def coded(cells: Bools, seen: Tensor) -> tuple[Tensor, Tensor]:
+            mean = pointwise(backend, own.mean, seen)
+            return reveal(cells, mean, pointwise(backend, own.log_scale, seen))
+
+        if not shared.context:
+            return Latent(coded(np.ones(len(skeleton), bool), side)[1], side)
+        second = hyperprior.odd_cells(skeleton)
+        symbols, first_y = coded(~second, side)
+        second_y = coded(second, shared.context(backend, skeleton, symbols, side))[1]
+        halves = backend.constant(second.view(np.int8)[:, None])
+        return Latent(backend.choose(halves, backend.join(first_y, second_y)), side)
+
+    def synthesis_stage(self, mode: int, height: int) -> SynthesisStage:
+        return self._transforms[self.shape.modes[mode].depth].synthesis[height]
 
     def synthesis_input(self, backend: Backend, mode: int, latent: Latent | None, features: Tensor) -> Tensor:
         own = self._modes[mode]

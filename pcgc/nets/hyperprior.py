@@ -1,5 +1,6 @@
 """The hyperprior (Ballé et al., arXiv 1802.01436): side information z, one level above y, that predicts y."""
 
+from pcgc.arrays import Bools
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import RECTIFIED, Backend, Scope, Tensor, convolve, pointwise, upsample
 from pcgc.nets.vrn import VrnStack
@@ -35,3 +36,22 @@ class HyperSynthesis:
         x = convolve(backend, self.spread, z, backend.table(skeleton.above.adjacent))
         x = pointwise(backend, self.merge, skeleton_features, upsample(backend, self.up, x, skeleton.slots))
         return self.stack(backend, x, backend.table(skeleton.adjacent))
+
+
+class Checkerboard:
+    """What the symbols of the even cells add to those features, for the odd ones (He et al., arXiv 2103.15306)."""
+
+    def __init__(self, scope: Scope, y_channels: int) -> None:
+        self.spatial = scope.linear("spatial", 27 * 2 * y_channels, WIDTH)
+        self.local = scope.linear("local", WIDTH, WIDTH, target=RECTIFIED)
+        self.expand = scope.linear("expand", WIDTH, WIDTH, RECTIFIED, start="small")
+
+    def __call__(self, backend: Backend, skeleton: Level, symbols: Tensor, side: Tensor) -> Tensor:
+        around = convolve(backend, self.spatial, backend.join(symbols, abs(symbols)), backend.table(skeleton.adjacent))
+        return pointwise(backend, self.expand, pointwise(backend, self.local, side, around), side)
+
+
+def odd_cells(skeleton: Level) -> Bools:
+    """Those whose coordinates have an odd sum."""
+    octants = skeleton.slots
+    return (octants ^ octants >> 1 ^ octants >> 2) & 1 == 1

@@ -9,10 +9,17 @@ from pcgc.limits import MODEL_HASH_BYTES
 # Every generation stays, byte for byte, since a stream names its model by hash.
 GENERATIONS = {"dense": "bae62f10", "sparse": "ea4d373e", "dense-2": "9832ba36", "colour": "9a214512"}
 DENSE, SPARSE, COLOUR = "dense-2", "sparse", "colour"  # those that encode
+TASK_NETWORKS = {"pointnet": "pointnet", "pointnet2": "pointnet2", "voxel-rcnn": "voxel-rcnn"}  # by default
 
 
 def shipped_path(name: str) -> Path:
     return Path(str(resources.files("pcgc.models") / f"{name}.safetensors"))
+
+
+def model_path(name: str | Path, folder: Path = Path()) -> Path:
+    """The file of that name in `folder`, or else the shipped model of that name, if there is one."""
+    path, shipped = folder / name, shipped_path(str(name))
+    return shipped if not path.is_file() and str(name) == path.name and shipped.is_file() else path
 
 
 def model_hash(content: bytes) -> bytes:

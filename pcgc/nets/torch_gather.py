@@ -1,6 +1,7 @@
 """The gather behind every sparse convolution that is trained: the codec's and the detector's."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from torch.nn import functional
 
 from pcgc.arrays import Ints
 from pcgc.geometry.neighbours import ABSENT
+
+ROWS_IN_CACHE = 256
 
 
 class GatherTable:
@@ -27,6 +30,14 @@ class GatherTable:
         order = np.argsort(sources.astype(np.min_scalar_type(len(counts))), kind="stable")  # a radix sort if short
         return torch.from_numpy(readers[order]), torch.from_numpy(np.append(0, np.cumsum(counts)))
 
+    @functools.cached_property
+    def symmetric(self) -> bool:
+        """Whether the table reads its own level, and each row's neighbour has that row on the opposite side."""
+        count, taps = self.rows.shape
+        rows, columns = np.divmod(np.flatnonzero(self.rows != ABSENT), taps)
+        read = self.rows[rows, columns]
+        return bool(read.max() < count and (self.rows[read, taps - 1 - columns] == rows).all())
+
 
 def padded(x: Tensor) -> Tensor:
     """Append the row of zeros that absent neighbours read."""
@@ -36,6 +47,14 @@ def padded(x: Tensor) -> Tensor:
 def gather(padded: Tensor, table: GatherTable) -> Tensor:
     """(N, K × channels): the K rows that each row of the table names, side by side."""
     return _Gather.apply(padded, table)
+
+
+def in_pieces(padded: Tensor, table: GatherTable) -> Iterator[tuple[slice, Tensor]]:
+    """The gather on a CPU, without a gradient, for few enough rows at a time to stay in its cache."""
+    values, count = padded.detach().numpy(), len(table.rows)
+    for start in range(0, count, ROWS_IN_CACHE):
+        rows = slice(start, min(start + ROWS_IN_CACHE, count))
+        yield rows, torch.from_numpy(values.take(table.rows[rows], axis=0)).flatten(1)
 
 
 class _Gather(torch.autograd.Function):

@@ -1,6 +1,6 @@
-"""The analysis and synthesis transforms. Their stages belong to a height, and serve every depth that passes it."""
+"""The analysis and synthesis transforms. Each has a stage for each height that it passes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -14,17 +14,20 @@ from pcgc.nets.vrn import VrnStack
 class Analysis:
     """From the voxels up to features on a coarser level: a 3³ convolution, then VRN blocks and downsampling."""
 
-    def __init__(self, scope: Scope, widths: Sequence[int], blocks: Sequence[int]) -> None:
-        self.stem = scope.linear("stem", 27 * 8, widths[0], UNIT)
-        self.stacks = {h: VrnStack(scope / h, widths[h - 1], blocks[h - 1]) for h in range(1, len(widths) + 1)}
-        self.down = {h: (scope / h).linear("down", 8 * widths[h - 2], widths[h - 1]) for h in self.stacks if h > 1}
+    def __init__(self, scope: Scope, sizes: Mapping[int, tuple[int, int]]) -> None:
+        """`sizes` has the width and the number of blocks of each height. Finer levels are not looked at."""
+        self._lowest, widths = min(sizes), {height: width for height, (width, _) in sizes.items()}
+        self.stem = scope.linear("stem", 27 * 8, widths[self._lowest], UNIT)
+        self.stacks = {height: VrnStack(scope / height, *size) for height, size in sizes.items()}
+        self.down = {h: (scope / h).linear("down", 8 * widths[h - 1], widths[h]) for h in sizes if h > self._lowest}
 
-    def __call__(self, backend: Backend, levels: Mapping[int, Level], voxels: Bools, depth: int) -> Tensor:
-        """`voxels` is the (N, 8) occupancy of the children of level 1."""
-        x = backend.constant(voxels.view(np.int8) * np.int8(ONE))
-        for height in range(1, depth + 1):
+    def __call__(
+        self, backend: Backend, levels: Mapping[int, Level], occupancy: Mapping[int, Bools], depth: int
+    ) -> Tensor:
+        x = backend.constant(occupancy[self._lowest].view(np.int8) * np.int8(ONE))
+        for height in range(self._lowest, depth + 1):
             neighbours = backend.table(levels[height].adjacent)
-            if height == 1:
+            if height == self._lowest:
                 x = convolve(backend, self.stem, x, neighbours)
             else:
                 x = convolve(backend, self.down[height], x, backend.table(levels[height - 1].siblings))

@@ -15,7 +15,7 @@ from torch import nn
 from pcgc.arrays import Floats
 from pcgc.errors import ModelError
 from pcgc.nets.model import unknown_tensors
-from pcgc.nets.shipped import model_hash, shipped_path
+from pcgc.nets.shipped import TASK_NETWORKS, model_hash, model_path, shipped_path
 from pcgc.tasks.kitti import Calibration
 from pcgc.tasks.modelnet import resample
 from pcgc.tasks.pointnet import PointNet, PointNetShape
@@ -63,11 +63,12 @@ def check_task(task: str, tensors: Mapping[str, Any], path: Path) -> dict[str, A
 
 
 class TrainedNetwork:
-    """The shipped network for a task, or the one in a file that `pcgc train` wrote."""
+    """The shipped network for a task, another shipped one by its name, or a file that `pcgc train` wrote."""
 
     def __init__(self, task: str, path: Path | None = None, device: str = "cpu") -> None:
-        path = path or shipped_path(task)
+        path = path or shipped_path(TASK_NETWORKS[task])
         try:
+            path = model_path(path)
             content = path.read_bytes()
         except OSError as error:
             raise ModelError(f"{path}: {error.strerror}") from None

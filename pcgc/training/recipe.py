@@ -1,7 +1,7 @@
 """A recipe: the TOML file that says what to train, on what, and for how long."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -71,6 +71,9 @@ class PartRecipe(Schedule):
     steps: NonNegativeInt  # with none, the part stays as the start model has it
     crops: PositiveInt = 2
     crop_voxels: PositiveInt = 12_000
+    logarithmic: bool = False  # minimise the loss's logarithm, so that noisy surfaces do not outweigh clean ones
+    # For a warm start: layers whose names begin with a key begin as those whose names have its value instead.
+    begin_as: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,10 +87,11 @@ class AutoencoderRecipe(PartRecipe):
     network: AutoencoderShape
     ladder: Sequence[Rung]  # for each value of -q
     lambdas: Sequence[PositiveFloat]  # for each latent mode, the weight of the WBCE against the rate
+    turns: Sequence[NonNegativeInt] = ()  # the modes of the steps, over and over; by default each in turn
+    crop_growth: Annotated[float, Field(ge=1, le=4)] = 1.0  # each further depth has crops this much larger and fewer
     alpha: PositiveFloat = 1.0
     saturation: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # from the WBCE towards a count of the wrong voxels
     by_distance: bool = False  # weigh each error by what it adds to D1
-    logarithmic: bool = False  # as PSNR is, so that noisy surfaces do not outweigh clean ones
     rate_ramp: PositiveInt = 2000  # steps over which the charge for a new latent's rate is phased in
     z_allowance: float = 0.04  # z's rate is nearly free up to this share of y's, or z would fall silent for good
 
@@ -95,6 +99,8 @@ class AutoencoderRecipe(PartRecipe):
         check_ladder(self.ladder, self.network)
         if len(self.lambdas) != sum(mode.latent for mode in self.network.modes):
             raise ValueError("lambdas needs one value for each mode with a latent")
+        if any(mode >= len(self.network.modes) for mode in self.turns):
+            raise ValueError("turns must be numbers of modes, counted from 0")
 
 
 @_strict
@@ -104,14 +110,14 @@ class CodecRecipe:
     context: ContextRecipe
     autoencoder: AutoencoderRecipe | None = None
     data: Data = Data()
-    start_from: str | None = None  # a shipped model's name, or a file from the recipe's own folder
+    start_from: str | None = None  # a shipped model's name, or a model or a recipe from this one's folder
     seed: _Seed = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskSchedule(Schedule):
     data: str = "data"  # from the recipe's own folder
-    start_from: str | None = None  # a shipped model's name, or a file from the recipe's own folder
+    start_from: str | None = None  # a shipped model's name, or a model or a recipe from this one's folder
     validation_share: Share = 0.04  # of the training files, held out
     weight_decay: Share = 0.05
     seed: _Seed = 0
@@ -174,7 +180,7 @@ class ColourRecipe(Schedule):
     round_patches: Annotated[int, Field(ge=4)] = 32  # that are coded anew with the current weights
     round_steps: PositiveInt = 200  # that learn from them
     batch: _Several = 2048  # pairs
-    start_from: str | None = None  # a shipped model's name, or a file from the recipe's own folder
+    start_from: str | None = None  # a shipped model's name, or a model or a recipe from this one's folder
     seed: _Seed = 0
 
 

@@ -6,7 +6,7 @@ from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from types import UnionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -24,11 +24,12 @@ from pcgc.training.codec.trainer import PartTrainer
 from pcgc.training.colour.trainer import ColourTrainer
 from pcgc.training.loop import Trainer
 from pcgc.training.recipe import CodecRecipe, ColourRecipe, DetectorRecipe, Recipe, read_recipe
-from pcgc.training.start import read_start
+from pcgc.training.start import StartModel, read_start
 from pcgc.training.tasks.classifier import ClassifierTrainer
 from pcgc.training.tasks.detector import DetectorTrainer
 from pcgc.training.tasks.memory import check_memory
 
+MODEL_FILE = "model.safetensors"
 _PATH = str | PathLike  # type: ignore[type-arg]
 
 
@@ -60,96 +61,135 @@ def train(
     _check_types(Integral | None, "a whole number", threads=threads)
     _check_types(bool, "True or False", force=force, progress=progress)
     plan = read_recipe(Path(recipe))
-    start = None
-    if start_from:
-        start = read_start(start_from)
-    elif plan.start_from:
-        start = read_start(plan.start_from, Path(recipe).parent)
     folder = Path(run_folder or Path("runs") / Path(recipe).stem)
-    force = force or not output  # the default output is the run's own
-    output = Path(output or folder / "model.safetensors")
     check_device(device)
     data = data or Path(recipe).parent / (plan.data.folder if isinstance(plan, CodecRecipe) else plan.data)
     if not Path(data).is_dir():
         raise InputError(f"{data}: no such folder; give the training data with --data")
+    last = _Stage(Path(recipe), plan, folder)
+    earlier = [] if start_from else _stages_before(last)
+    first = earlier[0] if earlier else last
+    start = None
+    if start_from:
+        start = read_start(start_from)
+    elif first.plan.start_from:
+        start = read_start(first.plan.start_from, first.recipe.parent)
+
+    force = force or not output  # the default output is the run's own
+    output = Path(output or folder / MODEL_FILE)
+    _make_folder(folder)
+    check_destination(output, force=force, inputs=[recipe, start.path] if start else [recipe])
+    torch.set_num_threads(thread_count(threads))
+    run = _Run(Path(data), folder / "patches", part, device, progress)
+    for stage in earlier:
+        _make_folder(stage.folder)
+        trained = run(stage, start, stage.folder / MODEL_FILE, force=True)
+        if not trained.model:
+            return trained
+        start = read_start(trained.model)
+    return run(last, start, output, force=force)
+
+
+class _Stage(NamedTuple):
+    recipe: Path
+    plan: Recipe
+    folder: Path
+
+
+def _stages_before(last: _Stage) -> list[_Stage]:
+    """The recipes that it starts from, the first first. Each runs in a folder of its name, within the last one's."""
+    stages = [last]
+    while (name := stages[0].plan.start_from) and name.endswith(".toml"):
+        recipe = stages[0].recipe.parent / name
+        if any(recipe.stem == stage.recipe.stem for stage in stages):
+            raise InputError(f"{stages[0].recipe}: start_from: a later stage has the name {recipe.stem} already")
+        stages.insert(0, _Stage(recipe, read_recipe(recipe), last.folder / recipe.stem))
+    return stages[:-1]
+
+
+def _make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise OutputError(f"cannot make the run folder {folder}: {error.strerror}") from None
-    check_destination(output, force=force, inputs=[recipe, start.path] if start else [recipe])
 
-    trainers, exported = _trainers(plan, Path(data), folder, device)
-    if part and part not in trainers:
-        raise OptionError(f"--part must be {' or '.join(trainers)} for this recipe, not {part}")
-    torch.set_num_threads(thread_count(threads))
-    chosen = [trainer for name, trainer in trainers.items() if part in (None, name) or not trainer.schedule.steps]
-    for trainer in trainers.values():
-        trainer.resume()
-    if start:
-        for trainer in chosen:
-            trainer.start_from(start)
-        if not any(trainer.warm for trainer in chosen):
-            raise ModelError(f"{start.path} shares no layer with this recipe's {part or 'networks'}")
-    for name, trainer in trainers.items():
-        if not trainer.schedule.steps and (not trainer.start or trainer.start["new_layers"]):
-            raise ModelError(f"the {name} has no steps, so it needs a model to start from that has all of its layers")
-    with threadpool_limits(1, "blas"):
-        for trainer in chosen:
-            trainer.run(progress)
 
-    for trainer in trainers.values():
-        trainer.resume()  # another process may have finished the other part meanwhile
-    parts = {name: trainer.report() for name, trainer in trainers.items()}
-    if not all(trainer.finished for trainer in trainers.values()):
-        return Trained(None, None, parts)
-    content = exported()
-    with atomic_write(output, force=force) as file:
-        file.write(content)
-    return Trained(output, model_hash(content).hex(), parts)
+@dataclass(frozen=True)
+class _Run:
+    """What all stages share."""
+
+    data: Path
+    patches: Path
+    part: str | None
+    device: str
+    progress: bool
+
+    def __call__(self, stage: _Stage, start: StartModel | None, output: Path, *, force: bool) -> Trained:
+        trainers, exported = self._trainers(stage.plan, stage.folder)
+        if self.part and self.part not in trainers:
+            raise OptionError(f"--part must be {' or '.join(trainers)} for this recipe, not {self.part}")
+        chosen = [each for name, each in trainers.items() if self.part in (None, name) or not each.schedule.steps]
+        for trainer in trainers.values():
+            trainer.resume()
+        if start:
+            for trainer in chosen:
+                trainer.start_from(start)
+            if not any(trainer.warm for trainer in chosen):
+                raise ModelError(f"{start.path} shares no layer with this recipe's {self.part or 'networks'}")
+        for name, trainer in trainers.items():
+            if not trainer.schedule.steps and (not trainer.start or trainer.start["new_layers"]):
+                raise ModelError(f"the {name} has no steps, so it needs a model to start from with all of its layers")
+        with threadpool_limits(1, "blas"):
+            for trainer in chosen:
+                trainer.run(self.progress)
+
+        for trainer in trainers.values():
+            trainer.resume()  # another process may have finished the other part meanwhile
+        parts = {name: trainer.report() for name, trainer in trainers.items()}
+        if not all(trainer.finished for trainer in trainers.values()):
+            return Trained(None, None, parts)
+        content = exported()
+        with atomic_write(output, force=force) as file:
+            file.write(content)
+        return Trained(output, model_hash(content).hex(), parts)
+
+    def _trainers(self, recipe: Recipe, folder: Path) -> tuple[Mapping[str, Trainer], Callable[[], bytes]]:
+        """Each part's trainer, and what makes the model's file once they have finished."""
+        if isinstance(recipe, CodecRecipe):
+            return self._codec_trainers(recipe, folder)
+        checkpoint = folder / f"{recipe.task}.pt"
+        if isinstance(recipe, ColourRecipe):
+            colour = ColourTrainer(recipe, self.data, checkpoint, self.device)
+            return {recipe.task: colour}, colour.export
+        check_memory(recipe, self.device)
+        trainer = (
+            DetectorTrainer(recipe, self.data, checkpoint, self.device)
+            if isinstance(recipe, DetectorRecipe)
+            else ClassifierTrainer(recipe, self.data, checkpoint, self.device)
+        )
+        return {recipe.task: trainer}, trainer.export
+
+    def _codec_trainers(self, recipe: CodecRecipe, folder: Path) -> tuple[Mapping[str, Trainer], Callable[[], bytes]]:
+        patches = split_patches(recipe.data, self.data, recipe.seed, self.patches)
+        torch.manual_seed(recipe.seed)
+        objectives: dict[str, Objective] = {"context": ContextObjective(recipe.context)}
+        if recipe.autoencoder:
+            objectives["autoencoder"] = AutoencoderObjective(recipe.autoencoder)
+        trainers = {
+            name: PartTrainer(recipe, objective.to(self.device), *patches, folder / f"{name}.pt")
+            for name, objective in objectives.items()
+        }
+
+        def exported() -> bytes:
+            steps = {name: {"steps": trainer.step} for name, trainer in trainers.items()}  # times would vary the hash
+            content = export(recipe, objectives, steps)
+            Model(content)  # which checks that it is exact
+            return content
+
+        return trainers, exported
 
 
 def _check_types(kind: type | UnionType, wanted: str, **options: object) -> None:
     for name, value in options.items():
         if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
             raise OptionError(f"{name} must be {wanted}, not {type(value).__name__}")
-
-
-def _trainers(
-    recipe: Recipe, data: Path, folder: Path, device: str
-) -> tuple[Mapping[str, Trainer], Callable[[], bytes]]:
-    """Each part's trainer, and what makes the model's file once they have finished."""
-    if isinstance(recipe, CodecRecipe):
-        return _codec_trainers(recipe, data, folder, device)
-    checkpoint = folder / f"{recipe.task}.pt"
-    if isinstance(recipe, ColourRecipe):
-        colour = ColourTrainer(recipe, data, checkpoint, device)
-        return {recipe.task: colour}, colour.export
-    check_memory(recipe, device)
-    trainer = (
-        DetectorTrainer(recipe, data, checkpoint, device)
-        if isinstance(recipe, DetectorRecipe)
-        else ClassifierTrainer(recipe, data, checkpoint, device)
-    )
-    return {recipe.task: trainer}, trainer.export
-
-
-def _codec_trainers(
-    recipe: CodecRecipe, data: Path, folder: Path, device: str
-) -> tuple[Mapping[str, Trainer], Callable[[], bytes]]:
-    patches = split_patches(recipe.data, data, recipe.seed, folder / "patches")
-    torch.manual_seed(recipe.seed)
-    objectives: dict[str, Objective] = {"context": ContextObjective(recipe.context)}
-    if recipe.autoencoder:
-        objectives["autoencoder"] = AutoencoderObjective(recipe.autoencoder)
-    trainers = {
-        name: PartTrainer(recipe, objective.to(device), *patches, folder / f"{name}.pt")
-        for name, objective in objectives.items()
-    }
-
-    def exported() -> bytes:
-        steps = {name: {"steps": trainer.step} for name, trainer in trainers.items()}  # times would vary the hash
-        content = export(recipe, objectives, steps)
-        Model(content)  # which checks that it is exact
-        return content
-
-    return trainers, exported

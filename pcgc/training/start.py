@@ -9,7 +9,7 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from pcgc.errors import ModelError
-from pcgc.nets.shipped import model_hash, shipped_path
+from pcgc.nets.shipped import model_hash, model_path, shipped_path
 
 
 @dataclass(frozen=True)
@@ -36,11 +36,9 @@ class Takeover:
 
 
 def read_start(name: str | Path, folder: Path = Path()) -> StartModel:
-    """The file of that name in `folder`, or else the shipped model of that name."""
-    path, shipped = folder / name, shipped_path(str(name))
+    path = folder / name
     try:
-        if not path.is_file() and str(name) == path.name and shipped.is_file():
-            path = shipped
+        path = model_path(name, folder)
         content = path.read_bytes()
         return StartModel(path, model_hash(content).hex(), safetensors.numpy.load(content))
     except OSError as error:

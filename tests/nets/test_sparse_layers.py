@@ -4,6 +4,7 @@ import torch
 from torch.nn import functional
 
 from pcgc.nets.layers import Scope, convolve, upsample
+from pcgc.nets.torch_gather import GatherTable
 from pcgc.training.codec.backend import FloatBackend
 from pcgc.training.codec.batches import batch_of
 
@@ -11,7 +12,7 @@ from pcgc.training.codec.batches import batch_of
 @pytest.mark.parametrize("kind", ["3³", "down", "up"])
 def test_sparse_convolutions_and_their_gradients_equal_dense_ones(kind):
     torch.manual_seed(0)
-    batch = batch_of([np.random.default_rng(0).integers(0, 12, (300, 3))])
+    batch = batch_of([np.random.default_rng(0).integers(0, 12, (400, 3))])  # more rows than are gathered at once
     coarse = batch.levels[1]
     fine = coarse.split(batch.occupancy[1])
     source, target = {"3³": (fine, fine), "down": (fine, coarse), "up": (coarse, fine)}[kind]
@@ -39,3 +40,9 @@ def test_sparse_convolutions_and_their_gradients_equal_dense_ones(kind):
     upstream, inputs = torch.randn_like(dense), [x, weight] + [bias] * (kind != "up")
     gradients = [torch.autograd.grad(result, inputs, upstream) for result in (sparse, dense)]
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
+
+
+def test_only_the_table_of_adjacent_cells_is_symmetric():
+    level = batch_of([np.random.default_rng(0).integers(0, 40, (300, 3))]).levels[1]
+    tables = (level.adjacent, level.nearest, level.siblings)
+    assert [GatherTable(table).symmetric for table in tables] == [True, False, False]

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from pcgc.geometry.morton import OCTANTS
 from pcgc.training.codec.batches import batch_of
-from pcgc.training.codec.distortion import d1_error, error_costs, wbce
+from pcgc.training.codec.distortion import DEAREST_VOXEL, d1_error, wbce, worth_of_keeping
 
 
 def test_wbce_weighs_the_two_means():
@@ -20,10 +21,29 @@ def test_a_saturated_wbce_is_bounded_and_least_at_the_true_odds():
     assert logits[np.argmin(losses)] == pytest.approx(np.log(4), abs=0.05)
 
 
-def test_a_wrong_voxel_costs_its_squared_distance_within_its_own_crop():
+def test_a_worth_overrules_the_label_and_weighs_it():
+    logits, truth = torch.logit(torch.tensor([[0.5, 0.25, 0.75]])), np.array([[True, False, False]])
+    assert wbce(logits, truth, alpha=1, worth=np.array([[0, 3, -2]])) == pytest.approx(3 * 2 + 2 * 2 / 2)
+
+
+def test_errors_are_measured_within_each_crop():
     batch = batch_of([np.array([[0, 0, 0]]), np.array([[1, 1, 1]])])
-    level, true_children = batch.levels[1], np.where(batch.occupancy[1], 0, -1)
-    kept = np.array([np.arange(8) == 7] * 2)
-    costs = error_costs(batch, level, np.zeros((2, 8)), true_children, kept)
-    assert costs.tolist() == [[3, 1, 1, 2, 1, 2, 2, 3], [3, 2, 2, 1, 2, 1, 1, 1]]
-    assert d1_error(batch, level, kept) == (3 + 0) / 2
+    assert d1_error(batch, batch.levels[1], np.array([np.arange(8) == 7] * 2)) == (3 + 0) / 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_worth_of_a_voxel_is_what_keeping_it_takes_off_the_two_sums(seed, monkeypatch):
+    monkeypatch.setattr("pcgc.training.codec.distortion.STAND_INS", 64)
+    random = np.random.default_rng(seed)
+    batch = batch_of([np.unique(random.integers(0, 4, (12, 3)), axis=0)])
+    level, truth = batch.levels[1], batch.occupancy[1]
+    kept = random.random(truth.shape) < 0.2
+    places = level.corners[:, None] + OCTANTS
+
+    def sums(chosen):
+        squares = ((places[truth][:, None] - places[chosen]) ** 2).sum(axis=2).clip(max=DEAREST_VOXEL)
+        return squares.min(axis=0).sum() + squares.min(axis=1).sum()
+
+    worth = worth_of_keeping(batch, level, np.zeros(truth.shape), truth, kept)
+    for one in np.identity(truth.size, bool).reshape(-1, *truth.shape):
+        assert worth[one] == sums(kept & ~one) - sums(kept | one)

@@ -3,6 +3,7 @@ import shutil
 import sys
 
 import pytest
+import safetensors.numpy
 import trimesh
 from support import blob, far_blobs, hausdorff, same_set, sweep
 
@@ -46,7 +47,7 @@ def data(tmp_path_factory):
 
 
 def train(folder, data, recipe=CONTEXT + AUTOENCODER, **options):
-    if AUTOENCODER in recipe and sys.version_info >= (3, 13):
+    if "[autoencoder]" in recipe and sys.version_info >= (3, 13):
         pytest.skip("compressai needs numpy 1")
     folder.mkdir(exist_ok=True)
     (folder / "recipe.toml").write_text(recipe)
@@ -66,6 +67,19 @@ def test_an_exported_model_codes_and_its_streams_need_it(trained):
     for model in (None, shipped_path("dense")):
         with pytest.raises(ModelError, match=f"needs model {trained.model_hash}"):
             pcgc.decode(encoded.stream, model=model)
+
+
+@pytest.mark.parametrize("coder", ["constriction", "torchac"])
+def test_every_optional_part_trains_and_codes(tmp_path, data, coder):
+    settings = "logarithmic = true\nby_distance = true\nsaturation = 0.5\nturns = [1, 1, 0]\ncrop_growth = 1.5\n"
+    network = "separate_depths = true\ncheckerboard = true\nlatent_blocks = 2\n"
+    context = CONTEXT.replace("inherited = 4", "inherited = 4, surface_counts = true") + "logarithmic = true"
+    recipe = context + AUTOENCODER.replace("lambdas", settings + "lambdas").replace("depth = 1", "depth = 3") + network
+    model, points = train(tmp_path, data, recipe.replace("mode = 0", "mode = 1")).model, blob(20)
+    assert "autoencoder.depth.3.analysis.2.0.reduce.weight" in safetensors.numpy.load_file(model)
+    encoded = pcgc.encode_with_summary(points, model=model, quality=4, coder=coder, verify=True)
+    assert pcgc.info(encoded.stream)["bytes"]["y"] > 0
+    assert hausdorff(points, pcgc.decode(encoded.stream, model=model)) <= encoded.max_error
 
 
 def test_validation_is_logged(trained):
@@ -152,6 +166,8 @@ def test_held_out_and_unlisted_files_are_not_trained_on(tmp_path):
         ("lambdas = [0.5]", "lambdas = []", "one value for each"),
         ("{ mode = 1 }, ]", "]", "ladder"),
         ("depth = 2", "depth = 3", "depth"),
+        ("lambdas =", "turns = [2]\nlambdas =", "turns must be numbers of modes"),
+        ("head = 8", "sparse = true, surface_counts = true", "for a dense model"),
         ("patches = 3", "sources = [{ files = ['*.las'] }]", "no mesh or cloud matches"),
         ("patches = 3", "validation = ['/absolute']", "patterns within"),
         ("patches = 3", "sources = [{ share = inf }]", "finite"),

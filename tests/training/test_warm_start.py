@@ -1,5 +1,6 @@
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +12,12 @@ from support import blob, sweep
 
 import pcgc
 from pcgc.codec.catalogue import shipped_model
-from pcgc.errors import ModelError
+from pcgc.codec.voxels import adaptation
+from pcgc.errors import InputError, ModelError
+from pcgc.nets.context import ContextShape
 from pcgc.nets.shipped import COLOUR, GENERATIONS, shipped_path
 from pcgc.training.codec.batches import batch_of
+from pcgc.training.codec.export import quantised
 from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective
 from pcgc.training.codec.warm_start import warm_start
 from pcgc.training.recipe import read_recipe
@@ -37,10 +41,10 @@ def run(tmp_path):
     for radius in (10, 12):
         pcgc.write(tmp_path / f"data/{radius}.ply", blob(radius))
 
-    def run(name, start, more="", *flags):
-        (tmp_path / "recipe.toml").write_text(RECIPE + more)
+    def run(name, start, more="", *flags, first=""):
+        (tmp_path / "recipe.toml").write_text(first + RECIPE + more)
         arguments = [tmp_path / "recipe.toml", "--data", tmp_path / "data", "--run-folder", tmp_path / name]
-        arguments += ["--start-from", start, "--threads", 1, *flags]
+        arguments += [*(["--start-from", start] if start else []), "--threads", 1, *flags]
         return CliRunner().invoke(train_command, list(map(str, arguments)), catch_exceptions=False)
 
     return run
@@ -48,7 +52,8 @@ def run(tmp_path):
 
 @pytest.mark.parametrize("name", [name for name in GENERATIONS if name != COLOUR])
 def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name, monkeypatch):
-    monkeypatch.setattr("pcgc.codec.voxels.adaptation.Adapter._step", lambda *_: None)  # training has no adaptation
+    monkeypatch.setattr(adaptation.Adapter, "_step", lambda *_: None)  # training has no adaptation
+    monkeypatch.setattr(adaptation, "SURFACE", adaptation.UNCOUNTED)
     recipe, model = shipped_recipe(name), shipped_model(name)
     assert recipe.context.network == model.description.context
     assert recipe.context.steps == model.description.training["context"]["steps"]
@@ -67,7 +72,7 @@ def test_a_latent_that_is_taken_over_pays_its_whole_rate_from_the_first_step():
 
     def loss(step):
         torch.manual_seed(0)
-        return objective.loss([blob(12).astype(np.int64)], step, np.random.default_rng(0)).item()
+        return objective.loss(lambda *_: [blob(12).astype(np.int64)], step, np.random.default_rng(0)).item()
 
     assert loss(3) < loss(8003)
     warm_start(objective, shipped_model("dense").tensors)
@@ -127,3 +132,31 @@ def test_a_part_without_steps_stays_as_the_start_model_has_it(run, tmp_path, mon
     )
     with pytest.raises(ModelError, match="context has no steps"):
         run("other", "sparse")
+
+
+def test_a_layer_may_begin_as_another():
+    recipe = replace(
+        shipped_recipe("dense").context,
+        network=ContextShape(blocks=12),
+        begin_as={"trunk.1": "trunk.0", "trunk.0": "x"},
+    )
+    objective, tensors = ContextObjective(recipe), shipped_model("dense").tensors
+    layers = warm_start(objective, tensors)
+    assert {name.split(".")[2] for name in layers.new} == set(map(str, range(12))) - {"1"}  # 10 and 11 are not 1
+    taken = quantised(objective.backend)["context.trunk.1.spatial"]
+    assert np.array_equal(taken.weight, tensors["context.trunk.0.spatial.weight"])
+
+
+def test_a_recipe_that_starts_from_another_trains_both_by_one_command(run, tmp_path):
+    (tmp_path / "early.toml").write_text('start_from = "dense"' + RECIPE)
+    run("both", None, first='start_from = "early.toml"')
+    run("first", "dense")
+    run("second", tmp_path / "first/model.safetensors")
+    staged, by_hand = ((tmp_path / name / "model.safetensors").read_bytes() for name in ("both", "second"))
+    assert staged == by_hand != (tmp_path / "both/early/model.safetensors").read_bytes()
+
+
+def test_stages_that_start_from_each_other_are_refused(run, tmp_path):
+    (tmp_path / "early.toml").write_text('start_from = "recipe.toml"' + RECIPE)
+    with pytest.raises(InputError, match="a later stage has the name recipe already"):
+        run("run", None, first='start_from = "early.toml"')

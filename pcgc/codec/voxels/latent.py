@@ -1,5 +1,6 @@
 """The latent of one tile: z under its factorised prior, then y under the Laplace distributions that z gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT,
 from pcgc.nets.backends.exact import ExactBackend
 from pcgc.nets.layers import FRACTION_BITS, ONE, SIGNED, Tensor
 from pcgc.nets.model import Model
+from pcgc.stream import wire
 from pcgc.stream.symbols import read_symbols, write_symbols
 
 
@@ -26,20 +28,30 @@ class LatentCoder:
     def write(self, occupancy: dict[int, Bools]) -> tuple[bytes, bytes, Latent]:
         """The bytes of z and of y, and the latent as the decoder will have it."""
         levels = self.skeleton.descendants(occupancy, 1)
-        y, z = self.network.analyse(self.backend, self.mode, levels, occupancy[1], self.features)
+        y, z = self.network.analyse(self.backend, self.mode, levels, occupancy, self.features)
 
-        z_symbols = _rounded(self._integers(z))
+        z_symbols, unrounded, runs = _rounded(self._integers(z)), self._integers(y), []
+
+        def write(cells: Bools, mean: Ints, scales: Ints) -> Ints:
+            symbols = self.quantise(unrounded[cells] - mean)
+            runs.append(write_symbols(self.coder, symbols.ravel() + SYMBOL_LIMIT, scales.ravel(), self.model.y_cdfs))
+            return symbols
+
+        latent = self._restored(z_symbols, write)
         z_bytes = write_symbols(self.coder, z_symbols.ravel() + SYMBOL_LIMIT, *self._z_tables())
-        mean, scales, side = self._distribution(z_symbols)
-        y_symbols = self.quantise(self._integers(y) - mean)
-        y_bytes = write_symbols(self.coder, y_symbols.ravel() + SYMBOL_LIMIT, scales.ravel(), self.model.y_cdfs)
-        return z_bytes, y_bytes, Latent(self._restored(y_symbols, mean), side)
+        return z_bytes, wire.unsigned(*map(len, runs[:-1])) + b"".join(runs), latent
 
     def read(self, z_bytes: bytes, y_bytes: bytes) -> Latent:
+        reader = wire.Reader(y_bytes)
+        runs = [reader.take(reader.unsigned())] if self.network.shape.checkerboard else []
+        runs.append(reader.take(reader.remaining))
+
+        def read(_: Bools, mean: Ints, scales: Ints) -> Ints:
+            symbols = read_symbols(self.coder, runs.pop(0), scales.ravel(), self.model.y_cdfs)
+            return symbols.reshape(mean.shape) - SYMBOL_LIMIT
+
         z_symbols = read_symbols(self.coder, z_bytes, *self._z_tables()) - SYMBOL_LIMIT
-        mean, scales, side = self._distribution(z_symbols.reshape(len(self.skeleton.above), -1))
-        y_symbols = read_symbols(self.coder, y_bytes, scales.ravel(), self.model.y_cdfs) - SYMBOL_LIMIT
-        return Latent(self._restored(y_symbols.reshape(mean.shape), mean), side)
+        return self._restored(z_symbols.reshape(len(self.skeleton.above), -1), read)
 
     def quantise(self, residual: Ints) -> Ints:
         """The symbols of y − μ."""
@@ -49,15 +61,19 @@ class LatentCoder:
         cdfs = self.model.z_cdfs[self.mode]
         return np.tile(np.arange(len(cdfs)), len(self.skeleton.above)), cdfs
 
-    def _distribution(self, z_symbols: Ints) -> tuple[Ints, Ints, Tensor]:
-        """μ, the number of the table for σ, and the hyper-synthesis's features."""
-        z = self.backend.constant(z_symbols * ONE)
-        mean, log_scale, side = self.network.distribution(self.backend, self.mode, self.skeleton, z, self.features)
-        steps = (self._integers(log_scale) - LOG_SCALE_FLOOR * ONE) * SCALES_PER_UNIT >> FRACTION_BITS
-        return self._integers(mean), np.clip(steps, 0, SCALE_COUNT - 1), side
+    def _restored(self, z_symbols: Ints, code: Callable[[Bools, Ints, Ints], Ints]) -> Latent:
+        """`code` takes some cells, with their μ and the numbers of their tables for σ, and gives their symbols."""
+        backend = self.backend
 
-    def _restored(self, y_symbols: Ints, mean: Ints) -> Tensor:
-        return self.backend.constant(np.clip(y_symbols * ONE + mean, *SIGNED))
+        def reveal(cells: Bools, mean: Tensor, log_scale: Tensor) -> tuple[Tensor, Tensor]:
+            steps = (self._integers(log_scale)[cells] - LOG_SCALE_FLOOR * ONE) * SCALES_PER_UNIT >> FRACTION_BITS
+            mean = self._integers(mean)
+            symbols = np.zeros_like(mean)
+            symbols[cells] = code(cells, mean[cells], np.clip(steps, 0, SCALE_COUNT - 1)) * ONE
+            return backend.constant(symbols), backend.constant(np.clip(symbols + mean, *SIGNED))
+
+        z = backend.constant(z_symbols * ONE)
+        return self.network.restore(backend, self.mode, self.skeleton, z, self.features, reveal)
 
     def _integers(self, x: Tensor) -> Ints:
         return self.backend.to_numpy(x).astype(np.int32)

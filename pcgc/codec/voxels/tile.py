@@ -123,7 +123,7 @@ class TileCodec:
     ) -> Level:
         x = self._network.synthesis_input(self.backend, mode, latent, features)
         while True:
-            stage = self._network.synthesis[level.height]
+            stage = self._network.synthesis_stage(mode, level.height)
             x, logits = stage.predict(self.backend, level, x)
             level = level.split(keep(level, self.backend.to_numpy(logits)))
             if level.height == stop:

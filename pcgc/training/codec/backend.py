@@ -1,7 +1,7 @@
 """The differentiable backend: the same layers and clamps as the exact one, in floats."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,27 +16,70 @@ from pcgc.nets.torch_gather import GatherTable
 CROWDING_COST = 0.002  # on the square of how far an activation goes into the top of its range
 
 
+class _Gathered(NamedTuple):
+    """A gather that is left to the layer that reads it."""
+
+    padded: Tensor
+    table: GatherTable
+
+
+def _clamped(context: Any, sums: Tensor, target: Range) -> Tensor:
+    context.target = target
+    return sums.clamp_(target[0] / ONE, target[1] / ONE)
+
+
+def _before_clamp(context: Any, gradient: Tensor, result: Tensor) -> Tensor:
+    low, high = (end / ONE for end in context.target)
+    gradient = torch.ops.aten.hardtanh_backward(gradient, result, low, high)
+    if context.target != UNIT:  # a clamped output learns nothing, so some of the rows push back before it is
+        gradient[::8].add_(functional.softshrink(result[::8], 0.6 * high), alpha=CROWDING_COST * 8 / len(result))
+    return gradient
+
+
 class _ClampedLinear(torch.autograd.Function):
     """Twice as fast as autograd's own version on tall, narrow matrices, through its choice of layouts."""
 
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, onto: Tensor | None, target: Range) -> Tensor:
-        result = (x @ weight).add_(bias) if onto is None else (onto + bias).addmm_(x, weight)
-        result.clamp_(target[0] / ONE, target[1] / ONE)
-        context.target = target
+        result = _clamped(context, (x @ weight).add_(bias) if onto is None else (onto + bias).addmm_(x, weight), target)
         context.save_for_backward(x, weight, result)
         return result
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, result = context.saved_tensors
-        low, high = (end / ONE for end in context.target)
-        gradient = torch.ops.aten.hardtanh_backward(gradient, result, low, high)
-        if context.target != UNIT:  # a clamped output learns nothing, so some of the rows push back before it is
-            gradient[::8].add_(functional.softshrink(result[::8], 0.6 * high), alpha=CROWDING_COST * 8 / len(x))
+        gradient = _before_clamp(context, gradient, result)
         for_x = gradient @ weight.T.contiguous() if context.needs_input_grad[0] else None
         for_weight = (gradient.T @ x).T if weight.shape[0] > weight.shape[1] else x.T @ gradient
         return for_x, for_weight, gradient.sum(dim=0), gradient if context.needs_input_grad[3] else None, None
+
+
+class _ClampedConvolution(torch.autograd.Function):
+    """For a symmetric table, whose gradient is the mirrored convolution. No gather outlives its piece of the rows."""
+
+    @staticmethod
+    def forward(
+        context: Any, padded: Tensor, weight: Tensor, bias: Tensor, table: GatherTable, target: Range
+    ) -> Tensor:
+        sums = padded.new_empty(len(table.rows), weight.shape[1])
+        for rows, gathered in torch_gather.in_pieces(padded, table):
+            torch.mm(gathered, weight, out=sums[rows])
+        context.table = table
+        context.save_for_backward(padded, weight, _clamped(context, sums.add_(bias), target))
+        return sums
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        padded, weight, result = context.saved_tensors
+        gradient = _before_clamp(context, gradient, result)
+        channels, outputs = padded.shape[1], weight.shape[1]
+        mirrored = weight.view(-1, channels, outputs).flip(0).transpose(1, 2).reshape(-1, channels)
+        for_padded, for_mirrored = torch.zeros_like(padded), padded.new_zeros(channels, len(mirrored))
+        for rows, gathered in torch_gather.in_pieces(torch_gather.padded(gradient), context.table):
+            torch.mm(gathered, mirrored, out=for_padded[rows])
+            for_mirrored.addmm_(padded[rows].T, gathered)
+        for_weight = for_mirrored.view(channels, -1, outputs).transpose(0, 1).flip(0).reshape(weight.shape)
+        return for_padded, for_weight, gradient.sum(dim=0), None, None
 
 
 class FloatBackend(nn.Module):
@@ -67,15 +110,20 @@ class FloatBackend(nn.Module):
             self._tables[id(rows)] = rows, GatherTable(rows)
         return self._tables[id(rows)][1]
 
-    def linear(self, layer: Linear, x: Tensor, onto: Tensor | None = None) -> Tensor:
+    def linear(self, layer: Linear, x: Tensor | _Gathered, onto: Tensor | None = None) -> Tensor:
         weight, bias = self._parameters_by_layer[self._index[layer.name]]
+        if isinstance(x, _Gathered):
+            narrow = layer.outputs <= 2 * x.padded.shape[1]  # or else gathering the gradient costs more than it saves
+            if narrow and onto is None and x.padded.is_cpu and x.table.symmetric:
+                return _ClampedConvolution.apply(x.padded, weight, bias, x.table, layer.target)
+            x = torch_gather.gather(*x)
         return _ClampedLinear.apply(x, weight, bias, onto, layer.target)
 
     def padded(self, x: Tensor) -> Tensor:
         return torch_gather.padded(x)
 
-    def gather(self, padded: Tensor, table: GatherTable) -> Tensor:
-        return torch_gather.gather(padded, table)
+    def gather(self, padded: Tensor, table: GatherTable) -> _Gathered:
+        return _Gathered(padded, table)
 
     def pick(self, x: Tensor, rows: Ints) -> Tensor:
         return x.index_select(0, torch.from_numpy(rows).to(x.device))
@@ -83,8 +131,8 @@ class FloatBackend(nn.Module):
     def join(self, *parts: Tensor) -> Tensor:
         return torch.cat(parts, dim=1)
 
-    def weigh(self, x: Tensor, shares: Tensor) -> Tensor:
-        return x * shares
+    def weigh(self, x: _Gathered, shares: Tensor) -> Tensor:
+        return torch_gather.gather(*x) * shares
 
     def choose(self, bits: Tensor, pairs: Tensor) -> Tensor:
         if_empty, if_occupied = pairs.chunk(2, dim=1)

@@ -25,6 +25,14 @@ class Batch:
     def voxels(self) -> int:
         return int(np.count_nonzero(self.occupancy[1]))
 
+    @property
+    def crops(self) -> int:
+        return len(self.levels[max(self.levels)])
+
+    def crop_of(self, height: int) -> Ints:
+        """The number of the crop that each cell of a level belongs to."""
+        return self.levels[height].ancestors(max(self.levels))
+
 
 def batch_of(crops: Sequence[Ints]) -> Batch:
     boxes = [(morton.lowest(crop), morton.highest(crop)) for crop in crops]
@@ -40,19 +48,25 @@ def crop(patch: Patch, voxels: int, keep_frame: bool, random: Generator) -> Ints
     if keep_frame:
         found = patch.voxels
         distances = _chebyshev(found - patch.centre)
-        found = found[distances <= np.sort(distances)[:voxels][-1]]
+        found = _nearest(found, distances, voxels)
         axes, signs = [*random.permutation(2), 2], np.array([*random.choice([-1, 1], 2), 1])
         return found[:, axes] * signs
 
     shift = random.integers(64, size=3)
     found = patch.voxels - patch.centre + shift
-    cells = found >> CUT_BITS << CUT_BITS
-    whole = _chebyshev(cells - shift + (1 << CUT_BITS - 1)) < patch.radius - (1 << CUT_BITS - 1)
+    cells = (found >> CUT_BITS << CUT_BITS).astype(np.int32)
+    whole = _chebyshev(cells - (shift - (1 << CUT_BITS - 1)).astype(np.int32)) < patch.radius - (1 << CUT_BITS - 1)
     if whole.any():
-        found, cells = found[whole], cells[whole]
-    distances = _chebyshev(cells - (cells[random.integers(len(cells))] + shift) // 2)
-    found = found[distances <= np.sort(distances)[:voxels][-1]]
+        found, cells = found.compress(whole, axis=0), cells.compress(whole, axis=0)
+    distances = _chebyshev(cells - ((cells[random.integers(len(cells))] + shift) // 2).astype(np.int32))
+    found = _nearest(found, distances, voxels)
     return found[:, random.permutation(3)] ^ -random.integers(2, size=3)  # x → −1 − x keeps the cells whole
+
+
+def _nearest(voxels: Ints, distances: Ints, count: int) -> Ints:
+    """That many, and those that tie with the last."""
+    rank = min(count, len(distances)) - 1
+    return voxels.compress(distances <= np.partition(distances, rank)[rank], axis=0)
 
 
 def _chebyshev(offsets: Ints) -> Ints:

@@ -1,6 +1,7 @@
 """The two trainable parts of a codec, each with its loss. Rates and distortions are in bits for each voxel."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +16,14 @@ from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT,
 from pcgc.nets.context import ContextModel
 from pcgc.training.codec.backend import FloatBackend
 from pcgc.training.codec.batches import Batch, batch_of
-from pcgc.training.codec.distortion import d1_error, error_costs, wbce
+from pcgc.training.codec.distortion import d1_error, wbce, worth_of_keeping
 from pcgc.training.loop import Figures
 from pcgc.training.recipe import AutoencoderRecipe, ContextRecipe
 
 FEW_CELLS = 60  # a level this small costs far more time than it teaches, so most steps do not learn from it
 LOSS_FLOOR = 0.1  # under the logarithm, so that a crop that is nearly perfect does not outweigh the rest
+
+Draw = Callable[[int, int], list[Ints]]  # so many random crops, of about so many voxels each
 
 
 class ContextObjective(nn.Module):
@@ -34,15 +37,21 @@ class ContextObjective(nn.Module):
         self.network = ContextModel(recipe.network)
         self.backend = FloatBackend(self.network.layers)
 
-    def loss(self, crops: list[Ints], step: int, random: Generator) -> Tensor:
+    def loss(self, draw: Draw, step: int, random: Generator) -> Tensor:
+        crops = draw(self.recipe.crops, self.recipe.crop_voxels)
         batch = batch_of([crop >> int(random.random() < self.recipe.coarse_share) for crop in crops])
-        return torch.stack(self._bits_by_level(batch, 0 if step % 4 == 0 else FEW_CELLS)).sum() / batch.voxels
+        bits = torch.stack(self._bits_by_level(batch, 0 if step % 4 == 0 else FEW_CELLS)).sum(dim=0)
+        if not self.recipe.logarithmic:
+            return bits.sum() / batch.voxels
+        voxels = torch.from_numpy(np.bincount(batch.crop_of(1), batch.occupancy[1].sum(axis=1))).to(bits)
+        return (voxels * (bits / voxels + LOSS_FLOOR).log()).sum() / batch.voxels
 
     def figures(self, batch: Batch) -> Figures:
-        bits = [float(level) / batch.voxels for level in self._bits_by_level(batch)]
+        bits = [float(level.sum()) / batch.voxels for level in self._bits_by_level(batch)]
         return {"bpp": sum(bits), "bpp above depth 1": sum(bits[:-1]), "bpp above depth 2": sum(bits[:-2])}
 
     def _bits_by_level(self, batch: Batch, learn_above: int = 0) -> list[Tensor]:
+        """For each level from the top, the bits of each crop."""
         self.backend.forget_tables()
         state, bits = None, []
         for height, level in batch.levels.items():
@@ -59,8 +68,9 @@ class ContextObjective(nn.Module):
                 state = self.network(self.backend, level, state, reveal)
             coded = torch.ones_like(truth)
             coded[:, 7] = truth[:, :7].amax(dim=1)  # an only child that comes last is certain
-            nats = functional.binary_cross_entropy_with_logits(torch.cat(logits, 1), truth, coded, reduction="sum")
-            bits.append(nats / math.log(2))
+            nats = functional.binary_cross_entropy_with_logits(torch.cat(logits, 1), truth, coded, reduction="none")
+            crops = torch.from_numpy(batch.crop_of(height)).to(truth.device)
+            bits.append(nats.new_zeros(batch.crops).index_add(0, crops, nats.sum(dim=1)) / math.log(2))
         return bits
 
 
@@ -95,8 +105,12 @@ class AutoencoderObjective(nn.Module):
         self.priors = nn.ModuleDict({str(mode): FactorisedPrior(recipe.network.z_channels) for mode in latent_modes})
         self.register_buffer("latent_in_use", torch.zeros(len(recipe.network.modes), dtype=torch.bool))
 
-    def loss(self, crops: list[Ints], step: int, random: Generator) -> Tensor:
-        mode = step % len(self.recipe.network.modes)
+    def loss(self, draw: Draw, step: int, random: Generator) -> Tensor:
+        recipe = self.recipe
+        turns = recipe.turns or range(len(recipe.network.modes))
+        mode = turns[step % len(turns)]
+        growth = recipe.crop_growth ** (recipe.network.modes[mode].depth - 1)
+        crops = draw(max(round(recipe.crops / growth), 1), round(recipe.crop_voxels * growth))
         # Spare candidates teach the finer stages to drop what the coarser ones were unsure of.
         result = self._run(batch_of(crops), mode, surplus=random.uniform(1.0, 1.15))
         # Charged in full from the start, a new latent collapses before the synthesis has learnt to use it.
@@ -137,15 +151,15 @@ class AutoencoderObjective(nn.Module):
         true_rows: Ints = np.arange(len(level))
         distortion = features.new_zeros(())
         while True:
-            stage, occupancy = network.synthesis[level.height], batch.occupancy[level.height]
+            stage, occupancy = network.synthesis_stage(mode, level.height), batch.occupancy[level.height]
             x, logits = stage.predict(backend, level, x)
             truth, true_children = occupancy_within(occupancy, true_rows)
             wanted = np.count_nonzero(occupancy) * (surplus if level.height > 1 else 1)
             scores = logits.numpy(force=True)
             kept = _most_likely(scores, round(wanted))
-            costs = error_costs(batch, level, scores, true_children, kept) if recipe.by_distance else 1.0
+            worth = worth_of_keeping(batch, level, scores, truth, kept) if recipe.by_distance else None
             share = truth.size / 2 / batch.voxels  # each level counts in proportion to its size
-            distortion = distortion + share * wbce(logits, truth, recipe.alpha, recipe.saturation, costs)
+            distortion = distortion + share * wbce(logits, truth, recipe.alpha, recipe.saturation, worth)
             if level.height == 1:
                 missed = 1 - np.count_nonzero(kept & truth) / batch.voxels
                 return _Result(y_bits / batch.voxels, z_bits / batch.voxels, distortion, missed, level, kept)
@@ -156,13 +170,21 @@ class AutoencoderObjective(nn.Module):
     def _latent(self, batch: Batch, mode: int, features: Tensor) -> tuple[Latent, Tensor, Tensor]:
         """The rounded latent, and the bits of y and z. In training, the rates see uniform noise instead."""
         skeleton, prior = batch.levels[self.network.shape.modes[mode].depth], self.priors[str(mode)]
-        y, z = self.network.analyse(self.backend, mode, batch.levels, batch.occupancy[1], features)
-        mean, log_scale, side = self.network.distribution(self.backend, mode, skeleton, _rounded(z), features)
-        scale = log_scale.clamp(max=LOG_SCALE_FLOOR + SCALE_COUNT / SCALES_PER_UNIT).exp()
-        y_bits, z_bits = -self.conditional(y, scale, mean)[1].log2().sum(), prior.bits(z)  # type: ignore[operator]
+        y, z = self.network.analyse(self.backend, mode, batch.levels, batch.occupancy, features)
+        halves: list[Tensor] = []
+
+        def reveal(cells: Bools, mean: Tensor, log_scale: Tensor) -> tuple[Tensor, Tensor]:
+            coded = torch.from_numpy(cells).to(mean.device)
+            scale = log_scale[coded].clamp(max=LOG_SCALE_FLOOR + SCALE_COUNT / SCALES_PER_UNIT).exp()
+            halves.append(-self.conditional(y[coded], scale, mean[coded])[1].log2().sum())
+            symbols = _rounded(y - mean) * coded[:, None]
+            return symbols, symbols + mean
+
+        latent = self.network.restore(self.backend, mode, skeleton, _rounded(z), features, reveal)
+        y_bits, z_bits = torch.stack(halves).sum(), prior.bits(z)  # type: ignore[operator]
         if self.training and _information(z) < self.recipe.z_allowance * y_bits:
             z_bits = z_bits / 100
-        return Latent(_rounded(y - mean) + mean, side), y_bits, z_bits
+        return latent, y_bits, z_bits
 
 
 Objective = ContextObjective | AutoencoderObjective

@@ -11,7 +11,7 @@ from torch import Tensor
 from pcgc.arrays import Ints
 from pcgc.training.codec.batches import batch_of, crop
 from pcgc.training.codec.objectives import Objective
-from pcgc.training.codec.patches import Patch, Patches
+from pcgc.training.codec.patches import Patches
 from pcgc.training.codec.warm_start import warm_start
 from pcgc.training.loop import Figures, Score, Trainer
 from pcgc.training.optimiser import Optimiser
@@ -35,19 +35,20 @@ class PartTrainer(Trainer):
         super().__init__(objective, optimiser, objective.recipe, recipe.seed, identity, checkpoint)
 
     def loss(self, random: Generator) -> Tensor:
-        numbers = random.integers(len(self._training), size=self.objective.recipe.crops).tolist()
-        return self.objective.loss([self._crop(self._training[each], random) for each in numbers], self.step, random)
+        def draw(count: int, voxels: int) -> list[Ints]:
+            numbers = random.integers(len(self._training), size=count).tolist()
+            return [crop(self._training[number], voxels, self._keep_frame, random) for number in numbers]
+
+        return self.objective.loss(draw, self.step, random)
 
     def validation_figures(self) -> Figures:
         random, patches = np.random.default_rng(self.seed), self._validation
         means: Figures = defaultdict(float)
         for number in range(len(patches)):
-            for name, value in self.objective.figures(batch_of([self._crop(patches[number], random)])).items():
+            voxels = crop(patches[number], self.objective.recipe.crop_voxels, self._keep_frame, random)
+            for name, value in self.objective.figures(batch_of([voxels])).items():
                 means[name] += float(value) / len(patches)
         return dict(means)
 
     def take_over(self, model: StartModel) -> Takeover:
         return warm_start(self.objective, model.tensors)
-
-    def _crop(self, patch: Patch, random: Generator) -> Ints:
-        return crop(patch, self.objective.recipe.crop_voxels, self._keep_frame, random)
