@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o", "--output", type=options.PATH, metavar="OUT", help="Run the peers too, and write tables and a page."
 )
-@click.option("--weights", type=options.PATH, help="A network of your own, from 'pcgc train'.")
+@click.option("--weights", type=options.PATH, help="A network from 'pcgc train', or a shipped one's name.")
 @click.option("--split", metavar="NAME",
               help="Each class's subfolder, or a KITTI list's name or path.  [default: test, or val]")  # fmt: skip
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Score a seeded sample, spread over all classes.")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcgc.arrays import Floats
-from pcgc.cloud import Cloud, chunk_rows, points_of
+from pcgc.cloud import Cloud, all_chunks, points_of
 from pcgc.codec.decoder import decode_stream
 from pcgc.codec.encoder import encode_cloud
 from pcgc.codec.options import DecodeOptions, EncodeOptions
@@ -41,7 +41,7 @@ def decode(stream: StreamLike, **options: Any) -> Floats:
     settings = options_from(DecodeOptions, options)
     with opened_stream(stream) as opened:
         cloud = decode_stream(opened, settings)
-        pieces = [points_of(records, cloud.layout)[0] for records in cloud.chunks(chunk_rows(cloud.layout))]
+        pieces = [points_of(records, cloud.layout)[0] for records in all_chunks(cloud)]
     return np.concatenate([np.empty((0, 3)), *pieces])
 
 

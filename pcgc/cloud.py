@@ -42,8 +42,8 @@ class Cloud:
             return source
         # Grown as the chunks come, since a count is only a claim until then.
         content = bytearray()
-        for chunk in source.chunks(chunk_rows(source.layout)):
-            content += np.ascontiguousarray(chunk).view(np.uint8).data
+        for chunk in all_chunks(source):
+            content += bytes_of(chunk).data
         return Cloud(np.frombuffer(content, dtype_of(source.layout.fields)), source.layout)
 
     @staticmethod
@@ -67,9 +67,14 @@ class Cloud:
         return self._located[1]
 
     @property
+    def point_records(self) -> Records:
+        """A record for each of `points`."""
+        return self.records[self.is_point] if self.skipped else self.records
+
+    @property
     def fields(self) -> dict[str, NDArray[Any]]:
         """Each field but the axes, with a row for each of `points`."""
-        records = self.records[self.is_point] if self.skipped else self.records
+        records = self.point_records
         return {field.name: records[field.name] for field in self.layout.other_fields}
 
     @cached_property
@@ -122,6 +127,14 @@ def chunk_rows(layout: Layout) -> int:
     return max(CHUNK_BYTES // max(layout.record_size, 64), 1)
 
 
+def all_chunks(source: Source) -> Iterator[Records]:
+    return source.chunks(chunk_rows(source.layout))
+
+
+def bytes_of(values: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+
+
 def dtype_of(fields: Iterable[Field]) -> np.dtype[np.void]:
     return np.dtype([(field.name, field.type, (field.count,) if field.count > 1 else ()) for field in fields])
 
@@ -130,7 +143,7 @@ def joined(pieces: list[Records]) -> Records:
     """As bytes, which is quicker than field by field, and keeps their byte order."""
     if len(pieces) == 1:
         return pieces[0]
-    return np.concatenate([np.ascontiguousarray(piece).view(np.uint8) for piece in pieces]).view(pieces[0].dtype)
+    return np.concatenate(list(map(bytes_of, pieces))).view(pieces[0].dtype)
 
 
 def offset_of(records: Records, name: str) -> int:

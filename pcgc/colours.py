@@ -24,10 +24,9 @@ def channels_of(records: Records, layout: Layout) -> list[NDArray[Any]]:
     return []
 
 
-def full_scale(channels: list[NDArray[Any]]) -> int:
-    """The value of white. Files do not state it, and many keep 8-bit colours in a wider type."""
-    largest = max(float(channel[np.isfinite(channel)].max(initial=0)) for channel in channels)
-    return 65535 if largest > 255.5 else 1 if largest < 1.5 and channels[0].dtype.kind == "f" else 255
+def white_of(brightest: float, is_float: bool) -> int:
+    """Files do not state the value of white, and many keep 8-bit colours in a wider type. A filter may overshoot it."""
+    return 65535 if brightest > 255.5 else 1 if brightest < 1.5 and is_float else 255
 
 
 def bit_depth(channels: list[NDArray[Any]]) -> int:
@@ -46,4 +45,5 @@ def colours_of(records: Records, layout: Layout) -> Floats | None:
     if not (channels := channels_of(records, layout)):
         return None
     colours = np.nan_to_num(np.stack(channels, axis=1, dtype=np.float64), posinf=0, neginf=0)
-    return (colours.clip(0, white := full_scale(channels))) * 255 / white
+    white = white_of(colours.max(initial=0), channels[0].dtype.kind == "f")
+    return colours.clip(0, white) * 255 / white

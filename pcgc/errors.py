@@ -30,3 +30,7 @@ class MissingExtraError(PcgcError):
 
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(f"{feature} needs the '{extra}' extra: run pip install '.[{extra}]' in pcgc's source folder")
+
+
+def cannot_read(error: OSError) -> InputError:
+    return InputError(f"cannot read {error.filename}: {error.strerror}")

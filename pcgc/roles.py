@@ -1,4 +1,4 @@
-"""Which fields hold colours, normals and times, under the names that files give them."""
+"""Which fields hold colours, normals, times and rings, under the names that files give them."""
 
 from collections.abc import Iterable
 
@@ -6,6 +6,7 @@ from pcgc.layout import Layout
 
 PADDING_PREFIX = "#"  # begins the name of a field that only fills a gap in a record
 TIME_NAMES = ("gps_time", "gpstime", "time", "timestamp", "t")
+RING_NAMES = ("ring", "laser_id", "laser_number", "channel")  # the number of a spinning LiDAR's laser
 
 _NORMALS = (("nx", "ny", "nz"), ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz"))
 _CHANNELS = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
-
 from pcgc.arrays import Floats, Ints, Records
+from pcgc.cloud import bytes_of
 from pcgc.errors import PcgcError
 from pcgc.layout import Layout
+from pcgc.runtime.text import one_line
 from pcgc.stream.header import Frame, Sections, VoxelCoding
 
 
@@ -24,8 +24,8 @@ class Content:
         """Of the voxels, and of the fields but those that the voxels stand for."""
         fields = layout.fields if self.voxels is None else layout.other_fields
         columns = [] if self.records is None else [self.records[field.name] for field in fields]
-        arrays = map(np.ascontiguousarray, columns if self.voxels is None else [self.voxels, *columns])
-        return hash(tuple(zlib.crc32(array.reshape(-1).view(np.uint8).data) for array in arrays))
+        arrays = columns if self.voxels is None else [self.voxels, *columns]
+        return hash(tuple(zlib.crc32(bytes_of(array).data) for array in arrays))
 
 
 @dataclass(frozen=True)
@@ -53,5 +53,6 @@ def needing_numba() -> Iterator[None]:
     try:
         yield
     except (ImportError, OSError) as error:
-        cause = " ".join(str(error).split())
-        raise PcgcError(f"scans and fields need numba, which does not load; install it again: {cause}") from None
+        raise PcgcError(
+            f"scans and fields need numba, which does not load; install it again: {one_line(error)}"
+        ) from None

@@ -30,6 +30,8 @@ class LossyFields:
         self, records: Records, layout: Layout, positions: Ints | Floats, step: float
     ) -> tuple[Records, bytes, Records]:
         """What is left for the record coder, the colours' section, and the records as they will be decoded."""
+        if not (self.raht and step) and not self.rounds_normals:
+            return records, b"", records
         decoded, section, names = records.copy(), b"", roles.normal_names(layout)
         if self.raht and step:
             section = encode_colours(self.raht, channels_of(decoded, layout), positions, step)

@@ -104,5 +104,4 @@ def _fields_of(records: Records, layout: Layout) -> Records:
 def _points_alone(cloud: Cloud) -> Cloud:
     if not cloud.skipped:
         return cloud
-    records = cloud.records[cloud.is_point]
-    return Cloud(records, replace(cloud.layout, count=len(records)))
+    return Cloud(cloud.point_records, replace(cloud.layout, count=len(cloud.points)))

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from pcgc.arrays import Floats, Ints
-from pcgc.cloud import Cloud, Source, chunk_rows, points_of
+from pcgc.cloud import Cloud, Source, all_chunks, points_of
 from pcgc.errors import InputError
 from pcgc.geometry import geodesy, morton, sampling
 from pcgc.geometry.decimals import decimal_grid
@@ -51,7 +51,7 @@ class Statistics:
         if self.cloud:
             pieces = iter([self.cloud.points])
         else:
-            pieces = (points_of(chunk, self.layout)[0] for chunk in self.source.chunks(chunk_rows(self.layout)))
+            pieces = (points_of(chunk, self.layout)[0] for chunk in all_chunks(self.source))
         return (points[start : start + _CHUNK] for points in pieces for start in range(0, len(points), _CHUNK))
 
     @cached_property

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcgc.arrays import Ints, Records
-from pcgc.cloud import dtype_of, joined, with_axes
+from pcgc.cloud import bytes_of, dtype_of, joined, with_axes
 from pcgc.codec.placing import coded_layout
 from pcgc.codec.records.chunk import chunk_length, decode_chunk, encode_chunk
 from pcgc.codec.records.surface import REACH
@@ -21,7 +21,7 @@ def encode_records(
     voxels: Ints, records: Records, layout: Layout, workers: Workers, *, fast: bool, dense: bool
 ) -> Sections:
     """`records` has a row for each of the voxels. Fields that are all zero need no section."""
-    if not any(np.ascontiguousarray(records[field.name]).view(np.uint8).any() for field in layout.other_fields):
+    if not any(bytes_of(records[field.name]).any() for field in layout.other_fields):
         return {}
     spans = morton.highest(voxels) - morton.lowest(voxels)
     raster = bytes([int(spans.argmax())]) if dense and not fast and spans.max() < REACH else b""
@@ -46,10 +46,8 @@ def decode_records(voxels: Ints, sections: Sections, layout: Layout, workers: Wo
     raster, layout = sections[FrameSection.RASTER], coded_layout(layout, _VOXEL_TYPE, len(voxels))
     if raster and (raster not in (b"\0", b"\1", b"\2") or np.ptp(voxels, axis=0).max() >= REACH):
         raise malformed("a tile's raster order is out of range")
-    (order, places), runs = (
-        _arranged(voxels, raster),
-        format_2.read_records(sections[FrameSection.RECORDS], len(voxels), layout),
-    )
+    order, places = _arranged(voxels, raster)
+    runs = format_2.read_records(sections[FrameSection.RECORDS], len(voxels), layout)
     pieces = [fields] * len(runs)
 
     def decode(run: int) -> None:

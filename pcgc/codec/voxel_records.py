@@ -8,7 +8,7 @@ from pykdtree.kdtree import KDTree
 
 from pcgc import roles
 from pcgc.arrays import Floats, Ints, Records
-from pcgc.cloud import Cloud
+from pcgc.cloud import Cloud, bytes_of
 from pcgc.codec.colour.recolouring import recoloured
 from pcgc.colours import channels_of
 from pcgc.geometry import morton
@@ -24,7 +24,7 @@ class VoxelRecords:
 
     @cached_property
     def records(self) -> Records:
-        return self.cloud.records[self.cloud.is_point] if self.cloud.skipped else self.cloud.records
+        return self.cloud.point_records
 
     def nearest(self, decoded: Ints) -> Records:
         return self.records[self._tree.query(self.grid.positions(decoded) * self.grid.units)[1]]
@@ -56,7 +56,5 @@ class VoxelRecords:
         """Whether anything varies but the positions and the three channels."""
         layout = self.cloud.layout
         names = [field.name for field in layout.other_fields if field.name not in roles.channel_names(layout)]
-        columns = (
-            np.ascontiguousarray(self.records[name]).view(np.uint8).reshape(len(self.records), -1) for name in names
-        )
+        columns = (bytes_of(self.records[name]).reshape(len(self.records), -1) for name in names)
         return any((column != column[0]).any() for column in columns)

@@ -17,7 +17,7 @@ from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
 from pcgc.convert.ledger import Ledger, stamp_of
 from pcgc.convert.single import DEFAULT_SUFFIX, Summary, decode_file, encode_file, own_suffix
 from pcgc.convert.streams import is_stream, opened_stream
-from pcgc.errors import InputError, OutputError, PcgcError
+from pcgc.errors import InputError, OutputError, PcgcError, cannot_read
 from pcgc.io.walking import cloud_stem, files_below
 from pcgc.limits import STREAM_SUFFIX
 from pcgc.nets.backends.devices import check_device
@@ -203,20 +203,15 @@ class _FolderJob:
     def _on_cluster(self, pairs: list[_Pair], identity: str) -> Generator[tuple[_Pair, _Outcome], None, None]:
         models: dict[str, Any] = own_models(self.options)  # absolute, since workers have their own current folder
         options = replace(self.options, threads=self.options.threads or 1, **models)
-        pair_of = {
-            _Conversion(source.absolute(), target.absolute(), options, self.force, self.convert, identity): (
-                source,
-                target,
-            )
-            for source, target in pairs
-        }
+        conversion = partial(_Conversion, options=options, force=self.force, convert=self.convert, identity=identity)
+        pair_of = {conversion(source.absolute(), target.absolute()): (source, target) for source, target in pairs}
         with closing(run_tasks(deque(pair_of), scheduler=self.scheduler)) as finished:
-            for conversion, outcome in finished:
-                yield pair_of[conversion], outcome
+            for task, outcome in finished:
+                yield pair_of[task], outcome
 
     def _pairs(self, result: FolderResult) -> list[_Pair]:
         def unreadable(error: OSError) -> None:
-            result.failed.append({"input": error.filename, "error": f"cannot read {error.filename}: {error.strerror}"})
+            result.failed.append({"input": error.filename, "error": str(cannot_read(error))})
 
         pairs = []
         for path in files_below(self.source, self.target, unreadable):

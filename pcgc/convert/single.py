@@ -38,7 +38,7 @@ def encode_file(
         raise InputError("a point cloud cannot come from standard input, since its name gives its format")
     if not os.path.isfile(source) or is_stream(source):  # noqa: PTH113  # Path.is_file raises where it may not look
         io.read(source)  # its complaint says more than one about the target would
-    _check_stream_target(target, force, [source, *_model_file(options)])
+    _check_stream_target(target, force, [source, *own_models(options).values()])
     with io.opened(source, columns=options.columns) as cloud, atomic_write(target, force=force) as file:
         try:
             outcome = encode_cloud(cloud, options, file, progress, scratch_folder(target))
@@ -83,7 +83,7 @@ def decode_file(
     """The format is that of `suffix`, or else of the target's name. Standard output gets the cloud's own."""
     started = time.perf_counter()
     with opened_stream(source) as stream:
-        check_destination(target, force=force, inputs=[source, *_model_file(options)])
+        check_destination(target, force=force, inputs=[source, *own_models(options).values()])
         if not suffix and not io.suffix_of(target) and is_standard_output(target):
             suffix = own_suffix(stream.header)
         rounding = rounding_for(
@@ -112,7 +112,3 @@ def _check_stream_target(target: Path, force: bool, inputs: list[Path]) -> None:
         raise cannot_write(target, f"a stream is not a {suffix} file; name it {STREAM_SUFFIX} or .bin")
     if is_standard_output(target) and os.isatty(1) and not force:
         raise cannot_write(target, "it is a terminal; redirect it, or use --force")
-
-
-def _model_file(options: EncodeOptions | DecodeOptions) -> list[Path]:
-    return list(own_models(options).values())

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pcgc import __version__
-from pcgc.errors import InputError
+from pcgc.errors import InputError, cannot_read
 from pcgc.evaluation.benchmark import Item
 from pcgc.evaluation.classification import Classification, find_classification
 from pcgc.evaluation.detection import Detection, find_detection
@@ -28,6 +28,7 @@ from pcgc.experiments.runner import run_jobs
 from pcgc.experiments.store import EVALUATION, PAGE, digest_if_readable, opened_store
 from pcgc.io.walking import cloud_stem
 from pcgc.nets.backends.devices import check_device
+from pcgc.nets.shipped import model_path
 from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.checks import options_from
 from pcgc.runtime.processes import Fault
@@ -105,14 +106,16 @@ def evaluate(
 def _network_and_benchmark(folder: Path, options: EvaluationOptions) -> tuple[NetworkFile, Classification | Detection]:
     weights = Path(options.weights) if options.weights else None
     network = TrainedNetwork(options.task, weights)
-    file = NetworkFile(options.task, weights and weights.absolute(), options.device, network.hash, __version__)
+    file = NetworkFile(
+        options.task, weights and model_path(weights).absolute(), options.device, network.hash, __version__
+    )
     split = os.fspath(options.split) if options.split else None
     try:
         if options.task == DETECTOR:
             return file, find_detection(folder, split, options.limit)
         return file, find_classification(folder, network.classes, split, options.limit)
     except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
+        raise cannot_read(error) from None
 
 
 def _readable_stem(path: Path) -> str | None:

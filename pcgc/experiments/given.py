@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from pcgc.errors import InputError
+from pcgc.errors import InputError, cannot_read
 from pcgc.experiments.names import distinct_names
 from pcgc.experiments.store import digest_if_readable
 from pcgc.io.walking import cloud_stem
@@ -92,4 +92,4 @@ def _namesakes(originals: Sequence[Original], root: Path, noun: str, stem_of: St
             raise InputError(f"{root} is not a folder of {noun}s")
         return list(map(namesake, originals))
     except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
+        raise cannot_read(error) from None

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pcgc.arrays import Records
-from pcgc.cloud import EXACT_INTEGERS, Cloud, check_integers_are_exact, dtype_of, inexact_integer
+from pcgc.cloud import EXACT_INTEGERS, Cloud, bytes_of, check_integers_are_exact, dtype_of, inexact_integer
 from pcgc.errors import InputError
 from pcgc.io.names import AXES, NAME_THE_COLUMNS, check_column_count, column_names, distinct, named_axes
-from pcgc.io.records import bytes_of, checked, layout_of
+from pcgc.io.records import checked, layout_of
 from pcgc.io.unnamed import names_by_values
 from pcgc.layout import Field
 from pcgc.roles import PADDING_PREFIX

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from pcgc import roles
 from pcgc.arrays import Records
-from pcgc.cloud import Cloud, Pieces, Source, chunk_rows, dtype_of
+from pcgc.cloud import Cloud, Pieces, Source, all_chunks, chunk_rows, dtype_of
+from pcgc.colours import white_of
 from pcgc.errors import InputError, OutputError
 from pcgc.io.columns import Column, scaled, unpacked
 from pcgc.io.las.extra_bytes import scales_in
 from pcgc.io.names import AXES, CHANNELS, distinct, say_degrees
-from pcgc.io.records import StoredRecords, all_chunks, write_records
+from pcgc.io.records import StoredRecords, write_records
 from pcgc.layout import Field, Fit
 from pcgc.stream import las_crs
 
@@ -84,9 +85,8 @@ class Export(ExitStack):
         channels = self.colours()
         if all(each.field.type == "|u1" for each in channels):
             return channels
-        largest = self._largest(channels[:3])
-        full = 65535 if largest > 255 else 255 if largest > 1 or channels[0].field.is_integer else 1
-        return [each if each.field.type == "|u1" else self._as_byte(each, full) for each in channels]
+        white = white_of(self._largest(channels[:3]), not channels[0].field.is_integer)
+        return [each if each.field.type == "|u1" else self._as_byte(each, white) for each in channels]
 
     def with_rest(self, columns: list[Column]) -> list[Column]:
         """Followed by the fields that they do not hold."""
@@ -166,13 +166,13 @@ class Export(ExitStack):
             (float(np.fmax.reduce(each.values(chunk), initial=0)) for chunk in chunks for each in columns), default=0
         )
 
-    def _as_byte(self, channel: Column, full: int) -> Column:
+    def _as_byte(self, channel: Column, white: int) -> Column:
         def values(records: Records) -> NDArray[Any]:
             stored = channel.values(records).astype(np.float64)
             # 16-bit files hold 256 or 257 times an 8-bit colour, and the high byte is right for both.
-            levels = np.floor(stored / 256) if full == 65535 else np.rint(stored * (255 / full))
+            levels = np.floor(stored / 256) if white == 65535 else np.rint(stored * (255 / white))
             levels = np.nan_to_num(levels).clip(0, 255)
-            if not ((abs(stored * (255 / full) - levels) < 0.002) | (stored == 256 * levels)).all():
+            if not ((abs(stored * (255 / white) - levels) < 0.002) | (stored == 256 * levels)).all():
                 self._note_rounding(channel)
             return levels
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Records
-from pcgc.cloud import Cloud, Source, check_integers_are_exact, chunk_rows, dtype_of, points_of
+from pcgc.cloud import Cloud, Source, all_chunks, bytes_of, check_integers_are_exact, dtype_of, points_of
 from pcgc.errors import InputError
 from pcgc.io.claims import check_bytes_left, check_point_count
 from pcgc.io.names import axes_among, height_unit, say_degrees
@@ -86,14 +86,6 @@ def cloud_of(columns: Mapping[str, NDArray[Any]], envelope: Envelope | None = No
     for name, values in columns.items():
         records[name] = values.reshape(records[name].shape)
     return checked(Cloud(records, layout))
-
-
-def all_chunks(source: Source) -> Iterator[Records]:
-    return source.chunks(chunk_rows(source.layout))
-
-
-def bytes_of(records: NDArray[Any]) -> NDArray[np.uint8]:
-    return np.ascontiguousarray(records).reshape(-1).view(np.uint8)
 
 
 def write_records(file: BinaryIO, source: Source) -> None:

@@ -6,11 +6,10 @@ from typing import cast
 from numpy.typing import ArrayLike
 
 from pcgc.arrays import Floats
-from pcgc.cloud import Cloud, Pieces, Source, positions_of, with_axes
+from pcgc.cloud import Cloud, Pieces, Source, all_chunks, positions_of, with_axes
 from pcgc.errors import InputError, OutputError
 from pcgc.io.arrays import cloud_from_array
 from pcgc.io.precision import fewest_decimals, short_decimals, storage_type
-from pcgc.io.records import all_chunks
 from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.layout import Fit, LasFrame, Layout
 

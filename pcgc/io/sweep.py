@@ -16,9 +16,9 @@ from pcgc.io.names import AXES
 from pcgc.io.precision import along_axes
 from pcgc.io.records import StoredRecords, checked, layout_of, write_records
 from pcgc.layout import Envelope, Field
+from pcgc.roles import RING_NAMES
 
 _COLUMNS = {".bin": (*AXES, "intensity"), ".pcd.bin": (*AXES, "intensity", "ring")}
-_RINGS = ("ring", "laser_id", "laser_number", "channel")
 _FIX = (
     "a .bin file has 4 floats a point (KITTI) and a .pcd.bin file has 5 (nuScenes); "
     "name the columns of any other, as in --columns x,y,z,red,green,blue"
@@ -57,7 +57,7 @@ def write(file: BinaryIO, source: Source, suffix: str, tolerance: float) -> tupl
             columns = [each for each in single_values(export.all_stored()) if each.field.type[1] != "S"]
         else:
             zeros = [Column(Field("", "<f4"), lambda records: np.zeros(len(records), "<f4"), ())]
-            columns = export.axes() + (export.intensity() or zeros) + (export.first_of(_RINGS) or zeros)
+            columns = export.axes() + (export.intensity() or zeros) + (export.first_of(RING_NAMES) or zeros)
             columns = columns[: len(_COLUMNS[suffix])]
         columns = [_single(export, each, tolerance) for each in columns]
         write_records(file, export.source(columns))

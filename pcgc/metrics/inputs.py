@@ -38,7 +38,7 @@ def point_colours(given: ArrayLike | Cloud) -> Floats | None:
     """A row for each of a cloud's points, from 0 to 255, if it has colours."""
     if not isinstance(given, Cloud):
         return None
-    return colours_of(given.records[given.is_point] if given.skipped else given.records, given.layout)
+    return colours_of(given.point_records, given.layout)
 
 
 def as_colours(given: ArrayLike, count: int, which: str) -> Floats:

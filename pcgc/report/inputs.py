@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pcgc.errors import InputError, OutputError
+from pcgc.errors import InputError, OutputError, cannot_read
 from pcgc.experiments.names import distinct_names
 from pcgc.experiments.store import is_experiment
 from pcgc.io.walking import cloud_stem, files_below
@@ -32,7 +32,7 @@ def find_inputs(given: Iterable[Path], output: Path, theirs: Sequence[Path] = ()
         found.setdefault(os.path.realpath(path), (path, fault, root))
 
     def unreadable(error: OSError) -> None:
-        add(Path(error.filename), f"cannot read {error.filename}: {error.strerror}")
+        add(Path(error.filename), str(cannot_read(error)))
 
     for source in given:
         if is_experiment(source):  # `pcgc report * -o out`, run again

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pcgc import roles
-from pcgc.cloud import Cloud, dtype_of
+from pcgc.cloud import Cloud, bytes_of, dtype_of
 from pcgc.errors import InputError
 from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.options import Names
@@ -99,7 +99,7 @@ def prepare(original: Original, arrays: Path, raster: Path) -> Results:
     kept = {"distinct": reference.points, "normals": reference.normals}
     if original.colour and reference.colours is not None:
         cloud, kept["colours"] = _positions_and_colours(cloud), reference.colours
-    np.savez(arrays, records=np.ascontiguousarray(cloud.records).view(np.uint8), **kept)
+    np.savez(arrays, records=bytes_of(cloud.records), **kept)
     return {
         FACTS: Facts(
             len(read.points), reference.default_peak, reference.normals_source, traits, bool(reference.ground)

@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
 from pcgc.errors import MissingExtraError, PcgcError
+from pcgc.runtime.text import one_line
 from pcgc.runtime.threads import thread_count
 
 CONNECT_SECONDS = 10
@@ -64,7 +65,7 @@ def attempt(task: Callable[[], Result]) -> Result | Fault:
     except MemoryError:
         return Fault("there is not enough memory")
     except Exception as error:  # whatever a library raises on one input, the batch goes on
-        return Fault(" ".join(f"{type(error).__name__}: {error}".split()))
+        return Fault(one_line(f"{type(error).__name__}: {error}"))
 
 
 def _finished(backlog: deque[Task], executor: Executor, room: Callable[[], int]) -> Iterator[tuple[Task, Future[Any]]]:
@@ -125,7 +126,7 @@ def _on_cluster(backlog: deque[Task], address: str) -> Iterator[tuple[Task, Any]
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise ClusterError(" ".join(f"cannot reach the Dask scheduler at {address}: {error}".split())) from None
+        raise ClusterError(one_line(f"cannot reach the Dask scheduler at {address}: {error}")) from None
 
     def room() -> int:
         if client.status != "running":
@@ -143,4 +144,4 @@ def _on_cluster(backlog: deque[Task], address: str) -> Iterator[tuple[Task, Any]
                 case KilledWorker():  # Dask has tried it on several
                     yield task, _DIED
                 case other:
-                    raise ClusterError(" ".join(f"the cluster at {address} cannot run pcgc: {other!r}".split()))
+                    raise ClusterError(one_line(f"the cluster at {address} cannot run pcgc: {other!r}"))

@@ -4,6 +4,7 @@ Two implementations read and write the same bytes. constriction starts faster, b
 """
 
 from pcgc.errors import PcgcError
+from pcgc.runtime.text import one_line
 
 try:
     from pcgc.stream.range_constriction import RangeReader, RangeWriter
@@ -11,7 +12,7 @@ except ImportError:
     try:
         from pcgc.stream.range_kernels import RangeReader, RangeWriter  # type: ignore[assignment]
     except (ImportError, OSError) as error:  # the second is from an llvmlite whose library does not load
-        cause = " ".join(str(error).split())
+        cause = one_line(error)
         raise PcgcError(f"voxels need constriction or numba, and neither loads; install numba again: {cause}") from None
 
 __all__ = ["RangeReader", "RangeWriter"]

@@ -34,4 +34,4 @@ def _tidied_obj(path: Path) -> BytesIO:
     """trimesh overlooks a vertex after a BOM or an indent, or before a tab, and then misnumbers the rest."""
     with path.open("rb") as file, Lines(file) as lines:
         rows = (" ".join(without_comment(line).split()) for block in lines.blocks() for line in block)
-        return BytesIO("\n".join(rows).encode())
+        return BytesIO("\n".join(rows).encode(errors="replace"))

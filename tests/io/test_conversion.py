@@ -49,6 +49,13 @@ def test_las_becomes_ply_with_byte_colours_and_every_other_field(tmp_path, surve
     assert vertex[["classification", "gps_time", "height"]].tolist() == [(2, 3e8 + 0.125, 5.3), (40, 3e8 + 0.25, -2)]
 
 
+@pytest.mark.parametrize(("white", "overshoot"), [(1, 1.02), (255, 255.3)])
+def test_float_colours_that_overshoot_white_stay_bright(tmp_path, white, overshoot):
+    shades = np.array([overshoot, 0.2 * white], "f4")
+    write(tmp_path / "a.pcd", records_of(POINTS, red=shades, green=shades, blue=shades))
+    assert (PointCloud.from_path(tmp_path / "a.pcd").pc_data["rgb"].view("u4") & 255).tolist() == [255, 51]
+
+
 def test_colours_of_more_than_8_bits_are_named_as_rounded(tmp_path, survey):
     assert "precision of colours" in write(tmp_path / "a.ply", survey(COLOURS * np.uint16(256) + 9))
 

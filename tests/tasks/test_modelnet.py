@@ -21,6 +21,7 @@ RECTANGLES = {
         f"windows.{suffix}": "\ufeff" + text.replace("\n", "\r\n")
         for suffix, text in (("OFF", OFF), ("obj", OBJ), ("ply", PLY))
     },
+    "latin1.obj": "o W\udcfcrfel\n" + OBJ,
     "tabs.obj": OBJ.replace(" ", "\t"),
     "indented.obj": OBJ.replace("\nv", "\n  v", 1),
 }
@@ -40,7 +41,7 @@ def test_a_folder_gives_the_shapes_of_one_split_without_its_clutter(tmp_path):
 
 @pytest.mark.parametrize("name", RECTANGLES)
 def test_a_mesh_is_sampled_evenly_and_always_alike(tmp_path, name):
-    (tmp_path / name).write_bytes(RECTANGLES[name].encode())
+    (tmp_path / name).write_bytes(RECTANGLES[name].encode(errors="surrogateescape"))
     points = read_shape(tmp_path / name, 2000)
     assert points[:, 2] == pytest.approx(5)
     assert np.histogram2d(*points.T[:2], 2, [(0, 2), (0, 1)])[0] == pytest.approx(500, rel=0.15)

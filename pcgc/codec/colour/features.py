@@ -3,7 +3,6 @@
 All is measured in the pair's own step, so that one model serves every rate and level.
 """
 
-import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from pcgc.codec.colour.nodes import ACTIVITY, COLOUR_BITS, COLUMNS, DIFFERENCE, 
 from pcgc.codec.colour.tree import Split
 from pcgc.codec.records.lanes import Lanes, bit_length, magnitude, put, row
 from pcgc.codec.records.model import MANTISSA_LOGS, clip, log2, within
+from pcgc.geometry.neighbours import OFFSETS
 from pcgc.nets.colour import CELL_INPUTS, CELLS, CENTRE, GAINS, INPUTS, TERMS, WEIGHT_BITS
 from pcgc.nets.layers import FRACTION_BITS, ONE
 from pcgc.runtime.jit import kernel, step
@@ -23,9 +23,8 @@ Work = Any  # one record of _WORK
 SLOPE_BITS = 8
 _PAIR = CELL_INPUTS * CELLS  # where the pair's own inputs begin
 _LARGEST_SIZE = 8191
-_OFFSETS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
-_NEARNESS = np.array([0, 4, 2, 1])[abs(_OFFSETS).sum(axis=1)]  # of a cell that shares a face, an edge or a corner
-_TRENDS = _NEARNESS * _OFFSETS[:, 0]
+_NEARNESS = np.array([0, 4, 2, 1])[abs(OFFSETS).sum(axis=1)]  # of a cell that shares a face, an edge or a corner
+_TRENDS = _NEARNESS * OFFSETS[:, 0]
 _NODE = np.dtype([("columns", "i4", (COLUMNS,))])
 _VECTORS = [(name, "i4", (COLUMNS,)) for name in ("origin", "shifts", "factors")]
 _WORK = np.dtype([*_VECTORS, ("seen", "i4", (2, COLUMNS)), ("cells", "i4", (CELLS + 1,))])

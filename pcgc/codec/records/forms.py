@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.codec.records.channel import Channel
+from pcgc.codec.records.model import sampling_stride
 from pcgc.stream import wire
 
 Bits = NDArray[np.unsignedinteger[Any]]  # in the machine's byte order
@@ -108,7 +109,7 @@ def _as_integers(bits: Bits, letter: str) -> tuple[Form, Numbers]:
 
 def _as_decimals(bits: Bits) -> tuple[Form, Numbers] | None:
     values = bits.view(f"f{bits.itemsize}")
-    sample = values[:: -(-len(values) // _SAMPLE) | 1].astype(np.float64)
+    sample = values[:: sampling_stride(len(values), _SAMPLE)].astype(np.float64)
     sample = sample[abs(sample) < 1e18]
     single = bits.itemsize == 4 or bool((sample.astype("f4") == sample).all())
     precision = 2.0**-23 if single else 2.0**-52

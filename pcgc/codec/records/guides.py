@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcgc.codec.records.attributes import SAME_SCALE
-from pcgc.codec.records.model import Links, Plane
+from pcgc.codec.records.model import Links, Plane, sampling_stride
 
 _SAMPLE = 2048
 _GRADES = 7
@@ -31,7 +31,7 @@ def follows(plane: Plane, guide: Plane, earlier: Links) -> bool:
 
 
 def _changes(plane: Plane, earlier: Links) -> Plane:
-    picked = slice(1, None, -(-len(plane) // _SAMPLE) | 1)
+    picked = slice(1, None, sampling_stride(len(plane), _SAMPLE))
     return plane[picked] - plane[earlier[picked]]
 
 

@@ -10,7 +10,7 @@ from pcgc.codec.records.lanes import LIMIT, greater, largest, lesser, magnitude,
 from pcgc.codec.records.model import Links, hashed
 from pcgc.runtime.jit import kernel, routine, step
 
-Grid = Any  # one record of _GRID
+HashGrid = Any  # one record of _GRID
 
 CELL_BITS = 8  # a cell is 256 units wide
 NEAREST, RELATIVES = 6, 8
@@ -29,7 +29,7 @@ _GRID = np.dtype(
 _SAMPLE, _CROWD = 1 << 16, 3
 
 
-def new_grid(count: int) -> Grid:
+def new_grid(count: int) -> HashGrid:
     grid = np.zeros(1, _GRID)
     grid["numbers"] = np.arange(_SEEN)
     grid["mask"] = min(1 << count.bit_length(), _CELLS) - 1
@@ -69,12 +69,12 @@ def fitting_exponent(positions: Floats) -> int:
 
 
 @step
-def _cell(grid: Grid, x: int, y: int, z: int) -> int:
+def _cell(grid: HashGrid, x: int, y: int, z: int) -> int:
     return hashed(y, z) + x & grid.mask
 
 
 @routine
-def add(grid: Grid, index: int, x: int, y: int, z: int) -> None:
+def add(grid: HashGrid, index: int, x: int, y: int, z: int) -> None:
     cell = _cell(grid, x >> CELL_BITS, y >> CELL_BITS, z >> CELL_BITS)
     for part, value in enumerate((x, y, z, index)):
         for place in range(_KEPT - 1, 0, -1):
@@ -83,7 +83,7 @@ def add(grid: Grid, index: int, x: int, y: int, z: int) -> None:
 
 
 @routine
-def search(grid: Grid, x: int, y: int, z: int, layers: int, default: int) -> None:
+def search(grid: HashGrid, x: int, y: int, z: int, layers: int, default: int) -> None:
     """Fill `nearest` and `squares` from the 2 × 2 × `layers` cells around a place, and then with `default`."""
     half = 1 << CELL_BITS - 1
     for corner in range(4 * layers):
@@ -105,7 +105,7 @@ def search(grid: Grid, x: int, y: int, z: int, layers: int, default: int) -> Non
 
 
 @kernel
-def find_relatives(grid: Grid, units: NDArray[np.int64], earlier: Links, relatives: Links, squares: Links) -> None:
+def find_relatives(grid: HashGrid, units: NDArray[np.int64], earlier: Links, relatives: Links, squares: Links) -> None:
     """For each record, its nearest earlier ones and then the two before it, and the squares of their distances."""
     for index in range(1, len(earlier)):
         x, y, z = units[0, index - 1], units[1, index - 1], units[2, index - 1]

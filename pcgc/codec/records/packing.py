@@ -9,7 +9,7 @@ import numpy as np
 from pcgc.codec.records.attributes import code_attribute_quickly
 from pcgc.codec.records.channel import Channel
 from pcgc.codec.records.forms import Numbers
-from pcgc.codec.records.model import SPAN_BITS, Links, Plane, new_models
+from pcgc.codec.records.model import SPAN_BITS, Links, Plane, new_models, sampling_stride
 
 _SAMPLE = 2048
 _FEW = 32  # values: so few are classes, and always ranked
@@ -45,7 +45,7 @@ def pack(numbers: Numbers, *, linear: bool = False) -> tuple[Packing, Plane]:
     low = int(numbers.min())
     plane = np.zeros(len(numbers) + 1, np.int64)
     steps = np.subtract(numbers, low, out=plane[1:])
-    sample, most = steps[:: -(-len(steps) // _SAMPLE) | 1], int(steps.max())
+    sample, most = steps[:: sampling_stride(len(steps), _SAMPLE)], int(steps.max())
     step = max(int(np.gcd.reduce(sample, initial=most)), 1)
     if step > 1:
         step = int(np.gcd.reduce(steps[steps // step * step != steps], initial=step))

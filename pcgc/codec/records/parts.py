@@ -13,6 +13,7 @@ from pcgc.arrays import Records
 from pcgc.cloud import offset_of
 from pcgc.codec.records.channel import Channel
 from pcgc.codec.records.forms import Bits
+from pcgc.codec.records.model import sampling_stride
 from pcgc.layout import Layout
 from pcgc.stream.wire import malformed
 
@@ -89,7 +90,7 @@ def _is_time(part: Part, records: Records, by_name: bool) -> bool:
     """Whether it mostly rises, by steps that are small beside its range."""
     if part.size < 4 or len(records) < 16:
         return False
-    values, stride = part.view(records, part.letter), -(-len(records) // _SAMPLE) | 1
+    values, stride = part.view(records, part.letter), sampling_stride(len(records), _SAMPLE)
     before, after = values[:-1:stride], values[1::stride]
     with np.errstate(invalid="ignore"):
         rises, falls = np.count_nonzero(after > before), np.count_nonzero(after < before)

@@ -37,7 +37,9 @@ TRACK = np.dtype(
 WINDOW = np.dtype([("recent", "i4", (4, MOST_LAG)), ("costs", "i4", (MOST_LAG,)), ("numbers", "i4", (MOST_LAG,))])
 
 
-class Walk(NamedTuple):
+class Course(NamedTuple):
+    """A walk, as its kernel takes it."""
+
     earlier: Links
     ticks: Plane  # since the earlier record
     pulses: Plane
@@ -83,7 +85,7 @@ def _refit(track: Track, source: int, slot: int, stage: int, fit: int, change: i
 
 @kernel
 def code_positions(
-    coder: Coder, models: NDArray[np.void], planes: Plane, walk: Walk, track: Track, grid: neighbours.Grid
+    coder: Coder, models: NDArray[np.void], planes: Plane, walk: Course, track: Track, grid: neighbours.HashGrid
 ) -> None:
     """`planes` is (3, N + 1), and there is a model for each stage."""
     earlier, ticks, pulses = walk.earlier, walk.ticks, walk.pulses
@@ -112,8 +114,8 @@ def code_positions(
             if walk.fast:
                 if role == 2 and walk.heights_first:
                     guess = plane[track.of_kind[kind]] - start << 4 if kind < 3 and pulses[last] != pulse else 0
-                surprise = min(bit_length(abs(first_error)) >> 1, 7)
-                plane[index] = code_quickly(coder, model, kind + 4 * surprise, plane[index], start + (guess + 8 >> 4))
+                error_size = min(bit_length(abs(first_error)) >> 1, 7)
+                plane[index] = code_quickly(coder, model, kind + 4 * error_size, plane[index], start + (guess + 8 >> 4))
                 first_error = clip((plane[index] - start << 4) - guess >> 4, -_BOUND, _BOUND)
             else:
                 anchor = start if role == 2 and walk.heights_first else clip(start + (guess + 8 >> 4), 0, model.span)

@@ -64,7 +64,7 @@ class Walk:
     def code(self, channel: Channel, scan: Scan, earlier: Links, fast: bool) -> None:
         ticks = self._ticks(scan, earlier)
         ring = 2 * MOST_LAG if self.lagged else 1
-        walk = positions.Walk(earlier, ticks, scan.pulses, scan.width, self.cell, self.heights_first, fast, ring)
+        walk = positions.Course(earlier, ticks, scan.pulses, scan.width, self.cell, self.heights_first, fast, ring)
         track, grid = np.zeros(1, positions.TRACK)[0], neighbours.new_grid(len(earlier))
         positions.code_positions(channel.coder, new_models(list(scan.spans), 0), scan.planes, walk, track, grid)
 

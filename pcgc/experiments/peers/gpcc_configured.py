@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pcgc.cloud import Cloud
-from pcgc.errors import InputError
+from pcgc.errors import InputError, cannot_read
 from pcgc.experiments.names import distinct_names
 from pcgc.experiments.peers.tmc3 import Tmc3Trial
 from pcgc.experiments.peers.voxels import peer_voxels
@@ -52,7 +52,7 @@ def read_configurations(given: Sequence[PathLike]) -> dict[str, Configuration]:
             files += found
         return dict(zip(distinct_names(files), map(_read, files), strict=True))
     except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
+        raise cannot_read(error) from None
 
 
 def _read(path: Path) -> Configuration:

@@ -11,8 +11,8 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints
 from pcgc.cloud import Cloud
+from pcgc.roles import RING_NAMES
 
-RING_FIELDS = ("ring", "laser_id", "laser_number", "channel")
 _LASERS = range(4, 129)
 _LEAST_POINTS = 20  # of a ring
 _NEAREST = 0.2  # of the median radius: nearer points are the vehicle, or mark a missing return
@@ -42,7 +42,7 @@ def fit_lasers(cloud: Cloud) -> Lasers | None:
     if far.sum() < _LASERS[0] * _LEAST_POINTS or cloud.layout.geographic:
         return None
     radii, z, azimuths = radii[far], z[far], np.arctan2(y[far], x[far])
-    named = (values[far] for name, values in cloud.fields.items() if name.lower() in RING_FIELDS and values.ndim == 1)
+    named = (values[far] for name, values in cloud.fields.items() if name.lower() in RING_NAMES and values.ndim == 1)
     for labels in (*named, *_turns(azimuths), _elevation_bands(np.arctan2(z, radii))):
         _, rings, counts = np.unique(labels, return_inverse=True, return_counts=True)
         is_full = counts >= _LEAST_POINTS

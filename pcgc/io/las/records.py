@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Records
+from pcgc.cloud import bytes_of
 from pcgc.errors import InputError, OutputError
 from pcgc.layout import Field
 
@@ -79,7 +80,7 @@ def unpack(packed: Packed, point_format: int, dtype: np.dtype[np.void]) -> Recor
 
 def pack(records: Records, point_format: int) -> Packed:
     widths = bit_widths(point_format)
-    rows = np.ascontiguousarray(records).view(np.uint8).reshape(len(records), records.itemsize)
+    rows = bytes_of(records).reshape(len(records), records.itemsize)
     packed = np.empty((len(rows), records.itemsize - len(widths) + _BITS_END - _BITS_START), np.uint8)
     _copy(packed[:, :_BITS_START], rows[:, :_BITS_START])
     _copy(packed[:, _BITS_END:], rows[:, _BITS_START + len(widths) :])

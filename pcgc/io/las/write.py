@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from pcgc.arrays import Records
-from pcgc.cloud import Cloud, Pieces, Source, dtype_of, points_of
+from pcgc.cloud import Cloud, Pieces, Source, all_chunks, dtype_of, points_of
 from pcgc.errors import OutputError
 from pcgc.io.columns import Values
 from pcgc.io.export import Export, reading_envelope
@@ -19,7 +19,6 @@ from pcgc.io.las.header import MAX_LEGACY_COUNT, MAX_VLR_BYTES, SELECTS_WKT, Hea
 from pcgc.io.las.mapping import FieldSurvey
 from pcgc.io.las.records import AXES, FIRST_MODERN_FORMAT, pack, standard_fields, standard_size
 from pcgc.io.precision import along_axes
-from pcgc.io.records import all_chunks
 from pcgc.layout import Field, Fit, LasFrame
 from pcgc.stream import las_crs
 

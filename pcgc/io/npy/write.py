@@ -7,13 +7,13 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pcgc.cloud import Cloud, Source, dtype_of
+from pcgc.cloud import Cloud, Source, all_chunks, bytes_of, dtype_of
 from pcgc.io.arrays import recoded_text
 from pcgc.io.columns import Column
 from pcgc.io.export import Export, reading_envelope
 from pcgc.io.names import AXES, CHANNELS, NORMALS, unnamed
 from pcgc.io.npy.header import Header, read_header, write_header
-from pcgc.io.records import all_chunks, bytes_of, write_records
+from pcgc.io.records import write_records
 from pcgc.io.suffixes import SWEEP_SUFFIXES
 from pcgc.layout import Fit, Layout
 

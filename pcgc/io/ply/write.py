@@ -7,14 +7,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pcgc.cloud import Source
+from pcgc.cloud import Source, all_chunks, bytes_of
 from pcgc.errors import InputError
 from pcgc.io.columns import Column, header_numbers, single_values
 from pcgc.io.export import Export, reading_envelope
 from pcgc.io.names import NORMALS
 from pcgc.io.ply.header import LITTLE_ENDIAN, TEXT, Element, Header, Property, parse_header
 from pcgc.io.ply.lists import Bytes, bodies_of, list_mask, list_sizes, text_lines
-from pcgc.io.records import all_chunks, bytes_of, write_records
+from pcgc.io.records import write_records
 from pcgc.io.text.output import fits_declared, write_rows
 from pcgc.layout import Fit, Layout
 

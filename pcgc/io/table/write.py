@@ -6,11 +6,10 @@ from typing import Any, BinaryIO
 from numpy.typing import NDArray
 
 from pcgc import roles
-from pcgc.cloud import Source
+from pcgc.cloud import Source, bytes_of
 from pcgc.io.columns import Column, single_values
 from pcgc.io.export import Export, reading_envelope
 from pcgc.io.names import AXES, NORMALS, say_degrees
-from pcgc.io.records import bytes_of
 from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.io.table.layout import COMMENT_MARKS
 from pcgc.io.table.style import REMARKS, TableStyle

@@ -9,9 +9,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from pcgc.cloud import Source
+from pcgc.cloud import Source, all_chunks
 from pcgc.io.precision import are_whole, shortest_decimals
-from pcgc.io.records import all_chunks
 from pcgc.layout import Field
 
 _CELLS_AT_ONCE = 1 << 18

@@ -21,8 +21,9 @@ from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES, read_mesh_or_cloud
 from pcgc.training.recipe import Data, Source
 from pcgc.training.simulators.airborne import simulate_survey
 from pcgc.training.simulators.cad import simulate_model
+from pcgc.training.simulators.chance import log_uniform
 from pcgc.training.simulators.depth_camera import simulate_frame
-from pcgc.training.simulators.surfaces import Mesh, log_uniform, voxelise_patch
+from pcgc.training.simulators.surfaces import Mesh, voxelise_patch
 
 _ATTEMPTS = 20
 _MARGIN = 16  # voxels around a whole model, so that a crop takes none of its cells for cut ones

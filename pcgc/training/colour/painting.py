@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from pcgc.arrays import Floats, Ints
 from pcgc.geometry import morton
-from pcgc.training.simulators.surfaces import VOXELS_PER_AREA, log_uniform, random_samples
+from pcgc.training.simulators.chance import log_uniform
+from pcgc.training.simulators.surfaces import VOXELS_PER_AREA, random_samples
 
 SAMPLES_PER_AREA = 7
 

@@ -21,7 +21,8 @@ from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES, read_mesh_or_cloud
 from pcgc.training.codec.patches import matching, validation_files
 from pcgc.training.colour.painting import TexturedMesh, averaged, projected, textured_patch
 from pcgc.training.recipe import ColourRecipe
-from pcgc.training.simulators.surfaces import Mesh, log_uniform, voxelise_patch
+from pcgc.training.simulators.chance import log_uniform
+from pcgc.training.simulators.surfaces import Mesh, voxelise_patch
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
 _TEXTURED_SUFFIXES = (".npz", ".obj", ".glb")

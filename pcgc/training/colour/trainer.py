@@ -28,7 +28,7 @@ from pcgc.training.colour.sources import split_patches
 from pcgc.training.loop import Figures, Score, Trainer
 from pcgc.training.optimiser import Optimiser
 from pcgc.training.recipe import ColourRecipe
-from pcgc.training.simulators.surfaces import log_uniform
+from pcgc.training.simulators.chance import log_uniform
 from pcgc.training.start import StartModel, Takeover
 
 WEIGHT_DECAY = 0.01
@@ -120,9 +120,7 @@ class ColourTrainer(Trainer):
 
 def _code(raht: Raht, voxels: Ints, colours: Floats, step: float) -> tuple[int, Floats]:
     """The bytes, and the errors in YUV, of 255."""
-    true, channel = (
-        yuv.to_yuv(colours.astype(np.int64) << yuv.RGB_BITS, CHROMA_GAIN),
-        Channel.writer([16 * len(voxels)]),
-    )
+    true = yuv.to_yuv(colours.astype(np.int64) << yuv.RGB_BITS, CHROMA_GAIN)
+    channel = Channel.writer([16 * len(voxels)])
     decoded = raht.code(channel, voxels - morton.lowest(voxels), true, round(step * 2**COLOUR_BITS))
     return len(channel.sections()[0]) + 1, (decoded - true) / 2**COLOUR_BITS * [1, 64 / CHROMA_GAIN, 64 / CHROMA_GAIN]

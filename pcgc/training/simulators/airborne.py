@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from pcgc.arrays import Floats
 from pcgc.geometry.density import spacing_of
-from pcgc.training.simulators.surfaces import Waves, log_uniform
+from pcgc.training.simulators.chance import Waves, log_uniform
 
 
 def simulate_survey(side: int, random: Generator) -> tuple[Floats, float]:

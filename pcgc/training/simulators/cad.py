@@ -6,7 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from pcgc.arrays import Floats, Ints
 from pcgc.geometry import morton
-from pcgc.training.simulators.surfaces import log_uniform, random_samples
+from pcgc.training.simulators.chance import log_uniform
+from pcgc.training.simulators.surfaces import random_samples
 
 MOST_SAMPLES = 400_000
 

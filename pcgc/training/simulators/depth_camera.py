@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pcgc.arrays import Floats
-from pcgc.training.simulators.surfaces import Waves, log_uniform
+from pcgc.training.simulators.chance import Waves, log_uniform
 
 
 def simulate_frame(side: int, random: Generator) -> tuple[Floats, float]:

@@ -6,12 +6,13 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from pcgc.arrays import Floats
+from pcgc.training.simulators.chance import log_uniform
 
 
 def captured(points: Floats, random: Generator) -> Floats:
     """What up to three cameras make of dense samples of a surface. Lengths are in voxels."""
-    pixel = float(np.exp(random.uniform(np.log(1.2), np.log(4.5))))
-    noise = float(np.exp(random.uniform(np.log(0.15), np.log(1.5))))
+    pixel = log_uniform(random, 1.2, 4.5)
+    noise = log_uniform(random, 0.15, 1.5)
     depth_step = random.uniform(0.5, 2.5) * (random.random() < 0.5)
     samples_per_pixel = max(round(pixel / random.uniform(0.4, 0.95)), 1)
     facing = np.roll(np.identity(3), int(points.std(axis=0).argmin()) + 1, axis=0)

@@ -9,6 +9,7 @@ from trimesh import Trimesh
 
 from pcgc.arrays import Floats, Ints
 from pcgc.geometry import morton
+from pcgc.training.simulators.chance import Waves, log_uniform
 from pcgc.training.simulators.depth_rig import captured
 
 LONGEST_EDGE = 4.0  # voxels; longer edges are split, so that facets do not show
@@ -25,10 +26,6 @@ class Mesh:
     @staticmethod
     def of(shape: Trimesh) -> "Mesh":
         return Mesh(*(np.array(part) for part in (shape.vertices, shape.vertex_normals, shape.faces, shape.area_faces)))
-
-
-def log_uniform(random: Generator, low: float, high: float) -> float:
-    return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
 
 def voxelise_patch(mesh: Mesh, voxels: int, random: Generator, *, depth_rig: bool = False) -> tuple[Ints, int]:
@@ -57,17 +54,6 @@ def voxelise_patch(mesh: Mesh, voxels: int, random: Generator, *, depth_rig: boo
     found = np.floor(points).astype(np.int64)
     inside = (abs(found[:, 0]) < radius) & (abs(found[:, 1]) < radius) & (abs(found[:, 2]) < radius)
     return morton.distinct(found[inside]), radius
-
-
-class Waves:
-    """A smooth random field of unit variance."""
-
-    def __init__(self, wavelength: float, random: Generator) -> None:
-        self.frequencies = random.normal(size=(3, 12)) * 2 * np.pi / wavelength / 3**0.5
-        self.phases = random.uniform(0, 2 * np.pi, 12)
-
-    def __call__(self, points: Floats) -> Floats:
-        return np.sin((points @ self.frequencies + self.phases).astype(np.float32)).sum(axis=1) / 6**0.5
 
 
 def _refined(triangles: Floats, radius: int, random: Generator) -> Floats:
