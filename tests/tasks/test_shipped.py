@@ -3,6 +3,7 @@ import pytest
 import trimesh
 from tasks.synthetic import calibration_in, car_at, scan, shipped_recipe
 
+from pcgc.nets.shipped import TASK_NETWORKS
 from pcgc.tasks.boxes import bev_iou
 from pcgc.tasks.trained import TrainedNetwork
 
@@ -25,9 +26,15 @@ FURNITURE = {
 }
 
 
-@pytest.mark.parametrize("task", ["pointnet", "pointnet2", "voxel-rcnn"])
+@pytest.mark.parametrize("task", TASK_NETWORKS)
 def test_a_shipped_recipe_describes_its_network(task):
-    recipe, trained = shipped_recipe(task), TrainedNetwork(task)
+    recipe, trained = shipped_recipe(TASK_NETWORKS[task]), TrainedNetwork(task)
+    assert (trained.shape, trained.steps) == (recipe.network, recipe.steps)
+
+
+@pytest.mark.parametrize("task", ["pointnet", "pointnet2"])
+def test_a_released_classifier_is_found_by_its_name(task):
+    recipe, trained = shipped_recipe(task), TrainedNetwork(task, task)
     assert (trained.shape, trained.steps) == (recipe.network, recipe.steps)
 
 
