@@ -48,8 +48,12 @@ def ordering(voxels: Ints, corner: Ints | None = None, *, stable: bool = True) -
     if len(voxels) == 0:
         return np.empty(0, np.int64), np.empty(0, bool)
     local = voxels - (lowest(voxels) if corner is None else corner)
-    keys = keys_of(local, int(local.max()).bit_length())
+    bits, row_bits = int(local.max()).bit_length(), len(local).bit_length()
+    keys = keys_of(local, bits)
     del local
+    if 3 * bits + row_bits < 64:  # numpy sorts numbers several times faster than it finds their order
+        tagged = np.sort(keys[0] << row_bits | np.arange(len(voxels)))
+        return tagged & (1 << row_bits) - 1, run_starts([tagged >> row_bits])
     order = np.lexsort(keys) if stable or len(keys) > 1 else np.argsort(keys[0])
     return order, run_starts([key[order] for key in keys])
 
