@@ -2,10 +2,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import blob, same_set
 
 import pcgc
 from pcgc.codec.voxels import adaptation
+from pcgc.codec.voxels.surface_groups import SurfaceGroups
 from pcgc.geometry.integer_math import isqrt, log2
+from pcgc.geometry.morton import OCTANTS
+from pcgc.geometry.neighbours import OFFSETS
+from pcgc.geometry.pyramid import Level, Root, occupancies
+from pcgc.nets.shipped import DENSE, shipped_path
 
 
 @given(st.integers(0, 99), st.sampled_from([10**3, 10**9]))
@@ -37,3 +43,58 @@ def test_the_codec_learns_a_pattern_that_no_training_cloud_has(monkeypatch):
     adapted = pcgc.encode(points, **options)
     monkeypatch.setattr(adaptation.Adapter, "_step", lambda *_: None)
     assert len(adapted) < 0.8 * len(pcgc.encode(points, **options))
+
+
+def test_a_surfaces_keys_are_those_of_the_format():
+    voxels = np.unique(np.random.default_rng(0).integers(-20, 0, (3000, 3)), axis=0)
+    root = Root.around(voxels.min(axis=0), voxels.max(axis=0))
+    occupancy = occupancies(voxels, root)
+    level, occupied = Level.of_roots(root).descendants(occupancy, 1)[1], set(map(tuple, voxels.tolist()))
+    cells, rows = set(map(tuple, level.corners.tolist())), np.arange(0, len(level), 37)
+
+    def pattern(child, octant, reach):
+        places = [(n, child + offset) for n, offset in enumerate(OFFSETS) if abs(offset).sum() <= reach]
+        may_be = [
+            n
+            for n, at in places
+            if tuple(at & ~1) in cells and ((at & 1) @ (4, 2, 1) >= octant or tuple(at) in occupied)
+        ]
+        return sum(1 << n for n in may_be) + (octant << 27)
+
+    for octant in range(8):
+        known = occupancy[1][:, :octant] @ (1 << np.arange(octant))
+        for row, found in zip(rows, SurfaceGroups(level).keys(octant, rows, known, 18).T, strict=True):
+            child = level.corners[row] + OCTANTS[octant]
+            x, y, z = (child % 2**15).tolist()
+            around = sum(1 << n for n, offset in enumerate(OFFSETS) if tuple(level.corners[row] + 2 * offset) in cells)
+            keys = [
+                x,
+                y,
+                z,
+                (x << 15) + y,
+                (y << 15) + z,
+                (z << 15) + x,
+                pattern(child, octant, 3),
+                pattern(child, octant, 2),
+            ]
+            keys.append(pattern(child, octant, 1) + ((x >> 4 << 22) + (y >> 4 << 11) + (z >> 4) << 30))
+            keys.append(around + (octant << 27) + (int(known[row]) << 30))
+            assert found.tolist() == [key * 0x9E3779B97F4A7C15 % 2**64 >> 46 for key in keys]
+
+
+@pytest.mark.parametrize(("quality", "counted"), [(4, True), (5, False)])
+def test_a_surface_is_counted_unless_it_has_a_latent(monkeypatch, quality, counted):
+    options = {"quality": quality, "model": shipped_path(DENSE)}
+    stream = pcgc.encode(blob(30), **options)
+    monkeypatch.setattr(adaptation, "SURFACE", adaptation.UNCOUNTED)
+    assert (stream != pcgc.encode(blob(30), **options)) == counted
+
+
+def test_counts_learn_the_planes_and_lines_of_an_extruded_shape(monkeypatch):
+    outline = np.cumsum(np.random.default_rng(0).integers(-1, 2, (400, 2)), axis=0)
+    voxels = np.unique(np.c_[outline.repeat(50, axis=0), np.tile(np.arange(50), 400)], axis=0)
+    options = {"lossless": True, "model": shipped_path(DENSE)}
+    counted = pcgc.encode(voxels, **options)
+    assert same_set(pcgc.decode(counted), voxels)
+    monkeypatch.setattr(adaptation, "SURFACE", adaptation.UNCOUNTED)
+    assert len(counted) < 0.8 * len(pcgc.encode(voxels, **options))

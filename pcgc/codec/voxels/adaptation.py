@@ -60,10 +60,12 @@ UNCOUNTED = Rules(None, 2 * ONE)
 class Adapter:
     """The corrections of one tile's eight passes."""
 
-    def __init__(self, model: Model, workers: Workers) -> None:
+    def __init__(self, model: Model, workers: Workers, has_latent: bool) -> None:
         shape, self._workers = model.context.shape, workers
         self._sigmoid, self._sparse = model.sigmoid.astype(np.int64), shape.sparse
-        self._rules = rules = SENSOR if shape.sparse else SURFACE if shape.surface_counts else UNCOUNTED
+        # Beside a latent, the counts would cost a scanned surface a sixth of its time, for under 1% of its bytes.
+        counted = shape.surface_counts and not has_latent
+        self._rules = rules = SENSOR if shape.sparse else SURFACE if counted else UNCOUNTED
         uncounted = 2 + shape.head + 27
         inputs = uncounted + (rules.groups.groupings + rules.groups.paired if rules.groups else 0)
         self._weights = np.zeros((8, inputs), np.int64)

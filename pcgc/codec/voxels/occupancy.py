@@ -1,6 +1,7 @@
 """Lossless coding of a pyramid's upper levels, or all of them, under the context model."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,42 +19,39 @@ from pcgc.stream.wire import malformed
 CodeBits = Callable[[int, int, Ints, Ints], Bools]
 
 
-def write_skeleton(
-    model: Model, backend: ExactBackend, workers: Workers, root: Root, occupancy: Mapping[int, Bools], depth: int
-) -> tuple[bytes, Level]:
-    """The bytes of the levels from the root down to `depth`, and that level."""
-    writer = RangeWriter()
+@dataclass(frozen=True)
+class SkeletonCoder:
+    model: Model
+    backend: ExactBackend
+    workers: Workers
+    has_latent: bool
 
-    def write(height: int, octant: int, rows: Ints, probabilities: Ints) -> Bools:
-        bits: Bools = occupancy[height][:, octant][rows]
-        writer.bits(bits, probabilities)
-        return bits
+    def write(self, root: Root, occupancy: Mapping[int, Bools], depth: int) -> tuple[bytes, Level]:
+        """The bytes of the levels from the root down to `depth`, and that level."""
+        writer = RangeWriter()
 
-    level = _descend(model, backend, workers, root, depth, write, np.count_nonzero(occupancy[1]))
-    return writer.finish(), level
+        def write(height: int, octant: int, rows: Ints, probabilities: Ints) -> Bools:
+            bits: Bools = occupancy[height][:, octant][rows]
+            writer.bits(bits, probabilities)
+            return bits
 
+        level = self._descend(root, depth, write, np.count_nonzero(occupancy[1]))
+        return writer.finish(), level
 
-def read_skeleton(
-    model: Model, backend: ExactBackend, workers: Workers, root: Root, content: bytes, depth: int, most: int
-) -> Level:
-    """The level at `depth`, which may have up to `most` cells."""
-    reader = RangeReader(content)
-    return _descend(
-        model, backend, workers, root, depth, lambda _h, _o, _r, probabilities: reader.bits(probabilities), most
-    )
+    def read(self, root: Root, content: bytes, depth: int, most: int) -> Level:
+        """The level at `depth`, which may have up to `most` cells."""
+        reader = RangeReader(content)
+        return self._descend(root, depth, lambda _h, _o, _r, probabilities: reader.bits(probabilities), most)
 
-
-def _descend(
-    model: Model, backend: ExactBackend, workers: Workers, root: Root, depth: int, code: CodeBits, most: int
-) -> Level:
-    level, state, adapter = Level.of_roots(root), None, Adapter(model, workers)
-    while level.height > depth:
-        occupancy, state = _code_level(model, backend, level, state, adapter, code)
-        if np.count_nonzero(occupancy) > most:
-            raise malformed("a tile holds more voxels than it claims")
-        level.parent = None  # its tables are made, and a tall pyramid would not fit in memory
-        level = level.split(occupancy)
-    return level
+    def _descend(self, root: Root, depth: int, code: CodeBits, most: int) -> Level:
+        level, state, adapter = Level.of_roots(root), None, Adapter(self.model, self.workers, self.has_latent)
+        while level.height > depth:
+            occupancy, state = _code_level(self.model, self.backend, level, state, adapter, code)
+            if np.count_nonzero(occupancy) > most:
+                raise malformed("a tile holds more voxels than it claims")
+            level.parent = None  # its tables are made, and a tall pyramid would not fit in memory
+            level = level.split(occupancy)
+        return level
 
 
 def _code_level(

@@ -10,7 +10,7 @@ import numpy as np
 from pcgc.arrays import Bools, Ints
 from pcgc.codec.voxels.corrections import Errors, addresses_of, correct, true_addresses, voxels_at
 from pcgc.codec.voxels.latent import LatentCoder
-from pcgc.codec.voxels.occupancy import read_skeleton, write_skeleton
+from pcgc.codec.voxels.occupancy import SkeletonCoder
 from pcgc.codec.voxels.thresholds import ThresholdReader, ThresholdWriter
 from pcgc.codec.voxels.tuning import TOLERATED_IMBALANCE
 from pcgc.errors import InputError
@@ -53,7 +53,7 @@ class TileCodec:
         root, depth = self._root(low, high), self._depth(mode)
         occupancy = occupancies(voxels, root)
         sections: Sections = {}
-        write = partial(write_skeleton, self.model, self.backend, self.workers, root, occupancy, depth)
+        write = partial(self._skeleton_coder(mode).write, root, occupancy, depth)
         if mode is None:
             sections[FrameSection.SKELETON], level = write()
             return CodedTile(Tile(low, high, mode, len(level)), sections, level.corners, 0.0)
@@ -84,9 +84,7 @@ class TileCodec:
         depth = self._depth(tile.mode)
         root = self._root(tile.low, tile.high)
         stop = min(max(depth, height), root.height - 1)
-        skeleton = read_skeleton(
-            self.model, self.backend, self.workers, root, sections[FrameSection.SKELETON], stop, tile.voxels
-        )
+        skeleton = self._skeleton_coder(tile.mode).read(root, sections[FrameSection.SKELETON], stop, tile.voxels)
         if tile.mode is None or height >= depth:
             return self._checked(tile, skeleton.corners, skeleton.height)
 
@@ -144,6 +142,9 @@ class TileCodec:
         if height == 0 and (len(corners), tuple(low), tuple(high)) != (tile.voxels, tile.low, tile.high):
             raise wire.malformed("a tile does not decode to the voxels that it claims")
         return corners
+
+    def _skeleton_coder(self, mode: int | None) -> SkeletonCoder:
+        return SkeletonCoder(self.model, self.backend, self.workers, mode is not None and self.model.modes[mode].latent)
 
     def _latent_coder(self, mode: int, skeleton: Level, features: Tensor) -> LatentCoder:
         return LatentCoder(self.model, self._network, self.backend, self.coder, mode, skeleton, features)
