@@ -28,7 +28,6 @@ from pcgc.experiments.runner import run_jobs
 from pcgc.experiments.store import EVALUATION, PAGE, digest_if_readable, opened_store
 from pcgc.io.walking import cloud_stem
 from pcgc.nets.backends.devices import check_device
-from pcgc.nets.shipped import model_path
 from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.checks import options_from
 from pcgc.runtime.processes import Fault
@@ -106,9 +105,7 @@ def evaluate(
 def _network_and_benchmark(folder: Path, options: EvaluationOptions) -> tuple[NetworkFile, Classification | Detection]:
     weights = Path(options.weights) if options.weights else None
     network = TrainedNetwork(options.task, weights)
-    file = NetworkFile(
-        options.task, weights and model_path(weights).absolute(), options.device, network.hash, __version__
-    )
+    file = NetworkFile(options.task, weights and network.path.absolute(), options.device, network.hash, __version__)
     split = os.fspath(options.split) if options.split else None
     try:
         if options.task == DETECTOR:

@@ -72,7 +72,7 @@ class TrainedNetwork:
             content = path.read_bytes()
         except OSError as error:
             raise ModelError(f"{path}: {error.strerror}") from None
-        self.task, self.hash = task, model_hash(content).hex()
+        self.task, self.path, self.hash = task, path, model_hash(content).hex()
         try:
             tensors = safetensors.torch.load(content)
             description = check_task(task, tensors, path)

@@ -41,11 +41,11 @@ class SurfaceGroups:
         x, y, z = self._corners.take(rows, axis=1) + OCTANTS[octant, :, None]
         # A child that is not yet coded counts as occupied, if its cell is. The last entry is for ABSENT.
         assumed = np.append(children | 0xFF << octant & 0xFF, 0)
-        pattern = np.full(len(rows), octant << len(OFFSETS))
+        own = octant << len(OFFSETS)
+        pattern = np.full(len(rows), own)
         for column, places in _places_by_cell(octant).items():
             pattern |= places.take(assumed.take(self._adjacent[:, column].take(rows)))
 
-        own = octant << len(OFFSETS)
         region = _joined(AXIS_BITS - REGION_BITS, x >> REGION_BITS, y >> REGION_BITS, z >> REGION_BITS)
         keys = np.stack(
             [
