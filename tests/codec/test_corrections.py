@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from pcgc.codec.voxels.corrections import correct, voxels_at
+from pcgc.codec.voxels.corrections import Errors, correct, voxels_at
 from pcgc.geometry.pyramid import Level, Root
+from pcgc.runtime.threads import Workers
 
 
 @pytest.mark.parametrize("bound", [np.inf, 1, 2.5])
@@ -20,7 +21,8 @@ def test_the_worst_error_is_the_true_one_and_within_the_bound(depth, share, boun
         return np.flatnonzero((scores < share) | (scores == scores.min(axis=1, keepdims=True)))
 
     true, decoded = addresses(), addresses()
-    toggles, error = correct(true, decoded, skeleton, bound)
+    with Workers(2) as workers:
+        toggles, error = correct(true, decoded, skeleton, bound, Errors.between(true, decoded, skeleton, workers))
     wanted, result = voxels_at(true, skeleton), voxels_at(np.setxor1d(decoded, toggles), skeleton)
     worst = max(KDTree(wanted).query(result)[0].max(), KDTree(result).query(wanted)[0].max())
     assert error == pytest.approx(worst) and worst <= bound

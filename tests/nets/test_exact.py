@@ -30,7 +30,7 @@ each_backend = pytest.mark.parametrize("make_backend", BACKENDS.values(), ids=BA
 
 
 @each_backend
-@pytest.mark.parametrize("name", ["dense", "sparse"])
+@pytest.mark.parametrize("name", ["dense", "dense-2", "sparse"])
 def test_every_shipped_layer_equals_integer_arithmetic_at_its_worst_inputs(name, make_backend):
     model, random = shipped_model(name), np.random.default_rng(0)
     backend = make_backend(model.weights, Workers(1))
@@ -45,7 +45,7 @@ def test_every_shipped_layer_equals_integer_arithmetic_at_its_worst_inputs(name,
 
 @each_backend
 @pytest.mark.parametrize("rows", [1, 7, 41, 4100])
-@pytest.mark.parametrize(("channels", "outputs"), [(1, 1), (2, 17), (3, 48), (8, 33)])
+@pytest.mark.parametrize(("channels", "outputs"), [(1, 1), (2, 17), (3, 48), (8, 33), (16, 32), (3, 60)])
 def test_layers_of_any_size_equal_integer_arithmetic(make_backend, rows, channels, outputs):
     random, scope = np.random.default_rng(0), Scope("test")
     wide, narrow = scope.linear("wide", 27 * channels, outputs), scope.linear("narrow", channels, outputs)
@@ -54,6 +54,7 @@ def test_layers_of_any_size_equal_integer_arithmetic(make_backend, rows, channel
         for layer in scope.layers
     }
     x, table = random.integers(-1023, 1024, (rows, channels)), random.integers(-1, rows, (rows, 27), np.int32)
+    table[random.random(table.shape) < np.linspace(0, 1.1, rows)[:, None]] = -1  # from all neighbours to none
 
     def expected(layer, x, onto=0):
         own = weights[layer.name]

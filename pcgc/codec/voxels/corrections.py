@@ -13,6 +13,7 @@ from pcgc.arrays import Bools, Floats, Ints
 from pcgc.geometry.morton import OCTANTS, keys_of
 from pcgc.geometry.neighbours import OFFSETS
 from pcgc.geometry.pyramid import Level
+from pcgc.runtime.threads import Workers
 
 
 def addresses_of(level: Level, skeleton: Level) -> Ints:
@@ -43,20 +44,18 @@ class Errors(NamedTuple):
     decoded: Floats
 
     @staticmethod
-    def between(true: Ints, decoded: Ints, skeleton: Level) -> "Errors":
-        return Errors(_distances(true, decoded, skeleton), _distances(decoded, true, skeleton))
+    def between(true: Ints, decoded: Ints, skeleton: Level, workers: Workers) -> "Errors":
+        of_true = workers.meanwhile(lambda: _distances(true, decoded, skeleton))
+        return Errors(decoded=_distances(decoded, true, skeleton), true=of_true())
 
     def mean_squares(self) -> list[float]:
         """Summed as whole numbers, so that every machine finds the same."""
         return [float(np.rint(distances * distances).sum()) / len(distances) for distances in self]
 
 
-def correct(
-    true: Ints, decoded: Ints, skeleton: Level, bound: float, errors: Errors | None = None
-) -> tuple[Ints, float]:
+def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float, errors: Errors) -> tuple[Ints, float]:
     """The addresses to toggle so that each set lies within `bound` voxels of the other, and the distance left."""
-    kept = decoded
-    from_true, distances = errors or Errors.between(true, decoded, skeleton)
+    kept, (from_true, distances) = decoded, errors
     if distances.max() > bound:
         kept = decoded[distances <= bound]
         # A cell that this empties gets a true voxel, so that the skeleton stays the decoded cloud's own.

@@ -70,7 +70,7 @@ class TileCodec:
             self._synthesise(mode, skeleton, features, latent, thresholds, 0),
             true_addresses(occupancy, depth),
         )
-        decoded, errors = _balanced(level, true, skeleton, thresholds)
+        decoded, errors = _balanced(level, true, skeleton, thresholds, self.workers)
         sections[FrameSection.THRESHOLDS] = thresholds.written
 
         toggles, error = correct(true, decoded, skeleton, bound, errors)
@@ -155,14 +155,16 @@ class TileCodec:
         return self.model.autoencoder
 
 
-def _balanced(level: Level, true: Ints, skeleton: Level, thresholds: ThresholdWriter) -> tuple[Ints, Errors]:
+def _balanced(
+    level: Level, true: Ints, skeleton: Level, thresholds: ThresholdWriter, workers: Workers
+) -> tuple[Ints, Errors]:
     """The addresses of the synthesised voxels, or of more or fewer if that lowers D1, and their errors."""
     decoded = addresses_of(level, skeleton)
-    errors = Errors.between(true, decoded, skeleton)
+    errors = Errors.between(true, decoded, skeleton, workers)
     of_true, of_decoded = squares = errors.mean_squares()
     if max(squares) > TOLERATED_IMBALANCE * min(squares):
         decoded = addresses_of(level.above.split(thresholds.rebalance(of_true - of_decoded)), skeleton)
-        errors = Errors.between(true, decoded, skeleton)
+        errors = Errors.between(true, decoded, skeleton, workers)
     return decoded, errors
 
 

@@ -11,7 +11,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.nets.backends.kernel_source import NEON, PARAMETERS, X86_SETS, InstructionSet, source_for
+from pcgc.nets.backends.kernel_source import (
+    NEON,
+    PARAMETERS,
+    SKIPPING_REGISTERS,
+    SKIPPING_TAPS,
+    X86_SETS,
+    InstructionSet,
+    block_sizes,
+    source_for,
+)
 from pcgc.nets.layers import Range
 from pcgc.nets.weights import IntegerWeights
 
@@ -59,7 +68,8 @@ class Kernel:
         self._engine.finalize_object()
         signature = ctypes.CFUNCTYPE(None, *(_C_TYPES[kind] for kind in PARAMETERS.values()))  # releases the GIL
         self._functions: dict[int, Callable[..., None]] = {
-            registers: signature(self._engine.get_function_address(f"layer{registers}")) for registers in (1, 2)
+            registers: signature(self._engine.get_function_address(f"layer{registers}"))
+            for registers in block_sizes(instructions)
         }
         self._lanes = instructions.lanes
 
@@ -67,6 +77,8 @@ class Kernel:
         inputs, outputs = weights.weight.shape
         filled = -(-outputs // self._lanes)
         registers, spare = 2 - filled % 2, filled * self._lanes - outputs
+        if taps == SKIPPING_TAPS and SKIPPING_REGISTERS in self._functions and filled % SKIPPING_REGISTERS == 0:
+            registers = SKIPPING_REGISTERS
         channels = inputs // taps + inputs // taps % 2
         weight = np.zeros((taps, channels, outputs + spare), np.uint16)
         weight[:, : inputs // taps, :outputs] = weights.weight.view(np.uint16).reshape(taps, -1, outputs)

@@ -11,16 +11,20 @@ class InstructionSet:
     rows: int  # that are summed at once
     intrinsic: str | None  # multiplies pairs of 16-bit numbers and adds each pair's products
     accumulates: bool = False
+    skips: bool = False  # it is quicker to take one row at a time, and pass over its absent neighbours
 
 
 # The fastest first. The saturating form of VNNI never saturates here, and LLVM does not split it in two.
 X86_SETS = (
     InstructionSet(("avx512bw", "avx512vnni"), 16, 8, "llvm.x86.avx512.vpdpwssds.512", accumulates=True),
     InstructionSet(("avx512bw",), 16, 8, "llvm.x86.avx512.pmaddw.d.512"),
-    InstructionSet(("avx2",), 8, 5, "llvm.x86.avx2.pmadd.wd"),
+    InstructionSet(("avx2",), 8, 5, "llvm.x86.avx2.pmadd.wd", skips=True),
 )
 # NEON has no such instruction; LLVM makes the plain products into SMLAL. Eight sums take two of its 32 registers.
 NEON = InstructionSet(("neon",), 8, 4, None)
+
+SKIPPING_TAPS = 27  # on a surface, over half of them are absent
+SKIPPING_REGISTERS = 4  # with fewer, loading the inputs costs what skipping saves
 
 PARAMETERS = {
     "count": "i64",  # of the rows to compute
@@ -39,9 +43,15 @@ PARAMETERS = {
 }
 
 
+def block_sizes(instructions: InstructionSet) -> tuple[int, ...]:
+    """The numbers of registers that a block of outputs may fill."""
+    return (1, 2, SKIPPING_REGISTERS) if instructions.skips else (1, 2)
+
+
 def source_for(instructions: InstructionSet) -> str:
-    """The functions `layer1` and `layer2`, for blocks of outputs that fill one register and two."""
-    return "\n".join([*_declarations(instructions), *_function(instructions, 1), *_function(instructions, 2)])
+    """A function for each size of block: `layer1`, `layer2` and so on."""
+    functions = (line for registers in block_sizes(instructions) for line in _function(instructions, registers))
+    return "\n".join([*_declarations(instructions), *functions])
 
 
 def _declarations(instructions: InstructionSet) -> Iterator[str]:
@@ -50,7 +60,7 @@ def _declarations(instructions: InstructionSet) -> Iterator[str]:
     operands = [sums] * 3 if instructions.accumulates else [pairs] * 2
     if instructions.intrinsic:
         yield f"declare {sums} @{instructions.intrinsic}({', '.join(operands)})"
-    yield "declare i64 @llvm.smin.i64(i64, i64)"
+    yield from ("declare i64 @llvm.smin.i64(i64, i64)", "declare i64 @llvm.cttz.i64(i64, i1)")
     yield from (f"declare {sums} @llvm.{name}.v{lanes}i32({sums}, {sums})" for name in ("smin", "smax"))
 
 
@@ -83,7 +93,8 @@ def _function(instructions: InstructionSet, registers: int) -> Iterator[str]:
 
     for each run of rows:  for each block of outputs:  for each tap:  for each pair of channels:  multiply and add
     """
-    lanes, rows = instructions.lanes, range(instructions.rows)
+    skipping = registers == SKIPPING_REGISTERS
+    lanes, rows = instructions.lanes, range(1 if skipping else instructions.rows)
     sums, shorts = f"<{lanes} x i32>", f"<{lanes} x i16>"
     cells = [(f"{row}_{part}", row, part) for row in rows for part in range(registers)]
 
@@ -104,6 +115,7 @@ def _function(instructions: InstructionSet, registers: int) -> Iterator[str]:
 
     yield f"define void @layer{registers}({', '.join(f'{kind} %{name}' for name, kind in PARAMETERS.items())}) {{"
     yield from ("start:", *spread("lows", "%low"), *spread("highs", "%high"), "%last = sub i64 %count, 1")
+    yield from (f"%tap_size = mul i64 %tap_bytes, {lanes * registers}", "%all_taps_size = mul i64 %tap_size, %taps")
 
     yield from ("br label %run", "run:", "%first = phi i64 [0, %start], [%next_first, %run_end]")
     for row in rows:  # past the end, the last row is computed again
@@ -111,17 +123,30 @@ def _function(instructions: InstructionSet, registers: int) -> Iterator[str]:
         yield f"%row{row} = call i64 @llvm.smin.i64(i64 %wanted{row}, i64 %last)"
         yield f"%entries{row} = mul i64 %row{row}, %taps"
         yield f"%taps{row} = getelementptr i32, ptr %table, i64 %entries{row}"
+    if skipping:
+        yield f"%neighbours = load <{SKIPPING_TAPS} x i32>, ptr %taps0, align 4"
+        yield f"%are_present = icmp sge <{SKIPPING_TAPS} x i32> %neighbours, zeroinitializer"
+        yield f"%present_bits = bitcast <{SKIPPING_TAPS} x i1> %are_present to i{SKIPPING_TAPS}"
+        yield f"%present = zext i{SKIPPING_TAPS} %present_bits to i64"
+        yield f"%wanted_taps = or i64 %present, {1 << SKIPPING_TAPS // 2}"  # the loop runs at least once
 
     yield from ("br label %block", "block:", "%column = phi i64 [0, %run], [%next_column, %block_end]")
-    yield "%block_words = phi ptr [%words, %run], [%next_words, %block_end]"
+    yield "%block_words = phi ptr [%words, %run], [%next_block_words, %block_end]"
     yield from loads("bias", "%block_words", 0)
     yield f"%weights = getelementptr {sums}, ptr %block_words, i64 {2 * registers}"
+    yield "%next_block_words = getelementptr i8, ptr %weights, i64 %all_taps_size"
 
-    yield from ("br label %gather", "gather:", "%tap = phi i64 [0, %block], [%next_tap, %gather_end]")
-    yield "%tap_words = phi ptr [%weights, %block], [%next_words, %gather_end]"
+    yield from ("br label %gather", "gather:")
     yield from (
         f"%so_far{cell} = phi {sums} [%bias{part}, %block], [%new{cell}, %gather_end]" for cell, _, part in cells
     )
+    if skipping:
+        yield "%taps_left = phi i64 [%wanted_taps, %block], [%next_taps_left, %gather_end]"
+        yield "%tap = call i64 @llvm.cttz.i64(i64 %taps_left, i1 true)"
+        yield from ("%skipped = mul i64 %tap, %tap_size", "%tap_words = getelementptr i8, ptr %weights, i64 %skipped")
+    else:
+        yield "%tap = phi i64 [0, %block], [%next_tap, %gather_end]"
+        yield "%tap_words = phi ptr [%weights, %block], [%next_words, %gather_end]"
     for row in rows:
         yield f"%entry_at{row} = getelementptr i32, ptr %taps{row}, i64 %tap"
         yield f"%entry{row} = load i32, ptr %entry_at{row}"
@@ -141,7 +166,12 @@ def _function(instructions: InstructionSet, registers: int) -> Iterator[str]:
         yield from _multiply_add(instructions, cell, f"%weight{part}", f"%input{row}")
     yield f"%next_words = getelementptr {sums}, ptr %pair_words, i64 {registers}"
     yield from advance("byte", 4, "%tap_bytes", "multiply", "gather_end")
-    yield from advance("tap", 1, "%taps", "gather", "block_end")
+    if skipping:
+        yield from ("%below = sub i64 %taps_left, 1", "%next_taps_left = and i64 %taps_left, %below")
+        yield "%more_tap = icmp ne i64 %next_taps_left, 0"
+        yield from ("br i1 %more_tap, label %gather, label %block_end", "block_end:")
+    else:
+        yield from advance("tap", 1, "%taps", "gather", "block_end")
 
     yield from loads("shift", "%block_words", registers)
     for cell, row, part in cells:
