@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcgc.arrays import Bools
+from pcgc.arrays import Bools, Ints
 from pcgc.geometry.pyramid import Level
 from pcgc.nets import hyperprior
 from pcgc.nets.layers import ONE, Backend, Scope, Tensor, check_sizes, pointwise
@@ -59,13 +59,14 @@ class AutoencoderShape:
     latent_blocks: int = 1  # that see the analysis beside the skeleton's features
     separate_depths: bool = False  # each depth has an analysis and a synthesis of its own
     checkerboard: bool = False  # half of y is coded first, and helps to predict the other half
+    z_by_children: bool = False  # z has a prior for each number of skeleton cells that its own cell may hold
 
     def __post_init__(self) -> None:
         widths = (self.widths, self.analysis_widths, self.y_channels)
         blocks = (self.analysis_blocks, self.skeleton_blocks, self.synthesis_blocks)
         check_sizes(chain([self.z_channels], *widths), chain([self.latent_blocks], *blocks))
-        if not isinstance(self.separate_depths, bool) or not isinstance(self.checkerboard, bool):
-            raise ValueError("separate_depths and checkerboard must be true or false")
+        if not all(isinstance(flag, bool) for flag in (self.separate_depths, self.checkerboard, self.z_by_children)):
+            raise ValueError("separate_depths, checkerboard and z_by_children must be true or false")
         deepest = DEEPEST if self.separate_depths and self.heights else min(DEEPEST, self.heights)
         if not all(0.5 <= mode.dead_zone <= 1.5 for mode in self.modes):
             raise ValueError("a dead zone must be from 0.5 to 1.5")
@@ -86,6 +87,15 @@ class AutoencoderShape:
 
     def at_skeleton(self, sizes: Sequence[int], depth: int) -> int:
         return sizes[self.entries(depth)[depth]]
+
+    @property
+    def z_priors(self) -> int:
+        return self.z_channels * (8 if self.z_by_children else 1)
+
+    def priors_of_z(self, skeleton: Level) -> Ints:
+        """(N, z_channels): the number of the prior that each value of z is coded under."""
+        children = np.bincount(skeleton.slots >> 3)[:, None]
+        return (children - 1) * self.z_by_children * self.z_channels + np.arange(self.z_channels)
 
 
 # (the cells to code, μ, log σ) -> their symbols, with zeros for the other cells, and those plus μ

@@ -98,8 +98,8 @@ class Model:
             raise ValueError("its sigmoid table is malformed")
         if self.autoencoder:
             self.y_cdfs = self._cdfs("y_cdfs", SCALE_COUNT)
-            channels = self.autoencoder.shape.z_channels
-            self.z_cdfs = {i: self._cdfs(f"z_cdfs.{i}", channels) for i, mode in enumerate(self.modes) if mode.latent}
+            priors = self.autoencoder.shape.z_priors
+            self.z_cdfs = {i: self._cdfs(f"z_cdfs.{i}", priors) for i, mode in enumerate(self.modes) if mode.latent}
             check_ladder(self.ladder, self.autoencoder.shape)
         tables = ["sigmoid", "y_cdfs", *(f"z_cdfs.{index}" for index in range(len(self.modes)))]
         refuse_unknown_tensors(self.tensors, self.weights, tables)

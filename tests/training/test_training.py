@@ -72,7 +72,7 @@ def test_an_exported_model_codes_and_its_streams_need_it(trained):
 @pytest.mark.parametrize("coder", ["constriction", "torchac"])
 def test_every_optional_part_trains_and_codes(tmp_path, data, coder):
     settings = "logarithmic = true\nby_distance = true\nsaturation = 0.5\nturns = [1, 1, 0]\ncrop_growth = 1.5\n"
-    network = "separate_depths = true\ncheckerboard = true\nlatent_blocks = 2\n"
+    network = "separate_depths = true\ncheckerboard = true\nz_by_children = true\nlatent_blocks = 2\n"
     context = CONTEXT.replace("inherited = 4", "inherited = 4, surface_counts = true") + "logarithmic = true"
     recipe = context + AUTOENCODER.replace("lambdas", settings + "lambdas").replace("depth = 1", "depth = 3") + network
     model, points = train(tmp_path, data, recipe.replace("mode = 0", "mode = 1")).model, blob(20)

@@ -14,6 +14,7 @@ import pcgc
 from pcgc.codec.catalogue import shipped_model
 from pcgc.codec.voxels import adaptation
 from pcgc.errors import InputError, ModelError
+from pcgc.nets.autoencoder import SYMBOL_LIMIT
 from pcgc.nets.context import ContextShape
 from pcgc.nets.shipped import COLOUR, GENERATIONS, shipped_path
 from pcgc.training.codec.batches import batch_of
@@ -77,6 +78,25 @@ def test_a_latent_that_is_taken_over_pays_its_whole_rate_from_the_first_step():
     assert loss(3) < loss(8003)
     warm_start(objective, shipped_model("dense").tensors)
     assert loss(3) == loss(8003)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="compressai needs numpy 1")
+@torch.no_grad()
+def test_the_priors_of_z_begin_as_their_channels_and_are_charged_as_they_are_coded():
+    recipe, model = shipped_recipe("dense").autoencoder, shipped_model("dense")
+    shape = replace(recipe.network, z_by_children=True)
+    objective = AutoencoderObjective(replace(recipe, network=shape)).eval()
+    warm_start(objective, model.tensors)
+    prior = objective.priors["3"]
+    assert abs(prior.tables() - np.tile(model.z_cdfs[3], (8, 1))).max() <= 2
+
+    skeleton = batch_of([np.array([[0, 0, 0], [4, 0, 0], [0, 4, 0], [8, 0, 0]])]).levels[2]
+    numbers, z = shape.priors_of_z(skeleton), np.array([[0, 1], [0, -1]])
+    assert numbers.tolist() == [[4, 5], [0, 1]]
+    for parameter in prior.parameters():
+        parameter += torch.linspace(0, 0.05, len(parameter))[:, None, None]
+    coded = -np.log2(np.diff(prior.tables())[numbers, z + SYMBOL_LIMIT] / 2**16).sum()
+    assert prior.bits(torch.tensor(z).float(), numbers).item() == pytest.approx(coded, rel=0.01)
 
 
 def test_a_short_run_from_a_shipped_model_stays_near_it_and_prints_only_lines(run):

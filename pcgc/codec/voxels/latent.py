@@ -58,8 +58,7 @@ class LatentCoder:
         return _rounded(residual) * (abs(residual) >= self.model.modes[self.mode].dead_zone * ONE)
 
     def _z_tables(self) -> tuple[Ints, Ints]:
-        cdfs = self.model.z_cdfs[self.mode]
-        return np.tile(np.arange(len(cdfs)), len(self.skeleton.above)), cdfs
+        return self.network.shape.priors_of_z(self.skeleton).ravel(), self.model.z_cdfs[self.mode]
 
     def _restored(self, z_symbols: Ints, code: Callable[[Bools, Ints, Ints], Ints]) -> Latent:
         """`code` takes some cells, with their μ and the numbers of their tables for σ, and gives their symbols."""

@@ -45,15 +45,16 @@ class LaplaceConditional(GaussianConditional):  # type: ignore[misc]
 
 
 class FactorisedPrior(EntropyBottleneck):  # type: ignore[misc]
-    """A learned density for each channel of z. Its medians stay at zero, so z is simply rounded."""
+    """Learned densities for z. Their medians stay at zero, so z is simply rounded."""
 
-    def __init__(self, channels: int) -> None:
-        super().__init__(channels, init_scale=1)
+    def __init__(self, densities: int) -> None:
+        super().__init__(densities, init_scale=1)
         self.quantiles.requires_grad_(False)
 
-    def bits(self, z: Tensor) -> Tensor:
-        """Of (N, channels) z, with noise when training and rounded otherwise."""
-        return -self(z.T[None])[1].log2().sum()
+    def bits(self, z: Tensor, densities: Ints) -> Tensor:
+        """Of (N, channels) z, each under its numbered density; with noise when training, and rounded otherwise."""
+        under_each = self(z.T.repeat(self.channels // z.shape[1], 1)[None])[1][0].T
+        return -under_each.gather(1, torch.from_numpy(densities).to(z.device)).log2().sum()
 
     def tables(self) -> Ints:
         return _cdfs(self(_SYMBOLS.expand(1, self.channels, -1), training=False)[1][0])

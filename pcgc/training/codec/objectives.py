@@ -102,7 +102,7 @@ class AutoencoderObjective(nn.Module):
         latent_modes = [index for index, mode in enumerate(recipe.network.modes) if mode.latent]
         self.lambdas = dict(zip(latent_modes, recipe.lambdas, strict=True))
         self.conditional = LaplaceConditional()
-        self.priors = nn.ModuleDict({str(mode): FactorisedPrior(recipe.network.z_channels) for mode in latent_modes})
+        self.priors = nn.ModuleDict({str(mode): FactorisedPrior(recipe.network.z_priors) for mode in latent_modes})
         self.register_buffer("latent_in_use", torch.zeros(len(recipe.network.modes), dtype=torch.bool))
 
     def loss(self, draw: Draw, step: int, random: Generator) -> Tensor:
@@ -181,7 +181,8 @@ class AutoencoderObjective(nn.Module):
             return symbols, symbols + mean
 
         latent = self.network.restore(self.backend, mode, skeleton, _rounded(z), features, reveal)
-        y_bits, z_bits = torch.stack(halves).sum(), prior.bits(z)  # type: ignore[operator]
+        y_bits = torch.stack(halves).sum()
+        z_bits = prior.bits(z, self.network.shape.priors_of_z(skeleton))  # type: ignore[operator]
         if self.training and _information(z) < self.recipe.z_allowance * y_bits:
             z_bits = z_bits / 100
         return latent, y_bits, z_bits

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 
 from pcgc.nets.model import PRIORS
@@ -42,8 +43,8 @@ def warm_start(objective: Objective, tensors: Mapping[str, Any]) -> Takeover:
     if isinstance(objective, AutoencoderObjective):
         for name, parameter in objective.priors.named_parameters():  # which begin with their mode's number
             saved = tensors.get(PRIORS + _renamed(f"mode.{name}", begin_as).removeprefix("mode."))
-            if saved is not None and saved.shape == parameter.shape:
-                parameter.copy_(torch.tensor(saved))
+            if saved is not None and len(saved) in (len(parameter), objective.network.shape.z_channels):
+                parameter.copy_(torch.tensor(np.resize(saved, parameter.shape)))  # a channel's, for each of its priors
         for index in objective.lambdas:
             depth = objective.network.shape.modes[index].depth
             own = (f"latent.{depth}.project", f"mode.{index}.gain", f"latent.{depth}.embed")
