@@ -39,6 +39,7 @@ class Mode:
     depth: int
     latent: bool
     dead_zone: float = 0.5  # the encoder rounds y − μ to zero within this; above ½ it lowers the rate without training
+    counts: bool = True  # its skeleton uses the context model's surface counts, if that has them; they cost time
 
 
 @dataclass(frozen=True)
@@ -65,8 +66,9 @@ class AutoencoderShape:
         widths = (self.widths, self.analysis_widths, self.y_channels)
         blocks = (self.analysis_blocks, self.skeleton_blocks, self.synthesis_blocks)
         check_sizes(chain([self.z_channels], *widths), chain([self.latent_blocks], *blocks))
-        if not all(isinstance(flag, bool) for flag in (self.separate_depths, self.checkerboard, self.z_by_children)):
-            raise ValueError("separate_depths, checkerboard and z_by_children must be true or false")
+        flags = (self.separate_depths, self.checkerboard, self.z_by_children, *(mode.counts for mode in self.modes))
+        if not all(isinstance(flag, bool) for flag in flags):
+            raise ValueError("separate_depths, checkerboard, z_by_children and counts must be true or false")
         deepest = DEEPEST if self.separate_depths and self.heights else min(DEEPEST, self.heights)
         if not all(0.5 <= mode.dead_zone <= 1.5 for mode in self.modes):
             raise ValueError("a dead zone must be from 0.5 to 1.5")

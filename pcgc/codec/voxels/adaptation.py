@@ -60,12 +60,10 @@ UNCOUNTED = Rules(None, 2 * ONE)
 class Adapter:
     """The corrections of one tile's eight passes."""
 
-    def __init__(self, model: Model, workers: Workers, has_latent: bool) -> None:
+    def __init__(self, model: Model, workers: Workers, counts: bool) -> None:
         shape, self._workers = model.context.shape, workers
         self._sigmoid, self._sparse = model.sigmoid.astype(np.int64), shape.sparse
-        # Beside a latent, the counts would cost a scanned surface a sixth of its time, for under 1% of its bytes.
-        counted = shape.surface_counts and not has_latent
-        self._rules = rules = SENSOR if shape.sparse else SURFACE if counted else UNCOUNTED
+        self._rules = rules = SENSOR if shape.sparse else SURFACE if shape.surface_counts and counts else UNCOUNTED
         uncounted = 2 + shape.head + 27
         inputs = uncounted + (rules.groups.groupings + rules.groups.paired if rules.groups else 0)
         self._weights = np.zeros((8, inputs), np.int64)

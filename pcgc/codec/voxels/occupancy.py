@@ -24,7 +24,7 @@ class SkeletonCoder:
     model: Model
     backend: ExactBackend
     workers: Workers
-    has_latent: bool
+    counts: bool
 
     def write(self, root: Root, occupancy: Mapping[int, Bools], depth: int) -> tuple[bytes, Level]:
         """The bytes of the levels from the root down to `depth`, and that level."""
@@ -44,7 +44,7 @@ class SkeletonCoder:
         return self._descend(root, depth, lambda _h, _o, _r, probabilities: reader.bits(probabilities), most)
 
     def _descend(self, root: Root, depth: int, code: CodeBits, most: int) -> Level:
-        level, state, adapter = Level.of_roots(root), None, Adapter(self.model, self.workers, self.has_latent)
+        level, state, adapter = Level.of_roots(root), None, Adapter(self.model, self.workers, self.counts)
         while level.height > depth:
             occupancy, state = _code_level(self.model, self.backend, level, state, adapter, code)
             if np.count_nonzero(occupancy) > most:

@@ -144,7 +144,7 @@ class TileCodec:
         return corners
 
     def _skeleton_coder(self, mode: int | None) -> SkeletonCoder:
-        return SkeletonCoder(self.model, self.backend, self.workers, mode is not None and self.model.modes[mode].latent)
+        return SkeletonCoder(self.model, self.backend, self.workers, mode is None or self.model.modes[mode].counts)
 
     def _latent_coder(self, mode: int, skeleton: Level, features: Tensor) -> LatentCoder:
         return LatentCoder(self.model, self._network, self.backend, self.coder, mode, skeleton, features)
