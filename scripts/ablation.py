@@ -94,7 +94,7 @@ VARIANTS = {
     "no-latent": Variant(qualities(1, 2, 4, 7)),
     # At the rates of -q 3, 5 and 6, `--bpp` then codes some cubes at each of the two nearest depths.
     "no-latent-mixed": Variant(
-        [*qualities(1, 2, 4, 7), *({"bpp": bpp} for bpp in (0.028, 0.077, 0.104))],
+        [*qualities(1, 2, 4, 7), *({"bpp": bpp} for bpp in (0.028, 0.076, 0.101))],
         {"pcgc.codec.catalogue.shipped_model": without_latents},
     ),
     "fixed-threshold": Variant(
