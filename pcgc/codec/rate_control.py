@@ -17,6 +17,7 @@ CLOSE_ENOUGH = 0.02
 MOST_STEPS = 12  # of each search
 COLOUR_ROOM = 1.5  # a coarser step by this much usually pays for the finer geometry
 COARSEST_SCALE = 1 / 8  # at which any mode takes less than the quality below it
+DETOURS = [side * 0.0075 * count for count in range(1, MOST_STEPS + 1) for side in (1, -1)]  # from a jump, in a span
 
 
 def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
@@ -36,6 +37,7 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
 
     coarse, fine = at_quality(low), at_quality(high)
     best = min(coarse, fine, key=miss)
+    around_jump: list[Plan] = []
     for start, end in _spans(coarse.plan, fine.plan) if coarse.bpp < bpp < fine.bpp else ():
         below, above = (0.0, coarse.bpp), (1.0, fine.bpp)  # positions in the span, with their rates
         for step in range(MOST_STEPS):
@@ -49,6 +51,14 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
             worse.frames.close()
         if miss(best) <= PROMISED:
             break
+        around_jump = [between(start, end, below[0] + detour) for detour in DETOURS if 0 < below[0] + detour < 1]
+
+    # Points near a lattice beat with a scaled grid, so the rate is jagged, and may come back to what it jumped over.
+    for plan in around_jump:
+        if miss(best) <= PROMISED:
+            break
+        best, worse = sorted([best, drafter.follow(plan)], key=miss)
+        worse.frames.close()
 
     if miss(best) > PROMISED:
         least, most = at_quality(QUALITIES[0]).bpp, at_quality(QUALITIES[-1]).bpp
