@@ -28,6 +28,11 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
     def miss(draft: Draft) -> float:
         return abs(draft.bpp / bpp - 1)
 
+    def nearer(*drafts: Draft) -> Draft:
+        kept, worse = sorted(drafts, key=miss)
+        worse.frames.close()
+        return kept
+
     low, high = QUALITIES[0], QUALITIES[-1]
     while high - low > 1:
         middle = (low + high) // 2
@@ -47,8 +52,7 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
             position = below[0] + share * (above[0] - below[0])
             draft = drafter.follow(between(start, end, position))
             below, above = ((position, draft.bpp), above) if draft.bpp < bpp else (below, (position, draft.bpp))
-            best, worse = sorted([best, draft], key=miss)
-            worse.frames.close()
+            best = nearer(best, draft)
         if miss(best) <= PROMISED:
             break
         around_jump = [between(start, end, below[0] + detour) for detour in DETOURS if 0 < below[0] + detour < 1]
@@ -57,8 +61,7 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
     for plan in around_jump:
         if miss(best) <= PROMISED:
             break
-        best, worse = sorted([best, drafter.follow(plan)], key=miss)
-        worse.frames.close()
+        best = nearer(best, drafter.follow(plan))
 
     if miss(best) > PROMISED:
         least, most = at_quality(QUALITIES[0]).bpp, at_quality(QUALITIES[-1]).bpp

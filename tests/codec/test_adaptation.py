@@ -82,8 +82,8 @@ def test_a_surfaces_keys_are_those_of_the_format():
             assert found.tolist() == [key * 0x9E3779B97F4A7C15 % 2**64 >> 46 for key in keys]
 
 
-@pytest.mark.parametrize(("quality", "counted"), [(4, True), (5, False)])
-def test_a_surface_is_counted_unless_it_has_a_latent(monkeypatch, quality, counted):
+@pytest.mark.parametrize(("quality", "counted"), [(4, True), (5, False), (6, True)])
+def test_a_surface_is_counted_unless_its_mode_goes_without(monkeypatch, quality, counted):
     options = {"quality": quality, "model": shipped_path(DENSE)}
     stream = pcgc.encode(blob(30), **options)
     monkeypatch.setattr(adaptation, "SURFACE", adaptation.UNCOUNTED)

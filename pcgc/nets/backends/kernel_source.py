@@ -23,7 +23,7 @@ X86_SETS = (
 # NEON has no such instruction; LLVM makes the plain products into SMLAL. Eight sums take two of its 32 registers.
 NEON = InstructionSet(("neon",), 8, 4, None)
 
-SKIPPING_TAPS = 27  # on a surface, over half of them are absent
+SKIPPING_TAPS = 27  # on a surface, about half of them are absent
 SKIPPING_REGISTERS = 4  # with fewer, loading the inputs costs what skipping saves
 
 PARAMETERS = {
