@@ -1,0 +1,1 @@
+"""The machine code of the operations that kernels use."""

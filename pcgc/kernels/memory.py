@@ -1,0 +1,68 @@
+"""How kernels see memory: buffers and structs, which lie in the caller's arrays. `lowering/memory.py` has their LLVM."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+T = TypeVar("T")
+Operation = TypeVar("Operation", bound=Callable[..., Any])
+
+
+def primitive(declaration: Operation) -> Operation:
+    """Mark an operation that has no Python body, since `lowering/` gives its machine code."""
+    return declaration
+
+
+class ElementType(type):
+    """Lets numba recognise our classes when a kernel names one, as in `view(buffer, IntVector)`."""
+
+
+class Element(metaclass=ElementType):
+    """What a buffer may hold, besides numpy's numbers."""
+
+
+class Struct(Element):
+    """Named fields, which are passed by reference.
+
+    A field is an `int`, a `bool`, a vector, a `Buffer`, or a reference to another struct. `Annotated[Buffer[T], n]`
+    lies within the struct itself, as an array of n does in C.
+    """
+
+
+class Buffer(Generic[T]):
+    """A pointer and a length. An integer element is read as an int64, and a struct as a reference.
+
+    Indices do not count from the end. They are checked only in the build for fuzzing.
+    """
+
+    if TYPE_CHECKING:
+
+        def __len__(self) -> int: ...
+        def __getitem__(self, index: int) -> Any: ...
+        def __setitem__(self, index: int, value: Any) -> None: ...
+
+
+@primitive
+def part(buffer: Buffer[Any], start: int, count: int) -> Any:
+    """So many elements from `start` on."""
+
+
+@primitive
+def view(buffer: Buffer[Any], element: Any) -> Any:
+    """The same bytes as a buffer of other elements, which need no alignment."""
+
+
+@primitive
+def size_of(element: Any) -> Any:
+    """In bytes."""
+
+
+@primitive
+def clear(buffer: Buffer[Any]) -> None:
+    """Set every byte to zero."""
+
+
+@primitive
+def prefetch(buffer: Buffer[Any], index: int) -> None:
+    """Ask the processor to load an element that will soon be needed."""
