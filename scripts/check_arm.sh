@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: check_arm.sh FOLDER [STREAMS]
-# Shows, under emulation, that pcgc installs on aarch64 Linux from wheels alone, decodes every golden stream to its
+# Shows, under emulation, that a wheel built here for aarch64 Linux installs there, decodes every golden stream to its
 # digest, and writes the same bytes as this machine. STREAMS is a further folder for tests/golden/check.py.
 # It needs qemu-aarch64 (Debian's qemu-user), micromamba, and a PYTHON that has pcgc's dependencies (.venv's by default).
 # Downloads and compiled kernels stay in FOLDER, so a second run is quicker.
@@ -12,7 +12,7 @@ cd "$(dirname "$0")/.."
 host=${PYTHON:-.venv/bin/python}
 prefix=$folder/python
 unset PYTHONPATH PYTHONDONTWRITEBYTECODE
-export NUMBA_CACHE_DIR=$folder/kernels
+export PCGC_KERNEL_CACHE=${PCGC_KERNEL_CACHE:-$folder/kernels}
 
 # Graviton 2's core. qemu's default has pointer authentication, which is slow to emulate.
 arm() { qemu-aarch64 -cpu neoverse-n1 -L "$prefix/aarch64-conda-linux-gnu/sysroot" "$prefix/bin/python" -s "$@"; }
@@ -25,16 +25,13 @@ if [ ! -e "$prefix/bin/python" ]; then
 fi
 
 echo "Installing"
-# Built from a copy, since setuptools leaves files in its source tree and packs stale ones from there.
-rm -rf "$folder"/{source,wheel,host,clouds}
-mkdir "$folder/source"
-cp -r pyproject.toml README.md LICENSE pcgc cli models "$folder/source"
-"$host" -m pip wheel --quiet --no-deps --wheel-dir "$folder/wheel" "$folder/source"
+rm -rf "$folder"/{wheel,host,clouds}
+"$host" -m pip install --quiet --no-compile --no-deps --target "$folder/host" .
+PCGC_PLATFORM=aarch64-linux "$host" -m pip wheel --quiet --no-deps --wheel-dir "$folder/wheel" .
 wheel=$(echo "$folder"/wheel/*.whl)
-"$host" "${pip_install[@]}" --no-deps --target "$folder/host" "$wheel"
 arm "${pip_install[@]}" --cache-dir "$folder/pip" "$wheel"
 arm "${pip_install[@]}" --no-deps --force-reinstall "$wheel"  # its version number need not have changed
-arm -P -c "from pcgc.nets.backends.kernel import NEON, supported_sets; assert supported_sets() == [NEON]"
+arm -P -c "from pcgc.runtime.library import instruction_sets; assert instruction_sets() == ('neon',)"
 
 echo "Decoding"
 arm tests/golden/check.py ${streams:+"$streams"}

@@ -2,7 +2,7 @@
 # Installs pcgc into .venv, makes a sample cloud, and takes it through the codec. The files stay in build/demo.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-bash scripts/setup.sh .venv --editable .
+bash scripts/setup.sh .venv .
 PATH="$PWD/.venv/bin:$PATH"
 
 mkdir -p build/demo

@@ -6,7 +6,7 @@ a kernel checked. Any other outcome is a finding: it is printed, and the stream 
 
 import os
 
-os.environ.update(NUMBA_BOUNDSCHECK="1", OPENBLAS_NUM_THREADS="1")  # each is read as its library loads
+os.environ.update(PCGC_CHECK_BOUNDS="1", OPENBLAS_NUM_THREADS="1")  # each is read as its library loads
 
 import faulthandler
 import multiprocessing

@@ -3,7 +3,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pcgc.runtime import checkout, library, platforms
+
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads spin, which is ruinous on a busy machine
+os.environ["PCGC_KERNEL_CACHE"] = str(checkout.cache_folder())  # so that a test with another home builds nothing anew
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -15,6 +18,12 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setattr("pcgc.convert.ledger.user_cache_path", lambda name: folder / name)
+
+
+@pytest.fixture(params=[each for each in library.instruction_sets() if each not in platforms.WIDE_SETS])
+def each_instruction_set(request, monkeypatch):
+    """Runs a test with each set that kernels are built for, and that this processor has."""
+    monkeypatch.setattr(library, "kernel_set", lambda: request.param)
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ from pcgc.arrays import Floats, Records
 from pcgc.cloud import is_missing, points_of, positions_of, with_axes
 from pcgc.codec.catalogue import colour_model
 from pcgc.codec.frames import CodedFrame, CodedFrames, Content
+from pcgc.codec.legacy.chunk import chunk_length, decode_chunk, encode_chunk
 from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.ordering import arranged
 from pcgc.codec.placing import coded_layout, padded_box
 from pcgc.codec.plan import Arrangement, Plan
-from pcgc.codec.records.chunk import chunk_length, decode_chunk, encode_chunk
 from pcgc.codec.statistics import Statistics
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Layout

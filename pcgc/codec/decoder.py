@@ -11,7 +11,7 @@ import numpy as np
 from pcgc.arrays import Floats, Records
 from pcgc.cloud import Pieces, Source, chunk_rows, dtype_of, is_missing, positions_of
 from pcgc.codec.catalogue import model_for_stream
-from pcgc.codec.frames import Content, needing_numba
+from pcgc.codec.frames import Content
 from pcgc.codec.options import DecodeOptions
 from pcgc.codec.placing import padded_box, placed, positions_on
 from pcgc.codec.previews import centres_of, preview
@@ -82,7 +82,7 @@ def decode_frames(
 
 
 def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> Callable[[Frame, Sections], Content]:
-    # Each coder is imported on first use: one needs numba, and the other the networks.
+    # Each coder is imported on first use, so that neither waits for the other.
     coding, layout = header.voxel_coding, header.layout
     if coding:
         from pcgc.codec.tiles import decode_tile, tile_codec
@@ -90,10 +90,9 @@ def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> 
         codec = tile_codec(model_for_stream(coding.model_hash, options.model, Model), coding, options.device, workers)
         if not layout.other_fields:
             return lambda tile, sections: decode_tile(codec, cast(Tile, tile), sections, options.lod)
-    with needing_numba():
-        from pcgc.codec.chunks import decode_chunk_frame
-        from pcgc.codec.lossy_fields import LossyFields
-        from pcgc.codec.tile_fields import decode_fields
+    from pcgc.codec.chunks import decode_chunk_frame
+    from pcgc.codec.lossy_fields import LossyFields
+    from pcgc.codec.tile_fields import decode_fields
 
     model = model_for_stream(header.colour_model, options.colour_model, ColourModel) if header.colour_model else None
     lossy = LossyFields.of(model, header.rounded_normals, options.device, workers)

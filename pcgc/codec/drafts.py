@@ -8,7 +8,7 @@ from typing import IO
 
 from pcgc.codec import placing
 from pcgc.codec.describe import bytes_by_part
-from pcgc.codec.frames import CodedFrames, needing_numba
+from pcgc.codec.frames import CodedFrames
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan import Arrangement, Plan
 from pcgc.codec.statistics import Statistics
@@ -85,13 +85,12 @@ class Drafter:
         )
 
     def _coded(self, plan: Plan) -> CodedFrames:
-        # Each coder is imported on first use: one needs numba, and the other the networks.
+        # Each coder is imported on first use, so that neither waits for the other.
         if plan.in_tiles:
             from pcgc.codec.tiles import code_tiles
 
             return code_tiles(self.statistics, plan, self.options, self.workers)
-        with needing_numba():
-            from pcgc.codec.chunks import code_chunks
+        from pcgc.codec.chunks import code_chunks
 
         return code_chunks(self.statistics, plan, self.options, self.workers)
 

@@ -17,7 +17,7 @@ from pcgc.codec.result import Outcome, outcome_of
 from pcgc.codec.selection import hold, is_plain, select
 from pcgc.codec.statistics import Statistics
 from pcgc.errors import StreamError
-from pcgc.nets.backends.devices import check_device, host_kernel
+from pcgc.nets.backends.devices import check_device
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
 from pcgc.stream.container import Stream
@@ -44,8 +44,6 @@ def encode_cloud(
             return files.enter_context(SpooledTemporaryFile(DRAFT_BYTES_IN_MEMORY, dir=scratch))  # type: ignore[arg-type]
 
         plain = is_plain(source.layout)
-        if plain and workers.threads > 1:
-            workers.meanwhile(host_kernel)
         kept = select(source, options)
         planner = Planner(Statistics(kept), options, plain)
         if not planner.statistics.cloud and planner.merges_into_voxels:

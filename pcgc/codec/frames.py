@@ -1,15 +1,12 @@
 """What the coders hand on: each frame as it is coded or decoded."""
 
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
-from pcgc.errors import PcgcError
 from pcgc.layout import Layout
-from pcgc.runtime.text import one_line
 from pcgc.stream.header import Frame, Sections, VoxelCoding
 
 
@@ -45,14 +42,3 @@ class CodedFrames:
     voxel_coding: VoxelCoding | None = None
     model: str | None = None
     colour_model: bytes = b""  # its hash, if it is used
-
-
-@contextmanager
-def needing_numba() -> Iterator[None]:
-    """Around the import of a coder that is compiled. Only the voxel coder can do without."""
-    try:
-        yield
-    except (ImportError, OSError) as error:
-        raise PcgcError(
-            f"scans and fields need numba, which does not load; install it again: {one_line(error)}"
-        ) from None

@@ -4,9 +4,9 @@ import numpy as np
 
 from pcgc.arrays import Ints, Records
 from pcgc.cloud import bytes_of, dtype_of, joined, with_axes
+from pcgc.codec.legacy.chunk import chunk_length, decode_chunk, encode_chunk
+from pcgc.codec.legacy.surface import REACH
 from pcgc.codec.placing import coded_layout
-from pcgc.codec.records.chunk import chunk_length, decode_chunk, encode_chunk
-from pcgc.codec.records.surface import REACH
 from pcgc.geometry import morton
 from pcgc.layout import Layout
 from pcgc.runtime.threads import Workers

@@ -6,7 +6,7 @@ import numpy as np
 
 from pcgc.arrays import Ints
 from pcgc.codec.catalogue import colour_model, lossy_model, shipped_model
-from pcgc.codec.frames import CodedFrame, CodedFrames, Content, needing_numba
+from pcgc.codec.frames import CodedFrame, CodedFrames, Content
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.placing import slack_of
 from pcgc.codec.plan import Arrangement, Plan
@@ -58,8 +58,7 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
     colours = colour_model(options.colour_model) if plan.colour_step or (plan.coarser or plan).colour_step else None
     fields = None
     if has_fields:
-        with needing_numba():  # which geometry alone need not wait for
-            from pcgc.codec.tile_fields import TileFields
+        from pcgc.codec.tile_fields import TileFields  # which geometry alone need not wait for
 
         fields = TileFields.of(statistics, plan, options, colours, workers)
 

@@ -1,1 +1,1 @@
-"""Threads, processes and clusters, atomic files, progress, and kernels compiled at first use."""
+"""Threads, processes and clusters, atomic files, progress, and the library of kernels."""

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import blob, scan
+from support import blob
 
 import pcgc
 
@@ -80,13 +80,3 @@ def test_a_signal_leaves_no_file_behind(tmp_path, name):
     finished = run("encode in.ply out.pcgc", first)
     assert (finished.returncode, finished.stderr.strip()) == (130, b"pcgc: error: interrupted")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.pcgc", "in.ply"]
-
-
-def test_without_a_working_llvmlite_a_surface_is_coded_the_same_and_a_scan_gets_the_cause(tmp_path):
-    (tmp_path / "broken/llvmlite").mkdir(parents=True)
-    (tmp_path / "broken/llvmlite/__init__.py").write_text("raise OSError('cannot load libllvmlite.so')")
-    first = "import sys; sys.path.insert(0, 'broken')"
-    assert run("encode in.ply -", first).stdout == Path("in.pcgc").read_bytes()
-    pcgc.write("scan.ply", scan(2, 9))
-    (line,) = run("encode scan.ply out.pcgc", first).stderr.splitlines()
-    assert b"need numba" in line and b"libllvmlite" in line

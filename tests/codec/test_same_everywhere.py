@@ -3,7 +3,6 @@
 import hashlib
 import json
 import platform
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,11 @@ from numpy.core._multiarray_umath import __cpu_dispatch__
 from support import far_blobs, run_python, sweep
 
 import pcgc
+from pcgc.runtime.library import instruction_sets
 
 IN_TILES = {"geometry_only": True, "quality": 5, "cube_size": 64}
 ELSEWHERE = """
 import hashlib, json, pathlib, sys
-sys.modules[MISSING] = None
 import numpy, pcgc
 from numpy.core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 from golden.check import digest_of
@@ -31,23 +30,19 @@ print(json.dumps([[digest(pathlib.Path(path)) for path in sys.argv[1:]], vector]
 
 
 @pytest.mark.parametrize(
-    ("missing", "blas_kernel", "threads"),
-    [
-        # Without llvmlite the networks run on numpy; without constriction our own range coder takes over.
-        pytest.param("llvmlite", "Nehalem", 1, marks=pytest.mark.skipif(not find_spec("constriction"), reason="Arm")),
-        ("constriction", "Sandybridge", 4),
-    ],
+    ("instructions", "blas_kernel", "threads"),
+    [(instruction_sets()[0], "Nehalem", 1), (instruction_sets()[-1], "Sandybridge", 4)],
 )
-def test_other_libraries_and_instructions_give_the_same_points_and_bytes(tmp_path, missing, blas_kernel, threads):
+def test_other_libraries_and_instructions_give_the_same_points_and_bytes(tmp_path, instructions, blas_kernel, threads):
     expected = {path: digest for path, digest in GOLDEN.items() if path.parent.name == "format-1"}
     for name, points in {"dense": far_blobs(), "sparse": sweep()}.items():
         np.save(tmp_path / f"{name}.npy", points)
         expected[tmp_path / f"{name}.npy"] = hashlib.sha256(pcgc.encode(points, **IN_TILES)).hexdigest()
 
-    machine = {"NPY_DISABLE_CPU_FEATURES": " ".join(__cpu_dispatch__)}
+    machine = {"NPY_DISABLE_CPU_FEATURES": " ".join(__cpu_dispatch__), "PCGC_INSTRUCTIONS": instructions}
     if platform.machine() == "x86_64":
         machine["OPENBLAS_CORETYPE"] = blas_kernel
-    program = ELSEWHERE.replace("MISSING", repr(missing)).replace("THREADS", str(threads))
+    program = ELSEWHERE.replace("THREADS", str(threads))
     program = program.replace("OPTIONS", repr(IN_TILES))
     finished = run_python("-c", program, *expected, cwd=Path(__file__).parents[1], **machine)
     assert finished.returncode == 0, finished.stderr

@@ -1,6 +1,7 @@
 """Decode every golden stream, and refuse every invalid one. It needs only a plain install, which has no pytest.
 
 A folder given as the argument adds its streams, which its expected.csv lists in the columns `stream` and `sha256`.
+Those digests are of the records alone.
 """
 
 import csv
@@ -44,6 +45,14 @@ def spelt_out(layout):
     ]
 
 
+def records_digest(path):
+    """As `digest_of`, without the layout."""
+    stream = path.read_bytes()
+    if pcgc.info(stream)["format_version"] == 1:
+        return digest_of(path)
+    return hashlib.sha256(pcgc.decode_cloud(stream).records.tobytes()).hexdigest()
+
+
 def refusal_of(path):
     try:
         pcgc.decode(path.read_bytes())
@@ -53,17 +62,18 @@ def refusal_of(path):
 
 
 def main(folders):
-    digests = dict(GOLDEN)
+    given = {}
     for folder in map(Path, folders):
         rows = csv.DictReader((folder / "expected.csv").read_text().splitlines())
-        digests |= {folder / row["stream"]: row["sha256"] for row in rows}
-    faults = [f"{path} decodes to another cloud" for path, digest in digests.items() if digest_of(path) != digest]
+        given |= {folder / row["stream"]: row["sha256"] for row in rows}
+    faults = [f"{path} decodes to another cloud" for path, digest in GOLDEN.items() if digest_of(path) != digest]
+    faults += [f"{path} decodes to other records" for path, digest in given.items() if records_digest(path) != digest]
     faults += [
         f"{path} is not refused as '{cause}'" for path, cause in INVALID.items() if cause not in refusal_of(path)
     ]
     if faults:
         raise SystemExit("\n".join(faults))
-    print(f"{len(digests)} streams decode to their digests, and {len(INVALID)} invalid ones are refused")
+    print(f"{len(GOLDEN | given)} streams decode to their digests, and {len(INVALID)} invalid ones are refused")
 
 
 if __name__ == "__main__":

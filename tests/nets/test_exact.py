@@ -1,9 +1,9 @@
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from neon_source import NEON
 from support import far_blobs, sweep
 
 import pcgc
@@ -11,20 +11,17 @@ from pcgc.codec.catalogue import shipped_model
 from pcgc.errors import ModelError
 from pcgc.nets.backends.compiled import CompiledBackend
 from pcgc.nets.backends.cuda import TorchBackend
-from pcgc.nets.backends.exact import NumpyBackend
-from pcgc.nets.backends.kernel import Kernel, supported_sets
-from pcgc.nets.backends.kernel_source import NEON
+from pcgc.nets.backends.kernel import Kernel
 from pcgc.nets.layers import SIGNED, Scope, convolve, pointwise
 from pcgc.nets.model import Model, read_model
 from pcgc.nets.shipped import shipped_path
 from pcgc.nets.weights import dequantise, quantise
+from pcgc.runtime.library import instruction_sets, kernel_set
 from pcgc.runtime.threads import Workers
 
+BACKENDS = {name: partial(CompiledBackend, Kernel(name)) for name in instruction_sets()}
 # NEON's source names no instruction, so any processor can check its arithmetic.
-BACKENDS = {"numpy": NumpyBackend} | {
-    "+".join(each.features) or "neon's source": partial(CompiledBackend, Kernel(each))
-    for each in [*supported_sets(), replace(NEON, features=())]
-}
+BACKENDS["neon's source"] = partial(CompiledBackend, Kernel("neon", lambda name, _: NEON.address(name, kernel_set())))
 WRAPPING = np.int32([2**31 - 1, -(2**31), -1])  # each differs from the last by a positive int32
 each_backend = pytest.mark.parametrize("make_backend", BACKENDS.values(), ids=BACKENDS)
 

@@ -3,31 +3,38 @@
 All is measured in the pair's own step, so that one model serves every rate and level.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pcgc.arrays import Ints
-from pcgc.codec.colour.nodes import ACTIVITY, COLOUR_BITS, COLUMNS, DIFFERENCE, FINE_BITS, MEAN, RESIDUAL, STEP, WEIGHTS
+from pcgc.codec.colour.nodes import (
+    ACTIVITY,
+    COLOUR_BITS,
+    DIFFERENCE,
+    FINE_BITS,
+    MEAN,
+    RESIDUAL,
+    STEP,
+    WEIGHTS,
+    Indices,
+    Rows,
+)
 from pcgc.codec.colour.tree import Split
-from pcgc.codec.records.lanes import Lanes, bit_length, magnitude, put, row
-from pcgc.codec.records.model import MANTISSA_LOGS, clip, log2, within
+from pcgc.entropy.fixed_point import MANTISSA_LOGS, clip, log2
 from pcgc.geometry.neighbours import OFFSETS
+from pcgc.kernels import export, inline
+from pcgc.kernels.arrays import Array1, Array2, Array3
+from pcgc.kernels.memory import Buffer, view
+from pcgc.kernels.simd import IntVector, bit_length, ints, lane_numbers, select
 from pcgc.nets.colour import CELL_INPUTS, CELLS, CENTRE, GAINS, INPUTS, TERMS, WEIGHT_BITS
 from pcgc.nets.layers import FRACTION_BITS, ONE
-from pcgc.runtime.jit import kernel, step
-
-Work = Any  # one record of _WORK
 
 SLOPE_BITS = 8
 _PAIR = CELL_INPUTS * CELLS  # where the pair's own inputs begin
 _LARGEST_SIZE = 8191
 _NEARNESS = np.array([0, 4, 2, 1])[abs(OFFSETS).sum(axis=1)]  # of a cell that shares a face, an edge or a corner
 _TRENDS = _NEARNESS * OFFSETS[:, 0]
-_NODE = np.dtype([("columns", "i4", (COLUMNS,))])
-_VECTORS = [(name, "i4", (COLUMNS,)) for name in ("origin", "shifts", "factors")]
-_WORK = np.dtype([*_VECTORS, ("seen", "i4", (2, COLUMNS)), ("cells", "i4", (CELLS + 1,))])
 
 
 def _sizes() -> Ints:
@@ -43,107 +50,87 @@ _SIZES = _sizes()
 class Described(NamedTuple):
     """A row for each pair."""
 
-    inputs: Ints  # (N, INPUTS) activations
-    terms: Ints  # (N, 3, TERMS), in fine steps
-    slopes: Ints  # (N, 3): of U on Y, V on Y and V on U, among the cells around
+    inputs: Array2[np.int16]  # (N, INPUTS) activations
+    terms: Array3[np.int16]  # (N, 3, TERMS), in fine steps
+    slopes: Array2[np.int16]  # (N, 3): of U on Y, V on Y and V on U, among the cells around
 
 
 def describe(nodes: Ints, split: Split, pairs: Ints, passes: Ints, *, refining: bool) -> Described:
     """When `refining`, the first terms are the cells' residuals in the place of their means."""
     described = Described(*(np.zeros((len(pairs), *shape), np.int16) for shape in ((INPUTS,), (3, TERMS), (3,))))
-    _describe(
-        nodes.reshape(-1).view(_NODE),
-        split.around,
-        pairs,
-        passes,
-        split.height,
-        refining,
-        described,
-        np.zeros(1, _WORK)[0],
-    )
+    _describe(nodes, split.around, pairs, passes, split.height, refining, described, np.zeros(CELLS + 1, np.int32))
     return described
 
 
-@step
+@inline
 def _size(fine: int) -> int:
     return _SIZES[min(fine, _LARGEST_SIZE) & _LARGEST_SIZE]
 
 
-@step
+@inline
 def _signed_size(fine: int) -> int:
     return (_size(abs(fine)) ^ fine >> 63) - (fine >> 63)
 
 
-@step
-def _set_scale(work: Work, first: int, end: int, unit: int, count: int) -> None:
-    """So that `_scaled` gives `count` for each `unit` in these columns, which it first shifts to about 64."""
+@inline
+def _scale(unit: int, count: int) -> tuple[int, int]:
+    """The shift that takes 64 × `unit` to about 64, and the factor (Q15) that takes it on to `count`."""
     shift = bit_length(unit) - 1
-    factor = (count << 9 + shift) // unit
-    for column in range(first, end):
-        work.shifts[column], work.factors[column] = shift, factor
+    return shift, (count << 9 + shift) // unit
 
 
-@step
-def _scaled(work: Work, columns: Lanes) -> Lanes:
-    return within(columns - row(work.origin, 0) << 6 >> row(work.shifts, 0), 65533) * row(work.factors, 0) + 16384 >> 15
+@inline
+def _by_column(colours: int, activities: int, weights: int) -> IntVector:
+    column = lane_numbers()
+    return select(column < ACTIVITY, colours, select(column < WEIGHTS, activities, select(column < STEP, weights, 0)))
 
 
-@kernel
+@export
 def _describe(
-    nodes: NDArray[np.void],
-    around: Ints,
-    pairs: Ints,
-    passes: Ints,
+    columns: Buffer[np.int32],
+    around: Rows,
+    pairs: Indices,
+    passes: Array1[np.int64],
     height: int,
     refining: bool,
     described: Described,
-    work: Work,
+    cells: Buffer[np.int32],
 ) -> None:
-    _set_scale(work, ACTIVITY, WEIGHTS, 64, 64)
+    nodes = view(columns, IntVector)  # a node's columns fill one vector
     for at, node in enumerate(pairs):
-        own, inputs, terms, slopes = (
-            nodes[node].columns,
-            described.inputs[at],
-            described.terms[at],
-            described.slopes[at],
-        )
+        own, inputs, terms, slopes = nodes[node], described.inputs[at], described.terms[at], described.slopes[at]
         weight = own[WEIGHTS] + own[WEIGHTS + 1]
-        _set_scale(work, MEAN, ACTIVITY, own[STEP], 1 << FINE_BITS)
-        _set_scale(work, WEIGHTS, STEP, weight, ONE)
+        colours, activities, weights = _scale(own[STEP], 1 << FINE_BITS), _scale(64, 64), _scale(weight, ONE)
+        shifts = _by_column(colours[0], activities[0], weights[0])
+        factors = _by_column(colours[1], activities[1], weights[1])
+        origin = select(lane_numbers() < DIFFERENCE, own, 0)
         count = trend = 0
-        for channel in range(3):
-            work.origin[channel] = own[MEAN + channel]
         for cell in range(CELLS):
-            work.cells[count] = cell
+            cells[count] = cell
             count += around[node, cell] > 0
-        along = everywhere = row(work.origin, 0) & 0
+        along = everywhere = ints(0)
         for place in range(count):
-            cell = work.cells[place] & 31
-            scaled = _scaled(work, row(nodes[around[node, cell]].columns, 0))
-            sizes = magnitude(scaled)
+            cell = cells[place] & 31
+            apart = (nodes[around[node, cell]] - origin) << 6 >> shifts
+            seen = (min(max(apart, -65533), 65533) * factors + 16384) >> 15
+            sizes = abs(seen)
             along, everywhere = along + sizes * abs(_TRENDS[cell]), everywhere + sizes * _NEARNESS[cell]
-            put(work.seen, 0, scaled)
             for channel in range(3):
-                terms[channel, cell] = work.seen[0, RESIDUAL + channel] if refining else work.seen[0, MEAN + channel]
-                terms[channel, CELLS + cell] = work.seen[0, DIFFERENCE + channel]
-            trend += _TRENDS[cell] * work.seen[0, MEAN]
-            inputs[cell], inputs[CELLS + cell] = (
-                _signed_size(work.seen[0, MEAN]),
-                _signed_size(work.seen[0, DIFFERENCE]),
-            )
-            inputs[2 * CELLS + cell] = _size(abs(work.seen[0, RESIDUAL]))
-            inputs[3 * CELLS + cell] = _size(work.seen[0, ACTIVITY])
-            inputs[4 * CELLS + cell] = clip(2 * work.seen[0, WEIGHTS], 0, 3 * ONE)
-            inputs[5 * CELLS + cell] = clip(2 * work.seen[0, WEIGHTS + 1], 0, 3 * ONE)
-        put(work.seen, 0, along)
-        put(work.seen, 1, everywhere)
+                terms[channel, cell] = seen[RESIDUAL + channel] if refining else seen[MEAN + channel]
+                terms[channel, CELLS + cell] = seen[DIFFERENCE + channel]
+            trend += _TRENDS[cell] * seen[MEAN]
+            inputs[cell], inputs[CELLS + cell] = _signed_size(seen[MEAN]), _signed_size(seen[DIFFERENCE])
+            inputs[2 * CELLS + cell] = _size(abs(seen[RESIDUAL]))
+            inputs[3 * CELLS + cell] = _size(seen[ACTIVITY])
+            inputs[4 * CELLS + cell] = clip(2 * seen[WEIGHTS], 0, 3 * ONE)
+            inputs[5 * CELLS + cell] = clip(2 * seen[WEIGHTS + 1], 0, 3 * ONE)
         for channel in range(3):
-            first, across = _PAIR + 6 * channel, work.seen[1, MEAN + channel] - work.seen[0, MEAN + channel] >> 4
-            inputs[first] = _size(work.seen[0, MEAN + channel] >> 3)
+            first, across = _PAIR + 6 * channel, everywhere[MEAN + channel] - along[MEAN + channel] >> 4
+            inputs[first] = _size(along[MEAN + channel] >> 3)
             inputs[first + 1] = _size(abs(terms[channel, CENTRE]) if refining else across)
-            inputs[first + 2] = _size(work.seen[1, DIFFERENCE + channel] >> 3)
-            inputs[first + 3] = _size(work.seen[1, RESIDUAL + channel] >> 2)
-            inputs[first + 4] = _size(work.seen[1, ACTIVITY + channel] >> 3)
+            inputs[first + 2] = _size(everywhere[DIFFERENCE + channel] >> 3)
+            inputs[first + 3] = _size(everywhere[RESIDUAL + channel] >> 2)
+            inputs[first + 4] = _size(everywhere[ACTIVITY + channel] >> 3)
             inputs[first + 5] = _size(own[ACTIVITY + channel])
         if trend < 0:  # a negative of the colours wants the same weights
             for place in range(2 * CELLS):
@@ -166,8 +153,8 @@ def _describe(
         inputs[_PAIR + 29] = clip((own[MEAN] >> COLOUR_BITS) - 128, -2 * ONE, 2 * ONE)
 
 
-@kernel
-def weigh_terms(described: Described, outputs: Ints, count: int, sums: Ints) -> None:
+@export
+def weigh_terms(described: Described, outputs: Array2[np.int16], count: int, sums: Rows) -> None:
     """The first `count` terms of each channel, under the weights that a network gave."""
     for at in range(len(sums)):
         for channel in range(3):

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcgc.arrays import Ints
 from pcgc.codec.colour.features import SLOPE_BITS
-from pcgc.codec.colour.nodes import DIFFERENCE, FINE_BITS, LIMIT, RESIDUAL, STEP
-from pcgc.codec.records.decisions import code_decision
-from pcgc.codec.records.lanes import bit_length
-from pcgc.codec.records.model import Model, clip
-from pcgc.codec.records.symbols import Coder, code_raw
+from pcgc.codec.colour.nodes import DIFFERENCE, FINE_BITS, LIMIT, RESIDUAL, STEP, Indices, Rows
+from pcgc.entropy.bits import Coder, code_raw
+from pcgc.entropy.decisions import Biases, code_decision
+from pcgc.entropy.fixed_point import clip
+from pcgc.kernels import export, inline
+from pcgc.kernels.arrays import Array2
+from pcgc.kernels.simd import bit_length
 from pcgc.nets.colour import BINS, CHANNEL_LOGITS, COUPLINGS, LOGITS
-from pcgc.runtime.jit import kernel, step
 
 STATES = 8
 RUN = 2048  # pairs, after which the states start again
@@ -28,10 +28,10 @@ _COUPLINGS = COUPLINGS - LOGITS
 class Predicted(NamedTuple):
     """A row for each pair of a pass."""
 
-    differences: Ints  # (N, 3), in fine steps
-    slopes: Ints  # (N, 3)
-    logits: Ints  # the predictor's, with its couplings
-    multiples: Ints  # (N, 3): the residuals, in steps
+    differences: Rows  # (N, 3), in fine steps
+    slopes: Rows  # (N, 3)
+    logits: Array2[np.int16]  # the predictor's, with its couplings
+    multiples: Rows  # (N, 3): the residuals, in steps
 
     @staticmethod
     def empty(count: int) -> "Predicted":
@@ -42,17 +42,26 @@ class Predicted(NamedTuple):
         return Predicted(*(part[rows] for part in self))
 
 
-@step
+@inline
 def next_state(state: int, parity: int) -> int:
     return state >> 1 ^ 5 * (state & 1) ^ 2 * parity
 
 
-@step
+@export
+def find_quantisers(multiples: Rows, odd: Rows) -> None:
+    """For training: whether the odd quantiser gave each of a run's multiples."""
+    for channel in range(3):
+        state = 0
+        for row in range(len(multiples)):
+            odd[row, channel], state = state & 1, next_state(state, abs(multiples[row, channel]) + 1 >> 1 & 1)
+
+
+@inline
 def class_of(index: int) -> int:
     return bit_length(index - 1) + 1 if index else 0
 
 
-@step
+@inline
 def coupled(predicted: Predicted, row: int, channel: int) -> tuple[int, int]:
     """The prediction, and what to add to the logits, once the earlier channels' residuals are known."""
     prediction, shift = predicted.differences[row, channel], 0
@@ -65,7 +74,7 @@ def coupled(predicted: Predicted, row: int, channel: int) -> tuple[int, int]:
     return prediction, shift
 
 
-@step
+@inline
 def logit_of(predicted: Predicted, row: int, channel: int, decision: int, odd: int) -> int:
     """Base 2 and Q6: that an index's class is above `decision`."""
     first = channel * CHANNEL_LOGITS
@@ -73,8 +82,8 @@ def logit_of(predicted: Predicted, row: int, channel: int, decision: int, odd: i
     return logit + predicted.logits[row, first + BINS + decision] if odd and decision < 2 else logit
 
 
-@kernel
-def code_indices(coder: Coder, model: Model, predicted: Predicted, height: int, nodes: Ints, pairs: Ints) -> None:
+@export
+def code_indices(coder: Coder, model: Biases, predicted: Predicted, height: int, nodes: Rows, pairs: Indices) -> None:
     """Write or read the multiples, and give the pairs their residuals and differences."""
     states = 0  # three bits for each channel
     for row, node in enumerate(pairs):

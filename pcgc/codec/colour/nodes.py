@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pcgc.arrays import Bools, Ints
-from pcgc.codec.records.model import clip
-from pcgc.runtime.jit import kernel
+from pcgc.entropy.fixed_point import clip
+from pcgc.kernels import export
+from pcgc.kernels.arrays import Array1, Array2
 
 COLOUR_BITS = 12
 # A node's columns. The first four have one for each channel.
@@ -13,9 +13,12 @@ COLUMNS = 16  # a cache line
 LIMIT = 1 << 23  # on a mean or a difference, whatever a stream says
 FINE_BITS = 5  # predictions and targets count 1/32 of a pair's step
 
+Rows = Array2[np.int32]  # one for each node or pair
+Indices = Array1[np.int32]
 
-@kernel
-def weigh(nodes: Ints, children: Ints, starts: Ints, step: int) -> None:
+
+@export
+def weigh(nodes: Rows, children: Rows, starts: Indices, step: int) -> None:
     """RAHT's coefficient is √(w₀ w₁ / (w₀ + w₁)) times the difference, so the difference's step is `step` over that."""
     for node in range(1, len(nodes)):
         for side in range(2):
@@ -26,8 +29,10 @@ def weigh(nodes: Ints, children: Ints, starts: Ints, step: int) -> None:
             nodes[node, STEP] = max(step * int(np.sqrt((low + high << 36) // (low * high))) >> 18, 1)
 
 
-@kernel
-def true_differences(nodes: Ints, children: Ints, starts: Ints, sums: Ints, pairs: Ints, found: Ints) -> None:
+@export
+def true_differences(
+    nodes: Rows, children: Rows, starts: Indices, sums: Array2[np.int64], pairs: Indices, found: Array2[np.int64]
+) -> None:
     """For the encoder, in fine steps. `sums` has the running totals of the points' colours."""
     for row, node in enumerate(pairs):
         child = children[node, 1]
@@ -38,8 +43,8 @@ def true_differences(nodes: Ints, children: Ints, starts: Ints, sums: Ints, pair
             found[row, channel] = np.rint((high - low) * (1 << FINE_BITS) / nodes[node, STEP])
 
 
-@kernel
-def add_differences(nodes: Ints, pairs: Ints, changes: Ints) -> None:
+@export
+def add_differences(nodes: Rows, pairs: Indices, changes: Rows) -> None:
     """`changes` are in fine steps."""
     for row, node in enumerate(pairs):
         for channel in range(3):
@@ -47,8 +52,8 @@ def add_differences(nodes: Ints, pairs: Ints, changes: Ints) -> None:
             nodes[node, DIFFERENCE + channel] = clip(nodes[node, DIFFERENCE + channel] + change, -LIMIT, LIMIT)
 
 
-@kernel
-def descend(nodes: Ints, children: Ints, finer: Ints) -> None:
+@export
+def descend(nodes: Rows, children: Rows, finer: Rows) -> None:
     """Each pair keeps its weighted mean. The activity is a fading sum of the sizes of the ancestors' residuals."""
     for node in range(len(nodes)):
         low, high, own = children[node, 0], children[node, 1], nodes[node]
@@ -66,8 +71,8 @@ def descend(nodes: Ints, children: Ints, finer: Ints) -> None:
                     )
 
 
-@kernel
-def mark_near(around: Ints, changed: Ints, marks: Bools) -> None:
+@export
+def mark_near(around: Rows, changed: Indices, marks: Array1[np.bool_]) -> None:
     """The nodes that have a changed one among their cells, since each is among those of its own."""
     for node in changed:
         for other in around[node]:

@@ -17,8 +17,8 @@ from pcgc.codec.colour.indices import RUN, STATES, Predicted, code_indices
 from pcgc.codec.colour.nodes import COLOUR_BITS, COLUMNS, DIFFERENCE, FINE_BITS, MEAN, STEP
 from pcgc.codec.colour.tree import PASSES, Split, Tree, by_pieces
 from pcgc.codec.colour.tuning import LAMBDA
-from pcgc.codec.records.channel import Channel
-from pcgc.codec.records.model import Model, new_models
+from pcgc.entropy.channel import Channel
+from pcgc.entropy.decisions import Biases, new_biases
 from pcgc.nets.backends.exact import ExactBackend
 from pcgc.nets.colour import CELLS, GAINS, LOGITS, TERMS, ColourNetworks, Perceptron
 from pcgc.runtime.threads import Workers
@@ -46,7 +46,7 @@ class Raht:
         """The decoded (N, 3) YUV of the points in these cells. A writer gives their colours, and the step."""
         tree, sums = Tree(cells, self.workers), None
         step = channel.number(step, MOST_STEP, 1)
-        level, model = np.zeros((2, COLUMNS), np.int32), new_models([1], 0)[0]
+        level, model = np.zeros((2, COLUMNS), np.int32), new_biases()
         if colours is not None:
             sums = np.zeros((len(cells) + 1, 3), np.int64)
             np.cumsum(colours.take(tree.order, axis=0), axis=0, out=sums[1:])
@@ -64,7 +64,7 @@ class Raht:
         return decoded
 
     def _code_pass(
-        self, channel: Channel, model: Model, split: Split, level: Ints, number: int, sums: Ints | None
+        self, channel: Channel, model: Biases, split: Split, level: Ints, number: int, sums: Ints | None
     ) -> Ints:
         """Gives the pairs that have a residual."""
         pairs = split.pairs[split.passes == number]

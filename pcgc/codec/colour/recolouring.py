@@ -7,7 +7,8 @@ from pykdtree.kdtree import KDTree
 
 from pcgc.arrays import Floats, Ints
 from pcgc.codec.colour.tuning import OWN_WEIGHT
-from pcgc.runtime.jit import kernel, step
+from pcgc.kernels import export, inline
+from pcgc.kernels.arrays import Array1, Array2
 from pcgc.runtime.threads import Workers
 
 _REACH = 3  # voxels; beyond it a tree finds the nearest
@@ -26,7 +27,8 @@ def recoloured(true: Ints, colours: Floats, decoded: Ints, workers: Workers) -> 
         found = np.empty(len(_OFFSETS), np.int64)
         _transfer(queries, targets, slots, found, colours, pulled if pulling else pushed, bool(pulling))
 
-    true, decoded = np.ascontiguousarray(true), np.ascontiguousarray(decoded)
+    true, decoded = np.ascontiguousarray(true, np.int64), np.ascontiguousarray(decoded, np.int64)
+    colours = np.ascontiguousarray(colours, np.float64)
     workers.each_piece(transfer, range(2))
     if (far := np.flatnonzero(pulled[:, 3] == 0)).size:
         pulled[far, :3], pulled[far, 3] = colours[KDTree(true.astype(float)).query(decoded[far].astype(float))[1]], 1
@@ -34,7 +36,7 @@ def recoloured(true: Ints, colours: Floats, decoded: Ints, workers: Workers) -> 
     return pushed[:, :3] / pushed[:, 3:]
 
 
-@step
+@inline
 def _slot(targets: Ints, slots: Ints, x: int, y: int, z: int) -> int:
     """Where that voxel's row is kept, from 1, or else a free slot. A block's voxels share two cache lines."""
     block = ((x >> 2) * 0x2545F4914F6CDD1D + (y >> 2) * 0x1E3779B97F4A7C15 + (z >> 1) * 0x42B2AE3D27D4EB4F) >> 24
@@ -47,9 +49,15 @@ def _slot(targets: Ints, slots: Ints, x: int, y: int, z: int) -> int:
     return slot
 
 
-@kernel
+@export
 def _transfer(
-    queries: Ints, targets: Ints, slots: Ints, found: Ints, colours: Floats, sums: Floats, pulling: bool
+    queries: Array2[np.int64],
+    targets: Array2[np.int64],
+    slots: Array1[np.int32],
+    found: Array1[np.int64],
+    colours: Array2[np.float64],
+    sums: Array2[np.float64],
+    pulling: bool,
 ) -> None:
     for row in range(len(targets)):
         slots[_slot(targets, slots, targets[row, 0], targets[row, 1], targets[row, 2])] = row + 1

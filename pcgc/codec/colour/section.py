@@ -10,8 +10,8 @@ from pcgc.codec.colour import yuv
 from pcgc.codec.colour.nodes import COLOUR_BITS
 from pcgc.codec.colour.raht import Raht
 from pcgc.codec.colour.tuning import CHROMA_GAIN
-from pcgc.codec.records.channel import Channel
 from pcgc.colours import MOST_DEPTH, bit_depth
+from pcgc.entropy.channel import Channel
 from pcgc.geometry import morton
 from pcgc.stream import wire
 

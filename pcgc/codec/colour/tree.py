@@ -9,9 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcgc.arrays import Ints
+from pcgc.codec.colour.nodes import Indices, Rows
 from pcgc.geometry import morton
+from pcgc.kernels import export
+from pcgc.kernels.arrays import Array1
 from pcgc.nets.colour import CELLS, CENTRE
-from pcgc.runtime.jit import kernel
 from pcgc.runtime.threads import Workers
 
 PASSES = 4
@@ -37,7 +39,7 @@ class Tree:
         self.order = np.argsort(keys, kind="stable")
         self._keys = keys = keys[self.order]
         self._workers = workers
-        places = np.arange(len(keys))
+        places = np.arange(len(keys), dtype=np.int64)
         self._ranks = places - np.maximum.accumulate(np.where(morton.run_starts([keys]), places, 0))
 
     def splits(self) -> Iterator[Split]:
@@ -72,8 +74,8 @@ def _alone(count: int) -> Ints:
     return around
 
 
-@kernel
-def _halve(codes: Ints, bit: int, starts: Ints, children: Ints, finer: Ints) -> int:
+@export
+def _halve(codes: Array1[np.int64], bit: int, starts: Indices, children: Rows, finer: Indices) -> int:
     count = 0
     for node in range(1, len(starts)):
         first, end = starts[node - 1], starts[node]
@@ -91,8 +93,8 @@ def _halve(codes: Ints, bit: int, starts: Ints, children: Ints, finer: Ints) -> 
     return count
 
 
-@kernel
-def _inherit(above: Ints, own: Ints, children: Ints, around: Ints) -> None:
+@export
+def _inherit(above: Rows, own: Rows, children: Rows, around: Rows) -> None:
     """The children's neighbours, with the axis that has just split last. Row 0 gets those of missing children."""
     for node in range(len(above)):
         low, high = around[own[node, 0]], around[own[node, 1]]

@@ -4,9 +4,10 @@ import numpy as np
 
 from pcgc.arrays import Ints
 from pcgc.codec.colour.indices import STATES, Predicted, class_of, coupled, logit_of
-from pcgc.codec.colour.nodes import FINE_BITS
-from pcgc.codec.records.model import CHANCES, MANTISSA_LOGS, clip
-from pcgc.runtime.jit import kernel, routine
+from pcgc.codec.colour.nodes import FINE_BITS, Rows
+from pcgc.entropy.fixed_point import CHANCES, MANTISSA_LOGS, clip
+from pcgc.kernels import export, function
+from pcgc.kernels.arrays import Array1, Array2
 
 _NEVER = 1 << 60
 _LARGEST = 1 << 26  # fine steps
@@ -21,7 +22,7 @@ def _costs() -> Ints:
 _COSTS = _costs()
 
 
-@routine
+@function
 def _bits(predicted: Predicted, row: int, channel: int, shift: int, odd: int, index: int) -> int:
     """Q8."""
     kind = class_of(index)
@@ -32,8 +33,15 @@ def _bits(predicted: Predicted, row: int, channel: int, shift: int, odd: int, in
     return bits
 
 
-@kernel
-def choose_multiples(predicted: Predicted, targets: Ints, price: int, best: Ints, turns: Ints, costs: Ints) -> None:
+@export
+def choose_multiples(
+    predicted: Predicted,
+    targets: Array2[np.int64],
+    price: int,
+    best: Rows,
+    turns: Array1[np.int32],
+    costs: Array2[np.int64],
+) -> None:
     """Viterbi's algorithm over one run. The last three are room to work in: (N, 4), (N,) and (3, STATES)."""
     subsets = costs[2]  # for each quantiser and parity
     for channel in range(3):

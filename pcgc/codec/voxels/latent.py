@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
+from pcgc.entropy.symbols import read_symbols, write_symbols
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT, Autoencoder, Latent
 from pcgc.nets.backends.exact import ExactBackend
 from pcgc.nets.layers import FRACTION_BITS, ONE, SIGNED, Tensor
 from pcgc.nets.model import Model
 from pcgc.stream import wire
-from pcgc.stream.symbols import read_symbols, write_symbols
 
 
 @dataclass(frozen=True)

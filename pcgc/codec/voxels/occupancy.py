@@ -7,12 +7,12 @@ import numpy as np
 
 from pcgc.arrays import Bools, Ints
 from pcgc.codec.voxels.adaptation import Adapter
+from pcgc.entropy.range_coder import RangeReader, RangeWriter
 from pcgc.geometry.pyramid import Level, Root
 from pcgc.nets.backends.exact import ExactBackend
 from pcgc.nets.layers import Tensor
 from pcgc.nets.model import Model
 from pcgc.runtime.threads import Workers
-from pcgc.stream.range_coder import RangeReader, RangeWriter
 from pcgc.stream.wire import malformed
 
 # (height, octant, rows of the level, their probabilities) -> whether that child of each is occupied

@@ -8,11 +8,11 @@ import numpy as np
 
 from pcgc.arrays import Bools, Ints
 from pcgc.codec.voxels.tuning import IMBALANCE_FOR_A_VOXEL, KEPT_PERCENT, LARGEST_REBALANCE, VOXELS_PER_TEN_BITS
+from pcgc.entropy.range_coder import RangeReader, RangeWriter
 from pcgc.geometry.morton import keys_of, lowest, run_starts
 from pcgc.geometry.pyramid import Level, occupancy_within
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.stream import wire
-from pcgc.stream.range_coder import RangeReader, RangeWriter
 
 FORCED = 2 * SIGNED[1]  # the score of a cell's best child: above every threshold, however it is shifted
 SHIFT_STEP = ONE // 4

@@ -11,6 +11,7 @@ import numpy as np
 from pcgc.cloud import Cloud, Source, dtype_of
 from pcgc.errors import InputError
 from pcgc.io.claims import check_bytes_left
+from pcgc.io.pcd import pcl_lzf
 from pcgc.layout import Layout
 
 MAX_BYTES = 2**31
@@ -47,7 +48,5 @@ def write_compressed(file: BinaryIO, source: Source, old_sizes: bytes) -> None:
     room = len(content) * 17 // 16 + 64  # noise grows by 1 in 32
     block = lzf.compress(content, room) if content else b""
     if old_sizes not in (b"", _SIZES.pack(len(block), len(content))):
-        from pcgc.io.pcd.pcl_lzf import compress  # it needs numba
-
-        block = compress(content, room)
+        block = pcl_lzf.compress(content, room)
     file.writelines([_SIZES.pack(len(block), len(content)), block])

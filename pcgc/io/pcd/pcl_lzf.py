@@ -5,11 +5,11 @@ of its length less 2 (7: a byte follows with the rest) and 13 bits of its distan
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pcgc.runtime.jit import kernel, step
+from pcgc.kernels import export, inline
+from pcgc.kernels.arrays import Array1
 
-Bytes = NDArray[np.uint8]
+Bytes = Array1[np.uint8]
 
 _HASH_BITS = 13
 _FARTHEST, _LONGEST_MATCH, _LONGEST_RUN = 1 << 13, 264, 32
@@ -22,8 +22,8 @@ def compress(content: bytes, room: int) -> bytes:
     return block[:size].tobytes()
 
 
-@kernel
-def _compress(data: Bytes, block: Bytes, latest: NDArray[np.int64]) -> int:
+@export
+def _compress(data: Bytes, block: Bytes, latest: Array1[np.int64]) -> int:
     """`latest` has the last place of each hash of three bytes."""
     place = written = size = 0
     while place < len(data) - 2:
@@ -52,13 +52,13 @@ def _compress(data: Bytes, block: Bytes, latest: NDArray[np.int64]) -> int:
     return _put_runs(data, written, len(data), block, size)
 
 
-@step
+@inline
 def _hash(data: Bytes, place: int) -> int:
     word = np.int64(data[place]) << 16 | np.int64(data[place + 1]) << 8 | np.int64(data[place + 2])
     return int(((word >> 24 - _HASH_BITS) - word) & ((1 << _HASH_BITS) - 1))
 
 
-@step
+@inline
 def _put_runs(data: Bytes, start: int, end: int, block: Bytes, size: int) -> int:
     for place in range(start, end):
         if (place - start) % _LONGEST_RUN == 0:

@@ -1,19 +1,16 @@
 """Choose the exact backend for a device."""
 
-import functools
 import re
-import threading
 from collections.abc import Mapping
 from importlib.util import find_spec
 
 from pcgc.errors import MissingExtraError, OptionError
 from pcgc.nets.backends.compiled import CompiledBackend
-from pcgc.nets.backends.exact import ExactBackend, NumpyBackend
-from pcgc.nets.backends.kernel import Kernel, supported_sets
+from pcgc.nets.backends.exact import ExactBackend
+from pcgc.nets.backends.kernel import Kernel
 from pcgc.nets.weights import IntegerWeights
+from pcgc.runtime.library import instruction_sets
 from pcgc.runtime.threads import Workers
-
-_COMPILING = threading.Lock()
 
 
 def check_device(device: str) -> None:
@@ -29,22 +26,9 @@ def check_device(device: str) -> None:
         raise OptionError(f"there is no CUDA device '{device}' here; use --device cpu")
 
 
-def host_kernel() -> Kernel | None:
-    """The fastest kernel for this processor, if there is one."""
-    with _COMPILING:
-        return _compiled_kernel()
-
-
-@functools.cache
-def _compiled_kernel() -> Kernel | None:
-    sets = supported_sets()
-    return Kernel(sets[0]) if sets else None
-
-
 def backend_for(weights: Mapping[str, IntegerWeights], device: str, workers: Workers) -> ExactBackend:
     if device == "cpu":
-        kernel = host_kernel()
-        return CompiledBackend(kernel, weights, workers) if kernel else NumpyBackend(weights, workers)
+        return CompiledBackend(Kernel(instruction_sets()[-1]), weights, workers)
     from pcgc.nets.backends.cuda import TorchBackend
 
     return TorchBackend(weights, device)

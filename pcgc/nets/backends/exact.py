@@ -1,17 +1,13 @@
-"""The exact backend on numpy alone, and what it shares with the compiled one."""
+"""What an exact backend offers, and the operations of one that only move numbers."""
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 
-from pcgc.arrays import Floats, Ints
-from pcgc.nets.layers import ONE, Backend, Linear, Tensor
-from pcgc.nets.weights import IntegerWeights
+from pcgc.arrays import Ints
+from pcgc.nets.layers import Backend, Tensor
 from pcgc.runtime.threads import Workers
-
-ROWS_AT_ONCE = 2048  # few enough to stay in cache, and enough to hide the cost of a call
 
 
 class ExactBackend(Backend, Protocol):
@@ -68,38 +64,3 @@ class ArrayBackend:
 
         self._workers.each_piece(fill, range(0, count, self.rows_at_once))
         return outputs
-
-
-@functools.cache
-def _zeros(width: int) -> Floats:
-    return np.zeros((ROWS_AT_ONCE, width), np.float32)
-
-
-class NumpyBackend(ArrayBackend):
-    """Tensors are float32 arrays of whole numbers; `weights` says why that is exact."""
-
-    dtype, rows_at_once = np.float32, ROWS_AT_ONCE
-
-    def __init__(self, weights: Mapping[str, IntegerWeights], workers: Workers) -> None:
-        super().__init__(workers)
-        self._scaled = functools.cache(lambda name: weights[name].scaled())
-
-    def linear(self, layer: Linear, x: Floats, onto: Floats | None = None) -> Floats:
-        weight, bias = self._scaled(layer.name)
-        result: Floats = x @ weight
-        result += bias
-        np.floor(result, out=result)
-        if onto is not None:
-            result += onto
-        # Most clamps are never reached, and numpy 1 clips several times slower than it does any of this.
-        low, high = map(np.float32, layer.target)
-        if low == 0:
-            np.maximum(result, _zeros(layer.outputs)[: len(result)], out=result)
-        if result.max() > high or (low and result.min() < low):
-            result.clip(low, high, out=result)
-        return result
-
-    def weigh(self, x: Floats, shares: Floats) -> Floats:
-        result: Floats = x * shares
-        result *= 1 / ONE
-        return np.floor(result, out=result)

@@ -1,7 +1,6 @@
 """One layer in machine code: gather, multiply, add, shift and clamp, on 16-bit integers with 32-bit sums.
 
-LLVM compiles it for this processor when it is first needed. It is integer arithmetic that cannot overflow (see
-`weights`), so it gives the same numbers as every other backend.
+It is integer arithmetic that cannot overflow (see `weights`), so it gives the same numbers as every other backend.
 """
 
 import ctypes
@@ -11,20 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.nets.backends.kernel_source import (
-    NEON,
-    PARAMETERS,
-    SKIPPING_REGISTERS,
-    SKIPPING_TAPS,
-    X86_SETS,
-    InstructionSet,
-    block_sizes,
-    source_for,
-)
+from pcgc.nets.backends.kernel_source import LAYERS, PARAMETERS, SETS, SKIPPING_REGISTERS, SKIPPING_TAPS, block_sizes
 from pcgc.nets.layers import Range
 from pcgc.nets.weights import IntegerWeights
 
-LEAST_LLVM = 20
 _C_TYPES = {"i64": ctypes.c_int64, "i32": ctypes.c_int32, "ptr": ctypes.c_void_p}
 
 
@@ -39,39 +28,14 @@ class Packed:
     outputs: int  # made whole blocks
 
 
-def supported_sets() -> list[InstructionSet]:
-    """Those that this machine can run, the fastest first; none where llvmlite does not work."""
-    try:
-        from llvmlite import binding
-
-        binding.check_jit_execution()
-    except (ImportError, OSError):  # its library does not load, or the system forbids code that is made at run time
-        return []
-    if binding.llvm_version_info < (LEAST_LLVM,):  # an old copy, which some other package installed
-        return []
-    if binding.get_process_triple().startswith(("aarch64-", "arm64-")):  # every such processor has NEON
-        return [NEON]
-    host = binding.get_host_cpu_features()
-    return [each for each in X86_SETS if all(map(host.get, each.features))]
-
-
 class Kernel:
-    def __init__(self, instructions: InstructionSet) -> None:
-        from llvmlite import binding
-
-        binding.initialize_native_target()
-        binding.initialize_native_asmprinter()
-        features = ",".join(f"+{feature}" for feature in instructions.features)
-        machine = binding.Target.from_triple(binding.get_process_triple()).create_target_machine("", features)
-        module = binding.parse_assembly(source_for(instructions))
-        self._engine = binding.create_mcjit_compiler(module, machine)  # it owns the code
-        self._engine.finalize_object()
+    def __init__(self, instructions: str, address_of: Callable[[str, str], int] = LAYERS.address) -> None:
         signature = ctypes.CFUNCTYPE(None, *(_C_TYPES[kind] for kind in PARAMETERS.values()))  # releases the GIL
         self._functions: dict[int, Callable[..., None]] = {
-            registers: signature(self._engine.get_function_address(f"layer{registers}"))
-            for registers in block_sizes(instructions)
+            registers: signature(address_of(f"layer{registers}", instructions))
+            for registers in block_sizes(SETS[instructions])
         }
-        self._lanes = instructions.lanes
+        self._lanes = SETS[instructions].lanes
 
     def pack(self, weights: IntegerWeights, taps: int) -> Packed:
         inputs, outputs = weights.weight.shape

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from pcgc.kernels import assembly
+
 
 @dataclass(frozen=True)
 class InstructionSet:
-    features: tuple[str, ...]  # as LLVM names them
     lanes: int  # sums in a register
     rows: int  # that are summed at once
     intrinsic: str | None  # multiplies pairs of 16-bit numbers and adds each pair's products
@@ -14,14 +15,15 @@ class InstructionSet:
     skips: bool = False  # it is quicker to take one row at a time, and pass over its absent neighbours
 
 
-# The fastest first. The saturating form of VNNI never saturates here, and LLVM does not split it in two.
-X86_SETS = (
-    InstructionSet(("avx512bw", "avx512vnni"), 16, 8, "llvm.x86.avx512.vpdpwssds.512", accumulates=True),
-    InstructionSet(("avx512bw",), 16, 8, "llvm.x86.avx512.pmaddw.d.512"),
-    InstructionSet(("avx2",), 8, 5, "llvm.x86.avx2.pmadd.wd", skips=True),
-)
-# NEON has no such instruction; LLVM makes the plain products into SMLAL. Eight sums take two of its 32 registers.
-NEON = InstructionSet(("neon",), 8, 4, None)
+SETS = {
+    "x86-64": InstructionSet(4, 5, "llvm.x86.sse2.pmadd.wd", skips=True),
+    "avx2": InstructionSet(8, 5, "llvm.x86.avx2.pmadd.wd", skips=True),
+    "avx512": InstructionSet(16, 8, "llvm.x86.avx512.pmaddw.d.512"),
+    # The saturating form never saturates here, and LLVM does not split it in two.
+    "avx512vnni": InstructionSet(16, 8, "llvm.x86.avx512.vpdpwssds.512", accumulates=True),
+    # NEON has no such instruction; LLVM makes the plain products into SMLAL. Eight sums take two of its 32 registers.
+    "neon": InstructionSet(8, 4, None),
+}
 
 SKIPPING_TAPS = 27  # on a surface, about half of them are absent
 SKIPPING_REGISTERS = 4  # with fewer, loading the inputs costs what skipping saves
@@ -48,10 +50,14 @@ def block_sizes(instructions: InstructionSet) -> tuple[int, ...]:
     return (1, 2, SKIPPING_REGISTERS) if instructions.skips else (1, 2)
 
 
-def source_for(instructions: InstructionSet) -> str:
+def source_for(name: str) -> str:
     """A function for each size of block: `layer1`, `layer2` and so on."""
+    instructions = SETS[name]
     functions = (line for registers in block_sizes(instructions) for line in _function(instructions, registers))
     return "\n".join([*_declarations(instructions), *functions])
+
+
+LAYERS = assembly(source_for)
 
 
 def _declarations(instructions: InstructionSet) -> Iterator[str]:

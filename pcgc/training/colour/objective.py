@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from pcgc.arrays import Ints
 from pcgc.codec.colour.features import SLOPE_BITS
-from pcgc.codec.colour.indices import STRENGTHS, next_state
+from pcgc.codec.colour.indices import STRENGTHS, find_quantisers
 from pcgc.codec.colour.nodes import FINE_BITS
 from pcgc.codec.colour.raht import Example
 from pcgc.codec.colour.tuning import LAMBDA
@@ -30,19 +30,10 @@ from pcgc.nets.colour import (
     ColourShape,
 )
 from pcgc.nets.layers import ONE
-from pcgc.runtime.jit import kernel
 from pcgc.training.codec.backend import FloatBackend
 
 NAT = LAMBDA / 4**FINE_BITS / math.log(2)  # the squared error that the encoder trades for one
 _EARLIER, _LATER = [0, 0, 1], [1, 2, 2]  # the channels of each link
-
-
-@kernel
-def _find_quantisers(multiples: Ints, odd: Ints) -> None:
-    for channel in range(3):
-        state = 0
-        for row in range(len(multiples)):
-            odd[row, channel], state = state & 1, next_state(state, abs(multiples[row, channel]) + 1 >> 1 & 1)
 
 
 class Batch(NamedTuple):
@@ -58,7 +49,7 @@ class Batch(NamedTuple):
         multiples, odd = np.zeros((2, *example.targets.shape), np.int32)
         if example.predicted:
             multiples = example.predicted.multiples
-            _find_quantisers(multiples, odd)
+            find_quantisers(multiples, odd)
         return Batch(*(part[rows] for part in (*example.described, example.targets, multiples, odd)))
 
     @staticmethod

@@ -13,7 +13,7 @@ from pcgc.codec.colour import yuv
 from pcgc.codec.colour.nodes import COLOUR_BITS
 from pcgc.codec.colour.raht import Example, Raht
 from pcgc.codec.colour.tuning import CHROMA_GAIN
-from pcgc.codec.records.channel import Channel
+from pcgc.entropy.channel import Channel
 from pcgc.geometry import morton
 from pcgc.nets.backends.devices import backend_for
 from pcgc.nets.colour import ColourModel, colour_description

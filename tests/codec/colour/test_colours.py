@@ -13,6 +13,7 @@ from pcgc.colours import colours_of
 from pcgc.errors import ModelError, OptionError
 from pcgc.metrics.colour import colour_psnr
 from pcgc.nets.shipped import shipped_path
+from pcgc.runtime.library import instruction_sets
 
 POINTS = np.vstack([blob(24), blob(6, (700, 0, 0))])  # so wide that the default may move voxels
 COLOURS = painted(POINTS)
@@ -176,7 +177,7 @@ def test_a_region_and_a_preview_have_the_full_clouds_colours():
 def test_neither_threads_nor_the_order_nor_the_backend_changes_a_byte(options, monkeypatch):
     stream = pcgc.encode(coloured(), threads=1, **options)
     assert pcgc.encode(np.random.default_rng(0).permutation(coloured()), threads=3, **options) == stream
-    monkeypatch.setattr("pcgc.nets.backends.devices.host_kernel", lambda: None)
+    monkeypatch.setattr("pcgc.nets.backends.devices.instruction_sets", lambda: instruction_sets()[:1])
     assert pcgc.encode(coloured(), **options) == stream
 
 

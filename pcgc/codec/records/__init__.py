@@ -1,1 +1,0 @@
-"""The record coder: scans in their order, with every field."""

@@ -1,0 +1,1 @@
+"""Entropy coders: rANS for scans, and range coding for surfaces."""
