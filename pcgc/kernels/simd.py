@@ -93,6 +93,16 @@ def total(values: Any) -> Any:
 
 
 @primitive
+def running_sums(values: IntVector) -> IntVector:
+    """Each lane plus all the lanes before it."""
+
+
+@primitive
+def transpose(source: Buffer[Any], target: Buffer[Any]) -> None:
+    """Lane j of the source's vector i becomes lane i of the target's vector j, for the first 16 of each."""
+
+
+@primitive
 def smallest(values: IntVector) -> Any:
     """The least of the lanes."""
 

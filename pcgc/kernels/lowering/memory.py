@@ -1,6 +1,7 @@
 """The LLVM of `memory.py`: buffers, structs and gathers."""
 
 import functools
+import itertools
 import operator
 import typing
 from typing import Annotated, Any, NamedTuple
@@ -14,7 +15,7 @@ from numba.extending import lower_getattr_generic, lower_setattr_generic, models
 
 from pcgc.kernels import memory, simd
 from pcgc.kernels.lowering.operations import I8, I32, I64, Call, operation
-from pcgc.kernels.lowering.vectors import FLOATS, INTS, VectorType
+from pcgc.kernels.lowering.vectors import FLOATS, INTS, VectorType, shuffled
 
 _POINTER = I8.as_pointer()
 _BUFFER = ir.LiteralStructType([_POINTER, I64])
@@ -52,7 +53,13 @@ typeof_impl.register(memory.ElementType)(lambda declaration, _: types.TypeRef(nu
 def numba_type(annotation: Any) -> Any:
     if typing.get_origin(annotation) is memory.Buffer:
         return BufferType(numba_type(typing.get_args(annotation)[0]))
-    plain = {int: types.int64, float: types.float64, bool: types.boolean, simd.IntVector: INTS, simd.FloatVector: FLOATS}
+    plain = {
+        int: types.int64,
+        float: types.float64,
+        bool: types.boolean,
+        simd.IntVector: INTS,
+        simd.FloatVector: FLOATS,
+    }
     if annotation in plain:
         return plain[annotation]
     return StructType(annotation) if issubclass(annotation, memory.Struct) else numba.from_dtype(annotation)
@@ -69,7 +76,9 @@ def _layout(declaration: type) -> tuple[dict[str, _Field], int]:
     """A struct's fields and its size. Vectors and arrays begin on a cache line."""
     fields, end = {}, 0
     for name, annotation in typing.get_type_hints(declaration, include_extras=True).items():
-        inner, length = typing.get_args(annotation) if typing.get_origin(annotation) is Annotated else (annotation, None)
+        inner, length = (
+            typing.get_args(annotation) if typing.get_origin(annotation) is Annotated else (annotation, None)
+        )
         kind = numba_type(inner)
         if length:
             size, alignment = length * _size(kind.element), _CACHE_LINE
@@ -208,7 +217,9 @@ def _clear(call: Call, buffer: Any) -> None:
 @operation(memory.prefetch, lambda buffer, index: types.none)
 def _prefetch(call: Call, buffer: Any, index: Any) -> None:
     for_reading, keep, as_data = I32(0), I32(3), I32(1)
-    call.intrinsic("prefetch.p0", ir.VoidType(), _address(call, buffer, call.cast(1, index)), for_reading, keep, as_data)
+    call.intrinsic(
+        "prefetch.p0", ir.VoidType(), _address(call, buffer, call.cast(1, index)), for_reading, keep, as_data
+    )
 
 
 @operation(simd.gather, lambda buffer, indices: {types.int32: INTS, types.float32: FLOATS}.get(buffer.element))
@@ -219,3 +230,19 @@ def _gather(call: Call, buffer: Any, indices: Any) -> Any:
         address = _checked_address(call, buffer, builder.zext(builder.extract_element(indices, lane), I64))
         result = builder.insert_element(result, _load(builder, address, result.type.element, "element"), lane)
     return result
+
+
+@operation(simd.transpose, lambda source, target: types.none if source == target else None)
+def _transpose(call: Call, source: Any, target: Any) -> None:
+    """In blocks of 4 × 4, which every instruction set shuffles well."""
+    builder, quad = call.builder, ir.VectorType(I32, 4)
+
+    def address(buffer: Any, vector: int, lane: int) -> Any:
+        return builder.gep(_checked_address(call, buffer, I64(vector)), [I64(4 * lane)])
+
+    for top, left in itertools.product(range(0, simd.LANES, 4), repeat=2):
+        a, b, c, d = (_load(builder, address(source, top + row, left), quad, "element") for row in range(4))
+        for place, pairs in ((0, (0, 4, 1, 5)), (2, (2, 6, 3, 7))):
+            upper, lower = shuffled(call, a, pairs, b), shuffled(call, c, pairs, d)
+            for row, order in ((place, (0, 1, 4, 5)), (place + 1, (2, 3, 6, 7))):
+                _store(builder, address(target, left + row, top), shuffled(call, upper, order, lower), "element")

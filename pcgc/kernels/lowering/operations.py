@@ -10,7 +10,14 @@ from numba.core import cgutils
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
-I1, I8, I32, I64, F32, F64 = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()
+I1, I8, I32, I64, F32, F64 = (
+    ir.IntType(1),
+    ir.IntType(8),
+    ir.IntType(32),
+    ir.IntType(64),
+    ir.FloatType(),
+    ir.DoubleType(),
+)
 
 
 @dataclass(frozen=True)

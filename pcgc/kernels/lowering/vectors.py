@@ -30,8 +30,10 @@ INTS, FLOATS, MASK = VectorType("IntVector", I32), VectorType("FloatVector", F32
 _PAIRS = ((VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType))
 
 
-def _shuffled(call: Call, vector: Any, order: Any) -> Any:
-    return call.builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(I32, len(order)), list(order)))
+def shuffled(call: Call, vector: Any, order: Any, second: Any = None) -> Any:
+    """The lanes that `order` names, counting on into the `second` vector."""
+    lanes = ir.Constant(ir.VectorType(I32, len(order)), list(order))
+    return call.builder.shuffle_vector(vector, vector if second is None else second, lanes)
 
 
 def _filled(kind: VectorType, value: float) -> Any:
@@ -43,7 +45,7 @@ def _spread(call: Call, place: int, value: Any, kind: VectorType) -> Any:
     if isinstance(call.kinds[place], VectorType):
         return value
     lane = call.cast(place, value, types.float32 if kind == FLOATS else types.int32)
-    return _shuffled(call, call.builder.insert_element(ir.Constant(kind.llvm, None), lane, I32(0)), [0] * LANES)
+    return shuffled(call, call.builder.insert_element(ir.Constant(kind.llvm, None), lane, I32(0)), [0] * LANES)
 
 
 def _common(*kinds: Any) -> Any:
@@ -189,8 +191,16 @@ def _lanes_set(call: Call, mask: Any) -> Any:
 def _total(call: Call, values: Any) -> Any:
     add = call.builder.fadd if call.kinds[0] == FLOATS else call.builder.add
     while half := values.type.count // 2:
-        values = add(_shuffled(call, values, range(half)), _shuffled(call, values, range(half, 2 * half)))
+        values = add(shuffled(call, values, range(half)), shuffled(call, values, range(half, 2 * half)))
     return _as_scalar(call, call.builder.extract_element(values, I32(0)))
+
+
+@operation(simd.running_sums, {INTS: INTS}.get)
+def _running_sums(call: Call, values: Any) -> Any:
+    for half in (1, 2, 4, 8):  # the upper half of each group takes the last lane of the lower half
+        order = [lane // half * half - 1 if lane & half else LANES for lane in range(LANES)]
+        values = call.builder.add(values, shuffled(call, values, order, _filled(INTS, 0)))
+    return values
 
 
 @operation(simd.smallest, {INTS: types.int64}.get)

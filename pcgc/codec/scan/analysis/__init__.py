@@ -1,0 +1,1 @@
+"""The encoder's choices. They end up as plain parameters, so the decoder imports none of this."""

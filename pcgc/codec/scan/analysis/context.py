@@ -1,0 +1,53 @@
+"""What the choice of each layer starts from: the chunk so far, and the columns that may help."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from pcgc.codec.scan.columns import ZERO_COLUMN
+from pcgc.codec.scan.layer import NEIGHBOURS
+from pcgc.codec.scan.writer import ChunkWriter, LayerPlan
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard the full model works."""
+
+    groups: int  # of hidden units
+    period: int  # steps between lessons
+
+
+@dataclass
+class Context:
+    writer: ChunkWriter
+    effort: Effort | None  # None for the quick model
+    returns: int = ZERO_COLUMN
+    times: int = ZERO_COLUMN
+    heights: int = ZERO_COLUMN
+    measurements: list[int] = field(default_factory=list)  # the columns that may guide another, latest first
+    classes: list[int] = field(default_factory=list)  # and those of few values
+    add_neighbours: Callable[[], int] | None = None  # once the positions are known
+
+    @cached_property
+    def neighbours(self) -> tuple[int, ...]:
+        """Their layer is added at the first use, which must come before the next column is loaded."""
+        if not self.add_neighbours:
+            return ()
+        first = self.add_neighbours()
+        return tuple(range(first, first + NEIGHBOURS))
+
+    @property
+    def trial_steps(self) -> int:
+        return 512 if self.effort else 192
+
+    def costs(self, plans: Iterable[LayerPlan], steps: int | None = None) -> dict[LayerPlan, int]:
+        return {plan: self.writer.cost(plan, steps or self.trial_steps) for plan in dict.fromkeys(plans)}
+
+    def cheapest(self, plans: Iterable[LayerPlan], steps: int | None = None) -> LayerPlan:
+        """The first, among equals."""
+        distinct = list(dict.fromkeys(plans))
+        return distinct[0] if len(distinct) == 1 else cheapest_of(self.costs(distinct, steps))
+
+
+def cheapest_of(costs: dict[LayerPlan, int]) -> LayerPlan:
+    return min(costs, key=costs.__getitem__)

@@ -1,0 +1,134 @@
+"""Turns a component's bits into 32-bit values that lie close where its own values do."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.arrays import Floats, Records
+from pcgc.cloud import bytes_of
+from pcgc.codec.scan.analysis import numbers as passes
+from pcgc.codec.scan.analysis.components import Component
+from pcgc.codec.scan.analysis.sampling import scattered
+from pcgc.codec.scan.components import Mapping
+from pcgc.codec.scan.workspace import workspace
+from pcgc.codec.scan.writer import ComponentPlan, Values
+
+Numbers = NDArray[np.int64]
+
+_SAMPLE = 512
+_MOST_DECIMALS = 15
+_MAIN_BITS = 30  # of numbers that are too wide for one column
+_SMOOTH_BITS = 24  # wide numbers that change by less than this keep their low half as their main column
+
+
+@dataclass
+class Mapped:
+    """A component's plan, and the values of those of its columns that it needs."""
+
+    component: Component
+    plan: ComponentPlan
+    main: Values | None = None
+    largest: int = 0  # of `main`, as unsigned
+    high: Values | None = None
+    rest: Values | None = None
+    high_rest: Values | None = None
+    missing: Values | None = None
+
+    @property
+    def unit(self) -> float:
+        """The size of a step of `main`, or 0 if its steps differ."""
+        plan = self.plan
+        if plan.mapping == Mapping.FLOAT or self.high is not None:
+            return 0.0
+        return plan.step / (10**plan.places if plan.places >= 0 else 2**-plan.places)
+
+
+def mapped(records: Records, component: Component) -> Mapped:
+    size, count = component.size, len(records) if component.varies else 1
+    numbers = workspace("numbers", 8 * count).view(np.int64)
+    swap, signed = component.type[0] == ">", component.kind != "u"
+    passes.read_integers(bytes_of(records), records.itemsize, component.offset, size, swap, signed, numbers)
+    result = Mapped(component, ComponentPlan(size, swap, int(numbers[0])))
+    if not component.varies:
+        return result
+    if component.kind == "f" and not (size >= 4 and _to_decimals(numbers, result)):
+        result.plan.mapping, result.plan.places = Mapping.FLOAT, passes.to_ranks(numbers, size)
+    _to_columns(numbers, result)
+    return result
+
+
+def _to_decimals(numbers: Numbers, result: Mapped) -> bool:
+    plan = result.plan
+    bits = numbers[scattered(len(numbers), _SAMPLE)]
+    with np.errstate(all="ignore"):
+        sample = bits.astype(f"i{plan.size}").view(f"f{plan.size}").astype(np.float64)
+        finite = abs(sample) < 1e18
+        fillers, sample = bits[~np.isfinite(sample)], sample[finite]
+        single = plan.size == 4 or bool((sample.astype(np.float32) == sample).all())
+        decimals = _decimals_of(sample, single)
+    if decimals is None:
+        return False
+    plan.mapping = Mapping.SINGLE_FIXED_POINT if single and plan.size == 8 and decimals else Mapping.FIXED_POINT
+    plan.places = decimals
+    if len(fillers):
+        plan.filler = int(fillers[0])
+        result.missing = (numbers == plan.filler).astype(np.int32)
+    rest, usual = workspace("rest", 8 * len(numbers)).view(np.int64), round(float(sample[0]) * 10**decimals)
+    if passes.to_fixed_points(numbers, plan.size, plan.mapping, decimals, usual, plan.filler, rest):
+        _split_rest(rest, result)
+    return True
+
+
+def _decimals_of(sample: Floats, single: bool) -> int | None:
+    """The fewest that give nearly all of the sample, or come as close as a product and a sum in floats do."""
+    if not len(sample):
+        return None
+    precision, largest = 2.0**-23 if single else 2.0**-52, float(abs(sample).max())
+    powers = [float(10**decimals) for decimals in range(_MOST_DECIMALS + 1)]
+    scales = np.array([scale for scale in powers if largest * scale * precision < (2 if single else 0.5)])[:, None]
+    scaled = sample * scales
+    nearest = np.rint(scaled)
+    exact = (nearest / scales).astype(np.float32 if single else np.float64) == sample
+    close = abs(scaled - nearest) <= np.minimum(2 * largest * scales * precision, 1 / 64)
+    fitting = np.flatnonzero(np.count_nonzero(exact | close, axis=1) * 100 >= 99 * len(sample))
+    return int(fitting[0]) if len(fitting) else None
+
+
+def _split_rest(rest: Numbers, result: Mapped) -> None:
+    result.rest = rest.astype(np.int32)
+    high = (rest - result.rest) >> 32
+    result.high_rest = high.astype(np.int32) if high.any() else None
+
+
+def _to_columns(numbers: Numbers, result: Mapped) -> None:
+    plan, ends = result.plan, np.empty(2, np.int64)
+    passes.find_range(numbers, ends)
+    plan.base, span = int(ends[0]), int(ends[1]) - int(ends[0])
+    if not span:
+        return
+    places = scattered(len(numbers), _SAMPLE)
+    main = result.main = np.empty(len(numbers), np.int32)
+    if span < 2**63:
+        plan.step = math.gcd(span, int(np.gcd.reduce(numbers[places] - plan.base)))
+    if not passes.to_steps(numbers, plan.base, plan.step, 0, main):
+        plan.step = int(np.gcd.reduce(numbers - plan.base))
+        passes.to_steps(numbers, plan.base, plan.step, 0, main)
+    result.largest = span // plan.step
+    if result.largest < 2**32:
+        return
+
+    changes = np.sort(abs((numbers[places] >> 1) - (numbers[places - 1] >> 1)))
+    is_smooth = int(changes[len(changes) * 3 // 4]) // plan.step < 2**_SMOOTH_BITS
+    if is_smooth or plan.mapping >= Mapping.FIXED_POINT or plan.places or plan.step > 1:
+        result.high, result.largest = np.empty_like(main), 2**32 - 1
+        passes.to_steps(numbers, plan.base, plan.step, 32, result.high)
+        return
+    low_bits = min(span.bit_length() - _MAIN_BITS, 32)
+    result.rest = main & np.int32((1 << low_bits) - 1 if low_bits < 32 else -1)
+    passes.to_steps(numbers, plan.base, 1, low_bits, main)
+    plan.step, result.largest = 1 << low_bits, span >> low_bits
+    if low_bits == 32:  # a rest has a sign
+        carry = result.rest < 0
+        result.high_rest = carry.astype(np.int32) if carry.any() else None

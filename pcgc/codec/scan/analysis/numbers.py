@@ -1,0 +1,119 @@
+"""The encoder's passes over whole columns: from the records' bytes to numbers, and from those to 32-bit values."""
+
+import numpy as np
+
+from pcgc.codec.scan.components import divisor_of, fixed_point_rank, rank_of
+from pcgc.kernels import export, inline
+from pcgc.kernels.memory import Buffer, part, view
+from pcgc.kernels.simd import (
+    IntVector,
+    from_bits,
+    quotient,
+    single_from_bits,
+    swapped_bytes,
+    unsigned_shift,
+    wrapping_mul,
+    wrapping_sub,
+)
+
+_LARGEST_FIXED_POINT = 2.0**52
+_VECTOR_BYTES = 64
+
+
+@export
+def find_changes(records: Buffer[np.uint8], size: int, changes: Buffer[np.uint8]) -> None:
+    """Set each bit in which any record differs from the first. `changes` is zero, and a multiple of 64 bytes long."""
+    found = view(changes, IntVector)
+    roomy = max((len(records) - len(changes)) // size + 1, 0)  # records after which a whole vector can be read
+    for block in range(len(found) if roomy else 0):
+        first, seen = view(part(records, block * _VECTOR_BYTES, _VECTOR_BYTES), IntVector)[0], found[block]
+        for record in range(roomy):
+            seen |= view(part(records, record * size + block * _VECTOR_BYTES, _VECTOR_BYTES), IntVector)[0] ^ first
+        found[block] = seen
+    for start in range(roomy * size, len(records), size):
+        for place in range(size):
+            changes[place] |= records[start + place] ^ records[place]
+
+
+@export
+def read_integers(
+    records: Buffer[np.uint8], stride: int, offset: int, size: int, swap: bool, signed: bool, numbers: Buffer[np.int64]
+) -> None:
+    """One component of each record."""
+    spare, start = 64 - 8 * size, offset
+    roomy = min(max((len(records) - offset - 8) // stride + 1, 0), len(numbers))
+    for record in range(len(numbers)):
+        if record < roomy:
+            bits = view(part(records, start, 8), np.int64)[0]
+        else:
+            bits = 0
+            for place in range(size):
+                bits |= records[start + place] << (8 * place)
+        bits = swapped_bytes(bits) if swap else bits << spare
+        numbers[record] = bits >> spare if signed else unsigned_shift(bits, spare)
+        start += stride
+
+
+@export
+def to_ranks(numbers: Buffer[np.int64], size: int) -> int:
+    """From floats' bits, without the low ones that are zero in all. Returns how many those are."""
+    used = 1 << (8 * size - 2)
+    for record in range(len(numbers)):
+        used |= numbers[record]
+    left_out = 0
+    while not (used >> left_out) & 1:
+        left_out += 1
+    for record in range(len(numbers)):
+        numbers[record] = rank_of(numbers[record], size) >> left_out
+    return left_out
+
+
+@inline
+def _value_of(bits: int, size: int) -> float:
+    return np.float64(single_from_bits(bits)) if size == 4 else from_bits(bits)
+
+
+@export
+def to_fixed_points(
+    numbers: Buffer[np.int64], size: int, mapping: int, places: int, usual: int, filler: int, rest: Buffer[np.int64]
+) -> bool:
+    """From floats' bits. Returns whether any leaves a rest.
+
+    One that is no number, or too large, repeats the number before it, or at first `usual`. A filler leaves no rest.
+    """
+    divisor, number, inexact = divisor_of(places), usual, 0
+    for record in range(len(numbers)):
+        bits = numbers[record]
+        scaled = _value_of(bits, size) * divisor
+        is_number = abs(scaled) < _LARGEST_FIXED_POINT
+        if is_number:
+            number = np.int64(np.rint(scaled))
+        left = wrapping_sub(rank_of(bits, size), fixed_point_rank(number, divisor, mapping, size))
+        left = 0 if bits == filler and not is_number else left if size == 8 else np.int64(np.int32(left))
+        numbers[record], rest[record] = number, left
+        inexact |= left
+    return inexact != 0
+
+
+@export
+def find_range(numbers: Buffer[np.int64], ends: Buffer[np.int64]) -> None:
+    least = most = numbers[0]
+    for record in range(len(numbers)):
+        least, most = min(least, numbers[record]), max(most, numbers[record])
+    ends[0], ends[1] = least, most
+
+
+@export
+def to_steps(numbers: Buffer[np.int64], base: int, step: int, lowest_bit: int, values: Buffer[np.int32]) -> bool:
+    """32 bits of each number's steps above the base. Returns whether all of those are whole."""
+    if step == 1:
+        for record in range(len(numbers)):
+            values[record] = unsigned_shift(wrapping_sub(numbers[record], base), lowest_bit)
+        return True
+    left = 0
+    for record in range(len(numbers)):
+        above = wrapping_sub(numbers[record], base)
+        steps = quotient(above, step)
+        values[record] = unsigned_shift(steps, lowest_bit)
+        left |= wrapping_sub(above, wrapping_mul(steps, step))
+    return left == 0

@@ -1,0 +1,87 @@
+"""Chooses how a chunk's positions are predicted, by trials on its first steps."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pcgc.codec.scan.analysis.context import Context, cheapest_of
+from pcgc.codec.scan.analysis.scales import grid_scales
+from pcgc.codec.scan.layer import Method
+from pcgc.codec.scan.predictors import linear
+from pcgc.codec.scan.predictors.linear import Clock
+from pcgc.codec.scan.predictors.neighbours import STEPS_PER_OCTAVE
+from pcgc.codec.scan.tuning import T
+from pcgc.codec.scan.writer import LayerPlan, Values
+
+_RANGES = range(
+    13 * STEPS_PER_OCTAVE, 24 * STEPS_PER_OCTAVE, 2 * STEPS_PER_OCTAVE
+)  # from 80 m in cm to 2 km in 0.25 mm
+
+
+def add_positions(context: Context, axes: Sequence[Values], units: Sequence[float], fields: Sequence[int]) -> int:
+    """Returns the number of x's column, which y's and z's follow."""
+    context.writer.load(*axes)
+    plan = _quick_linear(context)
+    if effort := context.effort:
+        y_first = plan.parameters[linear.Y_FIRST]
+        scales = grid_scales(axes[:2], units[:2])[:: -1 if y_first else 1]
+        plan = replace(
+            plan, method=Method.FULL_LINEAR, parameters=(*plan.parameters, effort.groups, effort.period, *scales)
+        )
+    first = context.writer.add(plan, *fields)
+    set_positions(context, first, axes, units)
+    return first
+
+
+def set_positions(context: Context, first: int, axes: Sequence[Values], units: Sequence[float]) -> None:
+    """Let the later columns use these."""
+    context.heights = first + 2
+    context.measurements.insert(0, first + 2)
+    references = (first, first + 1, first + 2)
+    context.add_neighbours = lambda: context.writer.add(LayerPlan(Method.NEAREST, references, grid_scales(axes, units)))
+
+
+def _with(plan: LayerPlan, place: int, value: int) -> LayerPlan:
+    return replace(plan, parameters=(*plan.parameters[:place], value, *plan.parameters[place + 1 :]))
+
+
+def _quick_linear(context: Context) -> LayerPlan:
+    """One parameter at a time."""
+    writer, interval = context.writer, _usual_interval(context)
+    x, y = (
+        np.sort(abs(np.diff(writer.first_rows(writer.columns + axis, context.trial_steps), axis=0)), axis=None)
+        for axis in range(2)
+    )
+    y_first = len(x) > 0 and y[len(y) // 2] > x[len(x) // 2]
+    plan = LayerPlan(Method.QUICK_LINEAR, (context.returns, context.times), (1, int(y_first), 0, interval, 0))
+    costs = context.costs([plan])
+
+    def vary(place: int, values: Sequence[int]) -> LayerPlan:
+        plans = (_with(cheapest_of(costs), place, value) for value in values)
+        costs.update(context.costs([each for each in plans if each not in costs]))
+        return cheapest_of(costs)
+
+    vary(linear.CLOCK, list(Clock) if interval else [])
+    if context.effort:
+        vary(linear.Y_FIRST, (0, 1))
+    if T[64] >= 0:
+        costs = context.costs([_with(cheapest_of(costs), linear.HEIGHTS_FIRST, int(T[64]))])
+    if not vary(linear.HEIGHTS_FIRST, (0, 1) if T[64] < 0 else ()).parameters[linear.HEIGHTS_FIRST] or T[65]:
+        return cheapest_of(costs)
+    plan, stride = vary(linear.RANGE, _RANGES), _RANGES.step
+    while (found := plan.parameters[linear.RANGE]) and stride > (1 if context.effort else 4):
+        stride //= 2
+        plan = vary(linear.RANGE, (found - stride, found + stride))
+    return plan
+
+
+def _usual_interval(context: Context) -> int:
+    """Between pulses, in the steps of that parameter; or 0 if the time never changes."""
+    intervals = abs(np.diff(context.writer.first_rows(context.times, context.trial_steps), axis=0).astype(np.int64))
+    intervals = np.sort(intervals[intervals > 0])
+    if not len(intervals):
+        return 0
+    middle = int(intervals[len(intervals) // 3])
+    usual = intervals[abs(intervals - middle) <= middle // 3 + 1]
+    return linear.INTERVAL_STEPS * int(usual.sum()) // len(usual)

@@ -1,0 +1,22 @@
+"""Samples for the encoder's choices. They follow from the count alone, so that every machine chooses alike."""
+
+import functools
+
+import numpy as np
+
+from pcgc.arrays import Ints
+
+_GOLDEN = 0x9E3779B1
+
+
+@functools.lru_cache(maxsize=16)
+def scattered(count: int, most: int) -> Ints:
+    """Rising places, one in each of `most` equal stretches. A fixed stride would beat with a scanner's periods."""
+    if count <= most:
+        return np.arange(count, dtype=np.int64)
+    numbers = np.arange(most, dtype=np.int64)
+    return numbers * count // most + (numbers * numbers * _GOLDEN >> 12) % (count // most)
+
+
+def bit_lengths(values: Ints) -> Ints:
+    return np.frexp(values)[1].astype(np.int64)

@@ -1,0 +1,157 @@
+"""Encodes a chunk of records: returns, time, positions, and then each other component."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pcgc.arrays import Ints, Records
+from pcgc.cloud import bytes_of
+from pcgc.codec.scan.analysis.attributes import add_column
+from pcgc.codec.scan.analysis.components import components_of, roles_of
+from pcgc.codec.scan.analysis.context import Context, Effort
+from pcgc.codec.scan.analysis.dictionary import ranked
+from pcgc.codec.scan.analysis.mapping import Mapped, mapped
+from pcgc.codec.scan.analysis.positions import add_positions, set_positions
+from pcgc.codec.scan.checksum import checksum
+from pcgc.codec.scan.columns import ZERO_COLUMN
+from pcgc.codec.scan.layer import Method
+from pcgc.codec.scan.tuning import T
+from pcgc.codec.scan.writer import ChunkWriter, LayerPlan, Values, lanes_for
+from pcgc.kernels.simd import LANES
+from pcgc.layout import Layout
+
+_GAIN, _LINEAR_GAIN = 0.25, 2.0  # bits that ranks must save; more where they would bend a straight line
+_MANY_COMPONENTS = 256  # with more, the lanes that are not in use would take too much memory
+
+
+def encode_records(records: Records, layout: Layout, *, fast: bool = False, given: Ints | None = None) -> bytes:
+    """With `given`, (3, N) int32 positions that the decoder will have too, the records lack the layout's axes."""
+    components = components_of(records, layout)
+    roles = roles_of(records, layout, components)
+    columns = {component: mapped(records, component) for component in components}
+    writer = ChunkWriter(len(records), LANES if len(components) > _MANY_COMPONENTS else lanes_for(len(records)))
+    layers = _Layers(Context(writer, None if fast else Effort(int(T[66]), int(T[67]))))
+
+    axes = [columns[axis] for axis in roles.axes]
+    fused = layers.add_returns([columns[component] for component in roles.returns])
+    if roles.time:
+        layers.add_time(columns[roles.time])
+    if given is None:
+        layers.add_axes(axes)
+    else:
+        layers.add_given(given)
+    for component, column in columns.items():
+        if component not in (*roles.axes, *(roles.returns if fused else ()), roles.time):
+            layers.add_attribute(column)
+    return writer.content([column.plan for column in columns.values()], checksum(bytes_of(records)))
+
+
+@dataclass
+class _Layers:
+    """Adds each component's layers, and enters their columns in its plan."""
+
+    context: Context
+    _masks: list[tuple[Values, int]] = field(default_factory=list)
+
+    def add_returns(self, returns: list[Mapped]) -> bool:
+        """As one column of return codes, if they fit."""
+        if not returns or any(each.plan.base + each.plan.step * each.largest > 15 for each in returns):
+            return False
+        writer = self.context.writer
+        number, count = (each.plan.base + (0 if each.main is None else each.main * each.plan.step) for each in returns)
+        codes = self.context.returns = add_column(
+            self.context, number + 16 * count, 255, returns[0].component.field, guides_others=False
+        )
+        for lowest, each in zip((0, 4), returns, strict=True):
+            each.plan.base, each.plan.step, each.plan.main = (
+                0,
+                1,
+                writer.add(LayerPlan(Method.BIT_FIELD, (codes,), (lowest, 4))),
+            )
+        return True
+
+    def add_time(self, time: Mapped) -> None:
+        if time.main is not None:
+            time.plan.main = self.context.times = add_column(
+                self.context, time.main, time.largest, time.component.field, guides_others=False
+            )
+        self._add_lesser_columns(time)
+
+    def add_axes(self, axes: list[Mapped]) -> None:
+        context, count = self.context, self.context.writer.count
+        if count < 16 or all(axis.main is None for axis in axes):
+            for axis in axes:
+                self.add_attribute(axis)
+            return
+        if not context.returns and axes[0].missing is not None:  # a row that is no point is like a later return
+            context.returns = add_column(
+                context, axes[0].missing * 0x22, 0x22, axes[0].component.field, guides_others=False
+            )
+            self._masks.append((axes[0].missing, context.returns))
+        mains = [np.zeros(count, np.int32) if axis.main is None else axis.main for axis in axes]
+        ranks = [
+            ranked(main, axis.largest, _LINEAR_GAIN if axis.unit else _GAIN)
+            for main, axis in zip(mains, axes, strict=True)
+        ]
+        values = [rank.ranks if rank else main for rank, main in zip(ranks, mains, strict=True)]
+        units = [0.0 if rank else axis.unit for rank, axis in zip(ranks, axes, strict=True)]
+        first = add_positions(context, values, units, [axis.component.field for axis in axes])
+        for place, (axis, rank) in enumerate(zip(axes, ranks, strict=True)):
+            axis.plan.main = (
+                self._add_dictionary(first + place, rank.entries, mains[place], axis) if rank else first + place
+            )
+        for axis in axes:
+            self._add_lesser_columns(axis)
+
+    def add_given(self, given: Ints) -> None:
+        writer = self.context.writer
+        first = writer.columns
+        for place, values in enumerate(given):
+            writer.load(values)
+            writer.add(LayerPlan(Method.GIVEN, (), (place,)))
+        set_positions(self.context, first, list(given), (1.0, 1.0, 1.0))
+
+    def add_attribute(self, column: Mapped) -> None:
+        if column.main is not None:
+            field_number = column.component.field
+            if rank := column.largest > 16 and ranked(column.main, column.largest, _GAIN):
+                ranks = add_column(self.context, rank.ranks, rank.entries - 1, field_number)
+                column.plan.main = self._add_dictionary(ranks, rank.entries, column.main, column)
+                if column.rest is not None and _follows(column.rest, rank.ranks, rank.entries):
+                    column.plan.rest, column.rest = self._add_dictionary(ranks, rank.entries, column.rest, column), None
+            else:
+                column.plan.main = add_column(self.context, column.main, column.largest, field_number)
+        self._add_lesser_columns(column)
+
+    def _add_dictionary(self, ranks: int, entries: int, values: Values, owner: Mapped) -> int:
+        self.context.writer.load(values)
+        return self.context.writer.add(LayerPlan(Method.DICTIONARY, (ranks,), (entries,)), owner.component.field)
+
+    def _add_lesser_columns(self, column: Mapped) -> None:
+        """They hold noise or hardly change, so the full model would waste its time on them."""
+        plan, quick = column.plan, Context(self.context.writer, None)
+
+        def added(values: Values | None) -> int:
+            if values is None:
+                return ZERO_COLUMN
+            return add_column(quick, values, int(values.view(np.uint32).max()), column.component.field)
+
+        plan.high, plan.rest, plan.high_rest = (
+            added(column.high),
+            plan.rest or added(column.rest),
+            added(column.high_rest),
+        )
+        if column.missing is not None:
+            plan.missing = next(
+                (number for mask, number in self._masks if np.array_equal(mask, column.missing)), ZERO_COLUMN
+            )
+            if not plan.missing:
+                plan.missing = added(column.missing)
+                self._masks.append((column.missing, plan.missing))
+
+
+def _follows(values: Values, ranks: Values, entries: int) -> bool:
+    """Whether each rank has one value."""
+    table = np.zeros(entries, np.int32)
+    table[ranks] = values
+    return bool((table[ranks] == values).all())

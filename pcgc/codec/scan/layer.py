@@ -1,0 +1,86 @@
+"""A layer makes the next columns of a chunk, from its own bytes and from the earlier columns that it refers to."""
+
+from enum import IntEnum
+from typing import Annotated
+
+import numpy as np
+
+from pcgc.codec.scan.columns import ZERO_COLUMN, Chunk, Column, column_at
+from pcgc.entropy.rans import Coder
+from pcgc.errors import StreamError
+from pcgc.kernels import function
+from pcgc.kernels.memory import Buffer, Struct
+
+MOST_CODERS = 4
+NEIGHBOURS = 6
+
+
+class Method(IntEnum):
+    GIVEN = 0
+    RAW = 1
+    RUNS = 2
+    DICTIONARY = 3
+    BIT_FIELD = 4
+    QUICK_SYMBOLS = 5
+    FULL_SYMBOLS = 6
+    QUICK_ATTRIBUTE = 7
+    FULL_ATTRIBUTE = 8
+    QUICK_LINEAR = 9
+    FULL_LINEAR = 10
+    NEAREST = 11
+
+
+# For each method, the columns that it makes, and the coders that it has: one for each field that its bytes count towards.
+_SHAPES = {
+    Method.GIVEN: (1, 0),
+    Method.BIT_FIELD: (1, 0),
+    Method.QUICK_LINEAR: (3, 3),
+    Method.FULL_LINEAR: (3, 3),
+    Method.NEAREST: (NEIGHBOURS, 0),
+}
+OUTPUTS, CODERS = (tuple(_SHAPES.get(method, (1, 1))[place] for method in Method) for place in range(2))
+
+
+class _CoderReference(Struct):
+    coder: Coder
+    content: Buffer[np.uint8]  # that a reader takes it from
+
+
+class Layer(Struct):
+    chunk: Chunk
+    method: int
+    state_count: int  # of each coder
+    first_output: int
+    references: Buffer[np.int64]
+    parameters: Buffer[np.int64]
+    needed: bool  # by a field that is asked for
+    coders: Annotated[Buffer[_CoderReference], MOST_CODERS]
+
+
+@function
+def output(layer: Layer, place: int) -> Column:
+    return column_at(layer.chunk, layer.first_output + place)
+
+
+@function
+def reference(layer: Layer, place: int) -> Column:
+    return column_at(layer.chunk, layer.references[place] if place < len(layer.references) else ZERO_COLUMN)
+
+
+@function
+def has_reference(layer: Layer, place: int) -> bool:
+    return place < len(layer.references) and layer.references[place] != ZERO_COLUMN
+
+
+@function
+def coder_of(layer: Layer, place: int) -> Coder:
+    return layer.coders[place].coder
+
+
+@function
+def parameter(layer: Layer, place: int, least: int, most: int) -> int:
+    """One that is left out is 0."""
+    value = layer.parameters[place] if place < len(layer.parameters) else 0
+    if value < least or value > most:
+        raise StreamError("the stream is malformed: a layer's parameter is out of range")
+    return value

@@ -1,0 +1,34 @@
+"""Runs a layer by its method, at either end."""
+
+from pcgc.codec.scan.columns import fill_history
+from pcgc.codec.scan.layer import OUTPUTS, Layer, Method, output
+from pcgc.codec.scan.predictors import attribute, full_linear, linear, neighbours, plain, symbols
+from pcgc.kernels import function
+
+
+@function
+def run_layer(layer: Layer) -> None:
+    """Its coders are open. A writer's outputs hold their values, unless the method has no coder."""
+    method = layer.method
+    if method == Method.RAW:
+        plain.code_raw(layer)
+    elif method == Method.RUNS:
+        plain.code_runs(layer)
+    elif method == Method.DICTIONARY:
+        plain.code_dictionary(layer)
+    elif method == Method.BIT_FIELD:
+        plain.cut_bit_field(layer)
+    elif method == Method.QUICK_SYMBOLS or method == Method.FULL_SYMBOLS:
+        symbols.code_symbols(layer)
+    elif method == Method.QUICK_ATTRIBUTE:
+        attribute.code_quick_attribute(layer)
+    elif method == Method.FULL_ATTRIBUTE:
+        attribute.code_full_attribute(layer)
+    elif method == Method.QUICK_LINEAR:
+        linear.code_quick_linear(layer)
+    elif method == Method.FULL_LINEAR:
+        full_linear.code_full_linear(layer)
+    elif method == Method.NEAREST:
+        neighbours.find_nearest(layer)
+    for place in range(OUTPUTS[method]):
+        fill_history(output(layer, place))

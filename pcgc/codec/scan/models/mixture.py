@@ -1,0 +1,194 @@
+"""The full model of numbers: a mixture around a predictor's candidates, which a network weighs, widens and shifts.
+
+    regressors ──→ least squares ──→ the first two candidates
+    candidates, their recent errors, hints, features ──→ network ──→ a weight, a width and a shift for each
+
+Candidates and regressors count from the predictor's anchor.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from pcgc.codec.scan.columns import Chunk
+from pcgc.codec.scan.models import network as networks
+from pcgc.codec.scan.models import regression as regressions
+from pcgc.codec.scan.models.arithmetic import exp2, log2, rounded, signed_log2, times_sign, within
+from pcgc.codec.scan.models.distribution import COMPONENTS, REACH, Distribution, at_edge, code_numbers
+from pcgc.codec.scan.models.network import Network
+from pcgc.codec.scan.models.regression import Regression
+from pcgc.entropy.rans import Coder, code_bits
+from pcgc.errors import StreamError
+from pcgc.kernels import function, inline
+from pcgc.kernels.arena import zeros
+from pcgc.kernels.memory import Buffer, Struct, part, view
+from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, ints, lane_numbers, lanes_set, select, truncated
+
+FITTED = 2  # the candidates that the regression gives; a predictor gives the others
+FEATURES = networks.INPUTS - 3 * COMPONENTS
+UNBOUNDED = (1 << 31) - 1  # as the largest value of a column that may hold any
+MOST_PERIOD = 64
+# The network's inputs and outputs, in groups of one for each component.
+_OFFSETS, _LEVELS, _HINTS, _FEATURES = (group * COMPONENTS for group in range(4))
+_LOGITS, _WIDTHS, _SHIFTS = (group * COMPONENTS for group in range(3))
+_FINEST = 9  # octaves of the level; the bits of a value below that are noise, and go raw
+
+
+class Mixture(Struct):
+    coder: Coder
+    lanes: int
+    largest: int  # value
+    period: int  # steps between lessons
+    wait: int
+    step: int
+    t: Buffer[np.float32]
+    network: Network
+    regression: Regression
+    distribution: Distribution
+    regressors: Buffer[FloatVector]
+    hints: Buffer[FloatVector]  # for each candidate, a logarithm that is higher if it is likely to be wrong
+    features: Buffer[FloatVector]  # of about unit size
+    error: FloatVector  # of the last prediction
+    spread: FloatVector  # a running mean of its size
+    level: FloatVector  # a running mean of its logarithm
+    candidates: Annotated[Buffer[FloatVector], COMPONENTS]
+    levels: Annotated[Buffer[FloatVector], COMPONENTS]  # of each candidate's errors
+    widths: Annotated[Buffer[FloatVector], COMPONENTS]
+    low_bits: Annotated[Buffer[np.int32], 2 * LANES]  # their values, and how many they are
+
+
+@function
+def new_mixture(
+    chunk: Chunk, coder: Coder, regressors: int, largest: int, groups: int, period: int, t: Buffer[np.float32]
+) -> Mixture:
+    if coder.state_count < chunk.lanes:
+        raise StreamError("the stream is malformed: a layer has too few states for its lanes")
+    model = zeros(chunk.arena, Mixture, 1)[0]
+    model.coder, model.lanes, model.largest, model.period, model.t = coder, chunk.lanes, largest, period, t
+    model.network = networks.new_network(chunk.arena, groups, t)
+    model.regression, model.distribution = zeros(chunk.arena, Regression, 1)[0], zeros(chunk.arena, Distribution, 1)[0]
+    model.regression.count, model.regression.t = regressors, t
+    model.distribution.coder, model.distribution.lanes = coder, chunk.lanes
+    model.regressors = model.regression.regressors
+    model.hints = part(model.network.inputs, _HINTS, COMPONENTS)
+    model.features = part(model.network.inputs, _FEATURES, FEATURES)
+    model.spread, model.level = floats(16), floats(4)
+    for component in range(COMPONENTS):
+        model.levels[component] = model.level
+    return model
+
+
+@inline
+def relative_size(model: Mixture, differences: FloatVector) -> FloatVector:
+    """As a hint or a feature: how far the differences' logarithm is from the level."""
+    return (log2(abs(differences) + 0.25) - model.level) * 0.25
+
+
+@function
+def _shape(model: Mixture, prediction: FloatVector, unit: FloatVector, origin: FloatVector) -> None:
+    """Set the distribution, over numbers that count from `origin` in steps of 1 / `unit`."""
+    inputs, outputs, distribution, level = model.network.inputs, model.network.outputs, model.distribution, model.level
+    t = model.t
+    per_level = exp2(-level)
+    for component in range(FITTED, COMPONENTS):
+        inputs[_OFFSETS + component] = signed_log2((model.candidates[component] - prediction) * per_level) * t[8]
+        inputs[_LEVELS + component] = (model.levels[component] - level) * t[9]
+    inputs[_OFFSETS], inputs[_OFFSETS + 1] = floats(1), level * 0.25 - 1
+    inputs[_LEVELS], inputs[_LEVELS + 1] = relative_size(model, model.spread), relative_size(model, model.error)
+    networks.forward(model.network)
+
+    whole = floats(0)
+    for component in range(COMPONENTS):
+        # Before it has learnt, a candidate is as wide as its recent errors, and weighs less the larger they are.
+        own = model.levels[component]
+        odds = exp2(within(outputs[_LOGITS + component] - (own - level) * t[10], 20.0))
+        distribution.weights[component] = odds
+        whole += odds
+        exponent = max(min(outputs[_WIDTHS + component] + own + (t[11] if component == 1 else t[12]), 32), -5)
+        width = model.widths[component] = exp2(exponent)
+        centre = model.candidates[component] + outputs[_SHIFTS + component] * width * t[13]
+        distribution.centres[component], distribution.sharpness[component] = (
+            (centre - origin) * unit,
+            1 / (width * unit),
+        )
+    whole = 1 / whole
+    for component in range(COMPONENTS):
+        distribution.weights[component] *= whole
+
+
+@function
+def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
+    """Follow the gradient of the logarithm of the mass that each number had."""
+    distribution, gradients, in_use = model.distribution, model.network.output_gradients, lane_numbers() < model.lanes
+    t = model.t
+    lower = select(numbers > distribution.lowest, floats(numbers) - 0.5, -(2.0**60))
+    upper = select(numbers < distribution.highest, floats(numbers) + 0.5, 2.0**60)
+    whole = floats(2.0**-40)
+    for component in range(COMPONENTS):
+        low, low_tail, low_density = at_edge(distribution, component, lower)
+        high, high_tail, high_density = at_edge(distribution, component, upper)
+        weight = distribution.weights[component]
+        across = times_sign(floats(0.5), high) - times_sign(floats(0.5), low)
+        mass = gradients[_LOGITS + component] = max(across + (low_tail - high_tail), 0) * weight
+        gradients[_WIDTHS + component] = (low * low_density - high * high_density) * weight
+        gradients[_SHIFTS + component] = (low_density - high_density) * weight * t[13]
+        whole += mass
+    whole = 1 / whole
+    for place in range(networks.OUTPUTS):
+        gradient = gradients[place] * whole - (distribution.weights[place] if place < _WIDTHS else floats(0))
+        gradients[place] = select(in_use, (within(gradient, t[14]) + 64) - 64, 0)  # rounded, to keep denormals out
+    networks.learn(model.network)
+
+    size = model.spread * t[15] + abs(model.error) + t[16]
+    for place in range(model.regression.count):
+        size = max(size, abs(model.regressors[place]) * t[17])
+    regressions.refit(model.regression, targets, select(in_use, 1 / size, 0))
+
+
+@function
+def _code_raw(model: Mixture, values: IntVector, counts: IntVector) -> IntVector:
+    view(model.low_bits, IntVector)[0], view(model.low_bits, IntVector)[1] = values, counts
+    for lane in range(model.lanes):
+        model.low_bits[lane] = code_bits(model.coder, model.low_bits[lane], model.low_bits[LANES + lane])
+    return view(model.low_bits, IntVector)[0]
+
+
+@function
+def code_values(model: Mixture, values: IntVector, anchors: IntVector) -> IntVector:
+    """Once the predictor has set the candidates, regressors, hints and features."""
+    distribution, t = model.distribution, model.t
+    prediction = model.candidates[0] = model.candidates[1] = within(regressions.predict(model.regression), 2.0**30)
+    shift = max(truncated(model.level) - _FINEST, 0)
+    # A number counts blocks of 2^shift values, from the block that begins at the prediction.
+    offset = rounded(prediction)
+    origin = anchors + offset
+    lowest, highest = ints(-REACH), ints(REACH - 1)
+    if model.largest != UNBOUNDED:
+        origin = max(min(origin, model.largest), 0)
+        offset = origin - anchors
+        lowest, highest = max(-origin >> shift, lowest), min((model.largest - origin) >> shift, highest)
+    # An interval cannot be the whole range.
+    distribution.lowest, distribution.highest = lowest, max(highest, lowest + 1)
+    unit = exp2(-floats(shift))
+    _shape(model, prediction, unit, floats(offset) + floats((1 << shift) - 1) * 0.5)
+
+    numbers = max(min((values - origin) >> shift, highest), lowest)
+    numbers = code_numbers(distribution, numbers, ints(0), truncated(model.spread * unit * 2) + 2)
+    escaped = (numbers == -REACH) | (numbers == REACH - 1)
+    start = origin + (numbers << shift)
+    if lanes_set(escaped | (shift > 0)):
+        start += _code_raw(model, values - start, select(escaped, 32, shift))
+
+    targets = floats(start - anchors)
+    error = model.error = targets - prediction
+    if not model.wait:
+        _learn(model, numbers, targets)
+        model.wait = min(1 + model.step // np.int64(t[18]), model.period)
+    model.wait -= 1
+    model.step += 1
+    model.spread += (min(abs(error), model.spread * 4 + 4) + 2.0**-8 - model.spread) * t[23]
+    model.levels[0] = model.levels[1] = model.level = model.level + (log2(abs(error) + 0.25) - model.level) * t[19]
+    for component in range(FITTED, COMPONENTS):
+        level = model.levels[component]
+        model.levels[component] = level + (log2(abs(targets - model.candidates[component]) + 0.25) - level) * t[24]
+    return start

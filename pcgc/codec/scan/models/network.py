@@ -1,0 +1,89 @@
+"""A network of one hidden layer, which starts from nothing and learns as it codes. The 16 lanes are its batch.
+
+Hidden units come in groups of 16. A group has a vector of weights for each input, and then one for each output.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from pcgc.codec.scan.models.arithmetic import hashed, within
+from pcgc.codec.scan.models.products import add_product, add_transposed_product
+from pcgc.kernels import function
+from pcgc.kernels.arena import Arena, zeros
+from pcgc.kernels.memory import Buffer, Struct, clear, part
+from pcgc.kernels.simd import LANES, FloatVector, floats, ints, lane_numbers, select, sqrt, transpose
+
+INPUTS, OUTPUTS = 40, 24
+MOST_GROUPS = 4
+_WEIGHTS = INPUTS + OUTPUTS
+_LARGEST_WEIGHT = 16.0
+
+
+class Network(Struct):
+    groups: int
+    lessons: int
+    t: Buffer[np.float32]
+    inputs: Annotated[Buffer[FloatVector], INPUTS]
+    hidden: Annotated[Buffer[FloatVector], MOST_GROUPS * LANES]
+    outputs: Annotated[Buffer[FloatVector], OUTPUTS]
+    output_gradients: Annotated[Buffer[FloatVector], OUTPUTS]
+    hidden_gradients: Annotated[Buffer[FloatVector], LANES]
+    transposed: Annotated[Buffer[FloatVector], LANES]
+    weight_gradients: Annotated[Buffer[FloatVector], _WEIGHTS]
+    weights: Annotated[Buffer[FloatVector], MOST_GROUPS * _WEIGHTS]
+    mean_squares: Annotated[Buffer[FloatVector], MOST_GROUPS * _WEIGHTS]  # of the weights' gradients
+
+
+@function
+def new_network(arena: Arena, groups: int, t: Buffer[np.float32]) -> Network:
+    """The first layer is scattered, so that the hidden units differ. The second is zero."""
+    network = zeros(arena, Network, 1)[0]
+    network.groups, network.t = groups, t
+    for group in range(groups):
+        for place in range(INPUTS):
+            scattered = hashed(lane_numbers() + (group * INPUTS + place) * LANES, ints(1))
+            network.weights[group * _WEIGHTS + place] = floats(scattered >> 16) * 2.0**-15 * t[0]
+    return network
+
+
+@function
+def forward(network: Network) -> None:
+    for place in range(OUTPUTS):
+        network.outputs[place] = floats(0)
+    for group in range(network.groups):
+        weights, hidden = part(network.weights, group * _WEIGHTS, _WEIGHTS), part(network.hidden, group * LANES, LANES)
+        for unit in range(LANES):
+            hidden[unit] = floats(0)
+        add_transposed_product(hidden, weights, network.inputs)
+        for unit in range(LANES):
+            hidden[unit] = max(hidden[unit], 0)
+        network.hidden[0] = floats(1)  # the outputs' bias
+        add_product(network.outputs, part(weights, INPUTS, OUTPUTS), hidden)
+
+
+@function
+def learn(network: Network) -> None:
+    """One step of RMSProp along `output_gradients`. The rate falls, since the network starts from nothing."""
+    network.lessons += 1
+    t = network.t
+    lessons = floats(network.lessons)
+    rate, forgetting = t[1] + t[2] / (lessons + t[3]), max(1 / lessons, t[4])
+    gradients, transposed = network.weight_gradients, network.transposed
+    for group in range(network.groups):
+        weights, hidden = part(network.weights, group * _WEIGHTS, _WEIGHTS), part(network.hidden, group * LANES, LANES)
+        clear(network.hidden_gradients)
+        clear(gradients)
+        add_transposed_product(network.hidden_gradients, part(weights, INPUTS, OUTPUTS), network.output_gradients)
+        for unit in range(LANES):
+            network.hidden_gradients[unit] = select(hidden[unit] > 0, network.hidden_gradients[unit], 0)
+        transpose(network.hidden_gradients, transposed)
+        add_product(part(gradients, 0, INPUTS), network.inputs, transposed)
+        transpose(hidden, transposed)
+        add_product(part(gradients, INPUTS, OUTPUTS), network.output_gradients, transposed)
+        mean_squares = part(network.mean_squares, group * _WEIGHTS, _WEIGHTS)
+        for place in range(_WEIGHTS):
+            gradient = gradients[place]
+            mean_square = mean_squares[place]
+            mean_square = mean_squares[place] = mean_square + (gradient * gradient + t[5] - mean_square) * forgetting
+            weights[place] = within(weights[place] + gradient * rate / sqrt(mean_square), _LARGEST_WEIGHT)

@@ -1,0 +1,63 @@
+"""Running least squares whose coefficients all lanes share, solved a few at a time by Gauss-Seidel."""
+
+from typing import Annotated
+
+import numpy as np
+
+from pcgc.codec.scan.models.products import add_product
+from pcgc.kernels import function, inline
+from pcgc.kernels.memory import Buffer, Struct, part, view
+from pcgc.kernels.simd import LANES, FloatVector, floats, total, transpose
+
+MOST_REGRESSORS = 2 * LANES - 1
+_TARGET = 0  # the place of the value itself among the samples
+_LARGEST_COEFFICIENT = 8
+
+
+class Regression(Struct):
+    count: int  # of regressors; one less than a multiple of four
+    lessons: int
+    t: Buffer[np.float32]
+    regressors: Annotated[Buffer[FloatVector], MOST_REGRESSORS]
+    samples: Annotated[Buffer[FloatVector], 2 * LANES]  # the target, and then the regressors, all weighted
+    transposed: Annotated[Buffer[FloatVector], LANES]
+    covariance: Annotated[Buffer[FloatVector], 4 * LANES]  # the first 16 columns of each row, and then the others
+    coefficients: Annotated[Buffer[np.float32], 2 * LANES]  # the target's is -1
+
+
+@inline
+def predict(regression: Regression) -> FloatVector:
+    even = odd = floats(0)
+    for place in range(0, regression.count - 1, 2):
+        even += regression.regressors[place] * regression.coefficients[place + 1]
+        odd += regression.regressors[place + 1] * regression.coefficients[place + 2]
+    return even + regression.regressors[regression.count - 1] * regression.coefficients[regression.count] + odd
+
+
+@function
+def refit(regression: Regression, targets: FloatVector, weights: FloatVector) -> None:
+    size, samples, covariance = regression.count + 1, regression.samples, regression.covariance
+    t = regression.t
+    samples[_TARGET] = targets * weights
+    for place in range(regression.count):
+        samples[place + 1] = regression.regressors[place] * weights
+    for half in range((size + LANES - 1) // LANES):
+        rows = part(covariance, half * 2 * LANES, size)
+        for place in range(size):
+            rows[place] = rows[place] * t[6] + 2.0**-40  # which keeps a sum from fading into the denormals
+        transpose(part(samples, half * LANES, LANES), regression.transposed)
+        add_product(rows, samples, regression.transposed)
+
+    coefficients, entries = view(regression.coefficients, FloatVector), view(covariance, np.float32)
+    regression.coefficients[_TARGET] = -1
+    turns = 16 if regression.lessons < 256 else 4
+    for turn in range(turns):
+        place = 1 + (regression.lessons * turns + turn) % regression.count
+        slope = total(covariance[place] * coefficients[0] + covariance[2 * LANES + place] * coefficients[1])
+        diagonal = entries[(place // LANES * 2 * LANES + place) * LANES + place % LANES]
+        old = regression.coefficients[place]
+        new = old - (slope + old * t[7]) / (diagonal + t[7])
+        regression.coefficients[place] = max(
+            min(new, np.float32(_LARGEST_COEFFICIENT)), np.float32(-_LARGEST_COEFFICIENT)
+        )
+    regression.lessons += 1

@@ -1,0 +1,119 @@
+"""Reads a chunk's parameters, and refuses any that would lead the decoder astray."""
+
+import numpy as np
+
+from pcgc.codec.scan.columns import Chunk
+from pcgc.codec.scan.components import MOST_BINARY_PLACES, MOST_DECIMALS, MOST_LEFT_OUT, Component, Mapping
+from pcgc.codec.scan.layer import CODERS, OUTPUTS, Layer
+from pcgc.errors import StreamError
+from pcgc.kernels import function
+from pcgc.kernels.arena import Arena, empty, zeros
+from pcgc.kernels.memory import Buffer, Struct, part
+from pcgc.kernels.simd import LANES, unsigned_shift, wrapping_add
+
+LEAST, MOST = -(1 << 63), (1 << 63) - 1
+
+
+class Cursor(Struct):
+    content: Buffer[np.uint8]
+    position: int
+
+
+@function
+def cursor_on(arena: Arena, content: Buffer[np.uint8]) -> Cursor:
+    cursor = zeros(arena, Cursor, 1)[0]
+    cursor.content = content
+    return cursor
+
+
+@function
+def _unsigned(cursor: Cursor) -> int:
+    value = 0
+    for shift in range(0, min(7 * (len(cursor.content) - cursor.position), 64), 7):
+        byte = cursor.content[cursor.position]
+        cursor.position += 1
+        value |= (byte & 127) << shift
+        if byte < 128:
+            return value
+    raise StreamError("the stream is malformed: a number runs past the end of its section")
+
+
+@function
+def number(cursor: Cursor, least: int, most: int) -> int:
+    folded = _unsigned(cursor)
+    value = unsigned_shift(folded, 1) ^ -(folded & 1)
+    if value < least or value > most:
+        raise StreamError("the stream is malformed: a parameter of its records is out of range")
+    return value
+
+
+@function
+def take(cursor: Cursor, count: int) -> Buffer[np.uint8]:
+    if count < 0 or count > len(cursor.content) - cursor.position:
+        raise StreamError("the stream is malformed: a field runs past the end of its section")
+    cursor.position += count
+    return part(cursor.content, cursor.position - count, count)
+
+
+@function
+def counted_bytes(cursor: Cursor) -> Buffer[np.uint8]:
+    return take(cursor, _unsigned(cursor))
+
+
+@function
+def count_of_items(cursor: Cursor) -> int:
+    """Each takes a byte at least."""
+    return number(cursor, 0, len(cursor.content) - cursor.position)
+
+
+@function
+def power_of_two(cursor: Cursor, least: int) -> int:
+    value = number(cursor, least, LANES)
+    if value & (value - 1):
+        raise StreamError("the stream is malformed: a count of lanes or states is no power of two")
+    return value
+
+
+@function
+def _numbers(arena: Arena, cursor: Cursor, least: int, most: int) -> Buffer[np.int64]:
+    values = empty(arena, np.int64, count_of_items(cursor))
+    for place in range(len(values)):
+        values[place] = number(cursor, least, most)
+    return values
+
+
+@function
+def read_layer(layer: Layer, chunk: Chunk, cursor: Cursor, fields: Buffer[Cursor], columns: int) -> int:
+    """Given the number of columns before it, and returns that after it."""
+    layer.chunk, layer.method, layer.first_output = chunk, number(cursor, 0, len(OUTPUTS) - 1), columns
+    layer.references = _numbers(chunk.arena, cursor, 0, columns - 1)
+    layer.parameters = _numbers(chunk.arena, cursor, LEAST, MOST)
+    layer.state_count = power_of_two(cursor, 0) if CODERS[layer.method] else 0
+    for place in range(CODERS[layer.method]):
+        field = fields[number(cursor, 0, len(fields) - 1)]
+        layer.coders[place].content = take(field, number(cursor, 0, MOST))
+    return columns + OUTPUTS[layer.method]
+
+
+@function
+def _next_or_zero(cursor: Cursor, left: int, least: int, most: int) -> int:
+    return number(cursor, least, most) if left > 0 else 0
+
+
+@function
+def read_component(component: Component, cursor: Cursor, columns: int) -> None:
+    size, given = number(cursor, -8, 8), number(cursor, 0, 10)
+    component.size, component.big_endian = abs(size), size < 0
+    component.base = _next_or_zero(cursor, given, LEAST, MOST)
+    component.main = _next_or_zero(cursor, given - 1, 0, columns - 1)
+    component.mapping = _next_or_zero(cursor, given - 2, 0, Mapping.SINGLE_FIXED_POINT.value)
+    least, most = (0, MOST_LEFT_OUT) if component.mapping == Mapping.FLOAT else (-MOST_BINARY_PLACES, MOST_DECIMALS)
+    component.places = _next_or_zero(cursor, given - 3, least, most)
+    component.step = wrapping_add(_next_or_zero(cursor, given - 4, LEAST, MOST), 1)
+    component.high = _next_or_zero(cursor, given - 5, 0, columns - 1)
+    component.rest = _next_or_zero(cursor, given - 6, 0, columns - 1)
+    component.high_rest = _next_or_zero(cursor, given - 7, 0, columns - 1)
+    component.missing = _next_or_zero(cursor, given - 8, 0, columns - 1)
+    component.filler = _next_or_zero(cursor, given - 9, LEAST, MOST)
+    if not size or abs(size) & (abs(size) - 1) or (component.mapping >= Mapping.FIXED_POINT and abs(size) < 4):
+        raise StreamError("the stream is malformed: a component of its records has an impossible size")

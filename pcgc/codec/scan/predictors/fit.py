@@ -1,0 +1,62 @@
+"""Recursive least squares on three regressors, with coefficients of its own in each lane."""
+
+from pcgc.codec.scan.models.arithmetic import within
+from pcgc.kernels import inline
+from pcgc.kernels.memory import Struct
+from pcgc.kernels.simd import FloatVector
+
+_FLOOR = 2.0**-40  # keeps a sum from fading into the denormals
+
+
+class Fit(Struct):
+    """The regressors are a, b and c. a is of about unit size, and the others are in the values' units."""
+
+    per_a: FloatVector  # the coefficients
+    per_b: FloatVector
+    per_c: FloatVector
+    aa: FloatVector  # the running sums of the regressors' products
+    ab: FloatVector
+    ac: FloatVector
+    bb: FloatVector
+    bc: FloatVector
+    cc: FloatVector
+    spread: FloatVector  # a running mean of the error's size
+
+
+@inline
+def fitted(fit: Fit, a: FloatVector, b: FloatVector, c: FloatVector) -> FloatVector:
+    return fit.per_a * a + fit.per_b * b + fit.per_c * c
+
+
+@inline
+def refit(
+    fit: Fit, a: FloatVector, b: FloatVector, c: FloatVector, error: FloatVector, first: float, others: float, t
+) -> None:
+    """The sums of a fade by `first` squared at each step, and those of b and c by `others` squared."""
+    spread = fit.spread + t[30]
+    fit.spread += (min(abs(error), spread * 4) + _FLOOR - fit.spread) * 0.125
+    # Neither an outlier nor a long pause may outweigh the rest.
+    weight = spread / ((spread + abs(error) * t[31]) * (a * a * t[32] + 1))
+    weighted_a, weighted_b, weighted_c = weight * a, weight * b, weight * c
+    aa = fit.aa = fit.aa * first * first + _FLOOR + weighted_a * a
+    ab = fit.ab = fit.ab * first * others + _FLOOR + weighted_a * b
+    ac = fit.ac = fit.ac * first * others + _FLOOR + weighted_a * c
+    bb = fit.bb = fit.bb * others * others + _FLOOR + weighted_b * b
+    bc = fit.bc = fit.bc * others * others + _FLOOR + weighted_b * c
+    cc = fit.cc = fit.cc * others * others + _FLOOR + weighted_c * c
+
+    # Solve by elimination. The ridge damps a coefficient whose regressor is no larger than the error.
+    ridge = spread * spread * t[33]
+    over_a = 1 / (aa + 2.0**-6)
+    b_by_a, c_by_a = ab * over_a, ac * over_a
+    over_b = 1 / (max(bb - b_by_a * ab, bb * 2.0**-12) + ridge)
+    bc -= b_by_a * ac
+    c_by_b = bc * over_b
+    over_c = 1 / (max(cc - c_by_a * ac - c_by_b * bc, cc * 2.0**-12) + ridge)
+    weighted_b -= b_by_a * weighted_a
+    gain_c = (weighted_c - c_by_a * weighted_a - c_by_b * weighted_b) * over_c
+    gain_b = weighted_b * over_b - c_by_b * gain_c
+    gain_a = weighted_a * over_a - b_by_a * gain_b - c_by_a * gain_c
+    fit.per_a = within(fit.per_a + gain_a * error, 2.0**30)
+    fit.per_b = within(fit.per_b + gain_b * error, 256.0)
+    fit.per_c = within(fit.per_c + gain_c * error, 256.0)

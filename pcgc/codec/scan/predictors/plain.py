@@ -1,0 +1,75 @@
+"""The methods that predict nothing: raw bits, runs, dictionaries and bit fields."""
+
+import numpy as np
+
+from pcgc.codec.scan.columns import FIRST_ROW
+from pcgc.codec.scan.layer import Layer, coder_of, output, parameter, reference
+from pcgc.codec.scan.models.residuals import code_signed, code_unsigned, new_list
+from pcgc.entropy.rans import code_bits
+from pcgc.kernels import function
+from pcgc.kernels.arena import empty, zeros
+from pcgc.kernels.memory import view
+from pcgc.kernels.simd import LANES, IntVector, gather, ints, lane_numbers, lanes_set, select, unsigned_shift
+
+_RUN_CLASSES = 4  # a run's value chooses the context of its length, and of the next value
+
+
+@function
+def code_raw(layer: Layer) -> None:
+    """Its parameter is the number of bits in a value."""
+    chunk, coder, bits = layer.chunk, coder_of(layer, 0), parameter(layer, 0, 0, 32)
+    values = view(output(layer, 0), np.uint32)
+    for row in range(FIRST_ROW, chunk.rows):
+        for lane in range(chunk.lanes):
+            values[row * LANES + lane] = code_bits(coder, values[row * LANES + lane], bits)
+
+
+@function
+def code_runs(layer: Layer) -> None:
+    """Each run, as it begins, is its change of value and its length."""
+    chunk, column, model = layer.chunk, output(layer, 0), new_list(layer.chunk, coder_of(layer, 0))
+    ends = empty(chunk.arena, IntVector, chunk.rows)  # for a writer: the row at which each value's run ends
+    if chunk.writing:
+        ends[chunk.rows - 1] = ints(chunk.rows)
+        for row in range(chunk.rows - 2, FIRST_ROW - 1, -1):
+            ends[row] = select(column[row] == column[row + 1], ends[row + 1], row + 1)
+    runs = zeros(chunk.arena, IntVector, 2)
+    runs[1] = select(lane_numbers() < chunk.lanes, FIRST_ROW, chunk.rows)
+    current, given, given_ends = view(runs, np.int32), view(column, np.int32), view(ends, np.int32)
+    for row in range(FIRST_ROW, chunk.rows):
+        if lanes_set(runs[1] == row):
+            for lane in range(chunk.lanes):
+                if current[LANES + lane] == row:
+                    place, before = row * LANES + lane, current[lane if row > FIRST_ROW else max(lane - 1, 0)]
+                    current[lane] = before + code_signed(model, before & (_RUN_CLASSES - 1), given[place] - before)
+                    context = _RUN_CLASSES + (current[lane] & (_RUN_CLASSES - 1))
+                    length = 1 + code_unsigned(model, context, given_ends[place] - row - 1)
+                    current[LANES + lane] = min(row + length, chunk.rows)
+        column[row] = runs[0]
+
+
+@function
+def code_dictionary(layer: Layer) -> None:
+    """It refers to a column of indices, and its parameter is the number of entries. Each is coded as its change."""
+    chunk, column, indices = layer.chunk, output(layer, 0), reference(layer, 0)
+    count, model = parameter(layer, 0, 1, chunk.count), new_list(layer.chunk, coder_of(layer, 0))
+    entries = zeros(chunk.arena, np.int32, count)
+    if chunk.writing:
+        for row in range(FIRST_ROW, chunk.rows):
+            for lane in range(chunk.lanes):
+                entries[view(indices, np.int32)[row * LANES + lane]] = view(column, np.int32)[row * LANES + lane]
+    entry = 0
+    for index in range(count):
+        entries[index] = entry + code_unsigned(model, 0, entries[index] - entry)
+        entry = entries[index]
+    for row in range(FIRST_ROW, chunk.rows):
+        column[row] = gather(entries, max(min(indices[row], count - 1), 0))
+
+
+@function
+def cut_bit_field(layer: Layer) -> None:
+    """Its parameters are the lowest bit, and the number of bits, to take from the column that it refers to."""
+    column, source = output(layer, 0), reference(layer, 0)
+    lowest, mask = parameter(layer, 0, 0, 31), (1 << parameter(layer, 1, 1, 32)) - 1
+    for row in range(FIRST_ROW, layer.chunk.rows):
+        column[row] = unsigned_shift(source[row], lowest) & mask

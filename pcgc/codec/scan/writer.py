@@ -1,0 +1,134 @@
+"""Writes a chunk, a layer at a time, from parameters that the analysis has chosen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.codec.scan import kernels
+from pcgc.codec.scan.columns import HISTORY, ZERO_COLUMN
+from pcgc.codec.scan.components import Mapping
+from pcgc.codec.scan.layer import CODERS, OUTPUTS, Method
+from pcgc.codec.scan.tuning import T
+from pcgc.codec.scan.workspace import workspace
+from pcgc.kernels.simd import LANES
+from pcgc.stream import wire
+
+Values = NDArray[np.int32]  # a column, in the order in which its records are coded
+
+_RECORDS_FOR_A_LANE = 512  # each further lane costs some bytes in every layer
+_RECORDS_FOR_A_STATE = 8192  # each further state costs six bytes, and lets the processor overlap more work
+_MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR)
+
+
+@dataclass(frozen=True)
+class LayerPlan:
+    method: Method
+    references: tuple[int, ...] = ()
+    parameters: tuple[int, ...] = ()
+
+
+@dataclass
+class ComponentPlan:
+    """`components.py` says what these mean."""
+
+    size: int
+    big_endian: bool = False
+    base: int = 0
+    main: int = ZERO_COLUMN
+    mapping: Mapping = Mapping.INTEGER
+    places: int = 0
+    step: int = 1
+    high: int = ZERO_COLUMN
+    rest: int = ZERO_COLUMN
+    high_rest: int = ZERO_COLUMN
+    missing: int = ZERO_COLUMN
+    filler: int = 0
+
+    def numbers(self) -> list[int]:
+        columns = (self.high, self.rest, self.high_rest, self.missing)
+        listed = _counted((self.base, self.main, self.mapping, self.places, self.step - 1, *columns, self.filler))
+        return [-self.size if self.big_endian else self.size, *listed]
+
+
+def lanes_for(count: int) -> int:
+    return min(1 << (count // _RECORDS_FOR_A_LANE).bit_length() >> 1 or 1, LANES)
+
+
+@dataclass
+class ChunkWriter:
+    count: int
+    lanes: int
+    purpose: str = "columns"  # two writers in one thread need different ones
+    columns: int = 1
+    _layers: list[list[int]] = field(default_factory=list)
+    _fields: dict[int, list[bytes]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.steps = -(-self.count // self.lanes)
+        self._pool = np.empty((0, HISTORY + self.steps, LANES), np.int32)
+        self._grow(32)
+        self._pool[ZERO_COLUMN] = 0
+
+    def load(self, *outputs: Values) -> None:
+        """The values of the next layer's columns."""
+        self._grow(self.columns + max(OUTPUTS))
+        for place, values in enumerate(outputs):
+            kernels.load_column(workspace("arena", 1024), values, self.lanes, self._pool[self.columns + place])
+
+    def first_rows(self, column: int, steps: int) -> Values:
+        """(steps, lanes): an even sample, in which each row follows the one before."""
+        return self._pool[column, HISTORY:][:steps, : self.lanes]
+
+    def cost(self, plan: LayerPlan, steps: int) -> int:
+        """In bytes, of the next layer's first steps."""
+        return sum(map(len, self._code(plan, steps)))
+
+    def _code(self, plan: LayerPlan, steps: int) -> list[bytes]:
+        self._grow(self.columns + max(OUTPUTS))
+        memory = workspace("arena", kernels.memory_to_encode(self.count, self.lanes, plan.method))
+        found = np.empty((CODERS[plan.method], 2), np.int64)
+        references, parameters = np.array(plan.references, np.int64), np.array(plan.parameters, np.int64)
+        shape = (self.count, self.lanes, steps, plan.method, self._states(plan.method), self.columns)
+        kernels.encode_layer(memory, self._pool, *shape, references, parameters, found, T)
+        return [memory[start : start + size].tobytes() for start, size in found.tolist()]
+
+    def add(self, plan: LayerPlan, *fields: int) -> int:
+        """Code the next layer, each coder's bytes towards a field, and return the number of its first column."""
+        coded = self._code(plan, self.steps)
+        numbers = [plan.method, *_counted(plan.references), len(plan.parameters), *plan.parameters]
+        numbers += [self._states(plan.method)] * bool(coded)
+        for number, content in zip(fields, coded, strict=True):
+            self._fields.setdefault(number, []).append(content)
+            numbers += [number, len(content)]
+        self._layers.append(numbers)
+        self.columns += OUTPUTS[plan.method]
+        return self.columns - OUTPUTS[plan.method]
+
+    def content(self, components: Sequence[ComponentPlan], checksum: int, order: int = ZERO_COLUMN) -> bytes:
+        fields = [b"".join(self._fields.get(number, ())) for number in range(max(self._fields, default=-1) + 1)]
+        numbers = [self.lanes, self.columns, checksum, order, len(fields), len(components)]
+        numbers += [number for component in components for number in component.numbers()]
+        numbers += [len(self._layers), *(number for layer in self._layers for number in layer)]
+        parts = [wire.signed(*map(int, numbers)), *fields]
+        return b"".join(piece for part in parts for piece in (wire.unsigned(len(part)), part))
+
+    def _states(self, method: Method) -> int:
+        if method in _MIXTURES:
+            return self.lanes
+        if method in (Method.RAW, Method.RUNS, Method.DICTIONARY):
+            return int(method != Method.RAW)
+        return min(1 << (self.count // _RECORDS_FOR_A_STATE).bit_length(), self.lanes)
+
+    def _grow(self, columns: int) -> None:
+        if columns > len(self._pool):
+            old, shape = self._pool[: self.columns].copy(), (columns + columns // 2, *self._pool.shape[1:])
+            self._pool = workspace(self.purpose, 4 * shape[0] * shape[1] * shape[2]).view(np.int32).reshape(shape)
+            self._pool[: len(old)] = old
+
+
+def _counted(numbers: Sequence[int]) -> list[int]:
+    """Without the zeros at their end, which a reader supplies."""
+    count = max((place + 1 for place, number in enumerate(numbers) if number), default=0)
+    return [count, *numbers[:count]]
