@@ -26,7 +26,7 @@ def add_column(context: Context, values: Values, largest: int, field: int, *, gu
     writer, plan = context.writer, _obvious(context, values, largest)
     full = context.effort and not plan and len(values) >= _FEWEST_FOR_FULL
     if full:
-        context.neighbours  # noqa: B018  (their layer must come first)
+        context.find_neighbours()
     writer.load(values)
     if not plan:
         costs = _quick_costs(context, values, largest)

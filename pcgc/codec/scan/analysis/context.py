@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import NEIGHBOURS
@@ -27,14 +26,13 @@ class Context:
     measurements: list[int] = field(default_factory=list)  # the columns that may guide another, latest first
     classes: list[int] = field(default_factory=list)  # and those of few values
     add_neighbours: Callable[[], int] | None = None  # once the positions are known
+    neighbours: tuple[int, ...] = ()
 
-    @cached_property
-    def neighbours(self) -> tuple[int, ...]:
-        """Their layer is added at the first use, which must come before the next column is loaded."""
-        if not self.add_neighbours:
-            return ()
-        first = self.add_neighbours()
-        return tuple(range(first, first + NEIGHBOURS))
+    def find_neighbours(self) -> None:
+        """Add their layer, unless it is there or cannot be yet. It must come before the next column is loaded."""
+        if self.add_neighbours and not self.neighbours:
+            first = self.add_neighbours()
+            self.neighbours = tuple(range(first, first + NEIGHBOURS))
 
     @property
     def trial_steps(self) -> int:
