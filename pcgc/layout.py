@@ -1,5 +1,6 @@
 """What a cloud's records are, and what else its file holds. Free of numpy, so that `info` starts fast."""
 
+import dataclasses
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -60,6 +61,9 @@ class Layout:
     height_unit: float = 1.0  # of a geographic cloud's z, in metres
     suffix: str = ""  # of the file that it was read from, in lower case and without ".gz"
     envelope: Envelope = Envelope()
+    # The value of a full colour channel, or 0 until `colours.white_of` has judged the whole cloud.
+    # It is not compared, since a cloud is the same before and after that.
+    white: int = dataclasses.field(default=0, compare=False)
 
     def field(self, name: str) -> Field:
         return next(field for field in self.fields if field.name == name)

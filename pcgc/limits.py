@@ -2,7 +2,7 @@
 
 # The formats fix these.
 MAGIC = b"\x89PCG"
-FORMAT_VERSION = 2  # the one that is written
+FORMAT_VERSION = 3  # the one that is written
 MODEL_HASH_BYTES = 4
 CODERS = ("constriction", "torchac")
 
@@ -11,7 +11,7 @@ MAX_VOXELISED_POINTS = 2**28  # in a cloud that becomes tiles of voxels, which i
 MAX_TILE_VOXELS = 2**23
 MAX_CHUNK_RECORDS, MAX_CHUNK_BYTES = 2**20, 2**27
 MAX_FIELDS, MAX_RECORD_BYTES = 2**14, 2**20
-MAX_ENVELOPE_BYTES = 2**31
+MAX_ENVELOPE_BYTES, MAX_CRS_BYTES = 2**31, 2**21
 MAX_VOXEL_INDEX = 2**51  # either side of zero; float64 then holds every half voxel
 MAX_DECIMALS = 22  # float64 holds 10**22 exactly
 SMALLEST_LENGTH, LARGEST_LENGTH = 1e-100, 1e100  # of a voxel or an offset, so that no square or product leaves float64

@@ -3,17 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from pcgc import roles
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.codec import normals
 from pcgc.codec.colour.raht import Raht
 from pcgc.codec.colour.section import decode_colours, encode_colours
-from pcgc.colours import channels_of
+from pcgc.colours import are_codable, channels_of, is_stray
 from pcgc.layout import Layout
 from pcgc.nets.backends.devices import backend_for
 from pcgc.nets.colour import ColourModel
 from pcgc.runtime.threads import Workers
 from pcgc.stream.wire import malformed
+from pcgc.whites import known_white
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,15 @@ class LossyFields:
         """What is left for the record coder, the colours' section, and the records as they will be decoded."""
         if not (self.raht and step) and not self.rounds_normals:
             return records, b"", records
-        decoded, section, names = records.copy(), b"", roles.normal_names(layout)
-        if self.raht and step:
-            section = encode_colours(self.raht, channels_of(decoded, layout), positions, step)
-        left = decoded.copy()
-        for channel in channels_of(left, layout) if section else ():
-            channel[...] = 0
+        left, decoded, section, names = records.copy(), records.copy(), b"", roles.normal_names(layout)
+        if self.raht and step and are_codable(channels := channels_of(decoded, layout)):
+            white = known_white(layout)
+            section = encode_colours(self.raht, channels, white, positions, step)
+            # A value beyond white stays in the records, so it is neither lost nor makes the rest coarser.
+            for own, channel in zip(channels_of(left, layout), channels, strict=True):
+                strays = is_stray(own, white)
+                np.copyto(channel, own, where=strays)
+                own[~strays] = 0
         if self.rounds_normals:
             normals.round_normals(left, names)
             for name in names:
@@ -52,6 +58,10 @@ class LossyFields:
         if (section and not (self.raht and channels)) or (self.rounds_normals and not names):
             raise malformed("it codes colours or normals that its records do not have")
         if section and self.raht:
+            strays = [channel.copy() for channel in channels]
             decode_colours(self.raht, channels, positions(), section)
+            if layout.white:  # format 2 has neither a white nor strays
+                for channel, own in zip(channels, strays, strict=True):
+                    np.copyto(channel, own, where=own != 0)
         if self.rounds_normals:
             normals.restore_normals(records, names)

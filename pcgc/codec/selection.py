@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from pcgc import limits, roles
 from pcgc.arrays import Records
-from pcgc.cloud import Cloud, Pieces, Source, chunk_rows, dtype_of
+from pcgc.cloud import Cloud, Pieces, Source, all_chunks, chunk_rows, dtype_of
 from pcgc.codec.options import EncodeOptions
+from pcgc.colours import WhiteFinder, white_of, with_white
 from pcgc.errors import InputError, OptionError
 from pcgc.layout import Envelope, Fit, Layout
 from pcgc.stream.fields import fault_of
+from pcgc.whites import known_white
 
 # A cloud up to this size is read once and held. A larger one is read again for each pass, so that memory is bounded.
 HELD_RECORDS, HELD_BYTES = 1 << 21, 1 << 27
@@ -36,7 +39,11 @@ def select(source: Source, options: EncodeOptions) -> Source:
         kept = Pieces(layout, lambda: (_fields_of(chunk, layout) for chunk in source.chunks(rows)))
     if options.geometry_only:
         return _points_alone(hold(kept))
-    return hold(kept) if isinstance(source, Cloud) or layout.count <= most_held(layout) else kept
+    if isinstance(source, Cloud) or layout.count <= most_held(layout):
+        return hold(kept)
+    if isinstance(options.colour_quality, int):  # lossy colours need their white before the first frame
+        return Pieces(replace(layout, white=white_of(kept)), partial(all_chunks, kept))
+    return kept if known_white(layout) else WhiteFinder(kept)
 
 
 def most_held(layout: Layout) -> int:
@@ -50,7 +57,7 @@ def hold(source: Source) -> Cloud:
             f"{count:,} points are more than a set of voxels may have, {limits.MAX_VOXELISED_POINTS:,}; "
             "split the file, or keep every record with --keep-order and without --geometry-only"
         )
-    return Cloud.collect(source)
+    return with_white(Cloud.collect(source))
 
 
 def is_plain(layout: Layout) -> bool:

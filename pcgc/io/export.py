@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pcgc import roles
 from pcgc.arrays import Records
 from pcgc.cloud import Cloud, Pieces, Source, all_chunks, chunk_rows, dtype_of
-from pcgc.colours import white_of
+from pcgc.colours import clamped, is_stray, white_of
 from pcgc.errors import InputError, OutputError
 from pcgc.io.columns import Column, scaled, unpacked
 from pcgc.io.las.extra_bytes import scales_in
@@ -22,8 +22,10 @@ from pcgc.io.names import AXES, CHANNELS, distinct, say_degrees
 from pcgc.io.records import StoredRecords, write_records
 from pcgc.layout import Field, Fit
 from pcgc.stream import las_crs
+from pcgc.whites import known_white
 
 _INTENSITIES = ("intensity", "reflectance", "reflectivity", "remission", "scalar_intensity", "i")
+_LEVEL_SLACK = 0.002  # float32 holds a level of 16 bits this closely
 
 
 class Export(ExitStack):
@@ -38,7 +40,7 @@ class Export(ExitStack):
             self._scales = scales_in(self.layout.envelope)
         self._axes: Sequence[str] = AXES  # as the file names them
         self._held: set[str] = set()
-        self._rounded: dict[str, None] = {}
+        self._changed: dict[str, None] = {}
 
     def carries(self, item: str) -> bool:
         """Whether an item of the envelope is wanted, and still true of the records."""
@@ -81,12 +83,12 @@ class Export(ExitStack):
         return channels if stored[0].lower() == "rgba" else channels[:3]
 
     def byte_colours(self) -> list[Column]:
-        """The same from 0 to 255, as viewers read them. Only the values tell 8 bits from 16, or from 0 to 1."""
-        channels = self.colours()
-        if all(each.field.type == "|u1" for each in channels):
-            return channels
-        white = white_of(self._largest(channels[:3]), not channels[0].field.is_integer)
-        return [each if each.field.type == "|u1" else self._as_byte(each, white) for each in channels]
+        """The same from 0 to 255, as viewers read them."""
+        return [self._rescaled(each, "|u1") for each in self.colours()]
+
+    def word_colours(self) -> list[Column]:
+        """Red, green and blue from 0 to 65,535, as LAS holds them."""
+        return [self._rescaled(each, "<u2") for each in self.colours()[:3]]
 
     def with_rest(self, columns: list[Column]) -> list[Column]:
         """Followed by the fields that they do not hold."""
@@ -132,6 +134,11 @@ class Export(ExitStack):
             layout, lambda: all_chunks(self._source) if as_stored else map(converted, all_chunks(self._source))
         )
 
+    @property
+    def changed(self) -> tuple[str, ...]:
+        """What was rounded or clamped in the values that have been written so far."""
+        return tuple(self._changed)
+
     def lost(self, carried: Iterable[str] = (), *, shape: bool = False, named: bool = True) -> tuple[str, ...]:
         """What the written file lacks.
 
@@ -141,7 +148,7 @@ class Export(ExitStack):
         names = [plain for name, plain in roles.plain_names(layout).items() if name not in self._held]
         if "colours" in names and self._held & set(roles.colour_names(layout)):
             names[names.index("colours")] = "alpha"
-        names += [f"precision of {name}" for name in self._rounded]
+        names += self.changed
         names += [item for item in layout.envelope.holds if item not in carried]
         if (layout.las and layout.las.crs) or (layout.geographic and not (named and say_degrees(self._axes))):
             names.append(las_crs.PLAIN_NAME)
@@ -160,26 +167,37 @@ class Export(ExitStack):
             self._source = StoredRecords(self.layout, file, 0)
         return self._source
 
-    def _largest(self, columns: list[Column]) -> float:
-        chunks = all_chunks(self.kept)
-        return max(
-            (float(np.fmax.reduce(each.values(chunk), initial=0)) for chunk in chunks for each in columns), default=0
-        )
+    @cached_property
+    def _white(self) -> int:
+        return known_white(self.layout) or white_of(self.kept)
 
-    def _as_byte(self, channel: Column, white: int) -> Column:
+    def _rescaled(self, channel: Column, type: str) -> Column:
+        """With white at the largest value of an unsigned type."""
+        if channel.field.type == type == "|u1":
+            return channel
+        white, full = 255 if channel.field.type == "|u1" else self._white, int(np.iinfo(type).max)
+        # The white is that of the records' own values, before any scale of LAS's extra bytes.
+        own = channel.values if channel.field.type == "|u1" else itemgetter(channel.origins[0])
+
         def values(records: Records) -> NDArray[Any]:
-            stored = channel.values(records).astype(np.float64)
+            stored = own(records)
+            if is_stray(stored, white).any():
+                self._changed[f"colours outside 0 to {white:,} (clamped)"] = None
+            within = clamped(stored, white)
+            exact = within * (full / white)
             # 16-bit files hold 256 or 257 times an 8-bit colour, and the high byte is right for both.
-            levels = np.floor(stored / 256) if white == 65535 else np.rint(stored * (255 / white))
-            levels = np.nan_to_num(levels).clip(0, 255)
-            if not ((abs(stored * (255 / white) - levels) < 0.002) | (stored == 256 * levels)).all():
+            levels = np.floor(within / 256) if (white, full) == (65535, 255) else np.rint(exact)
+            is_kept = (abs(exact - levels) < _LEVEL_SLACK) | (within == 256 * levels)
+            if 1 < white < full:  # whole numbers stay distinct on a finer scale
+                is_kept |= within == np.rint(levels * (white / full))
+            if not is_kept.all():
                 self._note_rounding(channel)
             return levels
 
-        return replace(channel.typed("|u1"), values=values)
+        return replace(channel.typed(type), values=values)
 
     def _note_rounding(self, column: Column) -> None:
-        self._rounded[roles.plain_names(self.layout).get(column.origins[0], "positions")] = None
+        self._changed[f"precision of {roles.plain_names(self.layout).get(column.origins[0], 'positions')}"] = None
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from pcgc.arrays import Floats
 from pcgc.cloud import Cloud, check_integers_are_exact, dtype_of
-from pcgc.colours import colours_of
+from pcgc.colours import colours_of, with_white
 from pcgc.errors import InputError
 from pcgc.layout import Field, Layout
 from pcgc.limits import LARGEST_LENGTH
@@ -38,7 +38,7 @@ def point_colours(given: ArrayLike | Cloud) -> Floats | None:
     """A row for each of a cloud's points, from 0 to 255, if it has colours."""
     if not isinstance(given, Cloud):
         return None
-    return colours_of(given.point_records, given.layout)
+    return colours_of(given.point_records, with_white(given).layout)
 
 
 def as_colours(given: ArrayLike, count: int, which: str) -> Floats:

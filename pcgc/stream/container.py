@@ -6,16 +6,16 @@ from typing import IO
 
 from pcgc import limits
 from pcgc.errors import StreamError
-from pcgc.stream import format_1, format_2, wire
+from pcgc.stream import format_1, format_2, format_3, wire
 from pcgc.stream.header import FrameSection, Header, Sections
 from pcgc.stream.wire import Reader
 
-_FORMATS = {1: format_1, 2: format_2}
+_FORMATS = {1: format_1, 2: format_2, 3: format_3}
 _LONGEST_PREAMBLE = len(limits.MAGIC) + 2 * 9  # the magic, the version and the header's length
 
 
 def pack_header(header: Header) -> bytes:
-    sections = format_2.write_header(header)
+    sections = format_3.write_header(header)
     packed = limits.MAGIC + wire.unsigned(limits.FORMAT_VERSION, len(sections)) + sections
     return packed + wire.checksum(packed)
 

@@ -1,4 +1,4 @@
-"""The names and types of a record's fields, as format 2 writes them."""
+"""The names and types of a record's fields, as a header holds them."""
 
 import re
 

@@ -15,6 +15,7 @@ MAX_BYTES = 1 << 20
 PLAIN_NAME = "coordinate reference system"  # among what an envelope holds
 
 _RECORD_HEAD = struct.Struct("<BHI")
+_BLOCK_BYTES = 0xFFFF
 
 
 class Record(NamedTuple):
@@ -32,7 +33,17 @@ def pack(records: list[Record], selects_wkt: bool) -> bytes:
     body = b"".join(_RECORD_HEAD.pack(USERS.index(user), number, len(data)) + data for user, number, data in records)
     if len(body) >= MAX_BYTES:
         raise InputError(f"its coordinate reference system takes {len(body):,} bytes, and the limit is {MAX_BYTES:,}")
-    return zlib.compress(bytes([selects_wkt]) + body, 9)
+    return _stored(bytes([selects_wkt]) + body)
+
+
+def _stored(content: bytes) -> bytes:
+    """A zlib stream of uncompressed blocks (RFC 1950 and 1951). zlib and zlib-ng give other bytes, even at level 0."""
+    blocks = [content[start : start + _BLOCK_BYTES] for start in range(0, len(content), _BLOCK_BYTES)]
+    framed = (
+        struct.pack("<?HH", number == len(blocks), len(block), len(block) ^ 0xFFFF) + block
+        for number, block in enumerate(blocks, 1)
+    )
+    return b"\x78\x01" + b"".join(framed) + zlib.adler32(content).to_bytes(4, "big")
 
 
 def unpack(packed: bytes) -> tuple[list[Record], bool]:

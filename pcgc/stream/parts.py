@@ -29,6 +29,8 @@ class HeaderSection(IntEnum):
     ENVELOPE = 13
     COLOUR_MODEL = 14
     NORMALS = 15
+    # From format 3:
+    WHITE = 16
 
 
 def write_voxel_coding(coding: VoxelCoding) -> bytes:
@@ -115,3 +117,8 @@ def read_las(body: bytes) -> LasFrame | None:
     if not (all(map(math.isfinite, las.scale + las.offset)) and all(las.scale)):
         raise malformed("its LAS scale or offset is out of range")
     return las
+
+
+def check_chunk_length(records: int, record_size: int) -> None:
+    if not 0 < records <= limits.MAX_CHUNK_RECORDS or records * record_size > limits.MAX_CHUNK_BYTES:
+        raise malformed(f"a chunk claims {records:,} records of {record_size:,} bytes, which is past the limit")

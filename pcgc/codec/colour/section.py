@@ -1,9 +1,6 @@
 """A frame's colours, from its records to a section and back."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Ints
 from pcgc.codec.colour import yuv
@@ -11,23 +8,23 @@ from pcgc.codec.colour.nodes import COLOUR_BITS
 from pcgc.codec.colour.raht import Raht
 from pcgc.codec.colour.tuning import CHROMA_GAIN
 from pcgc.codec.records.channel import Channel
-from pcgc.colours import MOST_DEPTH, bit_depth
+from pcgc.colours import Channels, clamped
 from pcgc.geometry import morton
 from pcgc.stream import wire
 
-Channels = list[NDArray[Any]]  # views of red, green and blue
-
+_MOST_DEPTH = 32
 _MOST_EXPONENT = 1000
 _SHARING = 0.25  # of the points, at most, lie in the cell of another
 _SAMPLE = 1 << 16
 
 
-def encode_colours(raht: Raht, channels: Channels, positions: Ints | Floats, step: float) -> bytes:
-    """The channels are left as they will be decoded. Gives no section, and leaves them, if they are no colours."""
-    if not (depth := bit_depth(channels)):
-        return b""
-    scale = yuv.WHITE / (2**depth - 1)
-    rgb = np.stack([np.rint(channel * np.float64(scale)) for channel in channels], axis=1).astype(np.int32)
+def encode_colours(raht: Raht, channels: Channels, white: int, positions: Ints | Floats, step: float) -> bytes:
+    """The channels are left as they will be decoded."""
+    kind = channels[0].dtype
+    largest = np.finfo(kind).max if kind.kind == "f" else np.iinfo(kind).max
+    depth = min(white.bit_length(), (int(largest) + 1).bit_length() - 1)  # int8 cannot hold 255, nor float16 65,535
+    top = 2**depth - 1
+    rgb = np.stack([np.rint(clamped(each, top) * (yuv.WHITE / top)) for each in channels], axis=1).astype(np.int32)
     colours = yuv.to_yuv(rgb, CHROMA_GAIN)
     channel, decoded = Channel.written(
         [8 * len(rgb) + 256], lambda channel: _code(raht, channel, positions, depth, colours, step)
@@ -45,7 +42,7 @@ def decode_colours(raht: Raht, channels: Channels, positions: Ints | Floats, sec
 def _code(
     raht: Raht, channel: Channel, positions: Ints | Floats, depth: int = 1, colours: Ints | None = None, step: float = 0
 ) -> tuple[Ints, int]:
-    depth, gain = channel.number(depth, MOST_DEPTH, 1), channel.number(CHROMA_GAIN, 255, 16)
+    depth, gain = channel.number(depth, _MOST_DEPTH, 1), channel.number(CHROMA_GAIN, 255, 16)
     offsets = _from_corner(positions)
     exponent = channel.signed(_fitting_exponent(offsets) if channel.writing else 0, _MOST_EXPONENT)
     decoded = raht.code(channel, _cells(offsets, exponent), colours, round(step * 2**COLOUR_BITS))

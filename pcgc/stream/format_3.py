@@ -1,0 +1,143 @@
+"""The header of format 3: tiles of voxels or chunks of records, their fields, and the rest of their file."""
+
+import struct
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pcgc import limits
+from pcgc.layout import LasFrame, Layout
+from pcgc.stream import fields, lzma2, parts, wire
+from pcgc.stream.envelope import read_envelope, write_envelope
+from pcgc.stream.header import Chunk, Flag, FrameSection, Header, Sections, Tile
+from pcgc.stream.parts import HeaderSection
+from pcgc.stream.wire import Reader, malformed
+from pcgc.whites import known_white, possible_whites, usual_white
+
+FRAME_SECTIONS = frozenset(FrameSection)
+NUMBERED_CHECKSUMS = True  # so that frames of one size cannot change places
+
+_NO_GRID = 128  # among the flags
+_ROUNDED = b"\1"
+_BOX = struct.Struct("<6f")
+
+
+def write_header(header: Header) -> bytes:
+    layout, flags = header.layout, int(header.flags) | (0 if header.grid else _NO_GRID)
+    entries = b"".join(
+        parts.write_tile_entry(frame, size, Flag.REPEATS in header.flags)
+        if isinstance(frame, Tile)
+        else wire.unsigned(frame.records, size) + _BOX.pack(*frame.low, *frame.high)
+        for frame, size in zip(header.frames, header.sizes, strict=True)
+    )
+    coding = header.voxel_coding
+    return wire.sections(
+        {
+            HeaderSection.CODING: wire.unsigned(flags, header.input_points) + fields.write_word(layout.suffix),
+            HeaderSection.TILES: parts.write_voxel_coding(coding) + entries if coding else b"",
+            HeaderSection.CHUNKS: b"" if coding else entries,
+            **(parts.write_grid(header.grid) if header.grid else {}),
+            HeaderSection.LAS: _write_las(layout.las),
+            HeaderSection.FIELDS: fields.write_fields(layout),
+            HeaderSection.WIDTH: wire.unsigned(layout.width) if layout.width else b"",
+            HeaderSection.HEIGHT_UNIT: wire.doubles(layout.height_unit) if layout.height_unit != 1 else b"",
+            HeaderSection.ENVELOPE: write_envelope(layout.envelope),
+            HeaderSection.COLOUR_MODEL: header.colour_model,
+            HeaderSection.NORMALS: _ROUNDED * header.rounded_normals,
+            HeaderSection.WHITE: _write_white(layout),
+        }
+    )
+
+
+def read_header(content: bytes) -> Header:
+    sections = Reader(content).sections(set(HeaderSection))
+    header = header_of(sections, _read_las(sections[HeaderSection.LAS]), version=3)
+    white = _read_white(sections[HeaderSection.WHITE], header.layout)
+    return replace(header, layout=replace(header.layout, white=white))
+
+
+def header_of(sections: Sections, las: LasFrame | None, version: int) -> Header:
+    """From the sections that formats 2 and 3 share."""
+    coding = Reader(sections[HeaderSection.CODING])
+    bits, input_points, suffix = coding.unsigned(), coding.unsigned(), fields.read_word(coding)
+    flags, tiles = Flag(bits % _NO_GRID), Reader(sections[HeaderSection.TILES])
+    raw = Flag.RAW_AXES in flags
+    if bits >= 2 * _NO_GRID or (bits & _NO_GRID and not raw) or (tiles.remaining and raw):
+        raise malformed("its coding settings are out of range")
+    if tiles.remaining and sections[HeaderSection.CHUNKS]:
+        raise malformed("it has both tiles and chunks")
+    record_fields, axes = fields.read_fields(sections[HeaderSection.FIELDS])
+
+    frames: Sequence[Tile] | Sequence[Chunk]
+    if voxel_coding := parts.read_voxel_coding(tiles) if tiles.remaining else None:
+        frames, sizes = parts.read_tile_index(tiles, voxel_coding.cube_size, input_points, Flag.REPEATS in flags)
+    else:
+        frames, sizes = _read_chunk_index(sections[HeaderSection.CHUNKS], sum(field.size for field in record_fields))
+    count = sum(frame.records for frame in frames)
+    if max(count, input_points) > limits.MAX_POINTS:
+        raise malformed(f"it claims {max(count, input_points):,} points, and the limit is {limits.MAX_POINTS:,}")
+    if Flag.EVERY_RECORD in flags and input_points > count:
+        raise malformed("it claims more points than it has records")
+
+    width, height_unit = sections[HeaderSection.WIDTH], sections[HeaderSection.HEIGHT_UNIT]
+    layout = Layout(
+        record_fields,
+        axes,
+        count,
+        width=Reader(width).unsigned() if width else 0,
+        las=las,
+        geographic=Flag.GEOGRAPHIC in flags,
+        height_unit=Reader(height_unit).double() if height_unit else 1.0,
+        suffix=suffix,
+        envelope=read_envelope(sections[HeaderSection.ENVELOPE]),
+    )
+    if layout.width and (count % layout.width or layout.width > limits.MAX_POINTS):
+        raise malformed("its records do not fill whole rows")
+    if not limits.SMALLEST_LENGTH <= layout.height_unit <= limits.LARGEST_LENGTH:
+        raise malformed("its unit of height is out of range")
+    grid = None if bits & _NO_GRID else parts.read_grid(sections)
+    model, normals = sections[HeaderSection.COLOUR_MODEL], sections[HeaderSection.NORMALS]
+    if len(model) not in (0, limits.MODEL_HASH_BYTES) or normals not in (b"", _ROUNDED):
+        raise malformed("its coding of colours or normals is out of range")
+    header = Header(flags, input_points, layout, grid, voxel_coding, frames, sizes, version)
+    return replace(header, colour_model=model, rounded_normals=bool(normals))
+
+
+def _read_chunk_index(body: bytes, record_size: int) -> tuple[Sequence[Chunk], Sequence[int]]:
+    index, chunks, sizes = Reader(body), list[Chunk](), list[int]()
+    while index.remaining:
+        records, size, box = index.unsigned(), index.unsigned(), _BOX.unpack(index.take(_BOX.size))
+        parts.check_chunk_length(records, record_size)
+        if any(end != end for end in box):
+            raise malformed(f"the box of chunk {len(chunks) + 1} is not a number")
+        chunks.append(Chunk(records, box[:3], box[3:]))
+        sizes.append(size)
+    return chunks, sizes
+
+
+def _write_white(layout: Layout) -> bytes:
+    white = known_white(layout)
+    return wire.unsigned(white.bit_length()) if white not in (0, usual_white(layout)) else b""
+
+
+def _read_white(body: bytes, layout: Layout) -> int:
+    if not body:
+        return usual_white(layout)
+    whites = {white.bit_length(): white for white in possible_whites(layout)}
+    if (depth := Reader(body).unsigned()) not in whites:
+        raise malformed("its colours cannot have the white that it claims")
+    return whites[depth]
+
+
+def _write_las(las: LasFrame | None) -> bytes:
+    if las and las.crs:
+        las = replace(las, crs=wire.unsigned(len(las.crs)) + lzma2.compress(las.crs))
+    return parts.write_las(las)
+
+
+def _read_las(body: bytes) -> LasFrame | None:
+    if not ((las := parts.read_las(body)) and las.crs):
+        return las
+    reader = Reader(las.crs)
+    if (size := reader.unsigned()) > limits.MAX_CRS_BYTES:
+        raise malformed("its reference system is out of range")
+    return replace(las, crs=lzma2.decompress(reader.take(reader.remaining), size, "its reference system"))
