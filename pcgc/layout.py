@@ -3,6 +3,10 @@
 import dataclasses
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pcgc.edits import Origin
 
 Triple = tuple[float, float, float]
 
@@ -64,6 +68,7 @@ class Layout:
     # The value of a full colour channel, or 0 until `colours.white_of` has judged the whole cloud.
     # It is not compared, since a cloud is the same before and after that.
     white: int = dataclasses.field(default=0, compare=False)
+    origin: "Origin | None" = dataclasses.field(default=None, compare=False, repr=False)  # tells a `Cloud` of edits
 
     def field(self, name: str) -> Field:
         return next(field for field in self.fields if field.name == name)

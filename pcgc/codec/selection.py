@@ -27,6 +27,8 @@ def select(source: Source, options: EncodeOptions) -> Source:
     if layout.envelope.holds and not (layout.envelope.head or layout.envelope.tail):  # only named, as OBJ's faces are
         layout = replace(layout, envelope=Envelope(fit=layout.envelope.fit))
     layout = _without(layout, options.drop)
+    if layout.envelope.fit == Fit.OTHER_ROWS:  # a filtered mesh's faces name rows that are gone
+        layout = _without(layout, layout.envelope.by_row)
     if options.geometry_only:
         axes = tuple(map(layout.field, layout.axes))
         layout = replace(layout, fields=axes, width=0, envelope=Envelope())
