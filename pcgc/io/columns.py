@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pcgc import roles
 from pcgc.arrays import Records
 from pcgc.io.precision import short_decimals
-from pcgc.layout import Field
+from pcgc.layout import Field, Layout
 
 Values = Callable[[Records], NDArray[Any]]
 _PACKED_SHIFTS = (16, 8, 0, 24)  # of red, green, blue and alpha
@@ -76,7 +77,17 @@ def unpacked(packed: Column) -> list[Column]:
 
 
 def bits_of(packed: Column) -> Column:
-    return replace(packed.typed("<u4"), values=lambda records: packed.values(records).view(packed.field.type[0] + "u4"))
+    def values(records: Records) -> NDArray[Any]:
+        stored = packed.values(records)  # in the cloud's byte order, whatever the column's type
+        return stored.view(stored.dtype.str[0] + "u4")
+
+    return replace(packed.typed("<u4"), values=values)
+
+
+def printable(columns: Iterable[Column], layout: Layout) -> list[Column]:
+    """With a packed colour as a whole number, as PCL prints it. As a float, an opaque one may be a NaN."""
+    packed = roles.packed_colour_name(layout)
+    return [bits_of(each) if (each.field.name, each.field.type[1:]) == (packed, "f4") else each for each in columns]
 
 
 def scaled(steps: Column, scale: ArrayLike, offset: ArrayLike, *, as_decimals: bool) -> Column:

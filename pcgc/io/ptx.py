@@ -22,12 +22,14 @@ _WIDTHS = (3, 4, 7, 10)
 def read(file: BinaryIO) -> Cloud:
     """The points of every scan, moved by its pose. One scan alone is organised, a column of its grid to a row."""
     scans: list[Floats] = []
+    count = 0
     with Lines(file) as lines:
         while first_line := lines.next_row():
             across, down = as_count(first_line), as_count(lines.next_row())
             if across is None or down is None:
                 raise InputError(f"line {lines.taken}: a scan must begin with its numbers of columns and of rows")
-            check_point_count(across * down + sum(map(len, scans)))
+            count += across * down
+            check_point_count(count)
             RowParser(3).read(lines, 4)  # the scanner's position and axes, which the matrix repeats
             pose = RowParser(4).read(lines, 4)
             if across * down:

@@ -88,3 +88,24 @@ def test_a_file_that_pcl_compressed_comes_back_with_its_own_matches_and_padding(
     content = head.encode() + struct.pack("<II", len(block), len(rows)) + block + bytes(99)
     write(tmp_path / "b.pcd", read(save("a.pcd", content)))
     assert (tmp_path / "b.pcd").read_bytes() == content
+
+
+@pytest.mark.parametrize(("width", "height"), [(0, 0), (0, 1), (2, 0)])
+def test_points_alone_may_give_the_count(tmp_path, save, width, height):
+    head = HEADER.replace("WIDTH 2\nHEIGHT 1", f"WIDTH {width}\nHEIGHT {height}").replace("ascii", "binary")
+    content = head.encode() + struct.pack("<6f", 1, 2, 3, 4, 5, 6)
+    cloud = read(save("a.pcd", content))
+    assert (cloud.points.tolist(), cloud.layout.width) == ([[1, 2, 3], [4, 5, 6]], 0)
+    write(tmp_path / "b.pcd", cloud)
+    assert (tmp_path / "b.pcd").read_bytes() == content
+    write(tmp_path / "c.pcd", cloud, ascii=True)
+    assert "WIDTH 2\nHEIGHT 1\n" in (tmp_path / "c.pcd").read_text()
+
+
+@pytest.mark.parametrize("body", [b"ascii\n1 2 3 1\n", b"binary\n" + struct.pack("<3fB", 1, 2, 3, 1)])
+def test_a_bool_is_a_byte(tmp_path, save, body):
+    content = b"FIELDS x y z valid\nSIZE 4 4 4 1\nTYPE F F F B\nPOINTS 1\nDATA " + body
+    cloud = read(save("a.pcd", content))
+    assert (cloud.records.tolist(), cloud.records["valid"].dtype) == ([(1, 2, 3, 1)], np.uint8)
+    write(tmp_path / "b.pcd", cloud)
+    assert (tmp_path / "b.pcd").read_bytes() == content

@@ -157,3 +157,15 @@ def test_a_mesh_is_written_back_with_its_faces_and_comments(tmp_path, encoding, 
     assert (ply.text, ply.comments) == (text or "text" in encoding, ["by hand"])
     assert ply["vertex"].data.tolist() == vertices().data.tolist()
     assert [row.tolist() for row in ply["face"]["vertex_indices"]] == [[0, 1, 2], [0, 1, 2, 3]]
+
+
+@pytest.mark.parametrize(("type", "code", "value"), [("bool", "B", 1), ("float16", "e", 0.5), ("half", "e", 0.5)])
+def test_numpys_other_types_are_read(tmp_path, save, type, code, value):
+    properties = f"{XYZ}property {type} kept\n"
+    binary = binary_ply("element vertex 1\n" + properties, struct.pack(f"<3f{code}", 1, 2, 3, value))
+    for content in (text_ply(f"1 2 3 {value}\n", properties=properties).encode(), binary):
+        cloud = read(save("a.ply", content))
+        write(tmp_path / "b.ply", cloud, force=True)
+        assert (cloud.records.tolist(), (tmp_path / "b.ply").read_bytes()) == ([(1, 2, 3, value)], content)
+    write(tmp_path / "c.ply", cloud, ascii=True)
+    assert plyfile.PlyData.read(tmp_path / "c.ply")["vertex"].data.tolist() == [(1, 2, 3, value)]

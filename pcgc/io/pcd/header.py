@@ -15,7 +15,8 @@ NO_VIEWPOINT = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0)  # a shift, and a rotation as
 
 _FIRST_LINE = "# .PCD"
 _PADDING = "_"
-_TYPES = {kind + size for kind in "IU" for size in "1248"} | {"F2", "F4", "F8"}
+_TYPES = {name: f"<{name.lower()}" for name in ("I1", "I2", "I4", "I8", "U1", "U2", "U4", "U8", "F2", "F4", "F8")}
+_TYPES |= {"B1": "|u1"}  # PCL's bool
 _MAX_VALUES_PER_POINT = 1 << 16
 
 
@@ -74,6 +75,8 @@ def parse_header(content: bytes) -> Header:
         shown = "; ".join(" ".join([key, *values]) for key, values in entries.items())
         raise InputError(f"its PCD header has a missing or invalid count, type or encoding: {shown[:300]}") from None
     check_point_count(count)
+    if not width * height and min(width, height) >= 0:  # many drivers leave them at 0, and fill in POINTS alone
+        width, height = count, 1
     if count != width * height or min(width, height) < 0:
         raise InputError(f"its header claims {count:,} points, but WIDTH × HEIGHT is {width:,} × {height:,}")
     return Header(fields, count, width if 0 < width < count else 0, encoding, viewpoint, comments, size, len(lines))
@@ -84,10 +87,10 @@ def _fields(entries: dict[str, list[str]]) -> tuple[Field, ...]:
     counts = [int(count) for count in entries.get("COUNT", ["1"] * len(names))]
     if len({len(names), len(sizes), len(kinds), len(counts)}) > 1:
         raise InputError("the FIELDS, SIZE, TYPE and COUNT lines of its header differ in length")
-    if min(counts) < 0 or not {kind + size for kind, size in zip(kinds, sizes, strict=True)} <= _TYPES:
+    types = [np.dtype(_TYPES[kind + size]).str for kind, size in zip(kinds, sizes, strict=True)]
+    if min(counts) < 0:
         raise ValueError
     if sum(counts) > _MAX_VALUES_PER_POINT:
         raise InputError(f"its header claims {sum(counts):,} values for each point")
     unique = [f"{PADDING_PREFIX}{at}" if names[at] == _PADDING else name for at, name in enumerate(distinct(names))]
-    types = (np.dtype(f"<{kind.lower()}{size}").str for kind, size in zip(kinds, sizes, strict=True))
     return tuple(field for field in map(Field, unique, types, counts) if field.count)

@@ -3,16 +3,13 @@
 from dataclasses import replace
 from typing import BinaryIO
 
-import numpy as np
-
-from pcgc import roles
 from pcgc.cloud import Cloud, Source
 from pcgc.io.claims import MAX_HEADER_BYTES, padding_from
 from pcgc.io.pcd.compression import read_compressed
 from pcgc.io.pcd.header import COMPRESSED, TEXT, Header, parse_header
 from pcgc.io.records import StoredRecords, checked, cloud_of, layout_of
 from pcgc.io.text.rows import Lines
-from pcgc.io.text.types import DeclaredParser, fits_type
+from pcgc.io.text.types import DeclaredParser
 from pcgc.layout import Envelope, Layout
 
 
@@ -35,8 +32,4 @@ def _read_text(file: BinaryIO, header: Header, layout: Layout) -> Cloud:
     with Lines(file, header.line_count) as lines:
         fields = DeclaredParser(layout).read_fields(lines)
         lines.expect_end()
-    # Some programs declare the packed colour a float and print its bits as a whole number.
-    packed = roles.packed_colour_name(layout)
-    if packed and fields[packed].dtype == np.float64 and fits_type(fields[packed], "<u4"):
-        fields[packed] = fields[packed].astype("<u4")
     return cloud_of(fields, layout.envelope, layout.width)

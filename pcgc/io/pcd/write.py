@@ -4,11 +4,12 @@ from typing import BinaryIO
 
 from pcgc import roles
 from pcgc.cloud import Source
-from pcgc.io.columns import Column, bits_of, header_numbers, packed_colour
+from pcgc.io.columns import Column, header_numbers, packed_colour, printable
 from pcgc.io.export import Export, reading_envelope
 from pcgc.io.pcd.compression import MAX_BYTES, write_compressed
 from pcgc.io.pcd.header import BINARY, COMPRESSED, NO_VIEWPOINT, TEXT, Header, parse_header
 from pcgc.io.records import write_records
+from pcgc.io.text.counts import recounted
 from pcgc.io.text.output import fits_declared, write_rows
 from pcgc.layout import Fit, Layout
 
@@ -34,10 +35,8 @@ def write(file: BinaryIO, source: Source, *, as_text: bool) -> tuple[str, ...]:
         source = export.source(_columns(export, encoding))
         width = layout.width if layout.width and layout.count % layout.width == 0 else 0
         viewpoint = old.viewpoint if "viewpoint" in carried else NO_VIEWPOINT
-        header = Header(
-            source.layout.fields, layout.count, width, encoding, viewpoint, old.comments * ("comments" in carried)
-        )
-        file.write(header.composed())
+        comments = tuple(recounted(line, old.count, layout.count) for line in old.comments if "comments" in carried)
+        file.write(Header(source.layout.fields, layout.count, width, encoding, viewpoint, comments).composed())
         _write_body(file, source, encoding)
         return export.lost(carried, shape=bool(width))
 
@@ -59,13 +58,13 @@ def _write_body(file: BinaryIO, source: Source, encoding: str, old_sizes: bytes 
 
 
 def _columns(export: Export, encoding: str) -> list[Column]:
-    # As a float, an opaque colour may be a NaN, which text does not keep. PCL prints it as a whole number too.
-    packed = roles.packed_colour_name(export.layout)
-    if export.is_own or (packed and not roles.channel_names(export.layout)):
-        columns = export.all_stored() if export.is_own else export.with_rest(export.axes() + export.normals(_NORMALS))
-        return header_numbers(
-            bits_of(each) if each.origins == (packed,) and encoding == TEXT else each for each in columns
-        )
-    channels = export.byte_colours()
-    colour = [packed_colour(channels, "<f4" if len(channels) == 3 and encoding != TEXT else "<u4")] if channels else []
-    return header_numbers(export.with_rest(export.axes() + export.normals(_NORMALS) + colour))
+    layout = export.layout
+    if export.is_own:
+        columns = export.all_stored()
+    else:
+        is_packed = roles.packed_colour_name(layout) and not roles.channel_names(layout)
+        channels = [] if is_packed else export.byte_colours()
+        type = "<f4" if len(channels) == 3 and encoding != TEXT else "<u4"
+        colour = [packed_colour(channels, type)] if channels else []
+        columns = export.with_rest(export.axes() + export.normals(_NORMALS) + colour)
+    return header_numbers(printable(columns, layout) if encoding == TEXT else columns)

@@ -15,8 +15,10 @@ TEXT, LITTLE_ENDIAN = "ascii", "binary_little_endian"
 _BYTE_ORDERS = {TEXT: "<", LITTLE_ENDIAN: "<", "binary_big_endian": ">"}
 _TYPE_NAMES = {"i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint"}
 _TYPE_NAMES |= {"f4": "float", "f8": "double"}
-_TYPE_NAMES |= {"i8": "int64", "u8": "uint64"}  # outside the standard, but exporters built on numpy write them
+# These are outside the standard, but exporters built on numpy write them.
+_TYPE_NAMES |= {"i8": "int64", "u8": "uint64", "f2": "float16"}
 _TYPES = {name: type for type, usual in _TYPE_NAMES.items() for name in (usual, np.dtype(type).name)}
+_TYPES |= {"bool": "u1", "half": "f2"}
 _PLAIN_NAMES = {"face": "faces", "tristrips": "faces", "edge": "edges"}
 _APART_FROM_ROWS = ("comments", "camera", "material")  # any other element may count the vertices
 

@@ -9,12 +9,14 @@ import numpy as np
 
 from pcgc.cloud import Source, all_chunks, bytes_of
 from pcgc.errors import InputError
-from pcgc.io.columns import Column, header_numbers, single_values
+from pcgc.io.columns import Column, header_numbers, printable, single_values
 from pcgc.io.export import Export, reading_envelope
 from pcgc.io.names import NORMALS
+from pcgc.io.ply import shape
 from pcgc.io.ply.header import LITTLE_ENDIAN, TEXT, Element, Header, Property, parse_header
 from pcgc.io.ply.lists import Bytes, bodies_of, list_mask, list_sizes, text_lines
 from pcgc.io.records import write_records
+from pcgc.io.text.counts import recounted
 from pcgc.io.text.output import fits_declared, write_rows
 from pcgc.layout import Fit, Layout
 
@@ -32,6 +34,8 @@ def write(file: BinaryIO, source: Source, *, as_text: bool) -> tuple[str, ...]:
         carried = set(filter(export.carries, old.holds))
         if old.vertex.count != layout.count:
             carried -= set(old.by_row)
+        if layout.count > shape.MOST_COLUMNS:
+            carried.discard("camera")
         if not carried >= set(old.vertex.list_names):  # a row's lists are stored together
             carried -= set(old.vertex.list_names)
         keeps_encoding = layout.envelope.fit != Fit.OTHER_ROWS or carried - {"comments"}
@@ -61,15 +65,21 @@ def _write_as_read(file: BinaryIO, source: Source, header: Header) -> None:
 
 def _write_anew(file: BinaryIO, export: Export, old: Header, carried: set[str], encoding: str) -> None:
     """With the vertices first, as many programs expect, and their lists last in each row."""
-    header = Header(encoding, old.comments if "comments" in carried else [], [])
-    columns = [each.typed(np.dtype(header.byte_order + each.field.type[1:]).str) for each in _columns(export)]
-    source = export.source(columns)
+    old_count, count = old.vertex.count, export.layout.count
+    has_other_rows = export.layout.envelope.fit == Fit.OTHER_ROWS or old_count != count
+    comments = [recounted(line, old_count, count) for line in old.comments if "comments" in carried]
+    if has_other_rows or "range_grid" in set(old.holds) - carried:
+        comments = [shape.comment_for_one_row(line, count) for line in comments]
+    header = Header(encoding, comments, [])
+    columns = printable(_columns(export), export.layout) if encoding == TEXT else _columns(export)
+    source = export.source([each.typed(np.dtype(header.byte_order + each.field.type[1:]).str) for each in columns])
     lists = old.vertex.lists if carried & set(old.vertex.list_names) else []
     scalars = [Property(each.name, each.type) for each in source.layout.fields]
     vertex = Element("vertex", source.layout.count, scalars + lists)
     others = [at for at, each in enumerate(old.elements) if at != old.vertex_place and each.plain_name in carried]
     file.write(replace(header, elements=[vertex, *(old.elements[at] for at in others)]).composed())
 
+    cameras = [at for at in others if has_other_rows and shape.has_viewport(old.elements[at])]
     stored, content = [], b""
     if lists or others:
         stored = [replace(each, properties=each.lists) if each is old.vertex else each for each in old.elements]
@@ -77,11 +87,15 @@ def _write_anew(file: BinaryIO, export: Export, old: Header, carried: set[str], 
     if encoding == TEXT:
         with reading_envelope():
             lines = _lines(content, stored, old.encoding)
+        for at in cameras:
+            lines[at] = [shape.camera_line_for_one_row(lines[at][0], old.elements[at], old_count, count)]
         write_rows(file, source, ends=[b" " + line for line in lines[old.vertex_place]] if lists else ())
         file.writelines(line + b"\n" for at in others for line in lines[at])
     else:
         with reading_envelope():
             bodies = bodies_of(content, stored)
+        for at in cameras:
+            bodies[at] = shape.camera_for_one_row(bodies[at], old.elements[at], old_count, count)
         _write_binary(file, source, vertex, bodies[old.vertex_place] if lists else np.empty(0, np.uint8))
         file.writelines(bodies[at].data for at in others)
 

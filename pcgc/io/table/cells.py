@@ -8,7 +8,7 @@ from pcgc.io.text.rows import parse_number, without_comment
 
 _COMMA_NUMBER = re.compile(r"[-+−]?\d*(,\d+)?([eE][-+]?\d+)?|nan|-?inf", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
-_NUMBER_LIKE = re.compile(r"[-+−]?[\d.,'\s]*\d[\d.,'\s]*([eE][-+]?\d+)?")
+_NUMBER_LIKE = re.compile(r"[-+−]?[.,'\s]*\d[\d.,'\s]*([eE][-+]?\d+)?")
 
 
 def delimiter_of(line: str) -> str | None:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from pcgc.errors import InputError
 from pcgc.io.names import AXES, CHANNELS, NAME_THE_COLUMNS, named_axes, without_units
 from pcgc.io.table.cells import delimiter_of, is_numeric, split
-from pcgc.io.text.rows import as_count
+from pcgc.io.text.rows import Lines, as_count
 
 COMMENT_MARKS = ("#", "//", "%")
 
@@ -30,6 +31,17 @@ class TableStart:
 
     def cells_at(self, place: int) -> list[str]:
         return [cells[place] for cells in self.sample if place < len(cells)]
+
+
+def first_lines(lines: Lines) -> list[str]:
+    """Enough to hold a sample of rows, however many comments come first."""
+    head, wanted = [], _SAMPLE_LINES
+    for block in lines.blocks():
+        head += block
+        rows = (line for line in block if line.strip() and not line.lstrip().startswith(COMMENT_MARKS))
+        if not (wanted := wanted - len(list(islice(rows, wanted)))):
+            break
+    return head
 
 
 def find_start(lines: list[str], columns: Sequence[str] | None) -> TableStart:
@@ -67,8 +79,9 @@ def count_in(cells: list[str]) -> int | None:
 def _start(
     lines: list[str], first_row: int, delimiter: str | None, heading: int | None, names: list[str]
 ) -> TableStart:
-    rows = (split(line, delimiter) for line in lines[first_row : first_row + _SAMPLE_LINES])
-    sample = [cells for cells in rows if count_in(cells) is None and any(map(is_numeric, cells))]
+    rows = (split(line, delimiter) for line in lines[first_row:])
+    points = (cells for cells in rows if count_in(cells) is None and any(map(is_numeric, cells)))
+    sample = list(islice(points, _SAMPLE_LINES))
     if not sample:
         width = len(names)
     elif delimiter:  # the first row's last cells may be empty

@@ -15,20 +15,15 @@ _MAY_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _SUMMARY_LABELS = ("total", "sum", "average", "mean")
 
 
-class FoundText(Exception):
-    """A column that began with numbers holds text, so the table must be read again."""
-
-    def __init__(self, place: int) -> None:
-        self.place = place
-
-
 class TableParser(RowParser):
+    """A column joins `texts` at its first cell that is no number. It then lacks its earlier cells."""
+
     def __init__(self, head: list[str], start: TableStart, axes: list[int], texts: Collection[int]) -> None:
         super().__init__(start.width, texts)
         self.delimiter = start.delimiter
         self.tries_numpy = not start.has_tracks
         self.tracks: list[str] = []
-        self.remarks: dict[int, str] = {}  # by the row that they follow
+        self.remarks: dict[int, list[str]] = {}  # by the row that they follow
         self.has_blanks = False
         self._rows = 0  # so far
         self._axes, self._first_row, self._has_tracks = axes, start.first_row, start.has_tracks
@@ -68,8 +63,7 @@ class TableParser(RowParser):
         cells = self._cells(line)
         self._rows += bool(cells)
         if comment := cells_and_comment(line, self.delimiter)[1]:
-            row = self._rows - 1
-            self.remarks[row] = self.remarks.get(row, "") + (" " if cells else "\n") + comment
+            self.remarks.setdefault(self._rows - 1, []).append((" " if cells else "\n") + comment)
         return cells
 
     def _cells(self, line: str) -> list[str]:
@@ -101,7 +95,8 @@ class TableParser(RowParser):
         except InputError:
             if place in self._axes:
                 raise
-            raise FoundText(place) from None
+            self.texts[place] = []
+            return 0.0
         self.has_blanks |= not cell and place not in self._axes
         return value
 

@@ -13,11 +13,12 @@ from pcgc.errors import InputError
 from pcgc.io.names import AXES, CHANNELS, NAME_THE_COLUMNS, NORMALS, axes_among, check_column_count, distinct, unnamed
 from pcgc.io.records import cloud_of
 from pcgc.io.table.cells import is_numeric, split
-from pcgc.io.table.layout import TableStart, count_in, find_start
-from pcgc.io.table.parser import FoundText, TableParser
+from pcgc.io.table.layout import TableStart, count_in, find_start, first_lines
+from pcgc.io.table.parser import TableParser
 from pcgc.io.table.style import TableStyle
+from pcgc.io.text.counts import states_count
 from pcgc.io.text.output import Spelling
-from pcgc.io.text.rows import BLOCK_LINES, Lines
+from pcgc.io.text.rows import Lines
 from pcgc.io.text.types import in_narrowest_type, wide_integers
 from pcgc.io.unnamed import check_axes_come_first, check_no_other_position, names_by_values
 
@@ -33,7 +34,7 @@ _MAX_TEXT_PADDING = 1 << 30  # in bytes: every cell of a column takes the room o
 def read(file: BinaryIO, columns: Sequence[str] | None, suffix: str) -> Cloud:
     """Every column becomes a field. Those that a heading, the extension or the user does not name, their values do."""
     with Lines(file) as lines:
-        head = lines.take(BLOCK_LINES)
+        head = first_lines(lines)
     start = find_start(head, columns)
     above = [at for at in range(start.first_row) if count_in(split(head[at], start.delimiter)) is None]
     is_counted = len(above) < start.first_row  # with no count, a .pts file is any table
@@ -55,7 +56,8 @@ def read(file: BinaryIO, columns: Sequence[str] | None, suffix: str) -> Cloud:
         counted=is_counted,
         spelling=Spelling(delimiter, parser.decimal_comma, parser.has_blanks, shows_types=True),
         tracks=parser.tracks,
-        remarks=parser.remarks,
+        remarks={row: "".join(parts) for row, parts in parser.remarks.items()},
+        stated_count=len(rows) if any(states_count(head[at], len(rows)) for at in above) else None,
     )
     return cloud_of(fields, style.envelope())
 
@@ -82,6 +84,7 @@ def _first_numbers(start: TableStart) -> list[int]:
 
 
 def _parse(file: BinaryIO, head: list[str], start: TableStart, axes: list[int]) -> tuple[TableParser, Floats]:
+    """One pass finds every column that turns to text after the first rows, and a second gathers their cells."""
     others = [place for place in range(start.width) if place not in axes]
     texts = {
         at
@@ -91,20 +94,16 @@ def _parse(file: BinaryIO, head: list[str], start: TableStart, axes: list[int]) 
     }
     while True:
         parser = TableParser(head, start, axes, texts)
-        try:
-            rows = parser.read_table(file)
-        except FoundText as found:
-            texts.add(found.place)
-            continue
+        rows = parser.read_table(file)
         # With no number among them, "none" and "NA" are words.
         words = {
             at
             for at in others
             if any(cell.lower() not in ("", "nan") for cell in start.cells_at(at)) and np.isnan(rows[:, at]).all()
         }
-        if not words - texts:
+        if (found := words | set(parser.texts)) == texts:
             return parser, rows
-        texts |= words
+        texts = found
 
 
 def _names_by_values(rows: Floats, first: int, texts: set[int], *, check: bool) -> list[str]:

@@ -21,6 +21,7 @@ class TableStyle:
     spelling: Spelling = field(default_factory=Spelling)
     tracks: list[str] = field(default_factory=list)  # the rest of each row of a COLMAP file
     remarks: dict[int, str] = field(default_factory=dict)  # what follows a row's cells, up to the next row
+    stated_count: int | None = None  # the number of rows, if a line of `above` states it
 
     @property
     def comments(self) -> list[str]:
@@ -31,14 +32,16 @@ class TableStyle:
         return ("comments",) * bool(self.comments) + (REMARKS,) * bool(self.remarks) + ("tracks",) * any(self.tracks)
 
     def envelope(self) -> Envelope:
-        head = json.dumps([self.names, self.above, self.heading, self.counted, asdict(self.spelling), self.remarks])
+        parts = [self.names, self.above, self.heading, self.counted, asdict(self.spelling), self.remarks]
+        head = json.dumps(parts if self.stated_count is None else [*parts, self.stated_count])
         tail = "\n".join(self.tracks).encode(errors="surrogateescape")
         return Envelope(head.encode(), tail, self.holds, ("tracks",) * any(self.tracks))
 
     @staticmethod
     def of(envelope: Envelope) -> "TableStyle":
         try:
-            names, above, heading, counted, spelt, by_row = json.loads(envelope.head)
+            names, above, heading, counted, spelt, by_row, *stated = json.loads(envelope.head)
+            (stated_count,) = map(int, stated) if stated else (None,)
             remarks = {int(row): text for row, text in dict(by_row).items()}
             "".join([*names, *above, *remarks.values()]).encode(errors="surrogateescape")  # they must all be text
             spelling = Spelling(**spelt)
@@ -47,4 +50,4 @@ class TableStyle:
         except (ValueError, TypeError, OverflowError, RecursionError):
             raise InputError("it does not describe a table") from None
         tracks = envelope.tail.decode(errors="surrogateescape").split("\n") if envelope.tail else []
-        return TableStyle(list(names), list(above), heading, bool(counted), spelling, tracks, remarks)
+        return TableStyle(list(names), list(above), heading, bool(counted), spelling, tracks, remarks, stated_count)

@@ -1,5 +1,6 @@
 """Writing text tables: as the file was, or else as is usual for the extension."""
 
+import re
 from dataclasses import replace
 from typing import Any, BinaryIO
 
@@ -7,17 +8,19 @@ from numpy.typing import NDArray
 
 from pcgc import roles
 from pcgc.cloud import Source, bytes_of
-from pcgc.io.columns import Column, single_values
+from pcgc.io.columns import Column, printable, single_values
 from pcgc.io.export import Export, reading_envelope
 from pcgc.io.names import AXES, NORMALS, say_degrees
 from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.io.table.layout import COMMENT_MARKS
 from pcgc.io.table.style import REMARKS, TableStyle
+from pcgc.io.text.counts import recounted
 from pcgc.io.text.output import Spelling, quoted, write_rows
 from pcgc.layout import Fit
 
 _DEGREES = ("longitude", "latitude", "height")
 _FIXED_COLUMNS = (".pts", ".xyzn", ".xyzrgb")  # programs know these by their places, and expect no heading
+_MEAN_TRACK = re.compile(r", mean track length: \S+")  # after the number of points, in COLMAP's heading
 
 
 def write(file: BinaryIO, source: Source, suffix: str) -> tuple[str, ...]:
@@ -26,7 +29,7 @@ def write(file: BinaryIO, source: Source, suffix: str) -> tuple[str, ...]:
     with Export(source, suffix) as export:
         with reading_envelope():
             old = TableStyle.of(envelope) if is_table and envelope.head else TableStyle()
-        columns = single_values(_columns(export, suffix))
+        columns = single_values(printable(_columns(export, suffix), layout))
         source = export.source(
             [each for each in columns if is_table or each.field.type[1] != "S" or export.always(each, _is_one_line)]
         )
@@ -34,8 +37,10 @@ def write(file: BinaryIO, source: Source, suffix: str) -> tuple[str, ...]:
         style = old if export.is_own and envelope.head else _usual_style(suffix)
         carried = _carried(export, old, style, names, suffix)
 
+        old = replace(old, above=_brought_up_to_date(old, carried, layout.count))
         if names == style.names:
-            above = [line for line in old.above if "comments" in carried or line not in old.comments]
+            left_out = set() if "comments" in carried else set(old.comments)
+            above = [line for line in old.above if line not in left_out]
         else:
             above = [_as_comment(line) for line in old.comments if "comments" in carried]
             above += _heading(names, style, suffix)
@@ -60,6 +65,12 @@ def _carried(export: Export, old: TableStyle, style: TableStyle, names: list[str
         "tracks": has_same_rows and names == old.names and len(old.tracks) == export.layout.count,
     }
     return [item for item in old.holds if fits[item] and export.carries(item)]
+
+
+def _brought_up_to_date(old: TableStyle, carried: list[str], count: int) -> list[str]:
+    """The lines above the rows, with what they say of the rows made true."""
+    lines = old.above if old.stated_count is None else [recounted(line, old.stated_count, count) for line in old.above]
+    return [_MEAN_TRACK.sub("", line) for line in lines] if any(old.tracks) and "tracks" not in carried else lines
 
 
 def _row_ends(old: TableStyle, carried: list[str], count: int) -> list[bytes]:

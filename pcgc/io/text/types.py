@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pcgc import roles
 from pcgc.arrays import Floats
 from pcgc.io.precision import are_printed_floats, are_whole
 from pcgc.io.text.rows import Lines, RowParser
 from pcgc.layout import Layout
 
 _INTEGER_TYPES = ("|u1", "<u2", "<i2", "<i4", "<u4", "<i8")
+_LARGEST_WITHOUT_ALPHA = 2.0**-125  # of a packed colour, as a float
 
 
 def fits_type(numbers: Floats, type: str) -> bool:
@@ -39,6 +41,16 @@ def wide_integers(cells: Sequence[str], type: str) -> NDArray[Any] | None:
     return np.array(numbers, type) if all(limits.min <= number <= limits.max for number in numbers) else None
 
 
+def _packed_type(numbers: Floats, declared: str) -> str | None:
+    """Programs print a packed colour's bits as a whole number, signed or not, whichever type they declare.
+
+    No colour is such a number as a float: it is minute without an alpha, and vast if it is opaque.
+    """
+    if declared == "<f4" and (abs(numbers) <= _LARGEST_WITHOUT_ALPHA).all():
+        return declared  # these are too sparse for their digits to show it
+    return next((type for type in (declared, "<u4", "<i4") if type != "<f4" and fits_type(numbers, type)), None)
+
+
 class DeclaredParser(RowParser):
     """Rows whose header gives their types and their number."""
 
@@ -55,12 +67,14 @@ class DeclaredParser(RowParser):
     def read_fields(self, lines: Lines) -> dict[str, NDArray[Any]]:
         """Each in its declared type, or as float64 where that type could not have printed it."""
         rows, layout = self.read(lines, self._layout.count), self._layout
-        fields = {}
+        fields, packed = {}, roles.packed_colour_name(layout)
         for field in layout.fields:
             places = self._places[field.name]
             values = rows[:, places.start : places.stop]
             if places.start in self.texts:
                 values = np.column_stack([self._wide(self.texts[place], field.type) for place in places])
+            elif field.name == packed and (type := _packed_type(values, field.type)):
+                values = values.astype(type)
             elif (
                 fits_type(values, field.type)
                 if field.is_integer
