@@ -43,7 +43,7 @@ def white_of(source: Source) -> int:
 
 def with_white(cloud: Cloud) -> Cloud:
     """With its white in its layout, so that any part of it keeps the scale of the whole."""
-    return cloud if known_white(cloud.layout) else Cloud(cloud.records, replace(cloud.layout, white=white_of(cloud)))
+    return cloud if known_white(cloud.layout) else replace(cloud, layout=replace(cloud.layout, white=white_of(cloud)))
 
 
 class WhiteFinder:
@@ -137,6 +137,3 @@ def are_codable(channels: Channels) -> bool:
         return False
     most = 2**15 - 1 if channels[0].dtype.type == np.float16 else WHITES[-1]  # float16 cannot hold 2**16 - 1
     return all(float(each.min()) >= 0 and float(each.max()) <= most for each in channels)  # false for NaN
-
-
-bit_depth = are_codable  # until the planner calls are_codable

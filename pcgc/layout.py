@@ -61,7 +61,7 @@ class Layout:
     count: int  # of records, those that are no points included
     width: int = 0  # of the rows of an organised cloud; 0 for any other
     las: LasFrame | None = None  # integer axes count its steps, and float axes are positions
-    geographic: bool = False  # x is longitude and y latitude, in degrees
+    geographic: bool = False  # x is longitude and y latitude
     height_unit: float = 1.0  # of a geographic cloud's z, in metres
     suffix: str = ""  # of the file that it was read from, in lower case and without ".gz"
     envelope: Envelope = Envelope()
@@ -69,6 +69,7 @@ class Layout:
     # It is not compared, since a cloud is the same before and after that.
     white: int = dataclasses.field(default=0, compare=False)
     origin: "Origin | None" = dataclasses.field(default=None, compare=False, repr=False)  # tells a `Cloud` of edits
+    angle_unit: float = 1.0  # of a geographic cloud's x and y, in degrees
 
     def field(self, name: str) -> Field:
         return next(field for field in self.fields if field.name == name)

@@ -53,7 +53,7 @@ def _has_several_frames(header: Header) -> bool:
     return len(header.frames) > 2
 
 
-_LOSSLESS, _FAST = {"lossless": True}, {"fast": True}
+_LOSSLESS, _FAST, _LOSSY = {"lossless": True}, {"fast": True}, {"quality": 5}
 
 CASES = {
     "las-with-returns-and-extra-bytes": Case(clouds.survey, ".las", _is_whole),
@@ -66,7 +66,7 @@ CASES = {
     ),
     "spinning-sweep": Case(clouds.sweep, ".bin", _is_whole),
     "spinning-sweep-fast": Case(clouds.sweep, ".bin", _is_whole, _FAST),
-    "sweep-by-columns": Case(clouds.sweep_by_columns, ".pcd.bin", _is_rounded),
+    "sweep-by-columns": Case(clouds.sweep_by_columns, ".pcd.bin", _is_rounded, {"max_error": 0.001}),
     "sweep-in-sparse-tiles": Case(
         clouds.sweep,
         ".bin",
@@ -77,7 +77,7 @@ CASES = {
         clouds.depth_image, ".pcd", lambda header: _is_whole(header) and header.layout.width, _LOSSLESS
     ),
     "rounded-floats-with-nan-rows": Case(clouds.depth_image, ".pcd", _is_rounded, {"max_error": 0.01}),
-    "rounded-floats": Case(clouds.doubles, ".npy", _is_rounded),
+    "rounded-floats": Case(clouds.doubles, ".npy", _is_rounded, {"max_error": 0.01}),
     "floats-on-no-grid": Case(clouds.doubles, ".npy", lambda header: not header.grid, _LOSSLESS),
     "table-of-decimals": Case(clouds.table, ".csv", _is_whole),
     "every-type-of-field": Case(clouds.every_type, ".npy", _is_whole, _LOSSLESS),
@@ -96,17 +96,26 @@ CASES = {
         for quality in QUALITIES
     },
     "colours-lossless": Case(clouds.coloured_surface, ".ply", _has_every_voxel, _LOSSLESS),
-    "colours-on-lossy-geometry": Case(clouds.coloured_surface, ".ply", _is_synthesised),
+    "colours-on-lossy-geometry": Case(clouds.coloured_surface, ".ply", _is_synthesised, _LOSSY),
     "colours-and-normals-lossless": Case(clouds.surface_with_normals, ".ply", _has_every_voxel, _LOSSLESS),
     "fields-of-a-tile-in-several-runs": Case(clouds.surface_with_normals, ".ply", _has_every_voxel, _LOSSLESS, 800),
     "coarse-colours-in-several-tiles": Case(
-        clouds.coloured_surface, ".ply", _has_several_frames, {"colour_quality": 1, "tile_size": 800, "cube_size": 16}
+        clouds.coloured_surface,
+        ".ply",
+        _has_several_frames,
+        _LOSSY | {"colour_quality": 1, "tile_size": 800, "cube_size": 16},
     ),
     "las-with-lossy-colours": Case(clouds.survey, ".las", lambda header: header.colour_model, {"colour_quality": 5}),
     "fine-colours-and-normals": Case(
         clouds.surface_with_normals,
         ".ply",
         lambda header: header.rounded_normals and header.colour_model,
-        {"colour_quality": 9},
+        _LOSSY | {"colour_quality": 9},
+    ),
+    "twelve-bit-colours-with-strays": Case(
+        clouds.twelve_bit_surface,
+        ".ply",
+        lambda header: header.colour_model and header.layout.white == 4095,
+        _LOSSLESS | {"colour_quality": 5},
     ),
 }

@@ -132,6 +132,13 @@ def coloured_surface(path: Path) -> None:
     _write_ply(path, _named("x y z", _ball(), "<f4") | _named("red green blue", _colours(_ball()), "u1"))
 
 
+def twelve_bit_surface(path: Path) -> None:
+    """A few of its greens are far beyond white."""
+    colours = _colours(_ball()).astype("<u2") * 16
+    colours[::500, 1] = 65535
+    _write_ply(path, _named("x y z", _ball(), "<f4") | _named("red green blue", colours, "<u2"))
+
+
 def surface_with_normals(path: Path) -> None:
     """And with colours and alpha."""
     voxels = _ball()

@@ -38,6 +38,9 @@ def _header_sections(point: bytes, surface: bytes) -> Iterator[Invalid]:
     def envelope(fit: int, size: int, content: bytes) -> dict[int, bytes]:
         return {HeaderSection.ENVELOPE: wire.unsigned(fit, size, 0, 0) + content}
 
+    def crs(size: int, content: bytes) -> dict[int, bytes]:
+        return {HeaderSection.LAS: wire.doubles(1, 1, 1, 0, 0, 0) + wire.unsigned(size) + content}
+
     three_stored_bytes = b"\x01\x00\x02abc\x00"  # in LZMA2
     chunks: dict[int, bytes] = {HeaderSection.CHUNKS: header_sections(point)[HeaderSection.CHUNKS]}
     faults: list[tuple[str, bytes, Mapping[int, bytes], str]] = [
@@ -58,6 +61,9 @@ def _header_sections(point: bytes, surface: bytes) -> Iterator[Invalid]:
         ("envelope-not-lzma", point, envelope(0, 3, b"\x03abc"), "does not decompress"),
         ("envelope-shorter-than-claimed", point, envelope(0, 4, three_stored_bytes), "size that it claims"),
         ("envelope-longer-than-claimed", point, envelope(0, 2, three_stored_bytes), "size that it claims"),
+        ("crs-too-large", point, crs(limits.MAX_CRS_BYTES + 1, b""), "reference system is out of range"),
+        ("crs-not-lzma", point, crs(3, b"\x03abc"), "reference system does not decompress"),
+        ("white-without-colours", point, {HeaderSection.WHITE: wire.unsigned(12)}, "cannot have the white"),
     ]
     return ((name, with_header_sections(stream, changes), cause) for name, stream, changes, cause in faults)
 
@@ -77,6 +83,7 @@ def _layouts(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
     yield "one-axis-twice", point.with_layout(axes=(x.name, x.name, z.name)), "axes are not three fields"
     yield "part-of-a-row", point.with_layout(width=2), "whole rows"
     yield "height-unit-zero", point.with_layout(height_unit=0.0), "unit of height"
+    yield "angle-unit-zero", point.with_layout(angle_unit=0.0), "unit of angle"
     yield "more-points-than-records", point.with_header(input_points=2), "more points than it has records"
     yield "too-many-points", point.with_header(input_points=limits.MAX_POINTS + 1), "68,719,476,737 points"
 

@@ -10,7 +10,7 @@ from pcgc.arrays import Floats, Ints, Records
 from pcgc.codec import normals
 from pcgc.codec.colour.raht import Raht
 from pcgc.codec.colour.section import decode_colours, encode_colours
-from pcgc.colours import are_codable, channels_of, is_stray
+from pcgc.colours import Channels, are_codable, channels_of, is_stray
 from pcgc.layout import Layout
 from pcgc.nets.backends.devices import backend_for
 from pcgc.nets.colour import ColourModel
@@ -40,10 +40,9 @@ class LossyFields:
             white = known_white(layout)
             section = encode_colours(self.raht, channels, white, positions, step)
             # A value beyond white stays in the records, so it is neither lost nor makes the rest coarser.
-            for own, channel in zip(channels_of(left, layout), channels, strict=True):
-                strays = is_stray(own, white)
-                np.copyto(channel, own, where=strays)
-                own[~strays] = 0
+            for channel in (strays := channels_of(left, layout)):
+                channel[~is_stray(channel, white)] = 0
+            _finish(channels, strays, white)
         if self.rounds_normals:
             normals.round_normals(left, names)
             for name in names:
@@ -61,7 +60,14 @@ class LossyFields:
             strays = [channel.copy() for channel in channels]
             decode_colours(self.raht, channels, positions(), section)
             if layout.white:  # format 2 has neither a white nor strays
-                for channel, own in zip(channels, strays, strict=True):
-                    np.copyto(channel, own, where=own != 0)
+                _finish(channels, strays, layout.white)
         if self.rounds_normals:
             normals.restore_normals(records, names)
+
+
+def _finish(channels: Channels, strays: Channels, white: int) -> None:
+    """Levels become whole in any type, since that is how a column with no name is known for a colour."""
+    for channel, own in zip(channels, strays, strict=True):
+        if white > 1 and channel.dtype.kind == "f":
+            np.rint(channel, out=channel)
+        np.copyto(channel, own, where=own != 0)

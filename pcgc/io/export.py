@@ -17,7 +17,7 @@ from pcgc.cloud import Cloud, Pieces, Source, all_chunks, chunk_rows, dtype_of
 from pcgc.colours import clamped, is_stray, white_of
 from pcgc.errors import InputError, OutputError
 from pcgc.io.columns import Column, scaled, unpacked
-from pcgc.io.las.extra_bytes import scales_in
+from pcgc.io.las.meanings import Meanings
 from pcgc.io.names import AXES, CHANNELS, distinct, say_degrees
 from pcgc.io.records import StoredRecords, write_records
 from pcgc.layout import Field, Fit
@@ -37,7 +37,7 @@ class Export(ExitStack):
         self.is_own = self.layout.suffix == suffix  # so the envelope is of this format
         self._source = source
         with reading_envelope():
-            self._scales = scales_in(self.layout.envelope)
+            self.meanings = Meanings(self.layout.envelope)
         self._axes: Sequence[str] = AXES  # as the file names them
         self._held: set[str] = set()
         self._changed: dict[str, None] = {}
@@ -48,9 +48,8 @@ class Export(ExitStack):
         return item in envelope.holds and (item not in envelope.by_row or envelope.fit != Fit.OTHER_ROWS)
 
     def stored(self, name: str) -> Column:
-        """With its scale applied, if it is one of LAS's extra bytes and has one."""
-        column = Column(self.layout.field(name), itemgetter(name), (name,))
-        return scaled(column, *self._scales[column.field], as_decimals=True) if column.field in self._scales else column
+        """With its scale applied and NaN for no data, if it is one of LAS's extra bytes."""
+        return self.meanings.applied(Column(self.layout.field(name), itemgetter(name), (name,)))
 
     def all_stored(self) -> list[Column]:
         return [self.stored(each.name) for each in self.layout.fields if not each.name.startswith(roles.PADDING_PREFIX)]
@@ -149,6 +148,7 @@ class Export(ExitStack):
         if "colours" in names and self._held & set(roles.colour_names(layout)):
             names[names.index("colours")] = "alpha"
         names += self.changed
+        names += self.meanings.lost(self._held)
         names += [item for item in layout.envelope.holds if item not in carried]
         if (layout.las and layout.las.crs) or (layout.geographic and not (named and say_degrees(self._axes))):
             names.append(las_crs.PLAIN_NAME)

@@ -1,4 +1,4 @@
-"""Format 2, which is read and no longer written. Its header is format 3's, with no white and a plain LAS section."""
+"""Format 2, which is read and no longer written. Its header is format 3's, with fewer sections and a plain CRS."""
 
 from collections.abc import Sequence
 

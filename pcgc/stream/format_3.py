@@ -39,11 +39,12 @@ def write_header(header: Header) -> bytes:
             HeaderSection.LAS: _write_las(layout.las),
             HeaderSection.FIELDS: fields.write_fields(layout),
             HeaderSection.WIDTH: wire.unsigned(layout.width) if layout.width else b"",
-            HeaderSection.HEIGHT_UNIT: wire.doubles(layout.height_unit) if layout.height_unit != 1 else b"",
+            HeaderSection.HEIGHT_UNIT: _write_unit(layout.height_unit),
             HeaderSection.ENVELOPE: write_envelope(layout.envelope),
             HeaderSection.COLOUR_MODEL: header.colour_model,
             HeaderSection.NORMALS: _ROUNDED * header.rounded_normals,
             HeaderSection.WHITE: _write_white(layout),
+            HeaderSection.ANGLE_UNIT: _write_unit(layout.angle_unit),
         }
     )
 
@@ -52,7 +53,8 @@ def read_header(content: bytes) -> Header:
     sections = Reader(content).sections(set(HeaderSection))
     header = header_of(sections, _read_las(sections[HeaderSection.LAS]), version=3)
     white = _read_white(sections[HeaderSection.WHITE], header.layout)
-    return replace(header, layout=replace(header.layout, white=white))
+    angle_unit = _read_unit(sections[HeaderSection.ANGLE_UNIT], "angle")
+    return replace(header, layout=replace(header.layout, white=white, angle_unit=angle_unit))
 
 
 def header_of(sections: Sections, las: LasFrame | None, version: int) -> Header:
@@ -78,7 +80,7 @@ def header_of(sections: Sections, las: LasFrame | None, version: int) -> Header:
     if Flag.EVERY_RECORD in flags and input_points > count:
         raise malformed("it claims more points than it has records")
 
-    width, height_unit = sections[HeaderSection.WIDTH], sections[HeaderSection.HEIGHT_UNIT]
+    width = sections[HeaderSection.WIDTH]
     layout = Layout(
         record_fields,
         axes,
@@ -86,14 +88,12 @@ def header_of(sections: Sections, las: LasFrame | None, version: int) -> Header:
         width=Reader(width).unsigned() if width else 0,
         las=las,
         geographic=Flag.GEOGRAPHIC in flags,
-        height_unit=Reader(height_unit).double() if height_unit else 1.0,
+        height_unit=_read_unit(sections[HeaderSection.HEIGHT_UNIT], "height"),
         suffix=suffix,
         envelope=read_envelope(sections[HeaderSection.ENVELOPE]),
     )
     if layout.width and (count % layout.width or layout.width > limits.MAX_POINTS):
         raise malformed("its records do not fill whole rows")
-    if not limits.SMALLEST_LENGTH <= layout.height_unit <= limits.LARGEST_LENGTH:
-        raise malformed("its unit of height is out of range")
     grid = None if bits & _NO_GRID else parts.read_grid(sections)
     model, normals = sections[HeaderSection.COLOUR_MODEL], sections[HeaderSection.NORMALS]
     if len(model) not in (0, limits.MODEL_HASH_BYTES) or normals not in (b"", _ROUNDED):
@@ -112,6 +112,17 @@ def _read_chunk_index(body: bytes, record_size: int) -> tuple[Sequence[Chunk], S
         chunks.append(Chunk(records, box[:3], box[3:]))
         sizes.append(size)
     return chunks, sizes
+
+
+def _write_unit(unit: float) -> bytes:
+    return wire.doubles(unit) if unit != 1 else b""
+
+
+def _read_unit(body: bytes, quantity: str) -> float:
+    unit = Reader(body).double() if body else 1.0
+    if not limits.SMALLEST_LENGTH <= unit <= limits.LARGEST_LENGTH:
+        raise malformed(f"its unit of {quantity} is out of range")
+    return unit
 
 
 def _write_white(layout: Layout) -> bytes:

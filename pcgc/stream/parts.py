@@ -31,6 +31,7 @@ class HeaderSection(IntEnum):
     NORMALS = 15
     # From format 3:
     WHITE = 16
+    ANGLE_UNIT = 17
 
 
 def write_voxel_coding(coding: VoxelCoding) -> bytes:

@@ -27,10 +27,11 @@ INVALID = listed("format-*/invalid/causes.json")  # words that each refusal must
 def digest_of(path, **options):
     """The SHA-256 of a format-1 stream's points as little-endian float64, or of a later one's layout and records."""
     stream = path.read_bytes()
-    if pcgc.info(stream)["format_version"] == 1:
+    if (version := pcgc.info(stream)["format_version"]) == 1:
         return hashlib.sha256(pcgc.decode(stream, **options).astype("<f8").tobytes()).hexdigest()
     cloud = pcgc.decode_cloud(stream, **options)
-    return hashlib.sha256(json.dumps(spelt_out(cloud.layout)).encode() + cloud.records.tobytes()).hexdigest()
+    layout = spelt_out(cloud.layout) + ([cloud.layout.white, cloud.layout.angle_unit] if version > 2 else [])
+    return hashlib.sha256(json.dumps(layout).encode() + cloud.records.tobytes()).hexdigest()
 
 
 def spelt_out(layout):

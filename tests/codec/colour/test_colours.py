@@ -14,7 +14,7 @@ from pcgc.errors import ModelError, OptionError
 from pcgc.metrics.colour import colour_psnr
 from pcgc.nets.shipped import shipped_path
 
-POINTS = np.vstack([blob(24), blob(6, (700, 0, 0))])  # so wide that the default may move voxels
+POINTS = np.vstack([blob(24), blob(6, (700, 0, 0))])  # so wide that -q 5 may move voxels
 COLOURS = painted(POINTS)
 NAMES = ("red", "green", "blue")
 
@@ -41,8 +41,8 @@ def exact_size():
     return len(pcgc.encode(coloured(), lossless=True))
 
 
-def test_a_surface_keeps_its_colours_by_default_and_says_that_they_are_lossy():
-    encoded, decoded = round_trip(coloured())
+def test_a_surface_keeps_its_colours_and_says_that_they_are_lossy():
+    encoded, decoded = round_trip(coloured(), quality=5)
     assert psnr(decoded).y > 29 and encoded.size < exact_size() / 5
     assert (encoded.exact_fields, encoded.field_bytes.keys()) == ((), {"colours"})
     described = pcgc.info(encoded.stream)
@@ -152,7 +152,7 @@ def test_a_lossy_surfaces_normals_are_within_a_degree_of_the_nearest_points():
 
 
 def test_normals_of_other_lengths_are_not_rounded():
-    decoded = round_trip(coloured((POINTS / 7).astype("<f4"), ("nx", "ny", "nz")))[1]
+    decoded = round_trip(coloured((POINTS / 7).astype("<f4"), ("nx", "ny", "nz")), quality=5)[1]
     assert set(map(tuple, decoded.normals)) <= set(map(tuple, (POINTS / 7).astype("<f4").astype(float)))
 
 
@@ -164,7 +164,7 @@ def test_bpp_counts_the_whole_stream(share):
 
 
 def test_a_region_and_a_preview_have_the_full_clouds_colours():
-    encoded, full = round_trip(coloured(), tile_size=3000, cube_size=16)
+    encoded, full = round_trip(coloured(), quality=5, tile_size=3000, cube_size=16)
     part = pcgc.decode_cloud(encoded.stream, region=(0, 0, 0, 999, 99, 99))
     assert part.records.tobytes() == full.records[(full.points >= 0).all(axis=1)].tobytes()
     preview = pcgc.decode_cloud(encoded.stream, lod=2)
@@ -172,7 +172,7 @@ def test_a_region_and_a_preview_have_the_full_clouds_colours():
         assert red == np.rint(full.records["red"][(abs(full.points - centre) < 2).all(axis=1)].mean())
 
 
-@pytest.mark.parametrize("options", [{}, {"lossless": True}], ids=str)
+@pytest.mark.parametrize("options", [{"quality": 5}, {"lossless": True}], ids=str)
 def test_neither_threads_nor_the_order_nor_the_backend_changes_a_byte(options, monkeypatch):
     stream = pcgc.encode(coloured(), threads=1, **options)
     assert pcgc.encode(np.random.default_rng(0).permutation(coloured()), threads=3, **options) == stream
