@@ -71,8 +71,9 @@ def decode(
     totals = {
         "points": f"{sum(file['points'] for file in result.done):,}",
         "not held": ", ".join(dict.fromkeys(name for file in result.done for name in file["not_held"])),
+        "digits": _digits(max((file["text_error"] for file in result.done), default=0)),
     }
-    show_folder(result, as_json, quiet, totals)
+    show_folder(result, as_json, quiet, lambda counts: {"files": counts, **totals})
 
 
 def _lines(result: Result) -> dict[str, str]:
@@ -80,5 +81,10 @@ def _lines(result: Result) -> dict[str, str]:
     return {
         "points": f"{result['points']:,}",
         "not held": lost and f"{lost}; the stream still has them",
+        "digits": _digits(result["text_error"]),
         "time": f"{result['seconds']:.1f} s",
     }
+
+
+def _digits(error: float) -> str:
+    return f"those of float32; read as float64, a position is up to {error:.3g} off" if error else ""

@@ -33,6 +33,7 @@ def _lines(result: Result) -> dict[str, str]:
         "grid": offset and f"voxels of {sizes(grid['voxel_size'])}{unit} from ({offset})",
         "points": f"{result['points']:,} encoded, {result['decoded_points']:,} decoded",
         "holds": ", ".join([*result["fields"], *result["also_holds"]]),
+        "white": result["white"] and f"{result['white']:,}",
         "exact": exactness(result["fields"], result["exact_fields"], result["ordered"]) or "nothing",
         "tiles": result["tiles"] and f"{result['tiles']:,}, of cubes {result['cube_size']} voxels wide",
         "chunks": result["chunks"] and f"{result['chunks']:,}",

@@ -34,12 +34,12 @@ def show(
             click.echo(f"{label:<{max(map(len, lines))}}  {printable(text)}", err=aside)
 
 
-def show_folder(result: FolderResult, as_json: bool, quiet: bool, totals: Mapping[str, str]) -> None:
-    """Print a folder's outcome, and exit with 1 if a file failed."""
+def show_folder(result: FolderResult, as_json: bool, quiet: bool, describe: Callable[[str], Mapping[str, str]]) -> None:
+    """Print a folder's outcome, and exit with 1 if a file failed. `describe` is given the counts of its files."""
     for failure in result.failed:
         complain(failure["error"])
     counts = ", ".join(f"{len(files):,} {kind.replace('_', ' ')}" for kind, files in vars(result).items() if files)
-    show(asdict(result), as_json, quiet, lambda _: {"files": counts, **(totals if result.done else {})})
+    show(asdict(result), as_json, quiet, lambda _: describe(counts) if result.done else {"files": counts})
     if result.failed:
         sys.exit(1)
 

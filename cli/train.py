@@ -19,7 +19,7 @@ from .output import Result, show
 )
 @click.option("--run-folder", type=options.PATH, help="For checkpoints and logs.  [default: runs/RECIPE's name]")
 @click.option(
-    "--part", metavar="NAME", help="Train only a codec's 'context' or 'autoencoder', so two processes can share a run."
+    "--part", metavar="NAME", help="Train one part of a codec, such as 'context', so that processes can share a run."
 )
 @click.option(
     "--start-from",
@@ -58,4 +58,4 @@ def _lines(result: Result) -> dict[str, str]:
             lines[f"  validation {figure}"] = f"{value:.4f}{began}"
         if part["start"]:
             lines |= {f"{name}: {what}": layers for what, layers in layers_left(part["start"]).items()}
-    return lines | {"model": f"{result['model']} ({result['hash']})" if result["model"] else "awaits the other part"}
+    return lines | {"model": f"{result['model']} ({result['hash']})" if result["model"] else "awaits another part"}

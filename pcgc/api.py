@@ -17,6 +17,9 @@ from pcgc.convert.streams import StreamLike, opened_stream
 from pcgc.errors import InputError, OptionError
 from pcgc.io.arrays import cloud_from_array
 from pcgc.runtime.checks import options_from
+from pcgc.runtime.memory import check_room
+
+_POINT_BYTES = 3 * 8
 
 
 def encode(points: ArrayLike | Cloud, **options: Any) -> bytes:
@@ -25,7 +28,7 @@ def encode(points: ArrayLike | Cloud, **options: Any) -> bytes:
 
 
 def encode_with_summary(points: ArrayLike | Cloud, **options: Any) -> Encoded:
-    """As `encode`, but with the counts, the rate, the worst error and what is exact."""
+    """As `encode`, but with what is lossy, the worst error, the counts and where the bytes went."""
     settings, stream = options_from(EncodeOptions, options), BytesIO()
     if isinstance(points, str | os.PathLike):
         raise InputError("points must be a Cloud or an (N, 3) array, not a path; pcgc.read gives a file's Cloud")
@@ -41,12 +44,19 @@ def decode(stream: StreamLike, **options: Any) -> Floats:
     settings = options_from(DecodeOptions, options)
     with opened_stream(stream) as opened:
         cloud = decode_stream(opened, settings)
-        pieces = [points_of(records, cloud.layout)[0] for records in all_chunks(cloud)]
-    return np.concatenate([np.empty((0, 3)), *pieces])
+        check_room(cloud.layout.count, _POINT_BYTES)
+        points, count = np.empty((cloud.layout.count, 3)), 0
+        for records in all_chunks(cloud):
+            piece = points_of(records, cloud.layout)[0]
+            points[count : count + len(piece)] = piece
+            count += len(piece)
+    return points[:count]
 
 
 def decode_cloud(stream: StreamLike, **options: Any) -> Cloud:
     """As `decode`, but every record with its fields, and the rest of its file."""
     settings = options_from(DecodeOptions, options)
     with opened_stream(stream) as opened:
-        return Cloud.collect(decode_stream(opened, settings))
+        cloud = decode_stream(opened, settings)
+        check_room(cloud.layout.count, cloud.layout.record_size)
+        return Cloud.collect(cloud).editable()

@@ -34,6 +34,7 @@ DENSE, COLOURED = "dense/*.ply", "colour/test/*.ply"
 # Bytes of predictive G-PCC with a laser table fitted to each sweep: at 1 mm with reflectance, and at 2 cm without.
 SWEEPS = {"lidar/kitti_test_000001.bin": (243_816, 101_273), "lidar/kitti_test_000002.bin": (247_956, 93_230)}
 SPEEDS = {"default": [], "`--fast`": ["--fast"]}
+FINE = ("-q", "9", "--keep-order")
 MILLIMETRES = Grid((0.001,) * 3)
 
 
@@ -56,9 +57,10 @@ class Benchmark:
     def scans(self) -> None:
         rows: list[tuple[object, ...]] = []
         for file in self._files(*OTHER_SCANS):
-            ours, xz = self._whole(file, "--lossless"), len(lzma.compress(file.read_bytes(), preset=6))
-            rows.append((file.name, ours, xz, f"{ours / xz:.2f}", run("encode", file, self._stream).summary["bytes"]))
-        print_table(("File", "`--lossless`", "`xz -6`", "Share", "With no options"), rows)
+            ours, xz = self._whole(file), len(lzma.compress(file.read_bytes(), preset=6))
+            rounded = run("encode", file, self._stream, *FINE).summary["bytes"]
+            rows.append((file.name, ours, xz, f"{ours / xz:.2f}", rounded))
+        print_table(("File", "Exact", "`xz -6`", "Share", f"`{' '.join(FINE)}`"), rows)
 
     def sweeps(self) -> None:
         rows: list[tuple[object, ...]] = []

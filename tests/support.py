@@ -33,6 +33,11 @@ def far_blobs(radius=30):
     return np.vstack([blob(radius), blob(radius, (700, 0, 0))])
 
 
+def voxelised(radius=30):
+    """`far_blobs` with no negative coordinate, so that it is lossy by default."""
+    return far_blobs(radius) + 64
+
+
 @functools.cache
 def sweep(rings=12, steps=400):
     """A spinning LiDAR in a round room, in metres."""

@@ -2,7 +2,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from support import far_blobs, run_python
+from support import run_python, voxelised
 
 import pcgc
 
@@ -25,7 +25,7 @@ def test_a_wheel_holds_only_pcgc_and_works_outside_the_checkout_with_no_compiler
         assert modules <= set(archive.namelist())
         archive.extractall(tmp_path / "site")
 
-    pcgc.write(tmp_path / "in.ply", far_blobs(10))
+    pcgc.write(tmp_path / "in.ply", voxelised(10))
     script = (
         "import sys; sys.modules['torch'] = None; import pcgc.cli.main as m; assert 'site/pcgc' in m.__file__; m.main()"
     )

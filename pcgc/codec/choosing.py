@@ -64,6 +64,6 @@ def _sample(statistics: Statistics, in_order: bool) -> Cloud:
         start, rows = len(records) // 2 // width * width, max(TRIAL_RECORDS // width, 1)
         records = records[start : start + rows * width]
     else:
-        cloud = statistics.cloud or Cloud(records, layout)
+        cloud = statistics.cloud or Cloud(records, layout).held()
         records = records[cloud.is_point.nonzero()[0][central_patch(cloud.points, TRIAL_RECORDS, statistics.units)]]
     return Cloud(records, replace(layout, count=len(records), envelope=Envelope()))

@@ -21,7 +21,7 @@ from pcgc.stream.header import Chunk, Flag, FrameSection, Header, Sections
 from pcgc.stream.wire import malformed
 
 _VOXEL_TYPE = "<f8"  # whole numbers, among which a missing coordinate keeps its own value
-_DEGREE = (2**17, 2**17, 1)  # about its length in metres
+_DEGREE = 2**17  # about its length in metres
 
 
 def code_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, workers: Workers) -> CodedFrames:
@@ -69,8 +69,9 @@ def decode_chunk_frame(header: Header, chunk: Chunk, sections: Sections, lossy: 
 
 def _places(records: Records, layout: Layout) -> Floats:
     """For lossy colours, which want the axes in like units."""
+    across = _DEGREE * layout.angle_unit if layout.geographic else 1
     with np.errstate(over="ignore"):
-        return positions_of(records, layout) * (_DEGREE if layout.geographic else 1)
+        return positions_of(records, layout) * (across, across, 1)
 
 
 def _voxels(positions: Floats, grid: Grid) -> tuple[Floats, float]:

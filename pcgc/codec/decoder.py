@@ -15,6 +15,7 @@ from pcgc.codec.frames import Content, needing_numba
 from pcgc.codec.options import DecodeOptions
 from pcgc.codec.placing import padded_box, placed, positions_on
 from pcgc.codec.previews import centres_of, preview
+from pcgc.colours import white_of
 from pcgc.layout import Fit, Layout, Triple
 from pcgc.nets.backends.devices import check_device
 from pcgc.nets.colour import ColourModel
@@ -24,6 +25,7 @@ from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
 from pcgc.stream.container import Stream
 from pcgc.stream.header import Chunk, Frame, Header, Sections, Tile
+from pcgc.whites import known_white
 
 REGION_BYTES_IN_MEMORY = 1 << 26
 
@@ -62,6 +64,8 @@ def decode_stream(
 
     if not (region or options.lod):
         return Pieces(layout, pieces)
+    if not known_white(layout):  # format 2 does not state it, and a part must keep the scale of the whole
+        layout = replace(layout, white=white_of(decode_stream(stream, replace(options, region=None, lod=0))))
     return _spooled(layout.with_fit(Fit.OTHER_ROWS), (_within(records, layout, region) for records in pieces()))
 
 

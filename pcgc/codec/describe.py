@@ -9,6 +9,7 @@ from pcgc.nets.shipped import shipped_hashes
 from pcgc.stream import format_2
 from pcgc.stream.container import Stream
 from pcgc.stream.header import Flag, Frame, FrameSection, Header, Sections, Tile
+from pcgc.whites import known_white
 
 PARTS = ("skeleton", "z", "y", "thresholds", "corrections", "records", "colours")
 
@@ -45,6 +46,7 @@ def describe(stream: Stream) -> dict[str, Any]:
         and {"scale": list(layout.las.scale), "offset": list(layout.las.offset), "crs": bool(layout.las.crs)},
         "suffix": layout.suffix,
         "fields": [field.name for field in layout.fields],
+        "white": (known_white(layout) or None) if roles.colour_names(layout) else None,
         "also_holds": list(layout.envelope.holds),
         "points": header.input_points,
         "decoded_points": header.decoded_points,

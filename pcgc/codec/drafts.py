@@ -12,6 +12,7 @@ from pcgc.codec.frames import CodedFrames, needing_numba
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan import Arrangement, Plan
 from pcgc.codec.statistics import Statistics
+from pcgc.colours import white_of
 from pcgc.layout import Envelope, Fit, Layout
 from pcgc.limits import DEFAULT_CUBE_SIZE
 from pcgc.runtime.progress import Progress
@@ -72,7 +73,7 @@ class Drafter:
         flags = self._flags(plan, coded, error == 0, cube_size)
         if any(isinstance(frame, Tile) and frame.repeats for frame in frames):
             flags |= Flag.REPEATS
-        layout = replace(self._layout(plan, flags, cube_size), count=records)
+        layout = replace(self._layout(plan, flags, cube_size), count=records, white=white_of(self.statistics.source))
         input_points = points if coded.voxels is None else self.statistics.box.points
         header = Header(flags, input_points, layout, plan.grid, coded.voxel_coding, frames, sizes)
         header = replace(header, colour_model=coded.colour_model, rounded_normals=plan.rounds_normals)

@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
-from pcgc.cloud import Source
+from pcgc.cloud import Cloud, Source
 from pcgc.codec.catalogue import colour_model, lossy_model
 from pcgc.codec.choosing import smallest
 from pcgc.codec.decoder import decode_frames
@@ -33,6 +33,7 @@ def encode_cloud(
     scratch: Path | None = None,
 ) -> Outcome:
     """`output` is empty, and can be read back. Large drafts wait in the folder `scratch`."""
+    source = source.held() if isinstance(source, Cloud) else source  # its records may have been edited
     check_device(options.device)
     if options.model:  # a broken one is refused, even if no plan comes to need it
         lossy_model(options.model)
@@ -43,13 +44,12 @@ def encode_cloud(
         def new_file() -> IO[bytes]:
             return files.enter_context(SpooledTemporaryFile(DRAFT_BYTES_IN_MEMORY, dir=scratch))  # type: ignore[arg-type]
 
-        plain = is_plain(source.layout)
-        if plain and workers.threads > 1:
+        if is_plain(source.layout) and workers.threads > 1:
             workers.meanwhile(host_kernel)
         kept = select(source, options)
-        planner = Planner(Statistics(kept), options, plain)
+        planner = Planner(Statistics(kept), options, source.layout)
         if not planner.statistics.cloud and planner.merges_into_voxels:
-            planner = Planner(Statistics(hold(kept)), options, plain)
+            planner = Planner(Statistics(hold(kept)), options, source.layout)
         drafter = Drafter(planner.statistics, options, workers, progress, new_file)
         if options.bpp and planner.statistics.box.points:
             draft = draft_at_rate(options.bpp, planner, drafter)

@@ -1,7 +1,6 @@
 """The grids that keep a cloud within an error."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +9,12 @@ from pcgc.codec.options import EncodeOptions
 from pcgc.codec.statistics import Statistics
 from pcgc.errors import InputError
 from pcgc.geometry.grid import FLOAT32_SHARE, Grid
-from pcgc.limits import DEFAULT_QUALITY, MAX_DECIMALS, QUALITIES
+from pcgc.limits import DEFAULT_QUALITY, QUALITIES
 
 # The error that the default quality, and any higher one, may reach.
 SPARSE_SPACINGS = 0.5
 DENSE_SPACINGS = 6
 DIAGONAL_SHARE = 0.01
-
-# A scan that lies on no grid is rounded to a power of ten that is at least this fine.
-ROUNDING_SPACINGS = 1 / 20
-ROUNDING_STEPS = 4096  # along each axis that varies
 
 VOXEL_RATIO = math.sqrt(2)  # between neighbouring qualities on a sparse cloud
 FINEST_COARSENING = 1.1  # of the cloud's own grid, so that the highest quality is still lossy
@@ -70,27 +65,6 @@ def grid_within(statistics: Statistics, bound: float) -> Grid:
             "remove the stray points or choose a --voxel-size"
         )
     return _grid_of(statistics, _rounded_down(size))
-
-
-def rounding_grid(statistics: Statistics) -> Grid | None:
-    """The power of ten for a scan that lies on no grid, unless its floats have no digits to spare."""
-    kind, units = statistics.layout.axis_type, statistics.units
-    if not (statistics.in_range and statistics.spacing and kind and kind[1:] in ("f4", "f8")):
-        return None
-    sizes = [
-        min(statistics.spacing * ROUNDING_SPACINGS, extent / ROUNDING_STEPS or math.inf) / unit
-        for extent, unit in zip(statistics.extent, units, strict=True)
-    ]
-    across, up = (min(sizes[:2]), sizes[2]) if statistics.layout.geographic else (min(sizes),) * 2
-    if min(across, up) < 10.0**-MAX_DECIMALS:
-        return None
-    x, y, z = (float(f"1e{math.floor(math.log10(size))}") for size in (across, across, up))
-    decimals = max(-round(math.log10(min(x, z))), 0)
-    grid = Grid((x, y, z), units=units, decimals=decimals, single=kind[1:] == "f4")
-    with suppress(InputError):  # past the grid's reach
-        grid.voxelise(np.array([statistics.box.low, statistics.box.high]))
-        return grid
-    return None
 
 
 def _default_grid(statistics: Statistics) -> Grid:

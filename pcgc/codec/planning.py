@@ -10,15 +10,18 @@ from pcgc import roles
 from pcgc.codec import grids, normals
 from pcgc.codec.catalogue import lossy_model
 from pcgc.codec.colour.tuning import PALETTE, STEPS
+from pcgc.codec.default import is_voxelised_surface
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.ordering import time_field
 from pcgc.codec.placing import slack_of
 from pcgc.codec.plan import Arrangement, Plan
+from pcgc.codec.selection import is_plain
 from pcgc.codec.statistics import Statistics
-from pcgc.colours import bit_depth, channels_of
+from pcgc.colours import are_codable, channels_of
 from pcgc.errors import InputError, OptionError
 from pcgc.geometry import geodesy
 from pcgc.geometry.grid import Grid
+from pcgc.layout import Layout
 from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY, LARGEST_LENGTH, LOSSLESS
 from pcgc.nets.model import Rung
 
@@ -31,7 +34,7 @@ class Planner:
 
     statistics: Statistics
     options: EncodeOptions
-    plain: bool  # the input held nothing but positions, colours and normals
+    original: Layout  # of the input, before anything was dropped
 
     def plans(self) -> Iterator[Rivals]:
         return self._with_fields(self._for_options(), self.options.quality or DEFAULT_QUALITY)
@@ -42,7 +45,7 @@ class Planner:
     def _with_fields(self, plans: Iterator[Rivals], quality: int) -> Iterator[Rivals]:
         """A lossy surface's colours follow its quality, and its normals are rounded."""
         options, cloud, names = self.options, self.statistics.cloud, roles.normal_names(self.statistics.layout)
-        lossy = self.plain and not options.lossless and self.merges_into_voxels
+        lossy = is_plain(self.original) and not options.lossless and self.merges_into_voxels
         rounds = bool(lossy and cloud and normals.can_round(cloud.records, names))
         steps = self._colour_steps(options.colour_quality or (quality if lossy else LOSSLESS))
         for rivals in plans:
@@ -54,7 +57,7 @@ class Planner:
             return [0.0]
         if not cloud:
             return [STEPS[quality - 1]]
-        if not bit_depth(channels := channels_of(cloud.records, layout)):
+        if not are_codable(channels := channels_of(cloud.records, layout)):
             return [0.0]
         sample = np.stack([channel[:: len(channel) // (16 * PALETTE) | 1] for channel in channels], axis=1)
         return [STEPS[quality - 1]] if len(np.unique(sample, axis=0)) > PALETTE else [0.0, STEPS[quality - 1]]
@@ -65,12 +68,10 @@ class Planner:
             yield [Plan(None, Arrangement.IN_ORDER, raw=True)]
         elif options.max_error:
             yield from self._for_max_error(options.max_error)
-        elif options.lossless:
-            yield self._keeping_voxels(self._chosen_grid or self.statistics.own_grid)
-        elif options.chooses_error or self.merges_into_voxels:
+        elif not options.lossless and (options.chooses_error or self.merges_into_voxels):
             yield from self._for_quality(options.quality or DEFAULT_QUALITY)
         else:
-            yield self._for_scan()
+            yield self._keeping_voxels(self._chosen_grid or self.statistics.own_grid)
 
     def _for_quality(self, quality: int) -> Iterator[Rivals]:
         statistics, chosen, grid = self.statistics, self._chosen_grid, self._autoencoder_grid
@@ -94,25 +95,16 @@ class Planner:
     def merges_into_voxels(self) -> bool:
         """Whether the cloud is dense, and may lose its order and become a set of voxels."""
         statistics, options, layout = self.statistics, self.options, self.statistics.layout
-        if options.keep_order or layout.width or layout.envelope.by_row or not (self.plain or options.chooses_error):
+        if options.keep_order or layout.width or layout.envelope.by_row:
             return False
-        if not statistics.box.points:
+        if not (options.chooses_error or options.lossless):
+            return is_voxelised_surface(self.original, statistics)
+        plain = is_plain(self.original)
+        if not (plain or options.chooses_error) or not statistics.box.points:
             return False
         if chosen := self._chosen_grid:
-            return statistics.is_dense(chosen) and bool(self.plain or options.geometry_only or statistics.dense_grid)
-        if options.lossless:  # a set must hold all that the records do
-            own = statistics.own_grid
-            if own != Grid() or statistics.box.points < layout.count or not statistics.dense_grid:
-                return False
-            return len(statistics.voxelised(Grid()).voxels) == len(statistics.points)
-        return bool(statistics.dense_grid)
-
-    def _for_scan(self) -> Rivals:
-        own = self.statistics.own_grid
-        if own or not (rounded := grids.rounding_grid(self.statistics)):
-            return self._keeping_voxels(own)
-        # Floats that follow from few values, as a depth camera's do, may be smaller as they are.
-        return self._keeping_voxels(None) + self._keeping_voxels(rounded)
+            return statistics.is_dense(chosen) and bool(plain or options.geometry_only or statistics.dense_grid)
+        return statistics.is_dense_set if options.lossless else bool(statistics.dense_grid)
 
     def _exact_rivals(self, grid: Grid) -> Rivals:
         """Points on a lattice that is about as coarse as the grid may be smaller as they are."""

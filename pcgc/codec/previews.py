@@ -1,6 +1,8 @@
 """A level of detail: one record for each occupied cell, with the mean of its colours and its first other fields."""
 
+import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +10,19 @@ import numpy as np
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import Cloud, dtype_of, is_missing, joined, points_of
 from pcgc.codec.frames import Content
-from pcgc.codec.grids import rounding_grid
 from pcgc.codec.statistics import Statistics
 from pcgc.colours import channels_of
-from pcgc.errors import OptionError
+from pcgc.errors import InputError, OptionError
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Layout
-from pcgc.limits import MAX_VOXEL_INDEX
+from pcgc.limits import MAX_DECIMALS, MAX_VOXEL_INDEX
+from pcgc.runtime.memory import check_room
 from pcgc.stream.header import Header
+
+# Positions that lie on no grid are counted in a power of ten that is at least this fine.
+FINE_SPACINGS = 1 / 20
+FINE_STEPS = 4096  # along each axis that varies
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ def preview(header: Header, contents: Iterable[Content], height: int) -> tuple[R
     """The records, and the centres of their cells."""
     layout, grid = header.layout, header.grid
     if not grid:
+        check_room(layout.count, layout.record_size)
         contents = list(contents)
         grid = _grid_for(layout, contents)
     found = [_merged([_cells_of(content, layout, grid, height)]) for content in contents]
@@ -48,14 +55,34 @@ def centres_of(grid: Grid, cells: Ints, height: int) -> Floats:
 
 
 def _grid_for(layout: Layout, contents: list[Content]) -> Grid:
-    """Positions that lie on no grid are counted in the one that they would have been rounded to."""
     pieces = [content.records for content in contents if content.records is not None]
     statistics = Statistics(Cloud(joined(pieces), layout)) if pieces else None
     if not statistics or not statistics.box.points:
         return Grid()
-    if grid := statistics.own_grid or rounding_grid(statistics):
+    if grid := statistics.own_grid or _fine_grid(statistics):
         return grid
     raise OptionError("--lod needs a grid, and these positions span more than any has")
+
+
+def _fine_grid(statistics: Statistics) -> Grid | None:
+    """The coarsest power of ten that tells the points apart, unless they span more than a grid can."""
+    kind, units = statistics.layout.axis_type, statistics.units
+    if not (statistics.in_range and statistics.spacing and kind and kind[1:] in ("f4", "f8")):
+        return None
+    sizes = [
+        min(statistics.spacing * FINE_SPACINGS, extent / FINE_STEPS or math.inf) / unit
+        for extent, unit in zip(statistics.extent, units, strict=True)
+    ]
+    across, up = (min(sizes[:2]), sizes[2]) if statistics.layout.geographic else (min(sizes),) * 2
+    if min(across, up) < 10.0**-MAX_DECIMALS:
+        return None
+    x, y, z = (float(f"1e{math.floor(math.log10(size))}") for size in (across, across, up))
+    decimals = max(-round(math.log10(min(x, z))), 0)
+    grid = Grid((x, y, z), units=units, decimals=decimals, single=kind[1:] == "f4")
+    with suppress(InputError):  # past the grid's reach
+        grid.voxelise(np.array([statistics.box.low, statistics.box.high]))
+        return grid
+    return None
 
 
 def _cells_of(content: Content, layout: Layout, grid: Grid, height: int) -> _Cells:

@@ -1,9 +1,9 @@
 """What the encoder gives back."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from pcgc import roles
+from pcgc.codec import accounts
 from pcgc.codec.describe import exact_fields
 from pcgc.codec.drafts import Draft
 from pcgc.codec.plan import Arrangement, Plan
@@ -11,12 +11,17 @@ from pcgc.codec.statistics import Statistics
 from pcgc.geometry.density import distinct_rows
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Fit, Layout
+from pcgc.stream import las_crs
 from pcgc.stream.header import Flag
+
+_NAMED_FIRST = (accounts.POSITIONS, "colours", "normals")
 
 
 @dataclass(frozen=True)
 class Outcome:
+    lossy: tuple[str, ...]  # all that does not come back as it was: what changes, and then `not_held`
     size: int  # of the stream, in bytes
+    input_size: int  # of the records and the rest of their file, as they are held in memory
     points: int  # in the input, duplicates included
     skipped: int  # rows that are no points
     voxels: int  # distinct, on the grid; or all the points, where none merge
@@ -30,9 +35,21 @@ class Outcome:
     fields: tuple[str, ...]
     exact_fields: tuple[str, ...]
     field_bytes: dict[str, int]
-    droppable_bytes: dict[str, int]  # the same, by the words that `drop` takes
+    other_bytes: dict[str, int]  # with `field_bytes`, they add up to `size`
+    droppable_bytes: dict[str, int]  # by the words that `drop` takes
     not_held: tuple[str, ...]
+    can_reorder: bool  # no shape and no faces tie the records to their places
     plan: Plan
+
+    @property
+    def exact(self) -> bool:
+        """Whether every record comes back, in order, with every field, and nothing else is left out."""
+        return not self.lossy
+
+    @property
+    def share(self) -> float:
+        """Of the input's size; 0 if it has none."""
+        return self.size / self.input_size if self.input_size else 0.0
 
     @property
     def bpp(self) -> float:
@@ -59,25 +76,15 @@ def outcome_of(draft: Draft, original: Layout, statistics: Statistics) -> Outcom
     if duplicates and draft.max_error:
         duplicates = points - len(distinct_rows(statistics.points))
 
-    groups, kept = roles.plain_names(original), {field.name for field in layout.fields}
-    droppable = Counter[str]()
-    for name in filter(kept.__contains__, groups):
-        droppable[groups[name]] += draft.field_bytes[name]
-    field_bytes = dict(+draft.field_bytes) if header.colour_model else dict(draft.field_bytes)
-    if header.colour_model:
-        droppable["colours"] += draft.parts["colours"]
-        field_bytes["colours"] = field_bytes.get("colours", 0) + draft.parts["colours"]
-    lost = {
-        # A colour or a normal is named as one, unless a part of it is left.
-        **{name if group in droppable else group: True for name, group in groups.items() if name not in kept},
-        **{item: item not in layout.envelope.holds for item in original.envelope.holds},
-        "shape": original.width != layout.width,
-        "order": not ordered and draft.plan.arrangement != Arrangement.DISTINCT,
-        "duplicates": duplicates,
-        "rows that are no points": original.count > points and layout.count == draft.decoded_points,
-    }
+    not_held, exact = _not_held(draft, original, duplicates), exact_fields(header)
+    groups = dict.fromkeys(layout.axes, accounts.POSITIONS) | roles.plain_names(layout)
+    changed = [group for name, group in groups.items() if name not in exact]
+    changed.sort(key=lambda group: (*_NAMED_FIRST, group).index(group))
+    others = accounts.other_bytes(draft)
     return Outcome(
+        lossy=tuple(dict.fromkeys([*changed, *not_held])),
         size=draft.size,
+        input_size=original.count * original.record_size + len(original.envelope.head) + len(original.envelope.tail),
         points=points,
         skipped=original.count - points,
         voxels=draft.voxels,
@@ -86,12 +93,31 @@ def outcome_of(draft: Draft, original: Layout, statistics: Statistics) -> Outcom
         max_error=draft.max_error,
         geographic=layout.geographic,
         model=draft.model,
-        whole=ordered and layout.envelope.fit == Fit.EXACT and not any(lost.values()),
+        whole=ordered and layout.envelope.fit == Fit.EXACT and not not_held,
         ordered=ordered,
         fields=tuple(field.name for field in layout.fields),
-        exact_fields=tuple(exact_fields(header)),
-        field_bytes=field_bytes,
-        droppable_bytes=dict(droppable),
-        not_held=tuple(name for name, is_lost in lost.items() if is_lost),
+        exact_fields=tuple(exact),
+        field_bytes=accounts.field_bytes(draft),
+        other_bytes=others,
+        droppable_bytes=accounts.droppable_bytes(draft, others),
+        not_held=not_held,
+        can_reorder=not (layout.width or layout.envelope.by_row),
         plan=draft.plan,
     )
+
+
+def _not_held(draft: Draft, original: Layout, duplicates: int) -> tuple[str, ...]:
+    header, layout = draft.header, draft.header.layout
+    groups, kept = roles.plain_names(original), {field.name for field in layout.fields}
+    in_part = {group for name, group in groups.items() if name in kept}
+    holds = (*layout.envelope.holds, *[las_crs.PLAIN_NAME] * bool(layout.las and layout.las.crs))
+    lost = {
+        # A colour or a normal is named as one, unless a part of it is left.
+        **{name if group in in_part else group: True for name, group in groups.items() if name not in kept},
+        **{item: item not in holds for item in original.envelope.holds},
+        "shape": original.width != layout.width,
+        "order": Flag.IN_ORDER not in header.flags and draft.plan.arrangement != Arrangement.DISTINCT,
+        "duplicates": duplicates,
+        "rows that are no points": original.count > header.input_points and layout.count == draft.decoded_points,
+    }
+    return tuple(name for name, is_lost in lost.items() if is_lost)

@@ -42,7 +42,7 @@ class Statistics:
 
     def __init__(self, source: Source) -> None:
         self.source, self.layout = source, source.layout
-        self.cloud = source if isinstance(source, Cloud) else None
+        self.cloud = source.held() if isinstance(source, Cloud) else None
         self._voxelised: tuple[Grid, Voxelised] | None = None  # one at a time: it is as large as the cloud
         self._crowding: dict[Grid, Crowding] = {}
 
@@ -82,7 +82,7 @@ class Statistics:
         if not (self.layout.geographic and self.in_range):
             return Grid().units
         geodesy.is_geographic(self.layout, self.box.low, self.box.high, None)
-        return geodesy.ground_units(self.box.low, self.box.high, self.layout.height_unit)
+        return geodesy.ground_units(self.box.low, self.box.high, self.layout.height_unit, self.layout.angle_unit)
 
     @cached_property
     def extent(self) -> list[float]:
@@ -153,6 +153,13 @@ class Statistics:
         with suppress(InputError):  # a stray is beyond the grid's reach
             return grid if self.is_dense(grid) else None
         return None
+
+    @cached_property
+    def is_dense_set(self) -> bool:
+        """Whether the rows are distinct points of whole numbers, and dense. A set of voxels then holds them all."""
+        if self.own_grid != Grid() or self.box.points < self.layout.count or not self.dense_grid:
+            return False
+        return len(self.voxelised(Grid()).voxels) == len(self.points)
 
     def cubic_grid(self, size: float) -> Grid:
         x, y, z = (size / unit for unit in self.units)

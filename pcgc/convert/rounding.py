@@ -15,10 +15,11 @@ from pcgc.codec.decoder import Rounding, decoded_layout
 from pcgc.codec.placing import las_steps
 from pcgc.geometry.grid import Grid
 from pcgc.io.suffixes import TABLE_SUFFIXES
-from pcgc.layout import LasFrame
-from pcgc.stream.header import Flag, Header
+from pcgc.layout import LasFrame, Layout
+from pcgc.stream.header import Chunk, Flag, Header
 
 _DECIMAL_MARGIN = 1e-4  # of a LAS file's step
+_LARGEST_SINGLE = 3.4e38  # that has a float32 above it
 
 
 def rounding_for(header: Header, suffix: str, lod: int) -> Rounding:
@@ -55,6 +56,26 @@ def rounding_for(header: Header, suffix: str, lod: int) -> Rounding:
     return Rounding(
         layout, _where_present(lambda points: np.column_stack([*map(np.round, points.T, decimals.tolist())]))
     )
+
+
+def text_error(header: Header, layout: Layout, suffix: str) -> float:
+    """How far a table's positions may lie from the decoded ones, in the axes' units, if they are read as float64.
+
+    A narrower float is printed in the fewest digits that give it back as float32, and a table does not state its type.
+    """
+    is_narrow = [layout.field(axis).type[1:] in ("f2", "f4") for axis in layout.axes]
+    if suffix not in TABLE_SUFFIXES or not any(is_narrow) or not header.decoded_points:
+        return 0.0
+    grid = header.grid
+    if grid and grid.is_whole:  # whole numbers are printed in full
+        return 0.0
+    if grid and header.voxel_coding:
+        corners = grid.positions(np.array(header.voxel_box))
+    else:
+        boxes = [(each.low, each.high) for each in header.frames if isinstance(each, Chunk) and each.low <= each.high]
+        corners = np.reshape(boxes, (-1, 3))
+    largest = abs(corners).max(axis=0, initial=0).clip(0, _LARGEST_SINGLE).astype(np.float32)
+    return math.hypot(*np.spacing(largest)[is_narrow]) / 2
 
 
 def _frame_of(header: Header, grid: Grid, lod: int) -> LasFrame:

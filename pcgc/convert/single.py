@@ -1,14 +1,17 @@
 """One file to one file. Each function returns the summary that `--json` prints."""
 
 import os
+import shutil
 import time
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pcgc import io
 from pcgc.codec.decoder import decode_stream
 from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
-from pcgc.convert.rounding import rounding_for
+from pcgc.convert.rounding import rounding_for, text_error
 from pcgc.convert.streams import is_stream, opened_stream
 from pcgc.errors import InputError, OptionError
 from pcgc.limits import STREAM_SUFFIX
@@ -26,6 +29,7 @@ from pcgc.stream.header import Header
 Summary = dict[str, Any]
 
 DEFAULT_SUFFIX = ".ply"
+LEAST_POINT_BYTES = 3  # in a file that is not compressed
 
 
 def encode_file(
@@ -39,12 +43,18 @@ def encode_file(
     if not os.path.isfile(source) or is_stream(source):  # noqa: PTH113  # Path.is_file raises where it may not look
         io.read(source)  # its complaint says more than one about the target would
     _check_stream_target(target, force, [source, *own_models(options).values()])
-    with io.opened(source, columns=options.columns) as cloud, atomic_write(target, force=force) as file:
+    # The input closes first, since one that changed is refused then, and the output must not have its name yet.
+    with atomic_write(target, force=force) as file, io.opened(source, columns=options.columns) as cloud:
+        input_size = source.stat().st_size
         try:
-            outcome = encode_cloud(cloud, options, file, progress, scratch_folder(target))
+            outcome = replace(
+                encode_cloud(cloud, options, file, progress, scratch_folder(target)), input_size=input_size
+            )
         except (InputError, OptionError) as error:
             raise type(error)(str(error) if str(source) in str(error) else f"{source}: {error}") from None
     return {
+        "exact": outcome.exact,
+        "lossy": list(outcome.lossy),
         "input": str(source),
         "output": str(target),
         "points": outcome.points,
@@ -57,12 +67,16 @@ def encode_file(
         "geographic": outcome.geographic,
         "model": outcome.model,
         "bytes": outcome.size,
+        "input_bytes": outcome.input_size,
+        "share": outcome.share,
         "bpp": outcome.bpp,
         "field_bytes": outcome.field_bytes,
+        "other_bytes": outcome.other_bytes,
         "droppable_bytes": outcome.droppable_bytes,
         "max_error": outcome.max_error,
         "whole": outcome.whole,
         "ordered": outcome.ordered,
+        "can_reorder": outcome.can_reorder,
         "fields": list(outcome.fields),
         "exact_fields": list(outcome.exact_fields),
         "not_held": list(outcome.not_held),
@@ -86,10 +100,10 @@ def decode_file(
         check_destination(target, force=force, inputs=[source, *own_models(options).values()])
         if not suffix and not io.suffix_of(target) and is_standard_output(target):
             suffix = own_suffix(stream.header)
-        rounding = rounding_for(
-            stream.header, io.check_writable_format(target, ascii=ascii, suffix=suffix), options.lod
-        )
+        written = io.check_writable_format(target, ascii=ascii, suffix=suffix)
+        rounding = rounding_for(stream.header, written, options.lod)
         cloud = decode_stream(stream, options, progress, rounding)
+        _check_space(target, written, cloud.layout.count)
         not_held = io.write(target, cloud, ascii=ascii, force=force, suffix=suffix)
         partial = bool(options.region or options.lod)
     return {
@@ -97,6 +111,7 @@ def decode_file(
         "output": str(target),
         "points": cloud.layout.count if partial else stream.header.decoded_points,
         "not_held": list(not_held),
+        "text_error": text_error(stream.header, rounding.layout, written),
         "seconds": time.perf_counter() - started,
     }
 
@@ -104,6 +119,16 @@ def decode_file(
 def own_suffix(header: Header) -> str:
     """That of the file which was encoded, if such a file can be written."""
     return header.layout.suffix if header.layout.suffix in io.WRITE_SUFFIXES else DEFAULT_SUFFIX
+
+
+def _check_space(target: Path, suffix: str, points: int) -> None:
+    """A small stream may hold billions of points, and would fill the disk before it failed."""
+    if suffix == ".laz" or target.suffix.lower() == ".gz" or not (folder := scratch_folder(target)):
+        return
+    with suppress(OSError):  # writing will name the fault
+        disk = shutil.disk_usage(folder)
+        if disk.total and LEAST_POINT_BYTES * points > disk.free:  # some mounted stores state no size
+            raise cannot_write(target, f"{points:,} points do not fit in the {disk.free / 1e9:,.1f} GB that are free")
 
 
 def _check_stream_target(target: Path, force: bool, inputs: list[Path]) -> None:

@@ -41,6 +41,15 @@ def is_stream(path: Path) -> bool:
 @contextmanager
 def opened_stream(source: StreamLike) -> Iterator[Stream]:
     """From bytes, a file, or `-` for standard input. A fault of a file's, raised within the block, gets its name."""
+    try:
+        with _opened(source) as stream:
+            yield stream
+    except MemoryError:
+        raise InputError("there is not enough memory to decode the stream; use fewer threads, or a region") from None
+
+
+@contextmanager
+def _opened(source: StreamLike) -> Iterator[Stream]:
     if not isinstance(source, str | os.PathLike):
         try:
             content = source if isinstance(source, bytes) else memoryview(source).tobytes()

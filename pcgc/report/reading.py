@@ -16,6 +16,11 @@ from pcgc.layout import Layout
 
 
 def read_cloud(path: Path, columns: Names | None) -> Cloud:
+    """Held, since a report edits no cloud and asks for its points many times."""
+    return _read(path, columns).held()
+
+
+def _read(path: Path, columns: Names | None) -> Cloud:
     """The names are for files that lack their own. Three columns alone, as a decoder writes, take only three names."""
     names, suffix = column_names(columns), suffix_of(path)
     if not names or suffix not in (*SWEEP_SUFFIXES, *TABLE_SUFFIXES, ".npy", ".npz"):

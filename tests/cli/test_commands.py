@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 from pcgc.cli.output import progress_bar
-from support import far_blobs, hausdorff, run_python
+from support import hausdorff, run_python, voxelised
 
 import pcgc
 from pcgc.runtime.progress import unreported
 
-CLOUD = far_blobs(12)
+CLOUD = voxelised(12)
 METRICS = Path(__file__).parents[1] / "metrics" / "data"
 
 

@@ -17,7 +17,7 @@ MAIN = "from pcgc.cli.main import main; main()"
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    pcgc.write("in.ply", blob(6))
+    pcgc.write("in.ply", blob(6, (64, 64, 64)))
     Path("in.pcgc").write_bytes(pcgc.encode(pcgc.read("in.ply")))
 
 

@@ -17,7 +17,7 @@ from pcgc.stream.parts import HeaderSection
 
 @pytest.fixture(scope="module")
 def stream():
-    return pcgc.encode(far_blobs(9), tile_size=2000)
+    return pcgc.encode(far_blobs(9), quality=5, tile_size=2000)
 
 
 @pytest.fixture(scope="module")
@@ -179,7 +179,7 @@ def test_a_tile_that_is_not_what_it_claims_is_refused(stream, tile):
 @pytest.mark.parametrize(
     ("points", "options"),
     [
-        (far_blobs(7), {}),
+        (far_blobs(7), {"quality": 5}),
         (sweep(3, 60), {"geometry_only": True, "quality": 5, "cube_size": 64}),
         (records_of(far_blobs(7), label=np.arange(len(far_blobs(7)))), {"quality": 5}),
         (scan(3, 60), {"max_error": 0.01}),

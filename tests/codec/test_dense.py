@@ -3,14 +3,14 @@ import itertools
 
 import numpy as np
 import pytest
-from support import blob, d1_mse, default_bound, distinct, far_blobs, hausdorff, opened, same_set
+from support import blob, d1_mse, default_bound, distinct, far_blobs, hausdorff, opened, same_set, voxelised
 
 import pcgc
 from pcgc.codec.voxels import thresholds
 from pcgc.codec.voxels.latent import LatentCoder
 from pcgc.errors import OptionError, StreamError
 
-CLOUD = far_blobs(44)
+CLOUD = voxelised(44)
 
 
 @functools.cache
@@ -62,8 +62,9 @@ def test_the_reported_error_is_the_true_one(quality):
 
 
 @pytest.mark.parametrize("radius", [10, 22, 40, 60])
-def test_the_default_keeps_a_small_cloud_within_a_hundredth_of_its_diagonal(radius):
-    assert hausdorff(blob(radius), pcgc.decode(pcgc.encode(blob(radius)))) <= default_bound(blob(radius), 6)
+def test_quality_five_keeps_a_small_cloud_within_a_hundredth_of_its_diagonal(radius):
+    points = blob(radius)
+    assert hausdorff(points, pcgc.decode(pcgc.encode(points, quality=5))) <= default_bound(points, 6)
 
 
 @pytest.mark.parametrize("quality", [1, 5])
@@ -72,9 +73,9 @@ def test_isolated_points_survive_beside_a_surface(quality):
     assert hausdorff(points, pcgc.decode(pcgc.encode(points, quality=quality))) <= (6 if quality == 5 else 17)
 
 
-def test_a_dense_cloud_in_metres_gets_the_autoencoder():
+def test_a_dense_cloud_in_metres_gets_the_autoencoder_with_a_quality():
     points = (CLOUD * 0.002 + (10.0007, -3.001, 0.5)).astype(np.float32)
-    encoded = pcgc.encode_with_summary(points)
+    encoded = pcgc.encode_with_summary(points, quality=5)
     assert pcgc.info(encoded.stream)["bytes"]["y"] > 0
     assert encoded.bpp < 1.25 * coded()[0].bpp
     assert hausdorff(points, pcgc.decode(encoded.stream)) <= encoded.max_error <= default_bound(points, 6)
@@ -142,4 +143,4 @@ def test_torchac_codes_the_same_latent():
 def test_verify_catches_a_decoder_that_disagrees(monkeypatch):
     monkeypatch.setattr("pcgc.codec.voxels.tile.TileCodec.decode", lambda *_: np.zeros((1, 3), np.int64))
     with pytest.raises(StreamError, match="verification failed"):
-        pcgc.encode(blob(10), verify=True)
+        pcgc.encode(blob(10), quality=5, verify=True)

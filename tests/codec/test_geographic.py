@@ -42,9 +42,8 @@ def test_bounds_voxels_and_the_reported_error_are_in_metres(survey, options, lea
 
 
 @pytest.mark.parametrize("geographic", [None, True])
-def test_the_default_keeps_degrees_finely_whether_or_not_they_are_named(geographic):
-    original, decoded = on_the_ground(DEGREES, pcgc.decode(pcgc.encode(DEGREES, geographic=geographic)))
-    assert np.linalg.norm(original - decoded, axis=1).max() < 0.02
+def test_the_default_keeps_degrees_exactly_whether_or_not_they_are_named(geographic):
+    assert np.array_equal(pcgc.decode(pcgc.encode(DEGREES, geographic=geographic)), DEGREES)
 
 
 @pytest.mark.parametrize("options", [{"quality": 5}, {"max_error": 0.05}, {"voxel_size": 0.1}, {"bits": 10}], ids=str)

@@ -4,7 +4,7 @@ from io import BytesIO
 
 import numpy as np
 import pytest
-from support import default_bound, far_blobs, hausdorff, opened, records_of, scan, sweep
+from support import default_bound, hausdorff, opened, records_of, scan, sweep, voxelised
 
 import pcgc
 from pcgc import limits
@@ -65,7 +65,7 @@ def test_a_large_scan_is_never_held_and_keeps_every_promise(monkeypatch, rounded
     assert np.linalg.norm(decoded.points - source.cloud.points, axis=1).max() <= outcome.max_error
     assert outcome.max_error <= options.get("max_error", np.inf)
     assert "quality" not in options or outcome.max_error <= default_bound(source.cloud.points, 0.5)
-    assert options or not rounded or outcome.whole
+    assert options or outcome.whole
 
 
 def test_any_order_sorts_a_large_scan_a_part_at_a_time(monkeypatch):
@@ -105,14 +105,19 @@ def test_decoding_reports_each_chunk_and_decodes_only_a_few_ahead(monkeypatch, s
 
 
 def test_a_large_surface_is_held_and_coded_as_a_small_one_is():
-    records = records_of(far_blobs(12))
+    records = records_of(voxelised(12))
     outcome, stream = encoded(OnDisk(records))
     assert stream == pcgc.encode(records)
-    assert 0 < hausdorff(far_blobs(12), pcgc.decode(stream)) <= outcome.max_error
+    assert 0 < hausdorff(voxelised(12), pcgc.decode(stream)) <= outcome.max_error
+
+
+def test_a_duplicate_that_the_sample_misses_still_keeps_a_large_surface_exact():
+    points = np.vstack([voxelised(12), voxelised(12)[:1]])
+    assert np.array_equal(pcgc.decode(encoded(OnDisk(points))[1]), points)
 
 
 def test_too_many_points_for_voxels_are_refused_with_a_way_on(monkeypatch):
     monkeypatch.setattr(limits, "MAX_VOXELISED_POINTS", 2000)
     with pytest.raises(InputError, match="--keep-order"):
-        encoded(OnDisk(far_blobs(12)))
-    assert encoded(OnDisk(far_blobs(12)), keep_order=True)[0].whole
+        encoded(OnDisk(voxelised(12)))
+    assert encoded(OnDisk(voxelised(12)), keep_order=True)[0].whole

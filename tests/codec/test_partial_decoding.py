@@ -10,7 +10,7 @@ from pcgc.nets.transforms import SynthesisStage
 from pcgc.stream.container import Stream
 
 
-@pytest.mark.parametrize("options", [{}, {"quality": 1}, {"lossless": True}], ids=str)
+@pytest.mark.parametrize("options", [{"quality": 5}, {"quality": 1}, {"lossless": True}], ids=str)
 def test_a_region_is_the_full_decode_inside_a_closed_box_and_skips_other_tiles(options, monkeypatch):
     stream = pcgc.encode(far_blobs(), tile_size=4000, cube_size=16, **options)
     full = pcgc.decode(stream)
@@ -23,7 +23,7 @@ def test_a_region_is_the_full_decode_inside_a_closed_box_and_skips_other_tiles(o
     assert pcgc.decode(stream, region=[300, 0, 0, 301, 1, 1]).shape == (0, 3)
 
 
-@pytest.mark.parametrize("options", [{}, {"lossless": True}, {"max_error": 1.5}], ids=str)
+@pytest.mark.parametrize("options", [{"quality": 5}, {"lossless": True}, {"max_error": 1.5}], ids=str)
 def test_a_level_of_detail_gives_the_centres_of_the_full_decodes_cells(options):
     stream = pcgc.encode(far_blobs(20), tile_size=4000, cube_size=8, **options)
     full = pcgc.decode(stream)
@@ -32,7 +32,7 @@ def test_a_level_of_detail_gives_the_centres_of_the_full_decodes_cells(options):
 
 
 def test_a_level_of_detail_skips_the_finer_levels(monkeypatch):
-    lossless, lossy = pcgc.encode(blob(20), lossless=True), pcgc.encode(far_blobs(20))
+    lossless, lossy = pcgc.encode(blob(20), lossless=True), pcgc.encode(far_blobs(20), quality=5)
     levels, stages = calls_to(monkeypatch, skeleton, "_code_level"), calls_to(monkeypatch, SynthesisStage, "predict")
     pcgc.decode(lossless, lod=3)
     assert min(call[2].height for call in levels) == 4
@@ -68,7 +68,7 @@ def test_a_level_of_detail_of_a_scan_has_a_record_for_each_cell_with_its_mean_co
 
 
 def test_floats_on_no_grid_have_levels_of_detail_too():
-    stream = pcgc.encode(sweep(), lossless=True)
+    stream = pcgc.encode(sweep())
     counts = [len(pcgc.decode(stream, lod=lod)) for lod in (0, 12, 14)]
     assert counts[0] > counts[1] > counts[2] > 0
 

@@ -27,6 +27,7 @@ AWKWARD = {
 OPTIONS = [
     {},
     {"quality": 1},
+    {"quality": 5},
     {"quality": 3, "geometry_only": True},
     {"quality": 9},
     {"scale": 0.4},
@@ -98,9 +99,9 @@ def test_any_dense_lump_comes_back_within_the_reported_error(quality, fill, cube
 @pytest.mark.parametrize(
     ("points", "options"),
     [
-        (far_blobs(), {}),
+        (far_blobs(), {"quality": 5}),
         (far_blobs(), {"lossless": True}),
-        (far_blobs(), {"tile_size": 5000}),
+        (far_blobs(), {"quality": 5, "tile_size": 5000}),
         (sweep(), {"geometry_only": True, "quality": 5, "tile_size": 3000}),
     ],
     ids=["lossy", "lossless", "tiled", "sparse"],

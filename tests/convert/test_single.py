@@ -32,14 +32,25 @@ def survey(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
-@pytest.mark.parametrize(
-    "options", [{}, {"quality": 5}, {"quality": 5, "geometry_only": True, "cube_size": 64}], ids=str
-)
+@pytest.mark.parametrize("options", [{"quality": 5}, {"quality": 5, "geometry_only": True, "cube_size": 64}], ids=str)
 def test_every_output_format_keeps_the_reported_error(tmp_path, survey, suffix, options):
     for source in (CLOUD, CLOUD + np.array([500000.123, 5400000.123, 0]), survey):
         summary, decoded = through_codec(tmp_path, source, f"out{suffix}", **options)
         original = pcgc.read(source).points if source is survey else source
         assert hausdorff(original, decoded) - ROUNDING <= summary["max_error"] <= default_bound(original, 0.5)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("offset", [(0, 0, 0), (500000.123, 5400000.123, 0)], ids=str)
+def test_floats_on_no_grid_come_back_exactly_but_for_the_digits_that_las_names(tmp_path, suffix, offset):
+    stream, target = tmp_path / "in.pcgc", tmp_path / f"out{suffix}"
+    stream.write_bytes(pcgc.encode(CLOUD + offset))
+    lost = decode_file(stream, target, DecodeOptions())["not_held"]
+    error = abs(pcgc.read(target).points - (CLOUD + offset)).max()
+    if suffix in (".las", ".laz"):
+        assert error < float(lost[0].removeprefix("digits of positions below ")) < 1e-6
+    else:
+        assert (error, lost) == (0, [])
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -60,7 +71,7 @@ def test_a_las_files_scale_offset_and_reference_system_come_back(tmp_path, surve
 @pytest.mark.parametrize(
     ("points", "options", "expected"),
     [
-        (blob(10), {}, "f4"),
+        (blob(10), {"quality": 5}, "f4"),
         (blob(10), {"quality": 1}, "f4"),
         (CLOUD, {"voxel_size": 0.001}, "f4"),
         (CLOUD + np.array([500000.123, 5400000.123, 0]), {"voxel_size": 0.001}, "f8"),
@@ -160,7 +171,7 @@ def test_decoding_names_the_fields_that_a_format_cannot_hold(tmp_path):
 @pytest.mark.parametrize("suffix", [".ply", ".pcd", ".npy", ".xyz", ".csv"])
 def test_a_surface_takes_at_most_16_bytes_more_than_in_format_1(tmp_path, suffix):
     pcgc.write(tmp_path / f"in{suffix}", far_blobs(9))
-    encode_file(tmp_path / f"in{suffix}", tmp_path / "out.pcgc", EncodeOptions())
+    encode_file(tmp_path / f"in{suffix}", tmp_path / "out.pcgc", EncodeOptions(quality=5))
     stream = opened((tmp_path / "out.pcgc").read_bytes())
     header, (size,) = stream.header, stream.header.sizes
     sections = {

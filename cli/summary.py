@@ -1,0 +1,111 @@
+"""What `pcgc encode` says of a file or a folder."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from .output import MOST_NAMES, Result, exactness, shares, sizes
+
+LARGE_BPP, LARGE_BYTES = 8, 10_000  # an exact stream above both gets a word on how to shrink it
+HEAVY_SHARE = 0.1  # of the stream, in a field that is worth dropping
+COLOURS_SHARE = 0.02  # they are a far larger share of what is left once the positions are rounded
+
+
+def file_lines(result: Result, by_default: bool) -> dict[str, str]:
+    fate = "skipped" if "rows that are no points" in result["not_held"] else "kept"
+    counts = {
+        f"more rows that are no points, {fate}": result["skipped"],
+        "duplicates merged": result["duplicates"],
+        "distinct points merged into the voxels of others": result["merged"] - result["duplicates"],
+    }
+    remarks = "; ".join(f"{count:,} {note}" for note, count in counts.items() if count)
+    unit = " m on the ground" if result["geographic"] else ""
+    unchanged = exactness(result["fields"], result["exact_fields"], result["ordered"])
+    return {
+        **_verdict([result]),
+        "points": f"{result['points']:,}" + (f" ({remarks})" if remarks else ""),
+        "voxel size": sizes(result["voxel_size"]) + unit if result["voxel_size"] else "",
+        "model": result["model"],
+        **_bytes([result]),
+        "worst error": f"{result['max_error']:.4g}" + (unit or ", in the input's units") * bool(result["max_error"]),
+        "unchanged": "" if result["exact"] else unchanged,
+        "not held": ", ".join(result["not_held"]),
+        **(_hints([result]) if by_default else {}),
+        "time": f"{result['seconds']:.1f} s",
+    }
+
+
+def folder_lines(files: Sequence[Result], counts: str, by_default: bool) -> dict[str, str]:
+    """Of the files that were encoded in this run."""
+    return {
+        **_verdict(files),
+        "files": counts,
+        "points": f"{_total(files, 'points'):,}",
+        **_bytes(files),
+        "worst error": f"{max(file['max_error'] for file in files):.4g}",
+        "not held": ", ".join(dict.fromkeys(name for file in files for name in file["not_held"])),
+        **(_hints(files) if by_default else {}),
+    }
+
+
+def _verdict(files: Sequence[Result]) -> dict[str, str]:
+    share = f"{_percent(_total(files, 'bytes') / max(_total(files, 'input_bytes'), 1))} of the input's size"
+    if not (lossy := [file for file in files if not file["exact"]]):
+        return {"exact": f"every record, in order, with every field; {share}"}
+    losses = [(name, name in file["not_held"] and name != "order") for file in lossy for name in file["lossy"]]
+    changed = _listed(name for name, is_left_out in losses if not is_left_out)
+    left_out = _listed(name for name, is_left_out in losses if is_left_out)
+    words = "; ".join(filter(None, [changed, left_out and f"without {left_out}", share]))
+    return {"lossy": f"in {len(lossy):,} of {len(files):,} files: " * (len(files) > 1) + words}
+
+
+def _bytes(files: Sequence[Result]) -> dict[str, str]:
+    size, points = _total(files, "bytes"), _total(files, "points")
+    parts = _summed(files, "field_bytes") + _summed(files, "other_bytes")
+    return {"bytes": f"{size:,} ({8 * size / points if points else 0:.4f} bits per point)", **shares(parts, size)}
+
+
+def _hints(files: Sequence[Result]) -> dict[str, str]:
+    exact = [file for file in files if file["exact"]]
+    is_large = _total(exact, "bytes") >= max(LARGE_BYTES, LARGE_BPP * _total(exact, "points") / 8)
+    return {
+        "for less": _savings(exact, _total(files, "bytes")) if is_large else "",
+        "to keep all": "--lossless --keep-order" * any(file["max_error"] or not file["ordered"] for file in files),
+    }
+
+
+def _savings(files: Sequence[Result], size: int) -> str:
+    """The lossy options that suit these files together, and then the one thing that is best left out."""
+    droppable = _summed(files, "droppable_bytes")
+    options = ["-q 5"]
+    if any(file["can_reorder"] for file in files):
+        options.append("--any-order")
+    if droppable["colours"] > COLOURS_SHARE * size:
+        options.append("--colour-quality 5")
+        del droppable["colours"]
+    advice = [f"{' '.join(options)} is lossy, and keeps every field"]
+    advice += [
+        f"--drop {name} saves {saved / size:.0%}"
+        for name, saved in droppable.most_common(1)
+        if saved > HEAVY_SHARE * size
+    ]
+    return "; ".join(
+        advice + ["--geometry-only keeps positions alone"] * any(file["droppable_bytes"] for file in files)
+    )
+
+
+def _total(files: Sequence[Result], key: str) -> int:
+    return sum(file[key] for file in files)
+
+
+def _summed(files: Sequence[Result], key: str) -> Counter[str]:
+    return sum((Counter(file[key]) for file in files), Counter())
+
+
+def _listed(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - MOST_NAMES
+    return ", ".join(distinct[:MOST_NAMES]) + f" and {more} more" * (more > 0)
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.01 else f"{100 * share:.2g}%"
