@@ -8,7 +8,20 @@ PADDING_PREFIX = "#"  # begins the name of a field that only fills a gap in a re
 TIME_NAMES = ("gps_time", "gpstime", "time", "timestamp", "t")
 RING_NAMES = ("ring", "laser_id", "laser_number", "channel")  # the number of a spinning LiDAR's laser
 
-_NORMALS = (("nx", "ny", "nz"), ("normal_x", "normal_y", "normal_z"), ("normalx", "normaly", "normalz"))
+# Streams with rounded normals rely on this order, so a new spelling goes last.
+_NORMAL_PREFIXES = (
+    "n",
+    "normal_",
+    "normal",
+    "normal ",
+    "normal.",
+    "normals_",
+    "n_",
+    "scalar_n",
+    "scalar_normal_",
+    "scalar_normal",
+)
+_NORMALS = tuple(tuple(prefix + axis for axis in "xyz") for prefix in _NORMAL_PREFIXES)
 _CHANNELS = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
 _ALPHAS = (("alpha",), ("a",), ("diffuse_alpha",))
 _PACKED = (("rgb",), ("rgba",))  # PCL's four bytes: blue, green, red and alpha

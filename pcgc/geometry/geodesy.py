@@ -21,7 +21,7 @@ Corner = Sequence[float] | Floats
 def is_geographic(layout: Layout, low: Corner, high: Corner, said: bool | None) -> bool:
     """What the user `said`, or else the file. A box that only looks like degrees is refused: a guess could harm."""
     geographic = layout.geographic if said is None else said
-    if geographic and not _within_the_globe(low, high):
+    if geographic and not _within_the_globe(np.multiply(low, layout.angle_unit), np.multiply(high, layout.angle_unit)):
         raise OptionError("x and y are out of range for longitude and latitude in degrees; give --cartesian")
     if said is None and not geographic and looks_like_degrees(low, high):
         raise OptionError(
@@ -40,23 +40,27 @@ def looks_like_degrees(low: Corner, high: Corner) -> bool:
     return bool(height > _TALL * width or (height == 0 and distance > _FAR * width))
 
 
-def ground_units(low: Corner, high: Corner, height_unit: float) -> Triple:
-    """The most metres that a unit of each axis spans within the box, so that a bound holds throughout it."""
-    nearest, farthest = max(low[1], -high[1], 0.0), max(-low[1], high[1])  # from the equator
+def ground_units(low: Corner, high: Corner, height_unit: float, angle_unit: float = 1.0) -> Triple:
+    """The most metres that a unit of each axis spans within the box, so that a bound holds throughout it.
+
+    `angle_unit` is that of x and y in degrees, and `height_unit` that of z in metres.
+    """
+    nearest, farthest = max(low[1], -high[1], 0.0) * angle_unit, max(-low[1], high[1]) * angle_unit  # from the equator
     height = max(high[2] * height_unit, 0.0)
     east = (_radii(math.radians(nearest))[0] + height) * math.cos(math.radians(nearest))
     north = _radii(math.radians(farthest))[1] + height
     # Whole metres, and one more: the last bits of a cosine differ between machines, and a voxel reaches past the box.
-    x, y = (math.ceil(math.radians(radius)) + 1.0 for radius in (east, north))
+    x, y = ((math.ceil(math.radians(radius)) + 1.0) * angle_unit for radius in (east, north))
     return x, y, height_unit
 
 
-def local_metres(points: Floats, origin: Corner, height_unit: float = 1.0) -> Floats:
-    """East, north and up from `origin`. It is a rigid map, so distances are true however wide the cloud is."""
+def local_metres(points: Floats, origin: Corner, height_unit: float = 1.0, angle_unit: float = 1.0) -> Floats:
+    """East, north and up from `origin`, which is in degrees. The map is rigid, so distances are true at any width."""
     longitude, latitude = np.radians(origin[:2])
     east = np.array([-np.sin(longitude), np.cos(longitude), 0])
     up = np.array([np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)])
-    offsets = _earth_centred(points, height_unit) - _earth_centred(np.array([origin]), height_unit)
+    in_degrees = points * (angle_unit, angle_unit, 1)
+    offsets = _earth_centred(in_degrees, height_unit) - _earth_centred(np.array([origin]), height_unit)
     # Not a matrix product, whose rounding depends on a row's place: equal points must stay equal.
     return np.column_stack([(offsets * axis).sum(axis=1) for axis in (east, np.cross(up, east), up)])
 

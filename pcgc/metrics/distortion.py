@@ -103,7 +103,8 @@ class Reference:
     ) -> "Reference":
         """If either cloud says that it is geographic, both are: many formats cannot say so."""
         if decoded.layout.geographic and not original.layout.geographic:
-            layout = replace(original.layout, geographic=True, height_unit=decoded.layout.height_unit)
+            height, angle = decoded.layout.height_unit, decoded.layout.angle_unit
+            layout = replace(original.layout, geographic=True, height_unit=height, angle_unit=angle)
             original = Cloud(original.records, layout)
         return Reference(original, geographic=geographic, colours=colours)
 
@@ -149,9 +150,11 @@ class Reference:
 
     def _measurable(self, decoded: Cloud) -> Floats:
         layout, points = decoded.layout, decoded.points
-        if self.ground and is_geographic(layout, points.min(axis=0), points.max(axis=0), said=True):
-            ground = replace(self.ground, height_unit=layout.height_unit) if layout.geographic else self.ground
-            return ground.metres(points)
+        if self.ground:
+            if not layout.geographic:  # its format cannot say, so it has the original's units
+                layout = replace(layout, height_unit=self.ground.height_unit, angle_unit=self.ground.angle_unit)
+            is_geographic(layout, points.min(axis=0), points.max(axis=0), said=True)
+            return replace(self.ground, height_unit=layout.height_unit, angle_unit=layout.angle_unit).metres(points)
         if layout.geographic and self._said is None:
             raise OptionError("the second cloud is in degrees, and the first does not say so; give geographic=True")
         return points

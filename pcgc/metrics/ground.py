@@ -16,9 +16,10 @@ class Ground:
 
     origin: Triple  # in degrees, at a height of 0 in any unit
     height_unit: float  # in metres
+    angle_unit: float = 1.0  # in degrees
 
     def metres(self, points: Floats) -> Floats:
-        return np.ascontiguousarray(local_metres(points, self.origin, self.height_unit))
+        return np.ascontiguousarray(local_metres(points, self.origin, self.height_unit, self.angle_unit))
 
 
 def ground_of(points: Floats, layout: Layout, said: bool | None) -> Ground | None:
@@ -28,4 +29,4 @@ def ground_of(points: Floats, layout: Layout, said: bool | None) -> Ground | Non
         return None
     # Values that points have, since the middle of a box across the antimeridian is on the other side of the Earth.
     x, y = np.quantile(points[:, :2], 0.5, axis=0, method="lower").tolist()
-    return Ground((x, y, 0.0), layout.height_unit)
+    return Ground((x * layout.angle_unit, y * layout.angle_unit, 0.0), layout.height_unit, layout.angle_unit)

@@ -6,14 +6,15 @@ garbles the wave packets that it writes when the scanner channel changes.
 
 import io
 import struct
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO, NamedTuple, Self
 
 import lazrs
+import numpy as np
 
 from pcgc.errors import InputError, OutputError, PcgcError
 from pcgc.io.las.header import COMPRESSED, Header, Vlr, head_size
-from pcgc.io.las.records import Packed, standard_size
+from pcgc.io.las.records import TIME, Packed, packed_places, standard_size
 
 KIND = ("laszip encoded", 22204)
 POINTWISE, CHUNKED, LAYERED = 1, 2, 3  # compressors
@@ -24,6 +25,8 @@ _DESCRIPTION = struct.Struct("<HH8sIqqH")
 _ITEM = struct.Struct("<3H")
 _WAVE_PACKET, _LAYERED_WAVE_PACKET = 9, 13  # item types
 _CHUNK_POINTS, _MOST_CHUNK_BYTES = 50_000, 1 << 26
+_ENDLESS = 2**32 - 2  # as a chunk size
+_NEGATIVE_ZERO = np.uint64(1 << 63)
 
 
 class Item(NamedTuple):
@@ -55,6 +58,19 @@ class Description(NamedTuple):
         items = tuple(item._replace(version=1) if item.type == _WAVE_PACKET else item for item in usual.items)
         return usual._replace(items=items, chunk_size=min(_CHUNK_POINTS, _MOST_CHUNK_BYTES // header.record_size))
 
+    @property
+    def record_size(self) -> int:
+        return sum(item.size for item in self.items)
+
+    def with_version(self, old: int, new: int) -> Self:
+        return self._replace(
+            items=tuple(each._replace(version=new) if each.version == old else each for each in self.items)
+        )
+
+    def alone(self) -> Self:
+        """A chunk alone is an unchunked stream, and told so, lazrs looks for no table."""
+        return self._replace(compressor=POINTWISE, chunk_size=_ENDLESS)
+
     def packed(self) -> bytes:
         start = _DESCRIPTION.pack(self.compressor, self.coder, self.release, self.chunk_size, -1, -1, len(self.items))
         return start + b"".join(_ITEM.pack(*item) for item in self.items)
@@ -71,27 +87,73 @@ def set_compression(header: Header, description: Description | None) -> None:
         header.vlrs += [Vlr(KIND[0].encode(), KIND[1], data, b"https://laszip.org")] if description else []
 
 
-def write_chunks(file: BinaryIO, header: Header, description: Description, chunks: Iterable[Packed]) -> None:
-    """The position of the table, the chunks, and the table. All chunks but the last have the description's size."""
-    vlr, start, entries = lazrs.LazVlr(description.packed()), file.tell(), []
-    by_laszip = any(item.type == _LAYERED_WAVE_PACKET for item in description.items)
+class ChunkCompressor:
+    """lazrs, for one layered chunk whose records come in pieces."""
+
+    def __init__(self, description: Description) -> None:
+        self._file = io.BytesIO()
+        endless = description.with_version(4, 3)._replace(chunk_size=_ENDLESS)
+        self._compressor = lazrs.LasZipCompressor(self._file, lazrs.LazVlr(endless.packed()))
+
+    def add(self, piece: Packed) -> None:
+        self._compressor.compress_many(piece.reshape(-1))
+
+    def finish(self) -> bytes:
+        self._compressor.done()
+        return _only_chunk(self._file.getvalue(), 0)
+
+
+def write_chunks(file: BinaryIO, header: Header, description: Description, chunks: Iterable[Packed]) -> list[str]:
+    """The position of the table, the chunks, and the table. All chunks but the last have the description's size.
+
+    Return the names of the fields that will not be read back as they were.
+    """
+    vlr, start, entries, changed = lazrs.LazVlr(description.packed()), file.tell(), [], []
     file.write(TABLE_POSITION.pack(-1))
     for chunk in chunks:
-        if by_laszip:
+        if any(item.type == _LAYERED_WAVE_PACKET for item in description.items):
             content = _zip(chunk, header)
-            first = head_size(content)
         else:
-            content, first = lazrs.compress_points(vlr, chunk.reshape(-1), False), 0
-        (end,) = TABLE_POSITION.unpack_from(content, first)
-        entries.append((len(chunk), file.write(content[first + TABLE_POSITION.size : end])))
+            content = _only_chunk(lazrs.compress_points(vlr, chunk.reshape(-1), False), 0)
+        entries.append((len(chunk), file.write(content)))
+        changed += _changed_fields(chunk, content, header, description)
     end = file.tell()
     file.seek(start)
     file.write(TABLE_POSITION.pack(end))
     file.seek(end)
     file.write(_table(entries, vlr))
+    return list(dict.fromkeys(changed))
 
 
-def unzipper(chunk: bytes, count: int, header: Header, description: Description) -> Any:
+def decompressor(chunk: bytes, count: int, header: Header, description: Description) -> Callable[[Packed], None]:
+    """A function that fills a flat array with the chunk's next records."""
+    reader: Callable[[Packed], None]
+    if any(item.version == 4 for item in description.items):
+        reader = _unzipper(chunk, count, header, description).decompress_into
+    else:
+        reader = lazrs.LasZipDecompressor(io.BytesIO(chunk), description.alone().packed()).decompress_many
+    return reader
+
+
+def _changed_fields(chunk: Packed, content: bytes, header: Header, description: Description) -> list[str]:
+    """LAZ takes a time of -0.0 for 0.0, and a wave packet's size for signed. Only such chunks are read back."""
+    places = packed_places(header.point_format)
+    has_waves = any(item.type in (_WAVE_PACKET, _LAYERED_WAVE_PACKET) for item in description.items)
+    if not (has_waves or (TIME in places and (chunk[:, places[TIME]].view("<u8") == _NEGATIVE_ZERO).any())):
+        return []
+    decoded = np.zeros_like(chunk)
+    decompressor(content, len(chunk), header, description)(decoded.reshape(-1))
+    differs = (decoded != chunk).any(axis=0)
+    return [name for name, place in places.items() if differs[place].any()]
+
+
+def _only_chunk(content: bytes, start: int) -> bytes:
+    """From points that begin at `start` with the position of their table."""
+    (end,) = TABLE_POSITION.unpack_from(content, start)
+    return content[start + TABLE_POSITION.size : end]
+
+
+def _unzipper(chunk: bytes, count: int, header: Header, description: Description) -> Any:
     """LASzip's reader, on a file that holds this chunk alone."""
     laszip = _laszip(InputError, "its points are compressed in version 4 of LASzip's format")
     description = description._replace(chunk_size=count)
@@ -104,13 +166,12 @@ def unzipper(chunk: bytes, count: int, header: Header, description: Description)
 
 
 def _zip(chunk: Packed, header: Header) -> bytes:
-    """A LAZ file of this chunk alone."""
     laszip = _laszip(OutputError, f"point format {header.point_format} has wave packets")
     file = io.BytesIO()
     zipper = laszip.LasZipper(file, _bare_header(header, len(chunk)).head())
     zipper.compress(chunk.reshape(-1))
     zipper.done()
-    return file.getvalue()
+    return _only_chunk(file.getvalue(), head_size(file.getvalue()))
 
 
 def _bare_header(header: Header, count: int) -> Header:

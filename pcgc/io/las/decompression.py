@@ -1,33 +1,32 @@
-"""Reading a LAZ file's chunks. lazrs allocates whatever is claimed, or panics, so claims are checked here first."""
+"""Reading a LAZ file's points.
 
+LAZ has no checksum. But the decoder of a sound arithmetic code reads exactly the bytes that the encoder wrote, and
+after a flipped bit it goes astray and seldom ends in that place. So each code's end is checked.
+"""
+
+import hashlib
+import io
 import struct
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
 
 import lazrs
 import numpy as np
 
 from pcgc.errors import InputError
-from pcgc.io.claims import check_bytes_left, file_size
 from pcgc.io.las import compression
-from pcgc.io.las.compression import CHUNKED, LAYERED, POINTWISE, TABLE_POSITION, VARIABLE_CHUNKS, Description
+from pcgc.io.las.chunk_table import DAMAGED, Chunk, find_chunks
+from pcgc.io.las.compression import CHUNKED, LAYERED, POINTWISE, Description
 from pcgc.io.las.header import Header
+from pcgc.io.las.layers import LayeredChunk
 from pcgc.io.las.records import Packed
 
-_TABLE_HEAD = struct.Struct("<4xI")  # the number of chunks
-_LAYERS = {10: 9, 11: 1, 12: 2, 13: 1}  # by item type; extra bytes have one each
-_EMPTY_CHUNK_BYTES = 128  # some writers leave a chunk in a file of no points
-_ENDLESS = 2**32 - 2
-_DAMAGED = "its compressed points are truncated or damaged"
-_DAMAGED_TABLE = "the table of its compressed chunks is damaged"
-
-
-class _Chunk(NamedTuple):
-    start: int
-    size: int  # 0 in a pointwise file, which does not tell
-    points: int
+_LANDMARK = 8  # bytes after a code, by which its decoder's place is known; at least a table's head follows a chunk
+_CODE_END = bytes(2)
+_READ_AHEAD = 1 << 16  # more than lazrs buffers
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,9 @@ class Compressed:
     file: BinaryIO
     header: Header
     description: Description
-    chunks: list[_Chunk]
+    chunks: list[Chunk]
+    rows: int  # in a piece
+    _sound: set[Chunk] = field(default_factory=set)  # so that only the first pass pays for the check of layers
 
     @property
     def end(self) -> int:
@@ -43,57 +44,84 @@ class Compressed:
         ends = (chunk.start + chunk.size for chunk in self.chunks)
         return max(ends, default=int(self.header.values["points_start"]))
 
-    def pieces(self, rows: int) -> Iterator[Packed]:
-        by_laszip = any(item.version == 4 for item in self.description.items)
+    def pieces(self) -> Iterator[Packed]:
         for chunk in self.chunks:
-            with _decompressing():
-                yield from (self._by_laszip if by_laszip else self._by_lazrs)(chunk, rows)
+            yield from self._pieces_of(chunk)
 
-    def _by_lazrs(self, chunk: _Chunk, rows: int) -> Iterator[Packed]:
-        # A chunk alone is an unchunked stream, and told so, lazrs looks for no table.
-        alone = self.description._replace(compressor=POINTWISE, chunk_size=_ENDLESS)
+    def check_last_chunk(self) -> None:
+        """Before point format 6, only its end shows whether the count is right."""
+        for chunk in self.chunks[-1:]:
+            deque(self._pieces_of(chunk), 0)
+
+    def _pieces_of(self, chunk: Chunk) -> Iterator[Packed]:
         self.file.seek(chunk.start)
-        reader = lazrs.LasZipDecompressor(self.file, alone.packed())
-        for piece in self._empty_pieces(chunk, rows):
-            reader.decompress_many(piece.reshape(-1))
+        with _decompressing():
+            yield from self._layered(chunk) if self.description.compressor == LAYERED else self._sequential(chunk)
+
+    def _sequential(self, chunk: Chunk) -> Iterator[Packed]:
+        reader = lazrs.LasZipDecompressor(self.file, self.description.alone().packed())
+        for piece in self._filled(reader.decompress_many, chunk.points):
             position = self.file.tell()
             yield piece
             self.file.seek(position)  # another pass may have moved it
+        following = _next_bytes(reader)
         if self.description.compressor == CHUNKED:
-            # LAZ has no checksum, but only the right number of undamaged points ends where the chunk does.
-            reader.read_raw_bytes_into(following := bytearray(_TABLE_HEAD.size))
             self.file.seek(chunk.start + chunk.size)
-            if following != self.file.read(len(following)):
-                raise InputError(f"{_DAMAGED}, or are not the {self.header.count:,} that its header claims")
+            is_at_end = following == self.file.read(_LANDMARK)
+        else:  # nothing says where its points end, but every code ends in zeros
+            read = min(self.file.tell(), _READ_AHEAD)
+            self.file.seek(-read, io.SEEK_CUR)
+            is_at_end = not following or _CODE_END + following in self.file.read(read)
+        if not is_at_end:
+            count = sum(each.points for each in self.chunks)
+            raise InputError(f"{DAMAGED}, or are not the {count:,} that its header claims")
 
-    def _by_laszip(self, chunk: _Chunk, rows: int) -> Iterator[Packed]:
-        self.file.seek(chunk.start)
-        reader = compression.unzipper(self.file.read(chunk.size), chunk.points, self.header, self.description)
-        for piece in self._empty_pieces(chunk, rows):
-            reader.decompress_into(piece.reshape(-1))
+    def _layered(self, chunk: Chunk) -> Iterator[Packed]:
+        content = self.file.read(chunk.size)
+        pieces = self._decoded(content, chunk.points)
+        if chunk in self._sound:
+            yield from pieces
+            return
+        # Both libraries refuse a layer that is too short, but neither tells of bytes that it left unread.
+        # Compressing the points again clears all layers at once, for less than a second decoding costs.
+        again = compression.ChunkCompressor(self.description)
+        for piece in pieces:
+            again.add(piece)
+            yield piece
+        stored, rebuilt = (LayeredChunk.parse(each, self.description) for each in (content, again.finish()))
+        for place, (layer, expected) in enumerate(zip(stored.layers, rebuilt.layers, strict=True)):
+            # Another encoder may have chosen other symbols, so a difference alone proves nothing.
+            if layer and layer != expected and self._digest(stored) in map(self._digest, stored.spoilt(place)):
+                raise InputError(f"{DAMAGED}: a layer of the chunk at byte {chunk.start:,} ends in the wrong place")
+        self._sound.add(chunk)
+
+    def _digest(self, chunk: LayeredChunk) -> bytes | None:
+        """Of its records, if it decodes."""
+        digest = hashlib.sha256()
+        try:
+            with _decompressing():
+                for piece in self._decoded(chunk.packed(), chunk.points):
+                    digest.update(piece.data)
+        except InputError:
+            return None
+        return digest.digest()
+
+    def _decoded(self, content: bytes, points: int) -> Iterator[Packed]:
+        return self._filled(compression.decompressor(content, points, self.header, self.description), points)
+
+    def _filled(self, fill: Callable[[Packed], None], points: int) -> Iterator[Packed]:
+        for done in range(0, points, self.rows):
+            piece = np.zeros((min(self.rows, points - done), self.header.record_size), np.uint8)
+            fill(piece.reshape(-1))
             yield piece
 
-    def _empty_pieces(self, chunk: _Chunk, rows: int) -> Iterator[Packed]:
-        for done in range(0, chunk.points, rows):
-            yield np.zeros((min(rows, chunk.points - done), self.header.record_size), np.uint8)
 
-
-def locate(file: BinaryIO, header: Header) -> Compressed:
-    """Find the chunks, and hold them against the header's count."""
-    description, start = _description(header), int(header.values["points_start"])
-    if description.compressor == POINTWISE:
-        chunks = [_Chunk(start, 0, header.count)]
-    else:
-        with _decompressing():
-            chunks = _read_table(file, start, header, description)
-    if description.compressor == LAYERED:
-        chunks = [_layered_chunk(file, chunk, description) for chunk in chunks]
-    else:
-        for chunk in chunks:
-            _check_code(file, chunk.start + header.record_size)
-    if (held := sum(chunk.points for chunk in chunks)) != header.count:
-        raise _miscounted(header, more=held > header.count)
-    return Compressed(file, header, description, [chunk for chunk in chunks if chunk.points])
+def locate(file: BinaryIO, header: Header, count: int, rows: int) -> Compressed:
+    """Find the chunks, which must hold `count` points."""
+    description = _description(header)
+    with _decompressing():
+        chunks = find_chunks(file, int(header.values["points_start"]), description, count)
+    return Compressed(file, header, description, chunks, rows)
 
 
 def _description(header: Header) -> Description:
@@ -104,74 +132,27 @@ def _description(header: Header) -> Description:
     usual = Description.usual(header)
     if [item[:2] for item in description.items] != [item[:2] for item in usual.items]:
         raise InputError("its description of the compressed points does not match its point format")
-    compressors, versions = ({LAYERED}, {3, 4}) if usual.compressor == LAYERED else ({POINTWISE, CHUNKED}, {1, 2})
+    compressors, versions = ({LAYERED}, {2, 3, 4}) if usual.compressor == LAYERED else ({POINTWISE, CHUNKED}, {1, 2})
     used = {item.version for item in description.items}
     if description.compressor not in compressors or description.coder or not used <= versions:
         raise InputError(
             f"it uses an unknown kind of LAZ: compressor {description.compressor}, coder {description.coder}, "
             f"item version {max(used)}"
         )
-    return description
+    # LASzip's prototype of layered items called version 3 version 2.
+    return description.with_version(2, 3) if description.compressor == LAYERED else description
 
 
-def _read_table(file: BinaryIO, start: int, header: Header, description: Description) -> list[_Chunk]:
-    for place in (start, max(file_size(file) - TABLE_POSITION.size, start)):  # the second if it could not seek
-        file.seek(place)
-        check_bytes_left(file, TABLE_POSITION.size, "its compressed points")
-        (position,) = TABLE_POSITION.unpack(file.read(TABLE_POSITION.size))
-        if position != -1:
-            break
-    if position <= start or (place != start and position > place):
-        raise InputError(f"{_DAMAGED}: the table of their chunks is missing, as when a writer is interrupted")
-    file.seek(start)
-    check_bytes_left(file, position - start + _TABLE_HEAD.size, "its compressed points")
-    file.seek(position)
-    (count,) = _TABLE_HEAD.unpack(file.read(_TABLE_HEAD.size))
-    if not header.count and position - start <= _EMPTY_CHUNK_BYTES:
-        return []
-    if count > (position - start) // header.record_size + 1:  # a chunk starts with a plain record
-        raise InputError(_DAMAGED_TABLE)
-    if count > header.count + 1:
-        raise _miscounted(header, more=True)
-    _check_code(file, position + _TABLE_HEAD.size)
-    file.seek(position)
-    chunks, left, start = [], header.count, start + TABLE_POSITION.size
-    for points, size in lazrs.read_chunk_table_only(file, lazrs.LazVlr(description.packed())):
-        if start + size > position:
-            raise InputError(_DAMAGED_TABLE)
-        if description.chunk_size not in VARIABLE_CHUNKS:
-            points = min(description.chunk_size, max(left, 1)) if size > header.record_size else 0
-        if points and size:
-            chunks.append(_Chunk(start, size, points))
-        start, left = start + size, left - points
-    return chunks
-
-
-def _layered_chunk(file: BinaryIO, chunk: _Chunk, description: Description) -> _Chunk:
-    """It begins with its first record, its number of points, and the sizes of its layers."""
-    layers = sum(_LAYERS.get(item.type, item.size) for item in description.items)
-    head = struct.Struct(f"<{sum(item.size for item in description.items)}x{1 + layers}I")
-    file.seek(chunk.start)
-    points, *sizes = head.unpack(file.read(head.size)) if chunk.size >= head.size else (0,)
-    if not points or head.size + sum(sizes) > chunk.size:
-        raise InputError(_DAMAGED)
-    start = chunk.start + head.size
-    for size in filter(None, sizes):
-        _check_code(file, start)
-        start += size
-    return chunk._replace(points=points)
-
-
-def _check_code(file: BinaryIO, start: int) -> None:
-    """No arithmetic code begins so, since that value is outside the coder's range. lazrs would panic."""
-    file.seek(start)
-    if file.read(4) == b"\xff" * 4:
-        raise InputError(_DAMAGED)
-
-
-def _miscounted(header: Header, *, more: bool) -> InputError:
-    holds = "more" if more else "fewer"
-    return InputError(f"its header claims {header.count:,} points but it holds {holds}; repair the header's count")
+def _next_bytes(reader: Any) -> bytes:
+    """Fewer than `_LANDMARK` at the end of the file. lazrs reads ahead, so the file's position tells nothing."""
+    following, byte = bytearray(), bytearray(1)
+    try:
+        while len(following) < _LANDMARK:
+            reader.read_raw_bytes_into(byte)
+            following += byte
+    except lazrs.LazrsError:
+        pass
+    return bytes(following)
 
 
 @contextmanager
@@ -182,4 +163,4 @@ def _decompressing() -> Iterator[None]:
         # By name, since laszip may be absent, and Rust's panics have no class that can be imported.
         if type(error).__name__ not in ("LazrsError", "LaszipError", "PanicException"):
             raise
-        raise InputError(f"{_DAMAGED}: {error}") from None
+        raise InputError(f"{DAMAGED}: {error}") from None

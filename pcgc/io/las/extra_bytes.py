@@ -2,29 +2,70 @@
 
 import struct
 from collections.abc import Collection, Iterator
+from enum import IntEnum
 from itertools import chain, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.arrays import Bools
 from pcgc.errors import InputError
 from pcgc.io.las.header import MAX_VLR_BYTES, Header, Vlr, text_of
 from pcgc.io.las.records import standard_fields, standard_size
-from pcgc.layout import Envelope, Field
+from pcgc.layout import Field
 
 KIND = ("LASF_Spec", 4)
 TYPES = ("|u1", "|i1", "<u2", "<i2", "<u4", "<i4", "<u8", "<i8", "<f4", "<f8")  # numbered from 1
 NAME_BYTES = 32
 
 _DESCRIPTOR = struct.Struct(f"<2xBB{NAME_BYTES}s156x")  # type, options, name
-_SCALING = struct.Struct("<3xB108x6d32x")  # options, three scales, three offsets
-_HAS_SCALE, _HAS_OFFSET = 8, 16  # among the options
+_OPTIONS_AT = 3
+_WIDE_TYPES = {"u": "<u8", "i": "<i8", "f": "<f8"}
 
 MOST_DESCRIBED = MAX_VLR_BYTES // _DESCRIPTOR.size
+
+
+class Option(IntEnum):
+    """What a descriptor may state of a field's values. Each has a bit among its options, and room for three numbers."""
+
+    NO_DATA, LEAST, GREATEST, SCALE, OFFSET = range(5)
+
+    @property
+    def at(self) -> int:
+        return 40 + 24 * self
 
 
 class Extra(NamedTuple):
     field: Field
     descriptor: bytes  # empty for the bytes that the file does not describe
-    has_scale: bool = False  # or an offset
+
+    def states(self, option: Option) -> bool:
+        is_typed = self.descriptor and _DESCRIPTOR.unpack(self.descriptor)[0]  # or else the options are a size
+        return bool(is_typed and self.descriptor[_OPTIONS_AT] >> option & 1)
+
+    def numbers(self, option: Option) -> NDArray[Any]:
+        """One for each of the field's values."""
+        return np.frombuffer(self.descriptor, self._type_of(option), self.field.count, option.at)
+
+    def is_missing(self, stored: NDArray[Any]) -> Bools:
+        if not self.states(Option.NO_DATA):
+            return np.zeros(stored.shape, bool)
+        marks = self.numbers(Option.NO_DATA)
+        with np.errstate(all="ignore"):  # a float32's mark is written as a double, often to fewer digits
+            return np.equal(stored, marks if self.field.is_integer else marks.astype(self.field.type))
+
+    def restated(self, option: Option, numbers: NDArray[Any] | None) -> "Extra":
+        """With these numbers, or without the option."""
+        descriptor = bytearray(self.descriptor)
+        content = bytes(24) if numbers is None else numbers.astype(self._type_of(option)).tobytes()
+        descriptor[option.at : option.at + len(content)] = content
+        if numbers is None:
+            descriptor[_OPTIONS_AT] &= ~(1 << option)
+        return self._replace(descriptor=bytes(descriptor))
+
+    def _type_of(self, option: Option) -> str:
+        return "<f8" if option >= Option.SCALE else _WIDE_TYPES[self.field.type[1]]
 
 
 def extras_of(header: Header) -> list[Extra]:
@@ -44,7 +85,7 @@ def extras_of(header: Header) -> list[Extra]:
         field = Field(distinct(name, taken), type_, values)
         if number > 30 or not 0 < field.size <= left:
             break
-        extras.append(Extra(field, descriptor, bool(number and options & (_HAS_SCALE | _HAS_OFFSET))))
+        extras.append(Extra(field, descriptor))
         taken.add(field.name)
         left -= field.size
     return [*extras, Extra(Field(distinct("ExtraBytes", taken), "|u1", left), b"")] if left else extras
@@ -54,33 +95,26 @@ def fields_of(header: Header) -> tuple[Field, ...]:
     return standard_fields(header.point_format) + tuple(extra.field for extra in extras_of(header))
 
 
-def scales_in(envelope: Envelope) -> dict[Field, tuple[list[float], list[float]]]:
-    """The scales and offsets of the fields that have any. There are none unless the envelope is a LAS file's."""
-    header, scales = Header.of(envelope), {}
-    for extra in extras_of(header) if header else ():
-        if extra.has_scale:
-            (options, *numbers), values = _SCALING.unpack(extra.descriptor), extra.field.count
-            scale = numbers[:values] if options & _HAS_SCALE else [1.0]
-            scales[extra.field] = scale, numbers[3 : 3 + values] if options & _HAS_OFFSET else [0.0]
-    return scales
-
-
 def keep_only(header: Header, names: Collection[str]) -> tuple[Field, ...]:
     """Take the other extra bytes out of the header, and return the fields of the records that are left."""
     extras = extras_of(header)
     kept = tuple(extra.field for extra in extras if extra.field.name in names)
-    stays = (extra.field.name in names for extra in extras if extra.descriptor)
-
-    def shortened(vlr: Vlr) -> Vlr | None:
-        if vlr.kind != KIND:
-            return vlr
-        data = b"".join(descriptor for descriptor in _descriptors(vlr) if next(stays, False))
-        return vlr._replace(data=data) if data else None
-
     if len(kept) < len(extras):
-        header.edit(shortened)
+        redescribe(header, (extra.descriptor if extra.field in kept else b"" for extra in extras))
         header.values["record_size"] = standard_size(header.point_format) + sum(field.size for field in kept)
     return standard_fields(header.point_format) + kept
+
+
+def redescribe(header: Header, descriptors: Iterator[bytes]) -> None:
+    """Put these in the places of the header's descriptors, in order. The rest go."""
+
+    def changed(vlr: Vlr) -> Vlr | None:
+        if vlr.kind != KIND:
+            return vlr
+        data = b"".join(next(descriptors, b"") for _ in _descriptors(vlr))
+        return vlr._replace(data=data) if data else None
+
+    header.edit(changed)
 
 
 def describe(fields: Collection[Field]) -> Vlr:

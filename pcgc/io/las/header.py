@@ -16,7 +16,7 @@ from pcgc.stream import las_crs
 
 SIGNATURE = b"LASF"
 COMPRESSED = 0x80  # in the header's point format
-SELECTS_WKT = 0x10  # in its global encoding
+STANDARD_TIME, SELECTS_WKT, OFFSET_TIME = 0x01, 0x10, 0x40  # in its global encoding
 MAX_VLR_BYTES = 0xFFFF  # longer ones must be extended records, which came with LAS 1.4
 MAX_LEGACY_COUNT = 2**32 - 1  # of points, before LAS 1.4
 SHORTEST_HEADER = 227
@@ -43,13 +43,16 @@ _HEADER = np.dtype(
         ("offset", "<f8", 3),
         ("box", "<f8", (3, 2)),  # the greatest, then the least
         ("waveform_start", "<u8"),  # since LAS 1.3
-        ("evlr_start", "<u8"),  # this and the rest since LAS 1.4
+        ("evlr_start", "<u8"),  # this and the next three since LAS 1.4
         ("evlr_count", "<u4"),
         ("count", "<u8"),
         ("by_return", "<u8", 15),
+        ("time_range", "<f8", 2),  # the greatest, then the least; this and the next since LAS 1.5
+        ("time_offset", "<u2"),
     ]
 )
-_HEADER_SIZES = (SHORTEST_HEADER,) * 3 + (235, _HEADER.itemsize)  # by minor version
+_HEADER_SIZES = (SHORTEST_HEADER,) * 3 + (235, 375, _HEADER.itemsize)  # by minor version
+LATEST_MINOR = len(_HEADER_SIZES) - 1
 _VLR_HEAD, _EVLR_HEAD = struct.Struct("<2s16sHH32s"), struct.Struct("<2s16sHQ32s")
 
 
@@ -117,15 +120,21 @@ class Header:
         return header
 
     def parse_tail(self, tail: bytes) -> None:
-        """The bytes from `tail_start` on."""
-        claimed = int(self.values["evlr_count"])
-        start = int(self.values["evlr_start"]) - self.tail_start if claimed else len(tail)
-        self.evlrs, end = _walk(tail, start, claimed, _EVLR_HEAD) if start >= 0 else ([], 0)
-        if len(self.evlrs) < claimed:
+        """The bytes after the records. After a LAZ file's chunk table, only what the header points to counts."""
+        claimed, readings = int(self.values["evlr_count"]), []
+        # An envelope does not say where its tail began. The right place is the one that explains the most of it.
+        for place in (self.pointers or [0]) if self.compressed else map(self.records_end, self.counts):
+            start = int(self.values["evlr_start"]) - place if claimed else len(tail)
+            evlrs, end = _walk(tail, start, claimed, _EVLR_HEAD) if start >= 0 else ([], 0)
+            at = int(self.values["waveform_start"]) - place
+            if len(evlrs) == claimed:
+                readings.append(
+                    (start, evlrs, end, at if self.values["waveform_start"] and 0 <= at < len(tail) else None)
+                )
+        if not readings:
             raise InputError(f"it is truncated or damaged: it lacks some of its {claimed:,} extended records (EVLRs)")
+        start, self.evlrs, end, self.waveform_at = max(readings, key=lambda each: (each[2], each[3] is not None))
         self.before_evlrs, self.after_evlrs = tail[:start], tail[end:]
-        waveform_at = int(self.values["waveform_start"]) - self.tail_start
-        self.waveform_at = waveform_at if 0 <= waveform_at < len(tail) else None
 
     @property
     def compressed(self) -> bool:
@@ -140,8 +149,13 @@ class Header:
         return int(self.values["record_size"])
 
     @property
-    def count(self) -> int:
-        return int(self.values["count"]) or int(self.values["legacy_count"])
+    def minor(self) -> int:
+        return int(self.values["minor"])
+
+    @property
+    def counts(self) -> list[int]:
+        """The numbers of points that it claims, greatest first. LAS 1.4 has two, and a writer may update only one."""
+        return sorted({int(self.values["count"]), int(self.values["legacy_count"])} - {0}, reverse=True) or [0]
 
     @property
     def grid(self) -> LasFrame:
@@ -152,11 +166,21 @@ class Header:
         return bool(self.values["global_encoding"] & SELECTS_WKT)
 
     @property
-    def tail_start(self) -> int:
-        """In the file that it was read from. After a LAZ file's chunk table, only what the header points to counts."""
-        if self.compressed:
-            return int(self.values["evlr_start" if self.values["evlr_count"] else "waveform_start"])
-        return int(self.values["points_start"]) + self.count * self.record_size
+    def time_flags(self) -> int:
+        """Which kind of GPS time the records have. With none, it is the time of the week."""
+        return int(self.values["global_encoding"]) & (
+            STANDARD_TIME * (self.minor >= 2) | OFFSET_TIME * (self.minor >= 5)
+        )
+
+    @property
+    def pointers(self) -> list[int]:
+        """Where it says that EVLRs and waveform data begin. The second may be left over from another file."""
+        evlr_start = int(self.values["evlr_start"]) if self.values["evlr_count"] else 0
+        return [start for start in (evlr_start, int(self.values["waveform_start"])) if start]
+
+    def records_end(self, count: int) -> int:
+        """In a file that is not compressed."""
+        return int(self.values["points_start"]) + count * self.record_size
 
     @property
     def records(self) -> list[Vlr]:
@@ -181,7 +205,7 @@ class Header:
 
     def set_counts(self, count: int, by_return: list[int]) -> None:
         """`by_return` has the numbers of first to fifteenth returns."""
-        before_1_4 = _known_size(self.values) < _HEADER.itemsize
+        before_1_4 = _known_size(self.values) < _HEADER_SIZES[4]
         if before_1_4 and count > MAX_LEGACY_COUNT:
             raise OutputError(f"its version of LAS cannot hold {count:,} points")
         self.values["count"], self.values["by_return"] = count, by_return

@@ -12,16 +12,24 @@ from pcgc.cloud import EXACT_INTEGERS
 from pcgc.io.columns import Column, Values, single_values
 from pcgc.io.export import Export
 from pcgc.io.las.extra_bytes import MOST_DESCRIBED, NAME_BYTES, TYPES, distinct
-from pcgc.io.las.records import AXES, COLOURS, FIRST_MODERN_FORMAT, bit_widths, standard_fields
+from pcgc.io.las.header import OFFSET_TIME, STANDARD_TIME
+from pcgc.io.las.meanings import KIND_OF_TIME
+from pcgc.io.las.records import AXES, COLOURS, FIRST_MODERN_FORMAT, TIME, bit_widths, standard_fields
+from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.layout import Field
 
 _FORMATS = (0, 2, 1, 6, 3, 7, 8)  # by size; wave packets mean nothing without their own file's VLRs
 _SYNONYMS = {"class": "classification", "infrared": "nir", "nearinfrared": "nir", "scanchannel": "scannerchannel"}
 _SYNONYMS |= {"flightlineedge": "edgeofflightline", "scandirection": "scandirectionflag"}
+_SYNONYMS |= {"returnnum": "returnnumber"} | dict.fromkeys(
+    ("numreturns", "numberreturns", "nreturns"), "numberofreturns"
+)
+_WHOLE_ANGLE, _FINE_ANGLE = "scan_angle_rank", "scan_angle"  # in degrees, and from format 6 in steps of `_ANGLE_STEP`
 _RESERVED = ("bit_fields", "raw_classification", "classification_flags")  # laspy's names for the packed bytes
 _WIDENED = {"|b1": "|u1", "<f2": "<f4"}
-_FULL_COLOUR = 0xFFFF
-_COLOUR_DIGITS = "precision of colours"
+_ANGLE_STEP, _MOST_DEGREES = 0.006, 180
+_LATEST_OF_WEEK = 2 * 7 * 86_400  # seconds; a flight may count on past the week's end
+_LATEST_ADJUSTED = 1e9  # in 2043, so greater times count from another epoch
 
 
 @dataclass
@@ -30,22 +38,27 @@ class Mapping:
     columns: dict[str, Values]  # by the name in the LAS file; the rest are zero
     extras: list[Field] = field(default_factory=list)
     lost: list[str] = field(default_factory=list)
+    time_flags: int = 0  # for the header's global encoding
 
 
 @dataclass
 class _Range:
-    least: float = 0
+    least: float = 0  # of the finite values
     greatest: float = 0
+    finite: bool = True
     whole: bool = True
 
     def add(self, values: NDArray[Any]) -> None:
-        with np.errstate(invalid="ignore"):  # NaN spreads to the ends, and then fits nothing
-            self.least = float(np.minimum(self.least, float(values.min(initial=0))))
-            self.greatest = float(np.maximum(self.greatest, float(values.max(initial=0))))
-            self.whole = self.whole and (values.dtype.kind != "f" or bool((np.rint(values) == values).all()))
+        if values.dtype.kind == "f":
+            finite = values[np.isfinite(values)]
+            self.finite &= len(finite) == len(values)
+            self.whole &= bool((np.rint(finite) == finite).all())
+            values = finite
+        self.least = min(self.least, float(values.min(initial=0)))
+        self.greatest = max(self.greatest, float(values.max(initial=0)))
 
     def within(self, least: float, greatest: float) -> bool:
-        return least <= self.least and self.greatest <= greatest
+        return self.finite and least <= self.least and self.greatest <= greatest
 
 
 class FieldSurvey:
@@ -56,8 +69,8 @@ class FieldSurvey:
         standard = {_key(each.name) for number in _FORMATS for each in _plain_fields(number)}
         numbers = [each for each in export.all_stored() if each.field.count == 1 and each.field.type[1] in "biuf"]
         self._named = {key: each for each in reversed(numbers) if (key := _key(each.field.name)) in standard}
-        self._colours = export.colours()
-        self._ranges = {each: _Range() for each in (*self._colours[:3], *self._named.values())}
+        self._colours = export.word_colours()
+        self._ranges = {each: _Range() for each in self._named.values()}
 
     @property
     def needs_values(self) -> bool:
@@ -69,27 +82,32 @@ class FieldSurvey:
 
     def choose(self, *, modern: bool) -> Mapping:
         """The smallest point format among those that have a place for the classes, and for the most fields."""
-        white = self._white()
         formats = [number for number in _FORMATS if number >= FIRST_MODERN_FORMAT or not modern]
-        if white:
+        if self._colours:
             formats = [number for number in formats if Field(COLOURS[0], "<u2") in standard_fields(number)]
         options = {number: self._placed(number) for number in formats}
         point_format, placed = max(options.items(), key=lambda item: ("classification" in item[1], len(item[1])))
         # Return 0 is invalid, and tools that keep first or last returns would drop every point.
-        mapping = Mapping(point_format, {"return_number": _ones, "number_of_returns": _ones})
+        returns = placed["return_number"].values if "return_number" in placed else _ones
+        mapping = Mapping(point_format, {"return_number": _ones})
+        mapping.columns["number_of_returns"] = lambda records: np.maximum(returns(records), 1)
         mapping.columns |= {name: each.values for name, each in placed.items()}
-        channels = self._colours[:3] if white else []
-        mapping.columns |= {each.field.name: _in_16_bits(each, white, mapping.lost) for each in channels}
-        held = [*self._export.axes(), *placed.values(), *channels]
-        for each in self._export.with_rest(held + (self._colours[3:] if white else []))[len(held) :]:
+        mapping.columns |= {each.field.name: each.values for each in self._colours}
+        if TIME in placed:
+            self._label_times(mapping)
+        held = [*self._export.axes(), *placed.values(), *self._colours]
+        for each in self._export.with_rest(held + self._export.colours()[3:])[len(held) :]:
             _add_extras(mapping, each)
+        mapping.lost += self._export.meanings.lost({each.name for each in self._export.layout.fields} - {TIME})
         return mapping
 
     def _placed(self, point_format: int) -> dict[str, Column]:
         """For each of the format's fields that holds all the values of its namesake, that one."""
         placed = {}
         for target in _plain_fields(point_format):
-            if source := self._named.get(_key(target.name)):
+            if target.name in (_WHOLE_ANGLE, _FINE_ANGLE):
+                placed |= self._placed_angles(target.name)
+            elif source := self._named.get(_key(target.name)):
                 seen = self._ranges[source]
                 if not target.is_integer:
                     fits = not source.field.is_integer or seen.within(1 - EXACT_INTEGERS, EXACT_INTEGERS - 1)
@@ -101,16 +119,41 @@ class FieldSurvey:
                     placed[target.name] = source
         return placed
 
-    def _white(self) -> int:
-        """The value of a full channel, or 0 if the cloud has no colours that LAS holds."""
-        if not self._colours:
-            return 0
-        kind, ranges = self._colours[0].field.type[1:], [self._ranges[each] for each in self._colours[:3]]
-        likeliest_first = [1] * (kind[0] == "f") + [255] * (kind != "u2") + [_FULL_COLOUR]
-        for full in likeliest_first:
-            if all(seen.within(0, full) and (seen.whole or full == 1) for seen in ranges):
-                return full
-        return 0
+    def _placed_angles(self, target: str) -> dict[str, Column]:
+        """Whole degrees fit either of LAS's fields for them. Fractions need the finer, and stay as extra bytes too."""
+        if not (source := self._named.get(_key(_FINE_ANGLE)) or self._named.get(_key(_WHOLE_ANGLE))):
+            return {}
+        seen = self._ranges[source]
+        if self._counts_steps(source):
+            return {target: source} if target == _FINE_ANGLE and seen.within(-(2**15), 2**15 - 1) else {}
+        if target == _WHOLE_ANGLE:
+            return {target: source} if seen.whole and seen.within(-(2**7), 2**7 - 1) else {}
+        if not seen.within(-_MOST_DEGREES, _MOST_DEGREES):
+            return {}
+
+        def steps(records: Records) -> NDArray[Any]:
+            return np.rint(source.values(records).astype(np.float64) / _ANGLE_STEP)
+
+        return {target: Column(Field(target, "<i2"), steps, source.origins if seen.whole else ())}
+
+    def _counts_steps(self, angles: Column) -> bool:
+        """Other programs give degrees. pcgc and laspy give the stored steps, with their own type or other names."""
+        layout, seen = self._export.layout, self._ranges[angles]
+        is_stored_type = angles.field.type[1:] == "i2" and layout.suffix not in TABLE_SUFFIXES
+        is_as_stored = is_stored_type or any(each.name == "scanner_channel" for each in layout.fields)
+        is_beyond_degrees = _key(angles.field.name) == _key(_FINE_ANGLE) and not seen.within(-360, 360)
+        return seen.whole and (is_beyond_degrees or (angles.field.name == _FINE_ANGLE and is_as_stored))
+
+    def _label_times(self, mapping: Mapping) -> None:
+        """As the cloud's own LAS header does, or else by their size."""
+        flags, seen = self._export.meanings.time_flags, self._ranges[self._named[_key(TIME)]]
+        if flags is None:
+            is_of_week = not (seen.least < 0 or seen.greatest >= _LATEST_OF_WEEK)
+            flags, is_unknown = 0 if is_of_week else STANDARD_TIME, seen.greatest >= _LATEST_ADJUSTED
+        else:
+            is_unknown = bool(flags & OFFSET_TIME)
+        mapping.time_flags = flags & STANDARD_TIME
+        mapping.lost += [KIND_OF_TIME] * is_unknown
 
 
 def _add_extras(mapping: Mapping, source: Column) -> None:
@@ -147,16 +190,3 @@ def _key(name: str) -> str:
 
 def _ones(records: Records) -> NDArray[Any]:
     return np.ones(len(records), np.uint8)
-
-
-def _in_16_bits(channel: Column, white: int, lost: list[str]) -> Values:
-    factor = _FULL_COLOUR // white
-
-    def values(records: Records) -> NDArray[Any]:
-        stored = channel.values(records)
-        levels = np.rint(stored.astype(np.float64) * factor)
-        if white == 1 and _COLOUR_DIGITS not in lost and ((levels / factor).astype(stored.dtype) != stored).any():
-            lost.append(_COLOUR_DIGITS)
-        return levels
-
-    return values

@@ -1,9 +1,10 @@
 """Reading LAS, LAZ and COPC."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from pcgc.cloud import CHUNK_BYTES, Pieces, Source, dtype_of
 from pcgc.errors import InputError
 from pcgc.io.claims import check_bytes_left, check_point_count, file_size
 from pcgc.io.las import compression, decompression, extra_bytes
-from pcgc.io.las.geographic import height_unit_if_geographic
-from pcgc.io.las.header import SHORTEST_HEADER, SIGNATURE, Header, head_size
+from pcgc.io.las.geographic import units_if_geographic
+from pcgc.io.las.header import LATEST_MINOR, SHORTEST_HEADER, SIGNATURE, Header, head_size
 from pcgc.io.las.records import AXES, Packed, unpack
 from pcgc.io.las.scales import is_usable
 from pcgc.layout import Envelope, Layout
@@ -22,34 +23,35 @@ from pcgc.stream import las_crs
 _PIECE_BYTES = CHUNK_BYTES // 32  # so that unpacking stays within the processor's cache
 
 
+class _Found(NamedTuple):
+    points: int
+    pieces: Callable[[], Iterator[Packed]]
+    tail: bytes
+
+
 def read(file: BinaryIO) -> Source:
     """Check the header against the file. The records are read when they are asked for."""
     head = _read_head(file)
     header = Header.parse(head)
+    if (major := int(header.values["major"])) != 1 or header.minor > LATEST_MINOR:
+        raise InputError(f"it claims to be LAS {major}.{header.minor}, and only 1.0 to 1.{LATEST_MINOR} are known")
     fields = extra_bytes.fields_of(header)
-    check_point_count(header.count)
     grid = header.grid
     if not is_usable(grid):
         raise InputError(f"its scale {grid.scale} or offset {grid.offset} is not usable")
 
-    rows = _PIECE_BYTES // header.record_size
-    if header.compressed:
-        compressed = decompression.locate(file, header)
-        tail = _read_from(file, header.tail_start) if header.tail_start >= compressed.end else b""
-        pieces = partial(compressed.pieces, rows)
-    else:
-        tail = _read_plain_tail(file, header)
-        pieces = partial(_plain_pieces, file, header, rows)
+    count, pieces, tail = _find_records(file, header)
     header.parse_tail(tail)
 
-    height_unit = height_unit_if_geographic(header.crs, header.selects_wkt, grid.scale, header.values["box"])
+    units = units_if_geographic(header.crs, header.selects_wkt, grid.scale, header.values["box"])
     layout = Layout(
         fields,
         AXES,
-        header.count,
+        count,
         las=replace(grid, crs=las_crs.pack(header.crs, header.selects_wkt)),
-        geographic=height_unit is not None,
-        height_unit=height_unit or 1.0,
+        geographic=units is not None,
+        angle_unit=units.angle if units else 1.0,
+        height_unit=units.height if units else 1.0,
         envelope=Envelope(head, tail, _holds(header)),
     )
     dtype = dtype_of(fields)
@@ -68,6 +70,27 @@ def _read_head(file: BinaryIO) -> bytes:
     return file.read(size)
 
 
+def _find_records(file: BinaryIO, header: Header) -> _Found:
+    """Of two counts that differ, the one that the file bears out is right."""
+    *greater, least = header.counts
+    for count in greater:
+        with suppress(InputError):
+            return _find(file, header, count, is_in_doubt=True)
+    return _find(file, header, least, is_in_doubt=False)
+
+
+def _find(file: BinaryIO, header: Header, count: int, *, is_in_doubt: bool) -> _Found:
+    check_point_count(count)
+    rows = _PIECE_BYTES // header.record_size
+    if not header.compressed:
+        return _Found(count, partial(_plain_pieces, file, header, count, rows), _read_plain_tail(file, header, count))
+    compressed = decompression.locate(file, header, count, rows)
+    if is_in_doubt:
+        compressed.check_last_chunk()
+    starts = [start for start in header.pointers if start >= compressed.end]
+    return _Found(count, compressed.pieces, _read_from(file, min(starts)) if starts else b"")
+
+
 def _read_from(file: BinaryIO, position: int) -> bytes:
     if (size := file_size(file) - position) > MAX_ENVELOPE_BYTES:
         raise InputError(
@@ -78,26 +101,26 @@ def _read_from(file: BinaryIO, position: int) -> bytes:
     return file.read()
 
 
-def _read_plain_tail(file: BinaryIO, header: Header) -> bytes:
+def _read_plain_tail(file: BinaryIO, header: Header, count: int) -> bytes:
     """Refuse records that the count leaves out, as it does when the writer was interrupted."""
-    values, end = header.values, header.tail_start
+    values, end = header.values, header.records_end(count)
     file.seek(int(values["points_start"]))
-    check_bytes_left(file, header.count * header.record_size, f"{header.count:,} points")
+    check_bytes_left(file, count * header.record_size, f"{count:,} points")
     ends = [file_size(file)]
     ends += [int(values["waveform_start"])] if int(values["waveform_start"]) >= end else []  # any other is stale
     ends += [int(values["evlr_start"])] if values["evlr_count"] and values["evlr_start"] >= file.tell() else []
     spare = min(ends) - end
     file.seek(end)
     if spare < 0 or spare > CHUNK_BYTES or (spare >= header.record_size and file.read(spare).strip(b"\0")):
-        held = header.count + spare // header.record_size
-        raise InputError(f"its header claims {header.count:,} points but it holds {held:,}; repair the header's count")
+        held = count + spare // header.record_size
+        raise InputError(f"its header claims {count:,} points but it holds {held:,}; repair the header's count")
     return _read_from(file, end)
 
 
-def _plain_pieces(file: BinaryIO, header: Header, rows: int) -> Iterator[Packed]:
-    for done in range(0, header.count, rows):
-        size = min(rows, header.count - done) * header.record_size
-        file.seek(int(header.values["points_start"]) + done * header.record_size)
+def _plain_pieces(file: BinaryIO, header: Header, count: int, rows: int) -> Iterator[Packed]:
+    for done in range(0, count, rows):
+        size = min(rows, count - done) * header.record_size
+        file.seek(header.records_end(done))
         content = file.read(size)
         if len(content) < size:
             raise InputError("it was cut short while it was being read")

@@ -12,6 +12,7 @@ Packed = NDArray[np.uint8]  # (N, record size), as an uncompressed file has them
 
 AXES = ("X", "Y", "Z")
 COLOURS = ("red", "green", "blue")
+TIME = "gps_time"
 FIRST_MODERN_FORMAT = 6
 
 # In every format the bit fields fill these two bytes. Their widths are listed from the lowest bit.
@@ -29,7 +30,7 @@ _MODERN_BITS = {
 }
 
 _FIRST = dict.fromkeys(AXES, "<i4") | {"intensity": "<u2"}
-_TIME, _COLOUR, _NIR = {"gps_time": "<f8"}, dict.fromkeys(COLOURS, "<u2"), {"nir": "<u2"}
+_TIME, _COLOUR, _NIR = {TIME: "<f8"}, dict.fromkeys(COLOURS, "<u2"), {"nir": "<u2"}
 _WAVE = {"wavepacket_index": "|u1", "wavepacket_offset": "<u8", "wavepacket_size": "<u4"}
 _WAVE |= dict.fromkeys(("return_point_wave_location", "x_t", "y_t", "z_t"), "<f4")
 _LEGACY = {"scan_angle_rank": "|i1", "user_data": "|u1", "point_source_id": "<u2"}
@@ -64,6 +65,17 @@ def standard_size(point_format: int) -> int:
     """Of a packed record with no extra bytes."""
     unpacked = sum(field.size for field in standard_fields(point_format))
     return unpacked - len(bit_widths(point_format)) + _BITS_END - _BITS_START
+
+
+def packed_places(point_format: int) -> dict[str, slice]:
+    """The bytes of each standard field in a packed record, but for the bit fields."""
+    places, start = {}, 0
+    for field in standard_fields(point_format):
+        if field.name in bit_widths(point_format):
+            start = _BITS_END
+        else:
+            places[field.name] = slice(start, start := start + field.size)
+    return places
 
 
 def unpack(packed: Packed, point_format: int, dtype: np.dtype[np.void]) -> Records:

@@ -18,6 +18,7 @@ from pcgc.io.las.geographic import GEOTIFF_KEYS, WKT, scales_show_degrees
 from pcgc.io.las.header import MAX_LEGACY_COUNT, MAX_VLR_BYTES, SELECTS_WKT, Header, Vlr
 from pcgc.io.las.mapping import FieldSurvey
 from pcgc.io.las.records import AXES, FIRST_MODERN_FORMAT, pack, standard_fields, standard_size
+from pcgc.io.las.totals import Totals
 from pcgc.io.precision import along_axes
 from pcgc.layout import Field, Fit, LasFrame
 from pcgc.stream import las_crs
@@ -39,12 +40,13 @@ class _Plan:
 
 def write(file: BinaryIO, source: Source, tolerance: float, *, compress: bool) -> tuple[str, ...]:
     """Return what LAS cannot hold. `tolerance` chooses the scale for a cloud that has no LAS frame."""
-    layout, totals = source.layout, _Totals()
+    layout = source.layout
     if layout.las and not scales.is_usable(layout.las):
         raise scales.cannot_hold(layout.las)
     with Export(source, ".las") as export:
         plan = _restored(source) or _converted(source, export, tolerance)
-        records = Pieces(layout, lambda: totals.counting(_las_records(plan, tolerance), in_full=not plan.exact))
+        totals = Totals(plan.header, is_stale=not plan.exact)
+        records = Pieces(layout, lambda: totals.counting(_las_records(plan, tolerance)))
         if plan.exact and not (compress or plan.header.compressed):
             file.write(layout.envelope.head)
             _write_plain(file, plan.header, records)
@@ -53,7 +55,7 @@ def write(file: BinaryIO, source: Source, tolerance: float, *, compress: bool) -
             _write_anew(file, plan, records, totals, compress)
     if plan.exact and totals.count != layout.count:
         raise OutputError(f"the cloud has {totals.count:,} records, but its layout claims {layout.count:,}")
-    return (*plan.lost, *(["rows that are no points"] if totals.count < layout.count else []))
+    return (*plan.lost, *export.changed, *(["rows that are no points"] if totals.count < layout.count else []))
 
 
 def _restored(source: Source) -> _Plan | None:
@@ -67,7 +69,9 @@ def _restored(source: Source) -> _Plan | None:
     if has_new_crs or not set(layout.other_fields) <= set(original[len(AXES) :]):
         return None
     same_grid = header.grid == LasFrame(layout.las.scale, layout.las.offset)
-    exact = same_grid and (layout.envelope.fit, layout.fields, layout.count) == (Fit.EXACT, original, header.count)
+    exact = (
+        same_grid and (layout.envelope.fit, layout.fields) == (Fit.EXACT, original) and layout.count in header.counts
+    )
     columns: dict[str, Values] = {field.name: itemgetter(field.name) for field in layout.other_fields}
     return _Plan(source, header, layout.las, extra_bytes.keep_only(header, columns), columns, [], exact)
 
@@ -85,6 +89,8 @@ def _converted(source: Source, export: Export, tolerance: float) -> _Plan:
             places.add(records if is_point.all() else records[is_point])
             if not layout.las:
                 grids.add(positions)
+    elif export.colours():  # their white may have taken a pass
+        source = export.kept
     frame, rounded = (layout.las, False) if layout.las else grids.choose(may_round=not bare)
 
     crs, selects_wkt = las_crs.unpack(frame.crs)
@@ -99,7 +105,7 @@ def _converted(source: Source, export: Export, tolerance: float) -> _Plan:
     # LAS 1.2, which every tool reads, unless something needs 1.4.
     minor = 4 if modern or evlrs or mapping.extras or layout.count > MAX_LEGACY_COUNT else 2
     header = Header.new(minor, mapping.point_format, size)
-    header.values["global_encoding"] = SELECTS_WKT if selects_wkt or (modern and not crs) else 0
+    header.values["global_encoding"] = (SELECTS_WKT if selects_wkt or (modern and not crs) else 0) | mapping.time_flags
     header.vlrs, header.evlrs = [vlr for vlr in vlrs if len(vlr.data) <= MAX_VLR_BYTES], evlrs
 
     mapping.lost += [held for held in layout.envelope.holds if not (crs and held == las_crs.PLAIN_NAME)]
@@ -145,48 +151,25 @@ def _write_plain(file: BinaryIO, header: Header, records: Pieces) -> None:
     file.writelines(pack(piece, header.point_format).data for piece in records.pieces())
 
 
-def _write_anew(file: BinaryIO, plan: _Plan, records: Pieces, totals: "_Totals", compress: bool) -> None:
+def _write_anew(file: BinaryIO, plan: _Plan, records: Pieces, totals: Totals, compress: bool) -> None:
     """The header is written twice, since its offsets and totals are known only after the records."""
     header = plan.header
+    if plan.exact and len(header.counts) > 1 and compress != header.compressed:  # one of them is false
+        header.set_counts(plan.source.layout.count, header.values["by_return"].tolist())
     header.edit(lambda vlr: None if vlr.user == "copc" or (vlr.kind == _SPATIAL_INDEX and not plan.exact) else vlr)
     description = compression.Description.usual(header) if compress else None
     compression.set_compression(header, description)
     file.write(header.head())
     if description:
         chunks = (pack(chunk, header.point_format) for chunk in records.chunks(description.chunk_size))
-        compression.write_chunks(file, header, description, chunks)
+        changed = compression.write_chunks(file, header, description, chunks)
+        plan.lost += [f"some values of {name} (LAZ changes them and LAS does not)" for name in changed]
     else:
         _write_plain(file, header, records)
+    if not plan.exact:
+        totals.fill_in(plan.frame)
     tail_start = file.tell()
     file.write(header.tail())
-    if not plan.exact:
-        totals.fill_in(header, plan.frame)
     file.seek(0)
     file.write(header.head(tail_start))
     file.seek(0, os.SEEK_END)
-
-
-class _Totals:
-    """What a header says of its records."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self._by_return = np.zeros(256, np.int64)
-        self._greatest, self._least = np.full(3, -np.inf), np.full(3, np.inf)
-
-    def counting(self, pieces: Iterator[Records], *, in_full: bool) -> Iterator[Records]:
-        for records in pieces:
-            self.count += len(records)
-            if in_full:
-                self._by_return += np.bincount(records["return_number"], minlength=len(self._by_return))
-                steps = np.array([records[axis] for axis in AXES])
-                self._greatest = np.maximum(self._greatest, steps.max(axis=1))
-                self._least = np.minimum(self._least, steps.min(axis=1))
-            yield records
-
-    def fill_in(self, header: Header, frame: LasFrame) -> None:
-        header.set_counts(self.count, self._by_return[1:16].tolist())
-        header.values["scale"], header.values["offset"] = frame.scale, frame.offset
-        with np.errstate(over="ignore"):
-            box = np.array([self._greatest, self._least]) * frame.scale + frame.offset
-        header.values["box"] = box.T if self.count else 0

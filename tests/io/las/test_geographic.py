@@ -1,3 +1,4 @@
+import math
 import struct
 
 import laspy
@@ -24,10 +25,8 @@ def wkt(text):
 
 
 @pytest.fixture
-def height_unit(tmp_path):
-    """None unless the file is geographic."""
-
-    def height_unit(records, scale=METRES, place=(8.5, 47.3, 400), selects_wkt=False):
+def layout_of(tmp_path):
+    def layout_of(records, scale=METRES, place=(8.5, 47.3, 400), selects_wkt=False):
         header = laspy.LasHeader(point_format=1, version="1.4")
         header.scales, header.offsets, header.global_encoding.wkt = np.array(scale), np.array(place), selects_wkt
         header.vlrs.extend(laspy.VLR("LASF_Projection", number, record_data=data) for number, data in records)
@@ -35,7 +34,17 @@ def height_unit(tmp_path):
         las.X = las.Y = las.Z = np.arange(3)
         las.write(tmp_path / "a.las")
         with (tmp_path / "a.las").open("rb") as file:
-            layout = las_read.read(file).layout
+            return las_read.read(file).layout
+
+    return layout_of
+
+
+@pytest.fixture
+def height_unit(layout_of):
+    """None unless the file is geographic."""
+
+    def height_unit(*given, **options):
+        layout = layout_of(*given, **options)
         return layout.height_unit if layout.geographic else None
 
     return height_unit
@@ -80,3 +89,31 @@ def test_where_no_crs_tells_the_scales_do(height_unit, records):
     assert height_unit(records, DEGREES) == height_unit(records, (1e-6, 1e-6, 0.001)) == 1
     assert height_unit(records, METRES) is height_unit(records, (1e-7, 1e-7, 1e-7)) is None
     assert height_unit(records, DEGREES, place=(400, 47, 0)) is None
+
+
+RADIANS = wkt('GEOGCS["r",PRIMEM["Greenwich",0],UNIT["radian",1]]')
+OWN_UNIT = [(34735, struct.pack("<16H", 1, 1, 0, 3, 1024, 0, 1, 2, 2054, 0, 1, 32767, 2055, 34736, 1, 1))]
+
+
+@pytest.mark.parametrize(
+    ("records", "degrees"),
+    [
+        ([wkt(WGS84)], 1),
+        ([RADIANS], math.degrees(1)),
+        ([wkt(f'COMPD_CS["no angular unit",GEOGCS["g"],{FEET}]')], 1),
+        ([wkt(f'GEOGCRS["g",PRIMEM["p",0,ANGLEUNIT["radian",1]],{WGS84_2},ANGLEUNIT["grad",0.015707963]]')], 0.9),
+        ([keys((1024, 2), (2054, 9101))], math.degrees(1)),
+        ([keys((1024, 2), (2048, 4807))], 0.9),
+        ([keys((1024, 2), (2048, 4807), (2054, 9102))], 1),
+        ([*OWN_UNIT, (34736, struct.pack("<2d", 0, 0.001))], math.degrees(0.001)),
+    ],
+)
+def test_the_crs_gives_the_unit_of_angles(layout_of, records, degrees):
+    layout = layout_of(records, place=(0.3, 0.8, 0))
+    assert (layout.geographic, layout.angle_unit) == (True, degrees)
+
+
+def test_the_box_must_fit_the_unit_of_angles(layout_of):
+    assert layout_of([keys((1024, 2), (2054, 9104))], place=(30_000, 170_000, 0)).angle_unit == 1 / 3600
+    layout = layout_of([RADIANS], place=(8.5, 47.3, 0))
+    assert (layout.geographic, layout.angle_unit) == (True, 1)
