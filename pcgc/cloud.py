@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from itertools import zip_longest
+from typing import Any, NoReturn, Protocol, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pcgc import roles
 from pcgc.arrays import Bools, Floats, Records
+from pcgc.edits import Origin, refitted
 from pcgc.errors import InputError
-from pcgc.layout import Field, LasFrame, Layout
+from pcgc.layout import Field, Fit, LasFrame, Layout
 
 CHUNK_BYTES = 1 << 24
 EXACT_INTEGERS = 2**53  # float64 holds every whole number up to here
@@ -31,20 +33,28 @@ class Source(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
-    """Every row of a file, in its order, with its duplicates and the rows that are no points."""
+    """Every row of a file, in its order, with its duplicates and the rows that are no points.
+
+    `records` may be edited at any time, so all that follows from them is worked out at each use.
+    """
 
     records: Records
     layout: Layout
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "records", _in_layout(self.records, self.layout))
+        if (count := len(self.records)) != self.layout.count:
+            object.__setattr__(self, "layout", refitted(replace(self.layout, count=count), Fit.OTHER_ROWS))
+
     @staticmethod
-    def collect(source: Source) -> Cloud:
+    def collect(source: Source) -> HeldCloud:
         if isinstance(source, Cloud):
-            return source
+            return source.held()
         # Grown as the chunks come, since a count is only a claim until then.
         content = bytearray()
         for chunk in all_chunks(source):
             content += bytes_of(chunk).data
-        return Cloud(np.frombuffer(content, dtype_of(source.layout.fields)), source.layout)
+        return HeldCloud(np.frombuffer(content, dtype_of(source.layout.fields)), replace(source.layout, origin=None))
 
     @staticmethod
     def of_points(points: Floats, las: LasFrame | None = None, *, geographic: bool = False) -> Cloud:
@@ -53,35 +63,71 @@ class Cloud:
         records = np.ascontiguousarray(points, "<f8").reshape(-1).view(dtype_of(fields))
         return Cloud(records, Layout(fields, ("x", "y", "z"), len(records), las=las, geographic=geographic))
 
+    def held(self) -> HeldCloud:
+        """For work during which nobody edits it, with a layout that is true of the records as they are now."""
+        records, layout = np.ascontiguousarray(self.records), self.layout
+        if layout.origin:
+            layout = replace(layout.origin.layout_for(records, layout), origin=None)
+        return HeldCloud(records, layout)
+
+    def editable(self) -> Cloud:
+        """For a user, with a layout by which `held` tells what has changed since."""
+        held = self.held()
+        records = held.records if held.records.flags.writeable else held.records.copy()
+        return Cloud(records, replace(held.layout, origin=Origin.of(records, held.layout)))
+
+    def __getitem__(self, rows: slice | ArrayLike) -> Cloud:
+        """The records that a mask, a slice or a list of numbers chooses."""
+        count, chosen = len(self.records), cast("Any", rows)
+        try:
+            records = self.records[chosen]
+        except (IndexError, KeyError, ValueError):
+            records = None
+        if records is None or records.ndim != 1 or records.dtype != self.records.dtype:
+            raise InputError(f"choose a cloud's rows by a slice, their numbers, or a mask of all its {count:,} records")
+        is_whole = len(records) == count and np.array_equal(np.arange(count)[chosen], np.arange(count))
+        return Cloud(records, self.layout if is_whole else refitted(self.layout, Fit.OTHER_ROWS))
+
+    def with_points(self, points: ArrayLike) -> Cloud:
+        """A copy in which each of `points` has a new position, as float64 unless those given are float32."""
+        held, given = self.held(), np.asarray(points)
+        if given.shape != held.points.shape or given.dtype.kind not in "iuf":
+            raise InputError(f"the new points must be numbers of shape {held.points.shape}, one row for each old one")
+        check_integers_are_exact(given)
+        positions = positions_of(held.records, held.layout)
+        positions[held.is_point] = given
+        layout = refitted(held.layout.with_axis_type("<f4" if given.dtype == np.float32 else "<f8"), Fit.SAME_ROWS)
+        return Cloud(with_axes(held.records, layout, positions), layout).editable()
+
     def chunks(self, rows: int) -> Iterator[Records]:
         return (self.records[start : start + rows] for start in range(0, len(self.records), rows))
 
     @property
     def points(self) -> Floats:
         """(N, 3) float64, C-contiguous: the positions of the rows that are points."""
-        return self._located[0]
+        return self._derived(self._located[0])
 
     @property
     def is_point(self) -> Bools:
         """For each record, whether it is among `points`."""
-        return self._located[1]
+        return self._derived(self._located[1])
 
     @property
     def point_records(self) -> Records:
         """A record for each of `points`."""
-        return self.records[self.is_point] if self.skipped else self.records
+        is_point = self.is_point
+        return self.records if is_point.all() else self._derived(self.records[is_point])
 
     @property
     def fields(self) -> dict[str, NDArray[Any]]:
-        """Each field but the axes, with a row for each of `points`."""
-        records = self.point_records
-        return {field.name: records[field.name] for field in self.layout.other_fields}
+        """Each field but the axes and padding, with a row for each of `points`."""
+        return _Fields(self)
 
-    @cached_property
+    @property
     def normals(self) -> Floats | None:
         """(N, 3) float64, as stored: not always finite or of unit length."""
         names = roles.normal_names(self.layout)
-        return _stacked(self.records, names)[self.is_point] if names else None
+        return self._derived(_stacked(self.point_records, names)) if names else None
 
     @property
     def skipped(self) -> int:
@@ -96,9 +142,51 @@ class Cloud:
     def las(self) -> LasFrame | None:
         return self.layout.las
 
+    @property
+    def _located(self) -> tuple[Floats, Bools]:
+        return points_of(self.records, self.layout)
+
+    def _derived(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Read-only, since an edit of it would not reach the records."""
+        values.flags.writeable = False
+        return values
+
+
+class HeldCloud(Cloud):
+    """A cloud in pcgc's own hands. Its records are contiguous and do not change, so its points are worked out once."""
+
+    def held(self) -> HeldCloud:
+        return self
+
     @cached_property
     def _located(self) -> tuple[Floats, Bools]:
         return points_of(self.records, self.layout)
+
+    def _derived(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values
+
+
+class _Fields(dict[str, NDArray[Any]]):
+    """A cloud's fields. Assigning to one edits the records, and no field can be added or removed."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        records = cloud.point_records
+        super().__init__({name: records[name] for name in roles.plain_names(cloud.layout)})
+        self._cloud = cloud
+
+    def __setitem__(self, name: str, values: ArrayLike) -> None:
+        if name not in self:
+            self._refuse()
+        self._cloud.records[name][self._cloud.is_point] = values
+        super().__setitem__(name, self._cloud.point_records[name])
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise InputError("a cloud's fields can only be assigned to, one by one; dict(cloud.fields) is a free copy")
+
+    __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
 
 
 @dataclass(frozen=True)
@@ -132,6 +220,8 @@ def all_chunks(source: Source) -> Iterator[Records]:
 
 
 def bytes_of(values: NDArray[Any]) -> NDArray[np.uint8]:
+    if values.dtype.names:  # numpy copies records field by field, and leaves out their padding
+        values = values.view(f"V{values.itemsize}")
     return np.ascontiguousarray(values).reshape(-1).view(np.uint8)
 
 
@@ -202,6 +292,23 @@ def check_integers_are_exact(values: NDArray[Any]) -> None:
     for value in values[np.abs(values.astype(np.float64)) >= EXACT_INTEGERS].tolist():
         if float(value) != value:  # Python compares these exactly; numpy would round first
             raise inexact_integer(value)
+
+
+def _in_layout(records: Records, layout: Layout) -> Records:
+    """The records in the layout's byte order and without gaps, both of which numpy's functions may change."""
+    dtype = dtype_of(layout.fields)
+    if not isinstance(records, np.ndarray) or hasattr(records, "mask") or records.ndim != 1 or not records.dtype.names:
+        raise InputError("a Cloud's records must be a one-dimensional array with named fields, and no mask")
+    if records.dtype == dtype:
+        return records
+    for given, wanted in zip_longest(records.dtype.names, dtype.names or ()):
+        if given != wanted or records.dtype[given].newbyteorder("<") != dtype[wanted].newbyteorder("<"):
+            has, needs = (
+                f"{name!r} of {each[name]}" if name else "nothing"
+                for name, each in ((given, records.dtype), (wanted, dtype))
+            )
+            raise InputError(f"the records have {has} where their layout has {needs}")
+    return records.astype(dtype)
 
 
 def _stacked(records: Records, names: tuple[str, ...]) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcgc.arrays import Records
+from pcgc.arrays import Bools, Ints, Records
 from pcgc.cloud import EXACT_INTEGERS, Cloud, bytes_of, check_integers_are_exact, dtype_of, inexact_integer
 from pcgc.errors import InputError
 from pcgc.io.names import AXES, NAME_THE_COLUMNS, check_column_count, column_names, distinct, named_axes
@@ -73,6 +73,12 @@ def record_fields(dtype: np.dtype[Any], columns: Sequence[str] | None) -> list[F
         end = offset + dtype[name].itemsize
     fields.append(Field(f"{PADDING_PREFIX}{end}", "|u1", dtype.itemsize - end))
     return [field for field in fields if field.size]
+
+
+def padded_dtype(fields: Sequence[Field]) -> np.dtype[Any]:
+    """The reverse of `record_fields`: with gaps in the place of the fields that are padding."""
+    whole = dtype_of(fields)
+    return whole[[field.name for field in fields if not field.name.startswith(PADDING_PREFIX)]]
 
 
 def recoded_text(records: Records, dtype: np.dtype[Any], *, to_utf8: bool) -> Records:
@@ -150,21 +156,49 @@ def _field_type(dtype: np.dtype[Any]) -> str:
 
 def _from_records(array: NDArray[Any], columns: Sequence[str] | None) -> Cloud:
     width = array.shape[1] if array.ndim == 2 else 0
-    array, names = array.reshape(-1), array.dtype.names or ()
-    offsets = [_offset(array.dtype, name) for name in names]
-    sizes = [array.dtype[name].itemsize for name in names]
-    is_packed = offsets == [sum(sizes[:place]) for place in range(len(names))] and sum(sizes) == array.itemsize
-    if _ma.isMaskedArray(array) or not is_packed or any(array.dtype[name].base.char in "Og" for name in names):
-        # The gaps of a view hold fields that its owner left out.
-        members = [_unmasked(_member(array[name])) for name in names]
-        array = np.empty(
-            len(array), [(name, each.dtype, each.shape[1:]) for name, each in zip(names, members, strict=True)]
-        )
-        for name, each in zip(names, members, strict=True):
-            array[name] = each
+    if not _is_as_stored(array):
+        array = _packed(array.reshape(-1))
     fields = record_fields(array.dtype, columns)
-    layout = layout_of(fields, len(array), width=width)
-    return checked(Cloud(recoded_text(bytes_of(array).view(dtype_of(fields)), array.dtype, to_utf8=True), layout))
+    records = bytes_of(np.asarray(array)).view(dtype_of(fields))
+    if len(left_out := _left_out(array)):
+        records = records.copy()
+        bytes_of(records).reshape(-1, records.itemsize)[:, left_out] = 0
+    layout = layout_of(fields, len(records), width=width)
+    return checked(Cloud(recoded_text(records, array.dtype, to_utf8=True), layout))
+
+
+def _is_as_stored(array: NDArray[Any]) -> bool:
+    """Whether its bytes can be a cloud's records."""
+    members = [array.dtype[name] for name in array.dtype.names or ()]
+    if _ma.isMaskedArray(array) or array.dtype.hasobject or any(each.base.char == "g" for each in members):
+        return False
+    return sum(each.itemsize for each in members) == np.count_nonzero(_in_fields(array.dtype))  # none overlap
+
+
+def _packed(array: NDArray[Any]) -> NDArray[Any]:
+    members = {name: _unmasked(_member(array[name])) for name in array.dtype.names or ()}
+    packed = np.empty(len(array), [(name, each.dtype, each.shape[1:]) for name, each in members.items()])
+    for name, each in members.items():
+        packed[name] = each
+    return packed
+
+
+def _in_fields(dtype: np.dtype[Any]) -> Bools:
+    """For each byte of a record, whether a field holds it."""
+    held = np.zeros(dtype.itemsize, bool)
+    for name in dtype.names or ():
+        held[_offset(dtype, name) :][: dtype[name].itemsize] = True
+    return held
+
+
+def _left_out(array: NDArray[Any]) -> Ints:
+    """The bytes of a view such as `records[["x", "y", "z"]]` that are no padding, but fields that it leaves out."""
+    hidden, owner = np.zeros(array.itemsize, bool), array.base
+    while isinstance(owner, np.ndarray):
+        if owner.itemsize == array.itemsize and set(owner.dtype.names or ()) > set(array.dtype.names or ()):
+            hidden |= _in_fields(owner.dtype)
+        owner = owner.base
+    return np.flatnonzero(hidden & ~_in_fields(array.dtype))
 
 
 def _member(values: NDArray[Any]) -> NDArray[Any]:

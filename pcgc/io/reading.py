@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import stat
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from pcgc.errors import InputError
 from pcgc.io.names import column_names
 from pcgc.io.suffixes import READ_SUFFIXES, SWEEP_SUFFIXES, TABLE_SUFFIXES, is_gzipped, name_of, suffix_of
+from pcgc.io.watching import Watch
 from pcgc.layout import Layout
 from pcgc.limits import MAGIC
 from pcgc.runtime.atomic import PathLike
@@ -45,22 +47,33 @@ _GZIP_SIGNATURE = b"\x1f\x8b\x08"
 
 def read(path: PathLike, *, columns: Sequence[str] | str | None = None) -> Cloud:
     """Read the cloud in a file, whose extension gives its format. Any fault is an `InputError` that names it."""
-    from pcgc.cloud import Cloud
-
-    with _naming(name_of(path)), _opened(path, column_names(columns)) as (source, layout):
-        return Cloud(Cloud.collect(source).records, layout)
+    with _naming(name_of(path)), _opened(path, column_names(columns)) as (source, layout, watch), watch.reading():
+        return _whole(source, layout)
 
 
 @contextmanager
 def opened(path: PathLike, *, columns: Sequence[str] | str | None = None) -> Iterator[Source]:
     """Like `read`, but a binary file's records are read only as they are asked for."""
     from pcgc.cloud import Cloud
+    from pcgc.edits import Origin
 
     name = name_of(path)
     with ExitStack() as stack:
         with _naming(name):
-            source, layout = stack.enter_context(_opened(path, column_names(columns)))
-        yield Cloud(source.records, layout) if isinstance(source, Cloud) else _NamedSource(layout, source, name)
+            source, layout, watch = stack.enter_context(_opened(path, column_names(columns)))
+        if isinstance(source, Cloud):
+            yield _whole(source, layout)
+        else:
+            yield _NamedSource(replace(layout, origin=Origin(layout.count)), source, name, watch)
+        with _naming(name):
+            watch.check_content()
+
+
+def _whole(source: Source, layout: Layout) -> Cloud:
+    from pcgc.cloud import Cloud
+    from pcgc.colours import with_white
+
+    return with_white(Cloud(Cloud.collect(source).records, layout)).editable()
 
 
 @dataclass(frozen=True)
@@ -68,10 +81,20 @@ class _NamedSource:
     layout: Layout
     source: Source
     name: str
+    watch: Watch
 
     def chunks(self, rows: int) -> Iterator[Records]:
-        with _naming(self.name):
-            yield from self.source.chunks(rows)
+        """Each is checked before it is given, since a pass may end at any of them."""
+        from pcgc.cloud import bytes_of
+
+        count = checksum = 0
+        with _naming(self.name), self.watch.reading():
+            for chunk in self.source.chunks(rows):
+                self.watch.check()
+                count, checksum = count + len(chunk), zlib.crc32(bytes_of(chunk).data, checksum)
+                if count == self.layout.count:
+                    self.watch.check_pass(checksum)
+                yield chunk
 
 
 @contextmanager
@@ -89,20 +112,21 @@ def _naming(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: PathLike, columns: Sequence[str] | None) -> Iterator[tuple[Source, Layout]]:
+def _opened(path: PathLike, columns: Sequence[str] | None) -> Iterator[tuple[Source, Layout, Watch]]:
     path = Path(name_of(path))
     mode = path.stat().st_mode
     if not stat.S_ISREG(mode):
         raise InputError("it is a folder" if stat.S_ISDIR(mode) else "it is not a regular file; save it to one first")
     with ExitStack() as stack:
         file: BinaryIO = stack.enter_context(path.open("rb"))
-        suffix = suffix_of(path)
-        if suffix and is_gzipped(path):
-            file = stack.enter_context(_unzipped(file))
-        suffix = _checked_suffix(suffix, file.read(32))
-        file.seek(0)
-        source = _source(file, suffix, columns)
-        yield source, replace(source.layout, suffix=suffix)
+        suffix, watch = suffix_of(path), Watch(file)
+        with watch.reading():
+            if suffix and is_gzipped(path):
+                file = stack.enter_context(_unzipped(file))
+            suffix = _checked_suffix(suffix, file.read(32))
+            file.seek(0)
+            source = _source(file, suffix, columns)
+        yield source, replace(source.layout, suffix=suffix), watch
 
 
 @contextmanager
@@ -111,7 +135,6 @@ def _unzipped(packed: BinaryIO) -> Iterator[BinaryIO]:
     import gzip
     import shutil
     import tempfile
-    import zlib
 
     with tempfile.TemporaryFile() as file:
         try:

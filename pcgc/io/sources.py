@@ -15,14 +15,18 @@ from pcgc.layout import Fit, LasFrame, Layout
 
 
 def source_of(points: ArrayLike | Source, suffix: str, las: LasFrame | None, tolerance: float) -> Source:
-    if isinstance(getattr(points, "layout", None), Layout):
+    source: Source
+    if isinstance(points, Cloud):
+        source = points.held()
+    elif isinstance(getattr(points, "layout", None), Layout):
         source = cast("Source", points)
     else:
         try:
-            source = cloud = cloud_from_array(cast("ArrayLike", points))
+            source = cloud = cloud_from_array(cast("ArrayLike", points)).held()
         except InputError as error:
             raise OutputError(str(error)) from None
-        if not (cloud.layout.other_fields or cloud.layout.width):
+        keeps_padding = cloud.layout.other_fields and suffix == ".npy"
+        if not (cloud.extras or cloud.layout.width or keeps_padding):
             if cloud.skipped:
                 raise OutputError("some coordinates are NaN, infinite or masked")
             return _bare(cloud.points, suffix, las, tolerance, cloud.layout.geographic)

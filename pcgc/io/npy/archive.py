@@ -17,6 +17,7 @@ from pcgc.io.npy.header import read_header
 from pcgc.io.records import cloud_of
 from pcgc.io.unnamed import check_axes_come_first
 from pcgc.layout import Envelope
+from pcgc.roles import PADDING_PREFIX
 
 _TRIPLES = dict.fromkeys(("normals", "normal"), NORMALS) | dict.fromkeys(
     ("colors", "color", "colours", "rgb"), CHANNELS
@@ -34,7 +35,8 @@ def read(file: BinaryIO, columns: Sequence[str] | None) -> Cloud:
         if not columns and not points.dtype.names:
             check_axes_come_first(points.reshape(-1, points.shape[-1]), [each.name for each in cloud.layout.fields])
         shape, width = points.shape if points.dtype.names else points.shape[:-1], cloud.layout.width
-        fields = {each.name: cloud.records[each.name] for each in cloud.layout.fields}
+        named = (each.name for each in cloud.layout.fields if not each.name.startswith(PADDING_PREFIX))
+        fields = {name: cloud.records[name] for name in named}
     names, values, others = list(fields), list(fields.values()), []
     for name, array in arrays.items():
         if (

@@ -3,12 +3,12 @@
 import io
 import math
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from pcgc.cloud import Cloud, Source, all_chunks, bytes_of, dtype_of
-from pcgc.io.arrays import recoded_text
+from pcgc.io.arrays import padded_dtype, recoded_text
 from pcgc.io.columns import Column
 from pcgc.io.export import Export, reading_envelope
 from pcgc.io.names import AXES, CHANNELS, NORMALS, unnamed
@@ -16,6 +16,7 @@ from pcgc.io.npy.header import Header, read_header, write_header
 from pcgc.io.records import write_records
 from pcgc.io.suffixes import SWEEP_SUFFIXES
 from pcgc.layout import Fit, Layout
+from pcgc.roles import PADDING_PREFIX
 
 _NAMES_BY_PLACE = {*AXES, *CHANNELS, *NORMALS, "intensity", "ring"}  # what columns without names are called
 
@@ -32,6 +33,13 @@ def write(file: BinaryIO, source: Source) -> tuple[str, ...]:
             file.write(envelope.tail)
             return ()
         from_array = layout.suffix in ("", ".npy", ".npz")
+        has_shape = bool(layout.width) and layout.count % layout.width == 0
+        if from_array and (dtype := _own_dtype(old, layout)) is not None:
+            header = Header(_shape(layout, has_shape), False, dtype)
+            write_header(file, header.shape, dtype)
+            _write_as_read(file, source, header)
+            export.source(export.all_stored())  # so that they count as held
+            return export.lost(shape=has_shape)
         columns = export.all_stored() if export.is_own else _columns(export)
         is_plain = not old.dtype.names if old else len(columns) == 3 or _needs_no_names(columns, layout)
         is_plain &= all(each.field.count == 1 and each.field.type[1] in "iuf" for each in columns)
@@ -40,8 +48,8 @@ def write(file: BinaryIO, source: Source) -> tuple[str, ...]:
         if is_plain:
             type = np.result_type(*(each.field.type for each in columns)).str
             columns = [export.narrowed(each, type) if type[1] == "f" else each.typed(type) for each in columns]
-        has_shape = bool(layout.width) and layout.count % layout.width == 0 and (from_array or not is_plain)
-        shape = (layout.count // layout.width, layout.width) if has_shape else (layout.count,)
+        has_shape &= from_array or not is_plain
+        shape = _shape(layout, has_shape)
         source = export.source(columns)
         if is_plain:
             write_header(file, (*shape, len(columns)), np.dtype(type))
@@ -49,6 +57,18 @@ def write(file: BinaryIO, source: Source) -> tuple[str, ...]:
             write_header(file, shape, dtype_of(source.layout.fields))
         write_records(file, source)
         return export.lost(shape=has_shape, named=not is_plain)
+
+
+def _own_dtype(old: Header | None, layout: Layout) -> np.dtype[Any] | None:
+    """Of an array's records, where the fields alone do not tell it: its file's, or else one with its padding."""
+    if old and old.dtype.names and tuple(old.fields(None)) == layout.fields:
+        return old.dtype
+    has_padding = any(field.name.startswith(PADDING_PREFIX) for field in layout.fields)
+    return padded_dtype(layout.fields) if has_padding else None
+
+
+def _shape(layout: Layout, is_organised: bool) -> tuple[int, ...]:
+    return (layout.count // layout.width, layout.width) if is_organised else (layout.count,)
 
 
 def _describes(header: Header, layout: Layout) -> bool:
