@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 
 from pcgc import roles
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import Cloud, bytes_of
 from pcgc.codec.colour.recolouring import recoloured
+from pcgc.codec.voxel_table import rows_at, slots_of
 from pcgc.colours import channels_of
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
+from pcgc.geometry.nearest import NearestPoints
 from pcgc.runtime.threads import Workers
 
 
@@ -27,7 +28,12 @@ class VoxelRecords:
         return self.cloud.point_records
 
     def nearest(self, decoded: Ints) -> Records:
-        return self.records[self._tree.query(self.grid.positions(decoded) * self.grid.units)[1]]
+        voxels, error = self._voxelised
+        # Most decoded voxels are true ones, and a point that lies on its voxel needs no search.
+        rows = np.full(len(decoded), -1) if error else rows_at(voxels, self._slots, np.ascontiguousarray(decoded))
+        if len(apart := np.flatnonzero(rows < 0)):
+            rows[apart] = self._search.rows(self.grid.positions(decoded.take(apart, axis=0)) * self.grid.units)
+        return self.records.take(rows)
 
     def blended(self, decoded: Ints, true: Ints, rows: Ints) -> Records:
         """`true` are the tile's own voxels, and `rows` their places among the cloud's distinct ones."""
@@ -38,13 +44,21 @@ class VoxelRecords:
         return records
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.cloud.points * self.grid.units)
+    def _voxelised(self) -> tuple[Ints, float]:
+        return self.grid.voxelise(self.cloud.points)
+
+    @cached_property
+    def _slots(self) -> Ints:
+        return slots_of(self._voxelised[0])
+
+    @cached_property
+    def _search(self) -> NearestPoints:
+        return NearestPoints(self.cloud.points * self.grid.units)
 
     @cached_property
     def _colours(self) -> Floats:
         """The mean in each distinct voxel."""
-        order, is_first = morton.ordering(self.grid.voxelise(self.cloud.points)[0])
+        order, is_first = morton.ordering(self._voxelised[0])
         colours = np.stack(channels_of(self.records, self.cloud.layout), axis=1).take(order, axis=0).astype(np.float64)
         if is_first.all():
             return colours

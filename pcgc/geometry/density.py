@@ -1,11 +1,12 @@
 """How closely a cloud's points lie. Large clouds are sampled, in a way that ignores the order of their points."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 
 from pcgc.arrays import Floats, Ints
+from pcgc.geometry.nearest import NEAR_TIE, NearestPoints
 from pcgc.geometry.neighbours import CENTRE, OFFSETS
 
 _MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
@@ -33,8 +34,17 @@ def spacing_of(points: Floats) -> float:
     if len(shuffled) < 2:
         return 0.0
     distinct = points if len(shuffled) == len(points) else points.take(np.sort(shuffled), axis=0)
-    distances = KDTree(distinct, leafsize=64).query(points[shuffled[:_SPACING_SAMPLE]], k=2)[0][:, 1]
-    return float(np.quantile(distances, 0.5 if len(shuffled) <= _SPACING_SAMPLE else _SAFE_QUANTILE, method="lower"))
+    search = NearestPoints(distinct, leaf_size=64)
+    # In the file's order, one query leaves the next one's part of the tree in the cache.
+    sample = points.take(np.sort(shuffled[:_SPACING_SAMPLE]), axis=0)
+    share = 0.5 if len(shuffled) <= _SPACING_SAMPLE else _SAFE_QUANTILE
+    squares = search.rough_squares(sample, skipped=1)
+    median = np.quantile(squares, share, method="lower")
+    # Only distances about the median need their last digits, and small whole numbers have them already.
+    if median * NEAR_TIE > 0.25 or not np.array_equal(distinct, np.rint(distinct)):
+        close = np.flatnonzero(np.isclose(squares, median, rtol=4 * NEAR_TIE, atol=0))
+        squares[close] = search.neighbour_squares(sample[close])
+    return math.sqrt(np.quantile(squares, share, method="lower"))
 
 
 class Crowding(NamedTuple):

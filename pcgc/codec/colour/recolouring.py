@@ -3,11 +3,12 @@
 import itertools
 
 import numpy as np
-from pykdtree.kdtree import KDTree
 
 from pcgc.arrays import Floats, Ints
 from pcgc.codec.colour.tuning import OWN_WEIGHT
-from pcgc.runtime.jit import kernel, step
+from pcgc.codec.voxel_table import row_at, slots_of
+from pcgc.geometry.nearest import NearestPoints
+from pcgc.runtime.jit import kernel
 from pcgc.runtime.threads import Workers
 
 _REACH = 3  # voxels; beyond it a tree finds the nearest
@@ -22,45 +23,28 @@ def recoloured(true: Ints, colours: Floats, decoded: Ints, workers: Workers) -> 
 
     def transfer(pulling: int) -> None:
         queries, targets = (decoded, true) if pulling else (true, decoded)
-        slots = np.zeros(2 << len(targets).bit_length(), np.int32)
-        found = np.empty(len(_OFFSETS), np.int64)
+        slots, found = slots_of(targets), np.empty(len(_OFFSETS), np.int64)
         _transfer(queries, targets, slots, found, colours, pulled if pulling else pushed, bool(pulling))
 
     true, decoded = np.ascontiguousarray(true), np.ascontiguousarray(decoded)
     workers.each_piece(transfer, range(2))
     if (far := np.flatnonzero(pulled[:, 3] == 0)).size:
-        pulled[far, :3], pulled[far, 3] = colours[KDTree(true.astype(float)).query(decoded[far].astype(float))[1]], 1
+        nearest = NearestPoints(true.astype(np.float64)).rows(decoded[far].astype(np.float64))
+        pulled[far, :3], pulled[far, 3] = colours[nearest], 1
     pushed += OWN_WEIGHT * pulled
     return pushed[:, :3] / pushed[:, 3:]
-
-
-@step
-def _slot(targets: Ints, slots: Ints, x: int, y: int, z: int) -> int:
-    """Where that voxel's row is kept, from 1, or else a free slot. A block's voxels share two cache lines."""
-    block = ((x >> 2) * 0x2545F4914F6CDD1D + (y >> 2) * 0x1E3779B97F4A7C15 + (z >> 1) * 0x42B2AE3D27D4EB4F) >> 24
-    slot = (block ^ (x & 3) << 3 ^ (y & 3) << 1 ^ z & 1) & len(slots) - 1
-    while slots[slot]:
-        row = slots[slot] - 1
-        if targets[row, 0] == x and targets[row, 1] == y and targets[row, 2] == z:
-            break
-        slot = slot + 37 & len(slots) - 1
-    return slot
 
 
 @kernel
 def _transfer(
     queries: Ints, targets: Ints, slots: Ints, found: Ints, colours: Floats, sums: Floats, pulling: bool
 ) -> None:
-    for row in range(len(targets)):
-        slots[_slot(targets, slots, targets[row, 0], targets[row, 1], targets[row, 2])] = row + 1
     for row in range(len(queries)):
         count, x, y, z = 0, queries[row, 0], queries[row, 1], queries[row, 2]
         for rank in range(len(_OFFSETS)):
             if count and _SQUARES[rank] > _SQUARES[rank - 1]:
                 break
-            found[count] = (
-                slots[_slot(targets, slots, x + _OFFSETS[rank, 0], y + _OFFSETS[rank, 1], z + _OFFSETS[rank, 2])] - 1
-            )
+            found[count] = row_at(targets, slots, x + _OFFSETS[rank, 0], y + _OFFSETS[rank, 1], z + _OFFSETS[rank, 2])
             count += found[count] >= 0
         for place in range(count):
             source, target = (found[place], row) if pulling else (row, found[place])

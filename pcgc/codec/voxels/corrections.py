@@ -11,6 +11,7 @@ from pykdtree.kdtree import KDTree
 
 from pcgc.arrays import Bools, Floats, Ints
 from pcgc.geometry.morton import OCTANTS, keys_of
+from pcgc.geometry.nearest import NearestPoints
 from pcgc.geometry.neighbours import OFFSETS
 from pcgc.geometry.pyramid import Level
 from pcgc.runtime.threads import Workers
@@ -102,12 +103,12 @@ def _distances(sources: Ints, targets: Ints, skeleton: Level) -> Floats:
     if len(apart):
         # A source's own cell holds a target, so its nearest is in a cell whose corner is within two diagonals.
         tree = KDTree(voxels_at(sources[apart], skeleton).astype(np.float64))
-        reach = 2 * math.sqrt(3) * (2**depth - 1) + 1
+        reach = 2 * math.sqrt(3) * (2**depth - 1) + 1  # with room for the tree's rounding
         near = np.isfinite(tree.query(skeleton.corners.astype(np.float64), distance_upper_bound=reach)[0])
         distances[apart] = _nearest(sources[apart], targets[near.take(targets >> 3 * depth)], skeleton)
     return distances
 
 
 def _nearest(sources: Ints, targets: Ints, skeleton: Level) -> Floats:
-    tree = KDTree(voxels_at(targets, skeleton).astype(np.float64), leafsize=32)
-    return tree.query(voxels_at(sources, skeleton).astype(np.float64))[0]
+    search = NearestPoints(voxels_at(targets, skeleton).astype(np.float64), leaf_size=32)
+    return np.sqrt(search.rough_squares(voxels_at(sources, skeleton).astype(np.float64)))
