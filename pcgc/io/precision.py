@@ -19,7 +19,8 @@ def along_axes(tolerance: float, layout: Layout) -> Triple:
     """In each axis's own unit. The tolerance of a geographic cloud is in metres."""
     if not layout.geographic:
         return tolerance, tolerance, tolerance
-    return tolerance / _METRES_IN_A_DEGREE, tolerance / _METRES_IN_A_DEGREE, tolerance / layout.height_unit
+    angle = tolerance / (_METRES_IN_A_DEGREE * layout.angle_unit)
+    return angle, angle, tolerance / layout.height_unit
 
 
 def storage_type(points: Floats, tolerance: float) -> str:

@@ -85,3 +85,10 @@ def test_colmaps_heading_says_nothing_of_tracks_that_are_gone(tmp_path, save):
 @pytest.mark.parametrize("comment", ["point 2000", "12000 points", "points: 2000.5", "points 2000-2100", "in 2000"])
 def test_other_numbers_in_a_comment_are_left(comment):
     assert recounted(f"{comment}; 2,000 points", 2000, 7) == f"{comment}; 7 points"
+
+
+@pytest.mark.parametrize(("angle_unit", "heading"), [(1, "longitude,latitude,height"), (np.degrees(1), "x,y,z")])
+def test_only_degrees_are_headed_longitude_and_latitude(tmp_path, angle_unit, heading):
+    cloud = Cloud.of_points(np.array([[0.15, 0.82, 400]]), geographic=True)
+    write(tmp_path / "a.csv", Cloud(cloud.records, replace(cloud.layout, angle_unit=angle_unit)))
+    assert (tmp_path / "a.csv").read_text() == f"{heading}\n0.15,0.82,400\n"

@@ -2,8 +2,10 @@
 
 import tracemalloc
 
+import pytest
+
 from pcgc.io import read, write
-from pcgc.io.table import parser
+from pcgc.io.table import layout, parser
 from pcgc.io.text import rows
 
 
@@ -41,3 +43,11 @@ def test_the_rows_may_start_below_any_number_of_comments(tmp_path, save, monkeyp
     text = "# remark\n" * 300 + "x,y,z,code\n1,2,3,5\n" + "# remark\n" * 300 + "4,5,6,007\n"
     write(tmp_path / "b.csv", read(save("a.csv", text)))
     assert (tmp_path / "b.csv").read_text() == text
+
+
+@pytest.mark.parametrize("form", ["# y x z\n{}", "{}# y x z\n"])
+def test_a_heading_is_sought_in_few_of_many_comments(save, monkeypatch, form):
+    sought, column_names = [], layout._column_names
+    monkeypatch.setattr(layout, "_column_names", lambda line: sought.append(line) or column_names(line))
+    assert read(save("a.xyz", form.format("# remark\n" * 5000) + "1 2 3\n")).points.tolist() == [[2, 1, 3]]
+    assert len(sought) <= 400

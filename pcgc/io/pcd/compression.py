@@ -12,11 +12,13 @@ from pcgc.cloud import Cloud, Source, dtype_of
 from pcgc.errors import InputError
 from pcgc.io.claims import check_bytes_left
 from pcgc.layout import Layout
+from pcgc.runtime.memory import check_room
 
 MAX_BYTES = 2**31
 
 _SIZES = struct.Struct("<II")  # of the block, and of what it expands to
 _MAX_RATIO = 88  # three bytes copy at most 264
+_COPIES = 3  # in memory while writing: the records, their fields in turn, and the block
 
 
 def read_compressed(file: BinaryIO, layout: Layout) -> Cloud:
@@ -42,6 +44,7 @@ def read_compressed(file: BinaryIO, layout: Layout) -> Cloud:
 
 def write_compressed(file: BinaryIO, source: Source, old_sizes: bytes) -> None:
     """`old_sizes`, if the same records were read with any, tell whether liblzf or PCL compressed them."""
+    check_room(source.layout.count, _COPIES * source.layout.record_size)
     records = Cloud.collect(source).records
     content = b"".join(records[field.name].tobytes() for field in source.layout.fields)
     room = len(content) * 17 // 16 + 64  # noise grows by 1 in 32

@@ -1,14 +1,15 @@
 """Working out, from the first lines of a table, where its rows start and what its columns are called."""
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 from pcgc.errors import InputError
 from pcgc.io.names import AXES, CHANNELS, NAME_THE_COLUMNS, named_axes, without_units
 from pcgc.io.table.cells import delimiter_of, is_numeric, split
-from pcgc.io.text.rows import Lines, as_count
+from pcgc.io.text.rows import Lines, as_count, without_comment
 
 COMMENT_MARKS = ("#", "//", "%")
 
@@ -50,7 +51,7 @@ def find_start(lines: list[str], columns: Sequence[str] | None) -> TableStart:
         return colmap
     names: list[str] = []
     heading = 0
-    for place, line in enumerate(lines):
+    for place, line in _without_inner_comments(lines):
         if "\0" in line:
             raise InputError("it is not UTF-8 text; if it is UTF-16 (Excel's 'Unicode Text'), save it again as UTF-8")
         lines_up_with_names = bool(names) and line.count("\t") == lines[heading].count("\t") == len(names) - 1
@@ -74,6 +75,14 @@ def find_start(lines: list[str], columns: Sequence[str] | None) -> TableStart:
 def count_in(cells: list[str]) -> int | None:
     """The number of points that a line claims, as in PTS."""
     return as_count(cells[0]) if len(cells) == 1 else None
+
+
+def _without_inner_comments(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Each line with its place. A heading is sought only near the ends of a long run of comments, as that is slow."""
+    for has_cells, group in groupby(enumerate(lines), lambda each: bool(without_comment(each[1]).strip())):
+        run = iter(group)
+        yield from islice(run, None if has_cells else _SAMPLE_LINES)
+        yield from deque(run, _SAMPLE_LINES)
 
 
 def _start(

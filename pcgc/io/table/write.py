@@ -82,11 +82,12 @@ def _row_ends(old: TableStyle, carried: list[str], count: int) -> list[bytes]:
 def _columns(export: Export, suffix: str) -> list[Column]:
     layout = export.layout
     is_table = layout.suffix in TABLE_SUFFIXES
-    keeps_names = layout.geographic and say_degrees(layout.axes)
-    if export.is_own and not layout.scaled_by and keeps_names == layout.geographic:
+    in_degrees = layout.geographic and layout.angle_unit == 1  # as which longitudes and latitudes are read
+    keeps_names = in_degrees and say_degrees(layout.axes)
+    if export.is_own and not layout.scaled_by and keeps_names == in_degrees:
         return export.all_stored()
     height = _DEGREES[2] + "_ft" * (layout.height_unit < 1)
-    names = layout.axes if keeps_names else (*_DEGREES[:2], height) if layout.geographic else AXES
+    names = layout.axes if keeps_names else (*_DEGREES[:2], height) if in_degrees else AXES
     # PTS begins with its count, so it has no heading.
     axes = export.axes(AXES if suffix == ".pts" else names, as_decimals=True)
     if suffix == ".pts":
