@@ -33,6 +33,10 @@ class Item(ABC):
         """It depends on the set of points, and not on their order."""
 
     @abstractmethod
+    def check_given(self, points: Floats, original: Floats, path: Path) -> None:
+        """Refuse another codec's version of it, if its score would say nothing of that codec."""
+
+    @abstractmethod
     def identity(self) -> object:
         """What a prediction depends on, besides the network and the file."""
 

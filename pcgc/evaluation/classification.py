@@ -34,6 +34,9 @@ class ShapeItem(Item):
     def predict(self, network: TrainedNetwork, points: Floats) -> int:
         return int(network.classify(points).argmax())
 
+    def check_given(self, points: Floats, original: Floats, path: Path) -> None:
+        """Any unit will do, since a classifier sees each cloud centred and scaled."""
+
     def identity(self) -> object:
         return MESH_SAMPLES
 

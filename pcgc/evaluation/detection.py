@@ -11,6 +11,7 @@ from pcgc import io
 from pcgc.arrays import Floats
 from pcgc.cloud import Cloud
 from pcgc.evaluation.benchmark import Benchmark, Item, Statistic, spread_sample
+from pcgc.evaluation.units import check_same_unit
 from pcgc.tasks.average_precision import DIFFICULTIES, LEAST_OVERLAP, RECALL_POINTS, AveragePrecision, Found, match
 from pcgc.tasks.boxes import iou_3d
 from pcgc.tasks.kitti import Calibration, Labels, find_frames
@@ -33,6 +34,9 @@ class FrameItem(Item):
     def predict(self, network: TrainedNetwork, points: Floats) -> Boxes:
         stages = zip((FINAL, PROPOSALS), network.detect(points, self.calibration), strict=True)
         return {stage: np.column_stack([found.boxes, found.scores]).tolist() for stage, found in stages}
+
+    def check_given(self, points: Floats, original: Floats, path: Path) -> None:
+        check_same_unit(points, original, str(path))
 
     def identity(self) -> object:
         return [matrix.tolist() for matrix in vars(self.calibration).values()]

@@ -56,7 +56,9 @@ class Judging:
             if ORIGINAL not in known:
                 new[ORIGINAL] = Outcome(self.item.predict(network, points), len(points), traits=traits_of(cloud))
             traits = traits_in(known | new)
-            new |= {file.key: attempt(partial(judge.given, file)) for file in self.given if file.key not in known}
+            for file in self.given:
+                if file.key not in known:
+                    new[file.key] = attempt(partial(judge.given, file, points))
             while trials := self.lineup.missing(known | new, traits):  # pcgc's, and then the peers' answers
                 for key, trial in trials.items():
                     new[key] = attempt(partial(judge.coded, trial, cloud, traits, self.scratch))
@@ -88,9 +90,10 @@ class _Judge:
         self._item, self._network = item, network
         self._predictions: dict[bytes, Prediction] = {}
 
-    def given(self, file: GivenCloud) -> Outcome:
+    def given(self, file: GivenCloud, original: Floats) -> Outcome:
         points = self._item.read(file.path).points
         check_unchanged(file.path, file.digest)
+        self._item.check_given(points, original, file.path)
         return Outcome(self._predict(points), len(points))
 
     def coded(self, trial: Trial, cloud: Cloud, traits: Traits, scratch: Path | None) -> Outcome:

@@ -3,16 +3,23 @@
 import torch
 from torch import Tensor
 
+# Squared distances within this share of each other are a tie. Voxels have many, and rounding must not decide them.
+TIE = 1e-3
+
 
 def farthest_points(points: Tensor, count: int) -> Tensor:
-    """(B, count) indices into (B, N, 3): the first point, and then always the one farthest from those chosen."""
+    """(B, count) indices into (B, N, 3): the first point, and then always the one farthest from those chosen.
+
+    Of several that tie, the first is taken.
+    """
     axes = points.mT.contiguous()
     chosen = [points.new_zeros((len(points), 1, 1), dtype=torch.long)]
     gaps = torch.full_like(axes[:, :1], torch.inf)
     for _ in range(count - 1):
         latest = axes.gather(2, chosen[-1].expand(-1, 3, -1))
         gaps = torch.minimum(gaps, (axes - latest).square_().sum(dim=1, keepdim=True))
-        chosen.append(gaps.argmax(dim=2, keepdim=True))
+        farthest = gaps >= gaps.amax(dim=2, keepdim=True) * (1 - TIE)
+        chosen.append(farthest.byte().argmax(dim=2, keepdim=True))
     return torch.cat(chosen, dim=2)[:, 0]
 
 

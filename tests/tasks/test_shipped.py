@@ -52,3 +52,21 @@ def test_the_shipped_detector_finds_scanned_cars_and_none_on_an_empty_road(tmp_p
     for found in detector.detect(scan(cars), calibration):
         assert (bev_iou(cars, found.boxes[:2]).max(axis=1) > 0.6).all()
     assert (detector.detect(scan([]), calibration)[0].scores < 0.4).all()
+
+
+@pytest.mark.parametrize("size", [0.05, 0.2, 0.4 / 3])
+def test_rounding_does_not_change_what_the_detector_finds_in_voxels(tmp_path, size):
+    detector, calibration = TrainedNetwork("voxel-rcnn"), calibration_in(tmp_path)
+    centres = np.rint(scan([car_at(12, 3, 0.2)], 48, 200) / size) * size
+    clouds = centres - 1e-5, centres.astype("f4").astype("f8") + 1e-5
+    below, above = (detector.detect(points, calibration)[0] for points in clouds)
+    assert below.scores[0] > 0.4
+    np.testing.assert_allclose(below.boxes[0], above.boxes[0], atol=1e-3)
+
+
+@pytest.mark.parametrize("task", ["pointnet", "pointnet2"])
+def test_rounding_does_not_change_what_a_classifier_makes_of_voxels(task):
+    points, _ = trimesh.sample.sample_surface(trimesh.util.concatenate(FURNITURE["chair"]), 4000, seed=0)
+    classifier, centres = TrainedNetwork(task), np.rint(points / 0.07) * 0.07 + 0.3
+    double, single = (classifier.classify(centres.astype(type).astype("f8")) for type in ("f8", "f4"))
+    np.testing.assert_allclose(np.log(double), np.log(single), atol=1e-2)

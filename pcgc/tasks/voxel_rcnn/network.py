@@ -16,7 +16,7 @@ from pcgc.tasks.layers import SharedMlp
 from pcgc.tasks.voxel_rcnn.backbones import Backbone2d, Backbone3d
 from pcgc.tasks.voxel_rcnn.pooling import VoxelRoiPooling
 from pcgc.tasks.voxel_rcnn.proposals import ANCHORS, RESIDUAL_UNIT, ProposalNetwork, Proposals
-from pcgc.tasks.voxel_rcnn.shape import EXTENT, LOW, VoxelRcnnShape
+from pcgc.tasks.voxel_rcnn.shape import EXTENT, LOW, PHASE, VoxelRcnnShape
 from pcgc.tasks.voxel_rcnn.voxels import Voxels
 
 FINAL_OVERLAP, LEAST_SCORE = 0.1, 0.05
@@ -55,7 +55,8 @@ class VoxelRcnn(nn.Module):
     @torch.inference_mode()
     def detect(self, points: Floats) -> tuple[Detections, Detections]:
         """The cars in one scan: by both stages, and by the proposals alone."""
-        voxels = Voxels([points], np.array([LOW]), EXTENT, self.shape)
+        low = np.array(LOW) - PHASE * np.array(self.shape.voxel_size)
+        voxels = Voxels([points], low[None], EXTENT, self.shape)
         if not voxels.stages:
             nothing = Detections(np.zeros((0, 7)), np.zeros(0))
             return nothing, nothing

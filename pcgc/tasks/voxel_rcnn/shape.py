@@ -10,6 +10,9 @@ from pcgc.tasks.sizes import Count, Length, Share, Width, Widths
 
 # The space that is searched for cars, in metres from the LiDAR.
 LOW, EXTENT = (0.0, -40.0, -3.0), (70.4, 80.0, 4.0)
+# The voxels begin this share of one below LOW. Voxelised scans lie at round numbers, which would otherwise be the
+# voxels' borders, and rounding would then choose the side for whole planes of points. 1/e is near no simple fraction.
+PHASE = 1 / math.e
 MOST_VOXELS_ON_AN_AXIS = 4096
 WIDEST_CELL = 2.0  # metres, in the bird's-eye view; anchors any farther apart would miss whole cars
 
