@@ -103,7 +103,7 @@ class FieldSurvey:
 
     def _placed(self, point_format: int) -> dict[str, Column]:
         """For each of the format's fields that holds all the values of its namesake, that one."""
-        placed = {}
+        placed: dict[str, Column] = {}
         for target in _plain_fields(point_format):
             if target.name in (_WHOLE_ANGLE, _FINE_ANGLE):
                 placed |= self._placed_angles(target.name)
