@@ -74,8 +74,8 @@ def test_foreign_and_trailing_bytes_are_refused(stream):
 
 
 def test_a_newer_format_or_another_model_is_named(stream):
-    with pytest.raises(StreamError, match="format 3 and needs a newer release"):
-        pcgc.decode(with_header(b"anything", version=3))
+    with pytest.raises(StreamError, match=f"format {FORMAT_VERSION + 1} and needs a newer release"):
+        pcgc.decode(with_header(b"anything", version=FORMAT_VERSION + 1))
     with pytest.raises(ModelError, match=r"needs model deadbeef.*--model"):
         pcgc.decode(
             repacked(
@@ -201,7 +201,9 @@ def test_altered_sections_under_valid_checksums_never_crash(points, options):
 
 def test_a_tall_pyramid_needs_no_more_memory_than_a_short_one():
     def peak(stride):
-        stream = pcgc.encode(np.indices((10, 10, 10)).reshape(3, -1).T * stride, geometry_only=True, cube_size=64)
+        stream = pcgc.encode(
+            np.indices((10, 10, 10)).reshape(3, -1).T * stride, lossless=True, geometry_only=True, cube_size=64
+        )
         tracemalloc.start()
         try:
             pcgc.decode(stream, threads=1)
