@@ -44,7 +44,8 @@ def point_colours(given: ArrayLike | Cloud) -> Floats | None:
     """A row for each of a cloud's points, from 0 to 255, if it has colours."""
     if not isinstance(given, Cloud):
         return None
-    return colours_of(given.point_records, with_white(given).layout)
+    cloud = with_white(given.held())
+    return colours_of(cloud.point_records, cloud.layout)
 
 
 def as_colours(given: ArrayLike, count: int, which: str) -> Floats:
