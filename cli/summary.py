@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from .output import MOST_NAMES, Result, exactness, shares, sizes
 
 LARGE_BPP, LARGE_BYTES = 8, 10_000  # an exact stream above both gets a word on how to shrink it
-HEAVY_SHARE = 0.1  # of the stream, in a field that is worth dropping
+HEAVY_SHARE = 0.1  # of the stream, in a part that is worth an option
 COLOURS_SHARE = 0.02  # they are a far larger share of what is left once the positions are rounded
 
 
@@ -76,21 +76,17 @@ def _hints(files: Sequence[Result]) -> dict[str, str]:
 def _savings(files: Sequence[Result], size: int) -> str:
     """The lossy options that suit these files together, and then the one thing that is best left out."""
     droppable = _summed(files, "droppable_bytes")
-    options = ["-q 5"]
-    if any(file["can_reorder"] for file in files):
-        options.append("--any-order")
+    options, has_fields = [], bool(droppable)
+    if _total(files, "bytes") - droppable.total() > HEAVY_SHARE * size:  # the positions' bytes
+        options += ["-q 5", *["--any-order"] * any(file["can_reorder"] for file in files)]
     if droppable["colours"] > COLOURS_SHARE * size:
         options.append("--colour-quality 5")
         del droppable["colours"]
-    advice = [f"{' '.join(options)} is lossy, and keeps every field"]
-    advice += [
-        f"--drop {name} saves {saved / size:.0%}"
-        for name, saved in droppable.most_common(1)
-        if saved > HEAVY_SHARE * size
-    ]
-    return "; ".join(
-        advice + ["--geometry-only keeps positions alone"] * any(file["droppable_bytes"] for file in files)
-    )
+    advice = [f"{' '.join(options)} is lossy, and keeps every field"] * bool(options)
+    for name, saved in droppable.most_common(1):
+        if saved > HEAVY_SHARE * size:
+            advice.append(f"--drop {name} saves {saved / size:.0%}")
+    return "; ".join(advice + ["--geometry-only keeps positions alone"] * has_fields)
 
 
 def _total(files: Sequence[Result], key: str) -> int:

@@ -74,6 +74,12 @@ def test_the_hint_for_a_shuffled_coloured_scan_saves_far_more_than_a_quality_alo
     assert hinted < plain / 2
 
 
+def test_rounding_is_not_advised_where_the_positions_take_few_of_the_bytes(cli):
+    weights = np.random.default_rng(0).normal(size=(300, 40)).astype("f4")
+    pcgc.write("splat.npy", records_of(sweep(3, 100), weights=weights))
+    assert lines(cli("encode", "splat.npy", "out.pcgc"))["for less"].startswith("--drop weights saves 9")
+
+
 def test_faces_have_their_bytes_and_their_hint(cli):
     write_mesh("mesh.ply")
     outcome = cli("encode", "mesh.ply", "out.pcgc")
