@@ -1,13 +1,15 @@
 """Working out, from the first lines of a table, where its rows start and what its columns are called."""
 
 import re
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
 
 from pcgc.errors import InputError
 from pcgc.io.names import AXES, CHANNELS, NAME_THE_COLUMNS, named_axes, without_units
 from pcgc.io.table.cells import delimiter_of, is_numeric, split
-from pcgc.io.text.rows import as_count
+from pcgc.io.text.rows import Lines, as_count, without_comment
 
 COMMENT_MARKS = ("#", "//", "%")
 
@@ -32,13 +34,24 @@ class TableStart:
         return [cells[place] for cells in self.sample if place < len(cells)]
 
 
+def first_lines(lines: Lines) -> list[str]:
+    """Enough to hold a sample of rows, however many comments come first."""
+    head, wanted = [], _SAMPLE_LINES
+    for block in lines.blocks():
+        head += block
+        rows = (line for line in block if line.strip() and not line.lstrip().startswith(COMMENT_MARKS))
+        if not (wanted := wanted - len(list(islice(rows, wanted)))):
+            break
+    return head
+
+
 def find_start(lines: list[str], columns: Sequence[str] | None) -> TableStart:
     """Describe the table that starts among `lines`, below any titles, comments and column names."""
     if colmap := _colmap_start(lines):
         return colmap
     names: list[str] = []
     heading = 0
-    for place, line in enumerate(lines):
+    for place, line in _without_inner_comments(lines):
         if "\0" in line:
             raise InputError("it is not UTF-8 text; if it is UTF-16 (Excel's 'Unicode Text'), save it again as UTF-8")
         lines_up_with_names = bool(names) and line.count("\t") == lines[heading].count("\t") == len(names) - 1
@@ -64,11 +77,20 @@ def count_in(cells: list[str]) -> int | None:
     return as_count(cells[0]) if len(cells) == 1 else None
 
 
+def _without_inner_comments(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Each line with its place. A heading is sought only near the ends of a long run of comments, as that is slow."""
+    for has_cells, group in groupby(enumerate(lines), lambda each: bool(without_comment(each[1]).strip())):
+        run = iter(group)
+        yield from islice(run, None if has_cells else _SAMPLE_LINES)
+        yield from deque(run, _SAMPLE_LINES)
+
+
 def _start(
     lines: list[str], first_row: int, delimiter: str | None, heading: int | None, names: list[str]
 ) -> TableStart:
-    rows = (split(line, delimiter) for line in lines[first_row : first_row + _SAMPLE_LINES])
-    sample = [cells for cells in rows if count_in(cells) is None and any(map(is_numeric, cells))]
+    rows = (split(line, delimiter) for line in lines[first_row:])
+    points = (cells for cells in rows if count_in(cells) is None and any(map(is_numeric, cells)))
+    sample = list(islice(points, _SAMPLE_LINES))
     if not sample:
         width = len(names)
     elif delimiter:  # the first row's last cells may be empty
