@@ -275,6 +275,17 @@ def with_axes(records: Records | None, layout: Layout, values: NDArray[Any]) -> 
     return result
 
 
+def with_fields(records: Records, fields: tuple[Field, ...]) -> Records:
+    """With only these of their fields."""
+    dtype = dtype_of(fields)
+    if records.dtype == dtype:
+        return records
+    kept = np.empty(len(records), dtype)
+    for field in fields:
+        kept[field.name] = records[field.name]
+    return kept
+
+
 def is_missing(coordinates: NDArray[Any]) -> Bools:
     """Which are NaN, infinite, or a raster's mark for no data."""
     sizes = abs(coordinates)

@@ -20,7 +20,7 @@ class Case:
     suffix: str
     shows: Callable[[Header], object]
     options: dict[str, Any] = field(default_factory=dict)
-    chunk_length: int | None = None  # the format allows any, and a small cloud never fills the encoder's own
+    run_length: int | None = None  # the format allows any, and a small cloud never fills the encoder's own
 
     def stream(self, folder: Path) -> bytes:
         """The cloud's file is written to `folder`, unless it is there."""
@@ -28,8 +28,8 @@ class Case:
         if not path.exists():
             self.cloud(path)
         with ExitStack() as patches:
-            for module in ("chunks", "tile_records") if self.chunk_length else ():
-                patches.enter_context(mock.patch(f"pcgc.codec.{module}.chunk_length", return_value=self.chunk_length))
+            for module in ("chunks", "tile_records") if self.run_length else ():
+                patches.enter_context(mock.patch(f"pcgc.codec.{module}.run_length", return_value=self.run_length))
             return pcgc.encode(pcgc.read(path), verify=True, **self.options)
 
 
@@ -59,7 +59,7 @@ CASES = {
     "las-with-returns-and-extra-bytes": Case(clouds.survey, ".las", _is_whole),
     "las-fast": Case(clouds.survey, ".las", _is_whole, _FAST),
     "las-on-a-coarser-grid": Case(clouds.survey, ".las", _is_rounded, {"max_error": 0.1}),
-    "several-chunks": Case(clouds.survey, ".las", _has_several_frames, chunk_length=600),
+    "several-chunks": Case(clouds.survey, ".las", _has_several_frames, run_length=600),
     "geographic": Case(clouds.geographic_survey, ".las", lambda header: header.layout.geographic),
     "geographic-within-metres": Case(
         clouds.geographic_survey, ".las", lambda header: header.grid and header.grid.units[0] > 1, {"max_error": 0.2}

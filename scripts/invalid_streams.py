@@ -7,7 +7,7 @@ from repacking import Unpacked, header_sections, with_header_sections
 
 from pcgc import limits
 from pcgc.layout import Field
-from pcgc.stream import container, format_2, wire
+from pcgc.stream import container, wire
 from pcgc.stream.fields import WORDS, write_word
 from pcgc.stream.header import Flag, FrameSection
 from pcgc.stream.parts import HeaderSection
@@ -19,7 +19,8 @@ def invalid_streams(valid: Mapping[str, bytes]) -> Iterator[Invalid]:
     point, tiles = Unpacked.of(valid["one-point"]), Unpacked.of(valid["repeats-in-tiles"])
     yield from _framing(point)
     yield from _header_sections(point.packed(), valid["surface-quality-1"])
-    for name, unpacked, cause in [*_layouts(point), *_chunks(point), *_repeats(tiles)]:
+    runs = _runs(Unpacked.of(valid["colours-lossless"]))
+    for name, unpacked, cause in [*_layouts(point), *_chunks(point), *_checksums(valid), *runs, *_repeats(tiles)]:
         yield name, unpacked.packed(), cause
 
 
@@ -89,11 +90,10 @@ def _layouts(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
 
 
 def _chunks(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
-    parameters, *fields = point.runs()[1][0]
+    [[parameters, *fields]] = point.runs()[1]
 
-    def with_runs(length: int, *each_ones_parameters: bytes) -> Unpacked:
-        runs = [[first, *fields] for first in each_ones_parameters]
-        return point.with_section(FrameSection.RECORDS, format_2.write_records(length, runs))
+    def with_blocks(*blocks: bytes) -> Unpacked:
+        return point.with_runs(1, [blocks])
 
     wide = point.with_layout(fields=(*point.header.layout.fields, Field("c", "|u1", 1000)))
     yield "chunk-without-records", point.with_entry(records=0), "claims 0 records"
@@ -101,16 +101,36 @@ def _chunks(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
     yield "too-many-bytes-in-chunk", wide.with_entry(records=limits.MAX_CHUNK_BYTES // 1024 + 1), "past the limit"
     yield "box-not-a-number", point.with_entry(low=(math.nan, 0, 0)), "not a number"
     yield "colours-without-a-model", point.with_section(FrameSection.COLOURS, b"?"), "records do not have"
-    yield "unknown-frame-section", point.with_section(127, b"?"), "section of type 127"
+    yield "unknown-frame-section", point.with_section(15, b"?"), "section of type 15"
     yield "no-records-section", point.with_section(FrameSection.RECORDS, b""), "past the end"
-    yield "run-of-no-records", with_runs(0, parameters), "claims 0 records"
-    yield "chunk-in-two-runs", with_runs(1, parameters, parameters).with_entry(records=2), "not in one run"
-    yield "no-parameters", with_runs(1, b""), "past the end"
-    yield "parameter-out-of-range", with_runs(1, b"\x7f" + parameters[1:]), "parameter of its records is out of range"
-    one_more = point.with_layout(fields=(*point.header.layout.fields, Field("c", "|u1")))
-    lone_return = format_2.write_records(1, [[bytes([0, 0, 1, 0, 0]), *fields, b""]])
-    yield "one-number-of-returns", one_more.with_section(FrameSection.RECORDS, lone_return), "only one of the two"
-    yield "parameters-to-spare", with_runs(1, parameters + b"\0"), "parameters to spare"
+    yield "no-parameters", with_blocks(b"", *fields), "past the end"
+    yield "parameter-out-of-range", with_blocks(b"\x7f" + parameters[1:], *fields), "of its records is out of range"
+    yield "parameters-to-spare", with_blocks(parameters + b"\0", *fields), "do not add up to its chunk"
+    yield "block-to-spare", with_blocks(parameters, *fields, b"?"), "do not add up to its chunk"
+    yield "components-short-of-a-record", wide, "do not add up to a record"
+    yield "other-records-than-held", point.with_entry(records=2), "other records than it held"
+
+
+def _checksums(valid: Mapping[str, bytes]) -> Iterator[tuple[str, Unpacked, str]]:
+    for name, original in [
+        ("other-voxels-than-held", "surface-quality-1"),
+        ("other-fields-than-held", "colours-on-lossy-geometry"),
+        ("other-colours-than-held", "las-with-lossy-colours"),
+    ]:
+        yield (
+            name,
+            Unpacked.of(valid[original]).with_section(FrameSection.CHECKSUM, b"sum?"),
+            "other points than it held",
+        )
+    tile = Unpacked.of(valid["surface-quality-1"])
+    yield "tile-without-a-checksum", tile.with_section(FrameSection.CHECKSUM, b""), "other points than it held"
+
+
+def _runs(tile: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
+    length, runs = tile.runs()
+    yield "run-of-no-records", tile.with_runs(0, runs), "claims 0 records"
+    yield "run-to-spare", tile.with_runs(length, runs * 2), "runs do not add up"
+    yield "raster-along-no-axis", tile.with_section(FrameSection.RASTER, b"\3"), "raster order is out of range"
 
 
 def _repeats(tiles: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:

@@ -9,7 +9,7 @@ from repacking import Unpacked, header_sections, with_header_sections
 
 from pcgc import limits
 from pcgc.layout import Fit
-from pcgc.stream import format_2, wire
+from pcgc.stream import wire
 from pcgc.stream.header import Flag, FrameSection, Tile
 
 # A stream may take time in step with its claims, so a claim that is believed stays small.
@@ -65,12 +65,12 @@ def _section(unpacked: Unpacked, number: int, random: Random) -> Unpacked:
 
 
 def _records(unpacked: Unpacked, number: int, random: Random) -> Unpacked:
-    """The record coder's parameters, or the bytes of one field."""
+    """The scan coder's parameters, or the bytes of one field."""
     length, runs = unpacked.runs(number)
     parts = random.choice(runs)
     place = random.choice([0, random.randrange(len(parts))])
     parts[place] = _bytes(parts[place], random)
-    return unpacked.with_section(FrameSection.RECORDS, format_2.write_records(length, runs), number)
+    return unpacked.with_runs(length, runs, number)
 
 
 def _claims(unpacked: Unpacked, number: int, random: Random) -> Unpacked:
@@ -82,9 +82,7 @@ def _claims(unpacked: Unpacked, number: int, random: Random) -> Unpacked:
         return unpacked.with_entry(number, **{name: value}).with_header(input_points=limits.MAX_VOXELISED_POINTS)
     if random.random() < 0.3:
         return unpacked.with_entry(number, **{random.choice(["low", "high"]): random.choices(SINGLES, k=3)})
-    parts = unpacked.bodies[number][FrameSection.RECORDS].removeprefix(wire.unsigned(frame.records))
-    section = wire.unsigned(count) + parts
-    return unpacked.with_entry(number, records=count).with_section(FrameSection.RECORDS, section, number)
+    return unpacked.with_runs(count, unpacked.runs(number)[1], number).with_entry(number, records=count)
 
 
 def _flags(unpacked: Unpacked, _: int, random: Random) -> Unpacked:

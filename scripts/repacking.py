@@ -6,14 +6,14 @@ from io import BytesIO
 from typing import Any
 
 from pcgc.limits import MAGIC
-from pcgc.stream import container, format_2, wire
-from pcgc.stream.header import FrameSection, Header, Sections
+from pcgc.stream import container, format_2, format_3, parts, wire
+from pcgc.stream.header import FrameSection, Header, Sections, Tile
 from pcgc.stream.parts import HeaderSection
 
 
 @dataclass(frozen=True)
 class Unpacked:
-    """A stream of any format, which is packed again in the newest."""
+    """A stream of any format, which is packed again in its own. Format 1 becomes format 2."""
 
     header: Header
     bodies: Sequence[Sections]
@@ -24,15 +24,39 @@ class Unpacked:
         return Unpacked(stream.header, [stream.sections(number) for number in range(len(stream.header.frames))])
 
     def packed(self) -> bytes:
+        if self.header.version < 3:
+            return self._packed_in_format_2()
         frames = [container.pack_frame(body, number) for number, body in enumerate(self.bodies)]
         sizes = [len(frame) - wire.CHECKSUM_BYTES for frame in frames]
         return container.pack_header(replace(self.header, sizes=sizes)) + b"".join(frames)
 
+    def _packed_in_format_2(self) -> bytes:
+        bodies = [wire.sections(body) for body in self.bodies]
+        written = wire.Reader(format_3.write_header(replace(self.header, sizes=list(map(len, bodies)))))
+        sections = {
+            kind: body for kind, body in written.sections(set(HeaderSection)).items() if kind < HeaderSection.WHITE
+        }
+        header = _header(2, sections | {HeaderSection.LAS: parts.write_las(self.header.layout.las)})
+        return header + b"".join(body + wire.checksum(body, number) for number, body in enumerate(bodies))
+
     def runs(self, number: int = 0) -> tuple[int, list[list[bytes]]]:
-        """That frame's records section, as `format_2.write_records` takes it."""
-        section, count = self.bodies[number][FrameSection.RECORDS], self.header.frames[number].records
-        runs = format_2.read_records(section, count, self.header.layout)
-        return runs[0][0], [parts for _, parts in runs]
+        """That frame's length of a run, and each run's parameters and the bytes of its fields."""
+        section, frame = self.bodies[number][FrameSection.RECORDS], self.header.frames[number]
+        if self.header.version < 3:
+            old = format_2.read_runs(section, frame.records, self.header.layout)
+            return old[0][0], [blocks for _, blocks in old]
+        length, runs = frame.records, [section]
+        if isinstance(frame, Tile):
+            length, runs = format_3.read_runs(section, frame.records, self.header.layout)
+        return length, [wire.Reader(run).blocks() for run in runs]
+
+    def with_runs(self, length: int, runs: Sequence[Sequence[bytes]], number: int = 0) -> "Unpacked":
+        contents = list(map(wire.blocks, runs))
+        if self.header.version < 3:
+            section = wire.unsigned(length) + b"".join(contents)
+        else:
+            section = format_3.write_runs(length, contents) if self.header.voxel_coding else b"".join(contents)
+        return self.with_section(FrameSection.RECORDS, section, number)
 
     def with_header(self, **changes: Any) -> "Unpacked":
         return replace(self, header=replace(self.header, **changes))
@@ -59,9 +83,13 @@ def header_sections(content: bytes) -> Sections:
 def with_header_sections(content: bytes, changes: Mapping[int, bytes]) -> bytes:
     """In the stream's own format."""
     version, sections, frames = _split(content)
-    packed = wire.sections({**sections, **changes})
+    return _header(version, {**sections, **changes}) + frames
+
+
+def _header(version: int, sections: Mapping[int, bytes]) -> bytes:
+    packed = wire.sections(sections)
     header = MAGIC + wire.unsigned(version, len(packed)) + packed
-    return header + wire.checksum(header) + frames
+    return header + wire.checksum(header)
 
 
 def _split(content: bytes) -> tuple[int, Sections, bytes]:

@@ -1,24 +1,25 @@
-"""Chunks: frames of records, through the record coder."""
+"""Chunks: frames of records, through the scan coder."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from pcgc.arrays import Floats, Records
 from pcgc.cloud import is_missing, points_of, positions_of, with_axes
 from pcgc.codec.catalogue import colour_model
-from pcgc.codec.frames import CodedFrame, CodedFrames, Content
-from pcgc.codec.legacy.chunk import chunk_length, decode_chunk, encode_chunk
+from pcgc.codec.frames import CodedFrame, CodedFrames, Content, run_length
 from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.ordering import arranged
 from pcgc.codec.placing import coded_layout, padded_box
 from pcgc.codec.plan import Arrangement, Plan
+from pcgc.codec.scan.decoder import decode_records
+from pcgc.codec.scan.encoder import encode_records
 from pcgc.codec.statistics import Statistics
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Layout
 from pcgc.runtime.threads import Workers
-from pcgc.stream import format_2
 from pcgc.stream.header import Chunk, Flag, FrameSection, Header, Sections
-from pcgc.stream.wire import malformed
 
 _VOXEL_TYPE = "<f8"  # whole numbers, among which a missing coordinate keeps its own value
 _DEGREE = 2**17  # about its length in metres
@@ -30,40 +31,46 @@ def code_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, work
     coded = coded_layout(layout, _VOXEL_TYPE, layout.count) if grid else layout
     model = colour_model(options.colour_model) if plan.colour_step else None
     lossy = LossyFields.of(model, False, options.device, workers) if model else None
-    length = chunk_length(coded, options.fast)
+    length = run_length(layout.count, coded)
     merges = plan.arrangement == Arrangement.DISTINCT
     merging_error = statistics.error_of(grid) if merges and grid else 0.0
 
     def code(records: Records) -> CodedFrame:
-        points, error, voxels, unrounded = points_of(records, layout)[0], 0.0, None, None
+        points, error = points_of(records, layout)[0], 0.0
         if grid:
             voxels, error = _voxels(positions_of(records, layout), grid)
-            unrounded = (points - grid.offset) / grid.pitch if len(points) == len(voxels) else None
             points = grid.positions(voxels if len(points) == len(voxels) else grid.voxelise(points)[0])
             records = with_axes(records, coded, voxels)
-        left, colours = records, b""
+        sections: Sections = {}
         if lossy:
-            left, colours, records = lossy.take_out(records, coded, _places(records, coded), plan.colour_step)
-        section = format_2.write_records(len(left), [encode_chunk(left, coded, fast=options.fast, unrounded=unrounded)])
-        chunk, sections = Chunk(len(left), *padded_box(points, layout)), {FrameSection.RECORDS: section}
-        fingerprint = Content(voxels, records).fingerprint(layout) if options.verify else None
-        return CodedFrame(
-            chunk, sections | {FrameSection.COLOURS: colours}, max(error, merging_error), len(points), fingerprint
-        )
+            records, colours, decoded = lossy.take_out(records, coded, _places(records, coded), plan.colour_step)
+            if colours:
+                sections = {
+                    FrameSection.COLOURS: colours,
+                    FrameSection.CHECKSUM: Content(None, decoded).checksum(coded),
+                }
+        sections[FrameSection.RECORDS] = encode_records(records, coded, fast=options.fast)
+        chunk = Chunk(len(records), *padded_box(points, layout))
+        return CodedFrame(chunk, sections, max(error, merging_error), len(points))
 
     total = -(-layout.count // length)
     frames = workers.each_job(code, source.chunks(length), total, light=True)
     return CodedFrames(frames, total, layout.count if merges else None, colour_model=model.hash if model else b"")
 
 
-def decode_chunk_frame(header: Header, chunk: Chunk, sections: Sections, lossy: LossyFields) -> Content:
-    raw = Flag.RAW_AXES in header.flags
+def decode_chunk_records(section: bytes, count: int, layout: Layout) -> Records:
+    return decode_records(section, count, layout.fields)
+
+
+def decode_chunk_frame(
+    header: Header, chunk: Chunk, sections: Sections, lossy: LossyFields, read: Callable[[bytes, int, Layout], Records]
+) -> Content:
+    raw, colours = Flag.RAW_AXES in header.flags, sections[FrameSection.COLOURS]
     layout = header.layout if raw else coded_layout(header.layout, _VOXEL_TYPE, chunk.records)
-    (count, parts), *more = format_2.read_records(sections[FrameSection.RECORDS], chunk.records, layout)
-    if more:
-        raise malformed("a chunk's records are not in one run")
-    records = decode_chunk(parts, count, layout)
-    lossy.put_back(records, layout, lambda: _places(records, layout), sections[FrameSection.COLOURS])
+    records = read(sections[FrameSection.RECORDS], chunk.records, layout)
+    lossy.put_back(records, layout, lambda: _places(records, layout), colours)
+    if colours and header.has_checksums:
+        Content(None, records).check(sections, layout)
     return Content(None if raw else positions_of(records, layout), records)
 
 

@@ -88,23 +88,36 @@ def decode_frames(
 def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> Callable[[Frame, Sections], Content]:
     # Each coder is imported on first use, so that neither waits for the other.
     coding, layout = header.voxel_coding, header.layout
+
+    def checked(content: Content, sections: Sections) -> Content:
+        if header.has_checksums:
+            content.check(sections, layout)
+        return content
+
     if coding:
         from pcgc.codec.tiles import decode_tile, tile_codec
 
         codec = tile_codec(model_for_stream(coding.model_hash, options.model, Model), coding, options.device, workers)
-        if not layout.other_fields:
+        if not layout.other_fields and options.lod:
             return lambda tile, sections: decode_tile(codec, cast(Tile, tile), sections, options.lod)
-    from pcgc.codec.chunks import decode_chunk_frame
+        if not layout.other_fields:
+            return lambda tile, sections: checked(decode_tile(codec, cast(Tile, tile), sections, 0), sections)
+    from pcgc.codec.chunks import decode_chunk_frame, decode_chunk_records
     from pcgc.codec.lossy_fields import LossyFields
     from pcgc.codec.tile_fields import decode_fields
+    from pcgc.codec.tile_records import decode_tile_records
+
+    if header.version < 3:
+        from pcgc.codec.legacy.frames import decode_chunk_records, decode_tile_records
 
     model = model_for_stream(header.colour_model, options.colour_model, ColourModel) if header.colour_model else None
     lossy = LossyFields.of(model, header.rounded_normals, options.device, workers)
 
     def decode(frame: Frame, sections: Sections) -> Content:
         if isinstance(frame, Chunk):
-            return decode_chunk_frame(header, frame, sections, lossy)
-        return decode_fields(decode_tile(codec, frame, sections, 0), sections, layout, lossy, workers)
+            return decode_chunk_frame(header, frame, sections, lossy, decode_chunk_records)
+        geometry = decode_tile(codec, frame, sections, 0)
+        return checked(decode_fields(geometry, sections, layout, lossy, workers, decode_tile_records), sections)
 
     return decode
 

@@ -6,7 +6,7 @@ from typing import Any
 from pcgc import limits, roles
 from pcgc.layout import Layout
 from pcgc.nets.shipped import shipped_hashes
-from pcgc.stream import format_2
+from pcgc.stream import format_2, format_3
 from pcgc.stream.container import Stream
 from pcgc.stream.header import Flag, Frame, FrameSection, Header, Sections, Tile
 from pcgc.whites import known_white
@@ -19,7 +19,7 @@ def describe(stream: Stream) -> dict[str, Any]:
     header, layout, grid, coding = stream.header, stream.header.layout, stream.header.grid, stream.header.voxel_coding
     parts, field_bytes = Counter(dict.fromkeys(PARTS, 0)), Counter[str]()
     for number, frame in enumerate(header.frames):
-        in_parts, in_fields = bytes_by_part(frame, stream.sections(number), layout)
+        in_parts, in_fields = bytes_by_part(frame, stream.sections(number), layout, header.version)
         parts.update(in_parts)
         field_bytes.update(in_fields)
     return {
@@ -70,14 +70,16 @@ def exact_fields(header: Header) -> list[str]:
     return [name for name in names if (exact if name in layout.axes else every_record)]
 
 
-def bytes_by_part(frame: Frame, sections: Sections, layout: Layout) -> tuple[dict[str, int], Counter[str]]:
-    """A frame's bytes in each of PARTS, and those that the record coder took for each field."""
+def bytes_by_part(
+    frame: Frame, sections: Sections, layout: Layout, version: int = limits.FORMAT_VERSION
+) -> tuple[dict[str, int], Counter[str]]:
+    """A frame's bytes in each of PARTS, and those that the scan coder took for each field."""
     parts = {part: len(sections.get(FrameSection[part.upper()], b"")) for part in PARTS}
     field_bytes = Counter[str]()
     if section := sections.get(FrameSection.RECORDS):
         coded = layout.other_fields if isinstance(frame, Tile) else layout.fields
-        for _, (_, *pieces) in format_2.read_records(section, frame.records, layout):
-            sizes = {field.name: len(piece) for field, piece in zip(layout.fields, pieces, strict=True)}
-            field_bytes.update({field.name: sizes[field.name] for field in coded})
+        for blocks in (format_3 if version > 2 else format_2).field_blocks(section, frame, layout):
+            sizes = {field.name: len(block) for field, block in zip(layout.fields, blocks, strict=False)}
+            field_bytes.update({field.name: sizes.get(field.name, 0) for field in coded})
     parts["records"] += sum(len(sections.get(kind, b"")) for kind in (FrameSection.REPEATS, FrameSection.RASTER))
     return parts, field_bytes

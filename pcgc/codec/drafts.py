@@ -34,7 +34,6 @@ class Draft:
     decoded_points: int
     max_error: float
     model: str | None
-    fingerprints: list[int | None]
 
     @property
     def bpp(self) -> float:
@@ -56,13 +55,12 @@ class Drafter:
 
     def follow(self, plan: Plan) -> Draft:
         coded, file = self._coded(plan), self.new_file()
-        frames, sizes, fingerprints = [], [], []
+        frames, sizes = [], []
         parts, field_bytes = Counter[str](), Counter[str]()
         error, points = 0.0, 0
         for number, each in enumerate(self.progress(coded.frames, coded.total)):
             sizes.append(file.write(container.pack_frame(each.sections, number)) - wire.CHECKSUM_BYTES)
             frames.append(each.frame)
-            fingerprints.append(each.fingerprint)
             in_parts, in_fields = bytes_by_part(each.frame, each.sections, self.statistics.layout)
             parts.update(in_parts)
             field_bytes.update(in_fields)
@@ -81,9 +79,7 @@ class Drafter:
             error += placing.slack_of(self.statistics, plan.grid, cube_size)
         packed = container.pack_header(header)
         size, voxels = len(packed) + file.tell(), points if coded.voxels is None else coded.voxels
-        return Draft(
-            plan, header, packed, file, size, parts, field_bytes, voxels, points, error, coded.model, fingerprints
-        )
+        return Draft(plan, header, packed, file, size, parts, field_bytes, voxels, points, error, coded.model)
 
     def _coded(self, plan: Plan) -> CodedFrames:
         # Each coder is imported on first use, so that neither waits for the other.

@@ -1,5 +1,6 @@
 """The encoder: select, measure, plan, code the frames, and write the smallest stream."""
 
+from collections import deque
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -14,7 +15,7 @@ from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.codec.planning import Planner
 from pcgc.codec.rate_control import draft_at_rate
 from pcgc.codec.result import Outcome, outcome_of
-from pcgc.codec.selection import hold, is_plain, select
+from pcgc.codec.selection import hold, select
 from pcgc.codec.statistics import Statistics
 from pcgc.errors import StreamError
 from pcgc.nets.backends.devices import check_device
@@ -60,10 +61,13 @@ def encode_cloud(
 
 
 def _verify(stream: Stream, draft: Draft, options: EncodeOptions, progress: Progress) -> None:
+    """Decoding holds each frame to the checksum of what the encoder meant it to give."""
     settings = DecodeOptions(
         model=options.model, colour_model=options.colour_model, threads=options.threads, device=options.device
     )
-    decoded = decode_frames(stream, range(len(stream.header.frames)), settings, progress)
-    layout = stream.header.layout
-    if layout != draft.header.layout or [each.fingerprint(layout) for each in decoded] != draft.fingerprints:
+    try:
+        deque(decode_frames(stream, range(len(stream.header.frames)), settings, progress), maxlen=0)
+    except StreamError as error:
+        raise StreamError(f"verification failed: {error}") from None
+    if stream.header.layout != draft.header.layout:
         raise StreamError("verification failed: the stream does not decode to what was encoded")

@@ -4,10 +4,16 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
+from pcgc.errors import StreamError
 from pcgc.layout import Layout
-from pcgc.stream.header import Frame, Sections, VoxelCoding
+from pcgc.stream import wire
+from pcgc.stream.header import Frame, FrameSection, Sections, VoxelCoding
+
+RUN_RECORDS, RUN_BYTES = 1 << 18, 1 << 25  # the models learn anew in each run, but a thread holds a whole one
 
 
 @dataclass(frozen=True)
@@ -17,12 +23,19 @@ class Content:
     voxels: Ints | Floats | None  # (N, 3); floats where a coordinate may be missing, and None if the axes are raw
     records: Records | None  # None if there is nothing but voxels
 
-    def fingerprint(self, layout: Layout) -> int:
-        """Of the voxels, and of the fields but those that the voxels stand for."""
-        fields = layout.fields if self.voxels is None else layout.other_fields
-        columns = [] if self.records is None else [self.records[field.name] for field in fields]
-        arrays = columns if self.voxels is None else [self.voxels, *columns]
-        return hash(tuple(zlib.crc32(bytes_of(array).data) for array in arrays))
+    def checksum(self, layout: Layout) -> bytes:
+        """Of a tile's voxels, and then of each field but the axes. The scan coder has its own, of what it codes."""
+        crc = 0 if self.voxels is None else zlib.crc32(np.ascontiguousarray(self.voxels, "<i8").data)
+        if self.records is not None:
+            for field in layout.other_fields:
+                crc = zlib.crc32(bytes_of(self.records[field.name]).data, crc)
+        return wire.checksum(b"", crc)
+
+    def check(self, sections: Sections, layout: Layout) -> None:
+        if sections[FrameSection.CHECKSUM] != self.checksum(layout):
+            raise StreamError(
+                "the stream is damaged, or this decoder is faulty: a frame decodes to other points than it held"
+            )
 
 
 @dataclass(frozen=True)
@@ -31,7 +44,6 @@ class CodedFrame:
     sections: Sections
     error: float  # the two-way worst distance between its points and their positions on the grid
     points: int  # its records, less those that are no points
-    fingerprint: int | None  # of the content that decoding must give, if that is to be verified
 
 
 @dataclass(frozen=True)
@@ -42,3 +54,11 @@ class CodedFrames:
     voxel_coding: VoxelCoding | None = None
     model: str | None = None
     colour_model: bytes = b""  # its hash, if it is used
+
+
+def run_length(count: int, layout: Layout, most: int = RUN_RECORDS) -> int:
+    """The records that the scan coder takes at once: an even share, in whole rows of an organised cloud."""
+    most = max(min(most, RUN_BYTES // layout.record_size), 1)
+    row = layout.width if 0 < layout.width <= most else 1
+    rows = max(count // row, 1)
+    return -(-rows // -(-rows // (most // row))) * row

@@ -4,11 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from pcgc import limits, roles
-from pcgc.arrays import Records
-from pcgc.cloud import Cloud, Pieces, Source, all_chunks, chunk_rows, dtype_of
+from pcgc.cloud import Cloud, Pieces, Source, all_chunks, chunk_rows, with_fields
 from pcgc.codec.options import EncodeOptions
 from pcgc.colours import WhiteFinder, white_of, with_white
 from pcgc.errors import InputError, OptionError
@@ -38,7 +35,7 @@ def select(source: Source, options: EncodeOptions) -> Source:
         kept: Source = source if layout == source.layout else Cloud(source.records, layout)
     else:
         rows = chunk_rows(source.layout)
-        kept = Pieces(layout, lambda: (_fields_of(chunk, layout) for chunk in source.chunks(rows)))
+        kept = Pieces(layout, lambda: (with_fields(chunk, layout.fields) for chunk in source.chunks(rows)))
     if options.geometry_only:
         return _points_alone(hold(kept))
     if isinstance(source, Cloud) or layout.count <= most_held(layout):
@@ -98,16 +95,6 @@ def _check_limits(layout: Layout) -> None:
         raise InputError(cause)
     if (size := len(layout.envelope.head) + len(layout.envelope.tail)) > limits.MAX_ENVELOPE_BYTES:
         raise InputError(f"it holds {size:,} bytes besides its points, and the limit is {limits.MAX_ENVELOPE_BYTES:,}")
-
-
-def _fields_of(records: Records, layout: Layout) -> Records:
-    dtype = dtype_of(layout.fields)
-    if records.dtype == dtype:
-        return records
-    kept = np.empty(len(records), dtype)
-    for field in layout.fields:
-        kept[field.name] = records[field.name]
-    return kept
 
 
 def _points_alone(cloud: Cloud) -> Cloud:

@@ -1,14 +1,15 @@
 """The fields of a tile's voxels: which record each gets, its lossy colours and normals, and all the rest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from pcgc.arrays import Ints
+from pcgc.arrays import Ints, Records
 from pcgc.codec.frames import Content
 from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan import Plan
 from pcgc.codec.statistics import Statistics
-from pcgc.codec.tile_records import decode_records, encode_records
+from pcgc.codec.tile_records import encode_tile_records
 from pcgc.codec.voxel_records import VoxelRecords
 from pcgc.layout import Layout
 from pcgc.nets.colour import ColourModel
@@ -44,15 +45,20 @@ class TileFields:
         else:
             records = source.blended(voxels, true, rows) if plan.colour_step else source.nearest(voxels)
         left, colours, decoded = self.lossy.take_out(records, layout, voxels, plan.colour_step)
-        sections = encode_records(voxels, left, layout, source.workers, fast=self.fast, dense=self.dense)
+        sections = encode_tile_records(voxels, left, layout, source.workers, fast=self.fast, dense=self.dense)
         return sections | {FrameSection.COLOURS: colours}, Content(voxels, decoded)
 
 
 def decode_fields(
-    geometry: Content, sections: Sections, layout: Layout, lossy: LossyFields, workers: Workers
+    geometry: Content,
+    sections: Sections,
+    layout: Layout,
+    lossy: LossyFields,
+    workers: Workers,
+    read: Callable[[Ints, Sections, Layout, Workers], Records],
 ) -> Content:
     voxels = _voxels_of(geometry)
-    records = decode_records(voxels, sections, layout, workers)
+    records = read(voxels, sections, layout, workers)
     lossy.put_back(records, layout, lambda: voxels, sections[FrameSection.COLOURS])
     return Content(voxels, records)
 

@@ -75,9 +75,7 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
             field_sections, content = fields.encode(content, part, rows, None if every_record else own)
             sections |= field_sections
         tile, error = replace(coded.tile, repeats=len(repeats)), voxelised.error + coded.error * voxel_size
-        return CodedFrame(
-            tile, sections, error, tile.records, content.fingerprint(cloud.layout) if options.verify else None
-        )
+        return CodedFrame(tile, sections | {FrameSection.CHECKSUM: content.checksum(cloud.layout)}, error, tile.records)
 
     frames = workers.each_job(code, tiles, len(tiles))
     return CodedFrames(

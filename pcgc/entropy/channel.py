@@ -55,24 +55,9 @@ class Channel:
             raise wire.malformed("a parameter of its records is out of range")
         return value
 
-    def flag(self, value: bool) -> bool:
-        return bool(self.number(value, 1))
-
     def signed(self, value: int, bound: int) -> int:
         folded = self.number(2 * value if value >= 0 else -2 * value - 1, 2 * bound)
         return folded >> 1 ^ -(folded & 1)
-
-    def pattern(self, value: int, size: int) -> int:
-        """The bits of a value of `size` bytes."""
-        if self._reader is not None:
-            return int.from_bytes(self._reader.take(size), "little")
-        self.parameters += value.to_bytes(size, "little")
-        return value
-
-    @property
-    def words_written(self) -> int:
-        """Those too that did not fit."""
-        return int((self.coder.state[:, NEXT] - self.coder.state[:, FIRST]).sum())
 
     def sections(self) -> list[bytes]:
         """Each ends on the number in its final range that has the fewest bytes, since a reader adds zeros."""

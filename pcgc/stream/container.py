@@ -22,7 +22,7 @@ def pack_header(header: Header) -> bytes:
 
 def pack_frame(sections: Sections, number: int) -> bytes:
     """The body and its checksum."""
-    body = wire.sections(sections)
+    body = format_3.write_frame(sections)
     return body + wire.checksum(body, number)
 
 
@@ -47,7 +47,7 @@ class Stream:
         body, checksum = self._read(start, size), self._read(start + size, wire.CHECKSUM_BYTES)
         if checksum != wire.checksum(body, number if self._format.NUMBERED_CHECKSUMS else 0):
             raise StreamError(f"the stream is damaged: {self._name(number)} fails its checksum")
-        return dict.fromkeys(map(int, FrameSection), b"") | Reader(body).sections(self._format.FRAME_SECTIONS)
+        return dict.fromkeys(map(int, FrameSection), b"") | self._format.read_frame(body)
 
     def _name(self, number: int) -> str:
         return f"{'tile' if self.header.voxel_coding else 'chunk'} {number + 1}"

@@ -4,14 +4,18 @@ from dataclasses import replace
 
 from pcgc.layout import Field, Layout
 from pcgc.stream import parts
-from pcgc.stream.header import Flag, FrameSection, Header
+from pcgc.stream.header import Flag, FrameSection, Header, Sections
 from pcgc.stream.parts import HeaderSection
 from pcgc.stream.wire import Reader, malformed
 
-FRAME_SECTIONS = frozenset(kind for kind in FrameSection if kind <= FrameSection.CORRECTIONS)
+FRAME_SECTIONS = frozenset(kind for kind in FrameSection if FrameSection.SKELETON <= kind <= FrameSection.CORRECTIONS)
 NUMBERED_CHECKSUMS = False
 
 _FIELDS = (Field("x", "<f8"), Field("y", "<f8"), Field("z", "<f8"))
+
+
+def read_frame(body: bytes) -> Sections:
+    return Reader(body).sections(FRAME_SECTIONS)
 
 
 def read_header(content: bytes) -> Header:

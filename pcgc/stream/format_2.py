@@ -1,14 +1,12 @@
 """Format 2, which is read and no longer written. Its header is format 3's, with fewer sections and a plain CRS."""
 
-from collections.abc import Sequence
-
 from pcgc.layout import Layout
-from pcgc.stream import format_3, parts, wire
-from pcgc.stream.header import FrameSection, Header
+from pcgc.stream import format_3, parts
+from pcgc.stream.header import Frame, FrameSection, Header, Sections
 from pcgc.stream.parts import HeaderSection, check_chunk_length
 from pcgc.stream.wire import Reader
 
-FRAME_SECTIONS = frozenset(kind for kind in FrameSection if kind <= FrameSection.COLOURS)
+FRAME_SECTIONS = frozenset(kind for kind in FrameSection if kind != FrameSection.CHECKSUM)
 NUMBERED_CHECKSUMS = True
 
 
@@ -17,12 +15,16 @@ def read_header(content: bytes) -> Header:
     return format_3.header_of(sections, parts.read_las(sections[HeaderSection.LAS]), version=2)
 
 
-def write_records(length: int, chunks: Sequence[Sequence[bytes]]) -> bytes:
-    """A frame's records section: the record coder's output for each run of `length` records."""
-    return wire.unsigned(length) + b"".join(wire.unsigned(len(part)) + part for chunk in chunks for part in chunk)
+def read_frame(body: bytes) -> Sections:
+    return Reader(body).sections(FRAME_SECTIONS)
 
 
-def read_records(section: bytes, count: int, layout: Layout) -> list[tuple[int, list[bytes]]]:
+def field_blocks(section: bytes, frame: Frame, layout: Layout) -> list[list[bytes]]:
+    """For each run of a records section, the bytes of each field."""
+    return [blocks for _, (_, *blocks) in read_runs(section, frame.records, layout)]
+
+
+def read_runs(section: bytes, count: int, layout: Layout) -> list[tuple[int, list[bytes]]]:
     """For each run, its count of records, the record coder's parameters and the bytes of each field."""
     reader = Reader(section)
     length = reader.unsigned()

@@ -1,4 +1,4 @@
-"""The header of format 3: tiles of voxels or chunks of records, their fields, and the rest of their file."""
+"""Format 3: tiles of voxels or chunks of records, their fields, and the rest of their file."""
 
 import struct
 from collections.abc import Sequence
@@ -8,12 +8,12 @@ from pcgc import limits
 from pcgc.layout import LasFrame, Layout
 from pcgc.stream import fields, lzma2, parts, wire
 from pcgc.stream.envelope import read_envelope, write_envelope
-from pcgc.stream.header import Chunk, Flag, FrameSection, Header, Sections, Tile
+from pcgc.stream.header import Chunk, Flag, Frame, FrameSection, Header, Sections, Tile
 from pcgc.stream.parts import HeaderSection
 from pcgc.stream.wire import Reader, malformed
 from pcgc.whites import known_white, possible_whites, usual_white
 
-FRAME_SECTIONS = frozenset(FrameSection)
+FIRST_OPTIONAL_FRAME_SECTION = 16  # a decoder skips such a section if it does not know it, and refuses any other
 NUMBERED_CHECKSUMS = True  # so that frames of one size cannot change places
 
 _NO_GRID = 128  # among the flags
@@ -100,6 +100,45 @@ def header_of(sections: Sections, las: LasFrame | None, version: int) -> Header:
         raise malformed("its coding of colours or normals is out of range")
     header = Header(flags, input_points, layout, grid, voxel_coding, frames, sizes, version)
     return replace(header, colour_model=model, rounded_normals=bool(normals))
+
+
+def write_frame(sections: Sections) -> bytes:
+    """A mask stands for the types, and the last length is left out. That pays for the checksum section."""
+    kinds = sorted(kind for kind, body in sections.items() if body)
+    lengths = (len(sections[kind]) for kind in kinds[:-1] if kind != FrameSection.CHECKSUM)
+    return b"".join([wire.unsigned(sum(1 << kind for kind in kinds), *lengths), *(sections[kind] for kind in kinds)])
+
+
+def read_frame(body: bytes) -> Sections:
+    reader = Reader(body)
+    mask = reader.unsigned()
+    kinds = [kind for kind in range(mask.bit_length()) if mask >> kind & 1]
+    for kind in kinds:
+        if max(FrameSection) < kind < FIRST_OPTIONAL_FRAME_SECTION:
+            raise wire.unknown_section(kind)
+    lengths = [wire.CHECKSUM_BYTES if kind == FrameSection.CHECKSUM else reader.unsigned() for kind in kinds[:-1]]
+    bodies = [*map(reader.take, lengths), reader.take(reader.remaining)]
+    return dict(zip(kinds, bodies, strict=False))
+
+
+def write_runs(length: int, runs: Sequence[bytes]) -> bytes:
+    """A tile's records section: the scan coder's bytes for each run of `length` records."""
+    return wire.unsigned(length) + wire.blocks(runs)
+
+
+def read_runs(section: bytes, count: int, layout: Layout) -> tuple[int, list[bytes]]:
+    reader = Reader(section)
+    length, runs = reader.unsigned(), reader.blocks()
+    parts.check_chunk_length(length, layout.record_size)
+    if len(runs) != -(-count // length):
+        raise malformed("a tile's runs do not add up to its records")
+    return length, runs
+
+
+def field_blocks(section: bytes, frame: Frame, layout: Layout) -> list[list[bytes]]:
+    """For each run of a records section, the bytes of each field. The last fields may be left out."""
+    runs = read_runs(section, frame.records, layout)[1] if isinstance(frame, Tile) else [section]
+    return [Reader(run).blocks()[1:] for run in runs]
 
 
 def _read_chunk_index(body: bytes, record_size: int) -> tuple[Sequence[Chunk], Sequence[int]]:

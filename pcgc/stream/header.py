@@ -11,6 +11,7 @@ from pcgc.layout import Layout, Triple
 
 
 class FrameSection(IntEnum):
+    CHECKSUM = 0  # of what the frame decodes to; from format 3
     SKELETON = 1
     Z = 2
     Y = 3
@@ -86,6 +87,11 @@ class Header:
     version: int = limits.FORMAT_VERSION
     colour_model: bytes = b""  # its hash, if the colours are lossy
     rounded_normals: bool = False
+
+    @property
+    def has_checksums(self) -> bool:
+        """Of what its frames decode to."""
+        return self.version >= 3
 
     @property
     def decoded_points(self) -> int:

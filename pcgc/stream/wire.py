@@ -14,6 +14,10 @@ def malformed(cause: str) -> StreamError:
     return StreamError(f"the stream is malformed: {cause}")
 
 
+def unknown_section(kind: int) -> StreamError:
+    return StreamError(f"the stream has a section of type {kind}, which needs a newer release of pcgc")
+
+
 def unsigned(*values: int) -> bytes:
     """LEB128: seven bits a byte, the lowest first, with the top bit set on all but the last."""
     written = bytearray()
@@ -42,6 +46,11 @@ def rising(values: Iterable[int]) -> bytes:
 def sections(bodies: Mapping[int, bytes]) -> bytes:
     """Empty sections are left out."""
     return b"".join(unsigned(kind, len(body)) + body for kind, body in sorted(bodies.items()) if body)
+
+
+def blocks(contents: Iterable[bytes]) -> bytes:
+    """Each after its length."""
+    return b"".join(piece for content in contents for piece in (unsigned(len(content)), content))
 
 
 def checksum(content: bytes, start: int = 0) -> bytes:
@@ -93,6 +102,13 @@ class Reader:
             raise malformed("a list names an item that does not exist")
         return values[1:]
 
+    def blocks(self) -> list[bytes]:
+        """The rest, as written by `blocks`."""
+        contents = []
+        while self.remaining:
+            contents.append(self.take(self.unsigned()))
+        return contents
+
     def sections(self, known: Collection[int]) -> dict[int, bytes]:
         """The rest, as written by `sections`. Each known kind is present, and empty if it was left out."""
         bodies = dict.fromkeys(known, b"")
@@ -102,6 +118,6 @@ class Reader:
             if kind <= last:
                 raise malformed("its sections are out of order")
             if kind not in known and kind < FIRST_OPTIONAL_SECTION:
-                raise StreamError(f"the stream has a section of type {kind}, which needs a newer release of pcgc")
+                raise unknown_section(kind)
             bodies[kind], last = self.take(self.unsigned()), kind
         return bodies

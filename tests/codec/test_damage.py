@@ -24,7 +24,7 @@ def stream():
 def chunked():
     """A scan in two chunks."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pcgc.codec.chunks.chunk_length", lambda layout, fast: 12)
+        patch.setattr("pcgc.codec.chunks.run_length", lambda count, layout: 12)
         return pcgc.encode(scan(2, 12))
 
 
@@ -85,12 +85,14 @@ def test_a_newer_format_or_another_model_is_named(stream):
 
 
 @pytest.mark.parametrize(
-    "add", [with_header_sections, lambda stream, more: repacked(stream, sections=more)], ids=["header", "frame"]
+    ("add", "optional", "vital"),
+    [(with_header_sections, 128, 127), (lambda stream, more: repacked(stream, sections=more), 16, 15)],
+    ids=["header", "frame"],
 )
-def test_an_unknown_section_is_skipped_only_if_it_is_optional(either, add):
-    assert np.array_equal(pcgc.decode(add(either, {200: b"a remark"})), pcgc.decode(either))
-    with pytest.raises(StreamError, match="type 99, which needs a newer release"):
-        pcgc.decode(add(either, {99: b"vital"}))
+def test_an_unknown_section_is_skipped_only_if_it_is_optional(either, add, optional, vital):
+    assert np.array_equal(pcgc.decode(add(either, {optional: b"a remark"})), pcgc.decode(either))
+    with pytest.raises(StreamError, match=f"type {vital}, which needs a newer release"):
+        pcgc.decode(add(either, {vital: b"vital"}))
 
 
 @pytest.mark.parametrize(

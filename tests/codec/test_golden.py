@@ -35,7 +35,7 @@ def test_an_invalid_stream_is_refused_with_its_cause(path):
 
 
 def test_a_later_digest_holds_the_rest_of_the_file_too(tmp_path):
-    stream, path, digests = (FOLDER / "format-1" / "one-small-cube.bin").read_bytes(), tmp_path / "later.bin", []
+    stream, path, digests = (FOLDER / "format-3" / "surface-quality-1.bin").read_bytes(), tmp_path / "later.bin", []
     for envelope in Envelope(), Envelope(head=b"a"), Envelope(tail=b"a"), Envelope(fit=Fit.SAME_ROWS):
         path.write_bytes(repacked(stream, layout=replace(opened(stream).header.layout, envelope=envelope)))
         digests.append(digest_of(path))

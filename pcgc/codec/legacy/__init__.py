@@ -1,1 +1,1 @@
-"""The record coder of format 2, which is kept so that its streams decode. Nothing new imports it."""
+"""Reads the records of format 2. Only the decoder's choice by the version imports it."""

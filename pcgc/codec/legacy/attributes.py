@@ -1,11 +1,11 @@
-"""Codes one plane from its values at related records, and from how planes already coded differ there."""
+"""Reads one plane from its values at related records, and from how planes already coded differ there."""
 
 from typing import NamedTuple
 
-from pcgc.codec.legacy.mixture import code_gate, code_value, update_gate
+from pcgc.codec.legacy.mixture import read_gate, read_value, update_gate
 from pcgc.codec.legacy.model import CLASSES, LinkRows, Links, Model, Plane, hashed
 from pcgc.codec.legacy.neighbours import RELATIVES
-from pcgc.codec.legacy.symbols import code_quickly
+from pcgc.codec.legacy.symbols import read_quickly
 from pcgc.entropy.bits import Coder
 from pcgc.entropy.fixed_point import clip
 from pcgc.kernels import export
@@ -25,7 +25,7 @@ class Surroundings(NamedTuple):
 
 
 @export
-def code_attribute_quickly(
+def read_attribute_quickly(
     coder: Coder, model: Model, plane: Plane, earlier: Links, kinds: Plane, guide: Plane, follows: bool
 ) -> None:
     """From the earlier record. A plane that `follows` its guide is expected to change as that does."""
@@ -39,11 +39,11 @@ def code_attribute_quickly(
             kind = guess + (CLASSES // 2 if kinds[index] & 15 < kinds[index] >> 4 else 0)
         elif kinds[index] != kinds[other]:
             guess = model.class_values[kind]
-        plane[index] = model.class_values[kind] = code_quickly(coder, model, kind, plane[index], guess)
+        plane[index] = model.class_values[kind] = read_quickly(coder, model, kind, guess)
 
 
 @export
-def code_attribute(
+def read_attribute(
     coder: Coder,
     model: Model,
     plane: Plane,
@@ -62,7 +62,7 @@ def code_attribute(
         gate = hashed(pattern, hashed(first[index] - first[nearest], pulse))
         if intervals and pulse & 15 > 1:  # a later return has its pulse's time
             gate = pulse
-        passed, value = code_gate(coder, model, gate, plane[index])
+        passed, value = read_gate(coder, model, gate)
         if passed:
             errors[index] = 0
         else:
@@ -90,7 +90,7 @@ def code_attribute(
             model.features[14], model.features[15] = anchor, 15 * (pulses[nearest] != pulse)
             model.contexts[0], model.contexts[1] = hashed(pulse, lasers[index]), hashed(anchor, pulse)
             model.contexts[2], model.contexts[3] = hashed(pattern, pulse), hashed(first[index], pulse)
-            value = code_value(coder, model, plane[index], anchor)
+            value = read_value(coder, model, anchor)
             model.class_values[kind] += (value << 4) - model.class_values[kind] >> 3
             errors[index] = model.error
         plane[index] = value

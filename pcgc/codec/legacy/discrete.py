@@ -1,4 +1,4 @@
-"""Codes a plane of few values that follow patterns, as a scan's returns and the intervals of its clock do."""
+"""Reads a plane of few values that follow patterns, as a scan's returns and the intervals of its clock do."""
 
 from pcgc.codec.legacy.model import GATES, Links, Model, Plane, hashed
 from pcgc.entropy.bits import Coder
@@ -11,7 +11,7 @@ _HISTORY = 12
 
 
 @export
-def code_discrete(coder: Coder, model: Model, plane: Plane, earlier: Links, kinds: Plane, fast: bool) -> None:
+def read_discrete(coder: Coder, model: Model, plane: Plane, earlier: Links, kinds: Plane, fast: bool) -> None:
     """Whether each value is the one that usually follows the last two, and if not, its bits."""
     count, bits = _QUICK_CONTEXTS if fast else _CONTEXTS, bit_length(model.span)
     misses = 0  # a bit for each recent value
@@ -26,11 +26,11 @@ def code_discrete(coder: Coder, model: Model, plane: Plane, earlier: Links, kind
             model.contexts[1 if depth == 2 else min(2 + depth // 3, 5)] = history
         gate = model.contexts[1] & GATES - 1
         guess = value = model.gates[gate, 1]
-        hit = code_decision(coder, model, plane[index] == guess, 512, hashed(guess, 0), count)[0]
+        hit = code_decision(coder, model, False, 512, hashed(guess, 0), count)[0]
         if not hit:
             node = 1
-            for place in range(bits - 1, -1, -1):
-                bit = code_decision(coder, model, plane[index] >> place & 1 == 1, 0, hashed(guess, node), count)[0]
+            for _ in range(bits):
+                bit = code_decision(coder, model, False, 0, hashed(guess, node), count)[0]
                 node = 2 * node + bit
             value = min(node - (1 << bits), model.span)
         votes = min(model.gates[gate, 0] + 1, 7) if hit else model.gates[gate, 0] - 1

@@ -95,18 +95,18 @@ def _learn(model: Model, masses: Lanes, growths: Lanes, weights: Lanes, from_nod
 
 
 @inline
-def _decide(coder: Coder, model: Model, bit: bool, odds: int, node: int, place: int) -> tuple[bool, int]:
-    """Code a decision, and return it with the error of its probability in Q12."""
+def _decide(coder: Coder, model: Model, odds: int, node: int, place: int) -> tuple[bool, int]:
+    """Read a decision, and return it with the error of its probability in Q12."""
     hidden, weights = row(model.hidden, 0), row(model.node_weights, node)
-    bit, error = code_decision(coder, model, bit, odds + (total(hidden * weights) >> 16), place, CONTEXTS)
+    bit, error = code_decision(coder, model, False, odds + (total(hidden * weights) >> 16), place, CONTEXTS)
     error = error + 128 >> 8
     put(model.node_weights, node, weights + (hidden * (error * model.rate >> 4) + 8192 >> 14))
     return bit, error
 
 
 @function
-def code_value(coder: Coder, model: Model, value: int, anchor: int) -> int:
-    """Code a value from what the predictor has put into the model, which then holds its `error`."""
+def read_value(coder: Coder, model: Model, anchor: int) -> int:
+    """Read a value from what the predictor has put into the model, which then holds its `error`."""
     drop = max((model.level >> 8) - 18, 0)
     prediction = clip(regression.predict(model, drop), -LIMIT, LIMIT)
     model.candidates[CANDIDATES - 1] = model.candidates[CANDIDATES - 2] = prediction << drop
@@ -130,13 +130,13 @@ def code_value(coder: Coder, model: Model, value: int, anchor: int) -> int:
         mass = total(below)
         odds = log2(max(mass_high - mass, 0) + 1) - log2(max(mass - mass_low, 0) + 1)
         weights = row(model.node_weights, node)
-        above, error = _decide(coder, model, value >= split, odds, node, place)
+        above, error = _decide(coder, model, odds, node, place)
         from_nodes = from_nodes + (weights >> 6) * error
         if above:
             low, mass_low, below_low = split, mass, below
         else:
             high, mass_high, below_high = split, mass, below
-    value = min(low + code_raw(coder, model.section, value - low, bit_length(high - low - 1)), model.span)
+    value = min(low + code_raw(coder, model.section, 0, bit_length(high - low - 1)), model.span)
 
     masses_low, growths_low = _below(mixture, (low - anchor << 4) - 8 >> drop if low else -LIMIT)
     masses, growths = _below(mixture, (high - anchor << 4) - 8 >> drop if high <= model.span else LIMIT)
@@ -182,11 +182,11 @@ def _next_split(low: int, high: int, middle: int, reach: int, span: int) -> tupl
 
 
 @inline
-def code_gate(coder: Coder, model: Model, context: int, value: int) -> tuple[bool, int]:
+def read_gate(coder: Coder, model: Model, context: int) -> tuple[bool, int]:
     """The short way for a value that has long been the same in its context: whether it took that way, and the value."""
     gate = context & GATES - 1
     chance, usual = model.gates[gate, 0], model.gates[gate, 1]
-    return chance >= _SURE and code_bit(coder, model.section, value == usual, chance), usual
+    return chance >= _SURE and code_bit(coder, model.section, False, chance), usual
 
 
 @inline

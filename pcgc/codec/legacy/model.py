@@ -76,11 +76,6 @@ def _first_weights() -> NDArray[np.int32]:
     return (((number**3 * 40503 >> 7) & 0x1FFFF) - 0x10000 << 8).astype(np.int32).reshape(-1, HIDDEN)
 
 
-def sampling_stride(count: int, most: int) -> int:
-    """For the encoder's look at a column. It is odd, since scanners repeat in even periods."""
-    return -(-count // most) | 1
-
-
 def new_models(spans: list[int], section: int) -> Models:
     memory = np.zeros(len(spans) * MODEL.itemsize + 64, np.uint8)
     start = -memory.ctypes.data % 64  # a vector across two cache lines is slower

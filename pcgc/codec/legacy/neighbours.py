@@ -25,7 +25,6 @@ _GRID = np.dtype(
     ]
 )
 HashGrid = Annotated[Any, _GRID]
-_SAMPLE, _CROWD = 1 << 16, 3
 
 
 def new_grid(count: int) -> HashGrid:
@@ -44,27 +43,6 @@ def in_units(positions: Floats, exponent: int) -> NDArray[np.int64]:
     with np.errstate(all="ignore"):
         scaled = np.floor(positions * ((1 << CELL_BITS) / cell_width(exponent)))
         return np.where(abs(scaled) < 2.0**60, scaled, 0).astype(np.int64)
-
-
-def fitting_exponent(positions: Floats) -> int:
-    """Of the narrowest cell that the median one of these (axes, N) points shares with a few others."""
-    positions = positions[:, -_SAMPLE:]
-    positions = positions[:, (abs(positions) < 2.0**100).all(axis=0)]
-    positions = positions[:, 1:][:, (positions[:, 1:] != positions[:, :-1]).any(axis=0)]
-    if not positions.size:
-        return 0
-    middle = np.sort(abs(np.diff(positions, prepend=0)).max(axis=0))[positions.shape[1] // 2]
-    low = 2 * max(int(np.frexp(middle)[1]), -100) - 20
-    high = low + 32
-    while high - low > 1:
-        exponent = (low + high) // 2
-        keys: Any = 0  # `hashed` takes arrays too
-        for axis in in_units(positions, exponent):
-            keys = hashed(keys, axis >> CELL_BITS)
-        keys &= 4 * _SAMPLE - 1
-        crowded = np.count_nonzero(np.bincount(keys)[keys] > _CROWD) * 2 > len(keys)
-        low, high = (low, exponent) if crowded else (exponent, high)
-    return high
 
 
 @inline

@@ -8,16 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pcgc import roles
 from pcgc.arrays import Records
 from pcgc.cloud import offset_of
-from pcgc.codec.legacy.forms import Bits
-from pcgc.codec.legacy.model import sampling_stride
-from pcgc.entropy.channel import Channel
+from pcgc.codec.legacy.parameters import Parameters
 from pcgc.layout import Layout
 from pcgc.stream.wire import malformed
-
-_SAMPLE = 2048
 
 
 @dataclass(frozen=True)
@@ -37,9 +32,6 @@ class Part:
     def view(self, records: Records, letter: str = "u") -> NDArray[Any]:
         return records.getfield(np.dtype(f"{self.type[0]}{letter}{self.size}"), self.offset)
 
-    def bits(self, records: Records) -> Bits:
-        return self.view(records).astype(f"u{self.size}")
-
 
 @dataclass(frozen=True)
 class Parts:
@@ -55,13 +47,9 @@ def section_order(layout: Layout) -> list[int]:
     return [*map(names.index, layout.axes), *(at for at, name in enumerate(names) if name not in layout.axes)]
 
 
-def code_parts(channel: Channel, layout: Layout, records: Records) -> Parts:
-    """A reader's records are still empty."""
+def read_parts(parameters: Parameters, layout: Layout, records: Records) -> Parts:
     fields = [layout.fields[at] for at in section_order(layout)]
-    sections = {field.name: section for section, field in enumerate(fields)}
-    packed = channel.number(
-        sections.get(roles.packed_colour_name(layout) or "", 0) if channel.writing else 0, len(fields) - 1
-    )
+    packed = parameters.number(len(fields) - 1)
     parts = []
     for section, field in enumerate(fields):
         offset, size = offset_of(records, field.name), int(field.type[2:])
@@ -70,28 +58,11 @@ def code_parts(channel: Channel, layout: Layout, records: Records) -> Parts:
         parts += [Part(section, offset + at, kind) for at in range(0, field.size, size)]
     axes, others = parts[:3], parts[3:]
 
-    def taken(wanted: Part | None) -> Part | None:
-        place = channel.number(others.index(wanted) + 1 if wanted else 0, len(others))
+    def taken() -> Part | None:
+        place = parameters.number(len(others))
         return others.pop(place - 1) if place else None
 
-    named = {fields[part.section].name.lower(): part for part in others if part.size == fields[part.section].size}
-    pair = [named.get(name) for name in ("return_number", "number_of_returns")]
-    fused = channel.writing and all(part and part.size == 1 and part.view(records).max() < 16 for part in pair)
-    returns = [part for wanted in pair if (part := taken(wanted if fused else None))]
+    returns = [part for _ in range(2) if (part := taken())]
     if len(returns) == 1:
         raise malformed("its records have only one of the two numbers of returns")
-    timed = (
-        part for name, part in named.items() if channel.writing and _is_time(part, records, name in roles.TIME_NAMES)
-    )
-    return Parts(axes, returns, taken(next(timed, None)), others)
-
-
-def _is_time(part: Part, records: Records, by_name: bool) -> bool:
-    """Whether it mostly rises, by steps that are small beside its range."""
-    if part.size < 4 or len(records) < 16:
-        return False
-    values, stride = part.view(records, part.letter), sampling_stride(len(records), _SAMPLE)
-    before, after = values[:-1:stride], values[1::stride]
-    with np.errstate(invalid="ignore"):
-        rises, falls = np.count_nonzero(after > before), np.count_nonzero(after < before)
-    return bool(rises * 64 > len(before) and falls * (3 if by_name else 32) < 4 * rises)
+    return Parts(axes, returns, taken(), others)

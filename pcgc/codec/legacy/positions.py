@@ -1,4 +1,4 @@
-"""Codes x, y and z record by record, for a scanner that moves evenly or for any list whose neighbours are near.
+"""Reads x, y and z record by record, for a scanner that moves evenly or for any list whose neighbours are near.
 
 The returns of a pulse lie on one ray, and pulses move evenly in time, so each axis changes nearly linearly with the
 time and with the axes before it. The coefficients drift, and are fitted over three lengths of memory.
@@ -9,13 +9,12 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from pcgc.codec.legacy import neighbours
-from pcgc.codec.legacy.mixture import code_value
-from pcgc.codec.legacy.model import CANDIDATES, Links, Models, Plane, Planes, rough_logs
-from pcgc.codec.legacy.symbols import code_quickly
+from pcgc.codec.legacy.mixture import read_value
+from pcgc.codec.legacy.model import CANDIDATES, Links, Models, Plane, Planes
+from pcgc.codec.legacy.symbols import read_quickly
 from pcgc.entropy.bits import Coder
 from pcgc.entropy.fixed_point import clip
 from pcgc.kernels import export, function, inline
-from pcgc.kernels.legacy import largest, row
 from pcgc.kernels.simd import bit_length
 
 MOST_LAG = 128
@@ -35,7 +34,6 @@ TRACK = np.dtype(
     ]
 )
 Track = Annotated[Any, TRACK]
-WINDOW = np.dtype([("recent", "i4", (4, MOST_LAG)), ("costs", "i4", (MOST_LAG,)), ("numbers", "i4", (MOST_LAG,))])
 
 
 class Course(NamedTuple):
@@ -85,7 +83,7 @@ def _refit(track: Track, source: int, slot: int, stage: int, fit: int, change: i
 
 
 @export
-def code_positions(
+def read_positions(
     coder: Coder, models: Models, planes: Planes, walk: Course, track: Track, grid: neighbours.HashGrid
 ) -> None:
     """`planes` is (3, N + 1), and there is a model for each stage."""
@@ -116,7 +114,7 @@ def code_positions(
                 if role == 2 and walk.heights_first:
                     guess = plane[track.of_kind[kind]] - start << 4 if kind < 3 and pulses[last] != pulse else 0
                 error_size = min(bit_length(abs(first_error)) >> 1, 7)
-                plane[index] = code_quickly(coder, model, kind + 4 * error_size, plane[index], start + (guess + 8 >> 4))
+                plane[index] = read_quickly(coder, model, kind + 4 * error_size, start + (guess + 8 >> 4))
                 first_error = clip((plane[index] - start << 4) - guess >> 4, -_BOUND, _BOUND)
             else:
                 anchor = start if role == 2 and walk.heights_first else clip(start + (guess + 8 >> 4), 0, model.span)
@@ -170,7 +168,7 @@ def code_positions(
                 model.contexts[0], model.contexts[1] = pulse, model.level >> 7
                 model.contexts[2] = bit_length(abs(first_error)) * 4 + kind
                 model.contexts[3] = bit_length(abs(model.error)) * 4 + kind
-                plane[index] = code_value(coder, model, plane[index], anchor)
+                plane[index] = read_value(coder, model, anchor)
                 first_error, second_error = clip(model.error, -_BOUND, _BOUND), first_error
                 if stage < 2:
                     for lane in range(CANDIDATES):
@@ -208,18 +206,3 @@ def _expected_place(planes: Planes, index: int, earlier: Links, ticks: Plane) ->
     if not ticks[index] or not ticks[last]:
         return planes[0, last], planes[1, last]
     return 2 * planes[0, last] - planes[0, before], 2 * planes[1, last] - planes[1, before]
-
-
-@export
-def choose_lags(window: Annotated[Any, WINDOW], planes: Planes, times: Plane, lags: Plane) -> None:
-    """For the encoder: how many records lie between each and the recent one that is most like it."""
-    for place in range(MOST_LAG):
-        window.numbers[place] = place
-    for index in range(1, len(lags)):
-        values = (planes[0, index], planes[1, index], planes[2, index], times[index])
-        between = index - 1 - row(window.numbers, 0) & MOST_LAG - 1
-        costs = rough_logs(between + 1) + (((between ^ lags[index - 1]) > 0) & 1024)
-        for part in range(4):
-            costs = costs + rough_logs((abs(row(window.recent, part) - values[part]) & (1 << 30) - 1) + 2)
-            window.recent[part, index % MOST_LAG] = values[part]
-        lags[index] = -largest(0 - (costs << 8) - between) & MOST_LAG - 1

@@ -6,8 +6,8 @@ from pcgc.arrays import Floats
 from pcgc.codec.legacy import neighbours
 from pcgc.codec.legacy.model import LinkRows, Links
 from pcgc.codec.legacy.neighbours import RELATIVES
+from pcgc.codec.legacy.parameters import Parameters
 from pcgc.codec.legacy.spinning import Sweep
-from pcgc.entropy.channel import Channel
 
 Relatives = tuple[LinkRows, LinkRows]  # each (N + 1, RELATIVES)
 
@@ -22,9 +22,9 @@ def ancestors(earlier: Links) -> Relatives:
     return relatives, np.zeros_like(relatives)
 
 
-def nearest(channel: Channel, positions: Floats, earlier: Links) -> Relatives:
+def nearest(parameters: Parameters, positions: Floats, earlier: Links) -> Relatives:
     """In space. `positions` is (3, N)."""
-    exponent = channel.signed(neighbours.fitting_exponent(positions) if channel.writing else 0, _MOST_EXPONENT)
+    exponent = parameters.signed(_MOST_EXPONENT)
     relatives, squares = np.zeros((2, len(earlier), RELATIVES), np.int32)
     grid, units = neighbours.new_grid(len(earlier)), neighbours.in_units(positions, exponent)
     neighbours.find_relatives(grid, units, earlier, relatives, squares)

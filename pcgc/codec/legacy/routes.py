@@ -1,21 +1,20 @@
-"""The two ways of coding positions, and their parameters. `trials` chooses one."""
+"""The two ways of coding positions, and their parameters."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
 
-from pcgc.arrays import Floats, Ints
 from pcgc.codec.legacy import neighbours, positions, spinning
 from pcgc.codec.legacy.model import SPAN_BITS, Links, Plane, new_models
+from pcgc.codec.legacy.parameters import Parameters
 from pcgc.codec.legacy.positions import MOST_LAG, TICK
-from pcgc.entropy.channel import Channel
+from pcgc.entropy.bits import Coder
 from pcgc.stream import wire
 
 MOST_PERIOD = 1 << 40
-_MOST_FINER = 64
 _LONGEST = 1 << 10  # periods: a longer pause tells nothing of the distance
 
 
@@ -35,22 +34,6 @@ class Scan:
     times: Plane
     pulses: Plane
     width: int
-    finer: Scan | None = None  # a writer's positions before they were rounded, whose azimuths are far more regular
-
-    def with_finer(self, unrounded: Floats) -> Scan:
-        """`unrounded` is (N, 3), in the planes' steps. It is of no use beyond a sweep's reach."""
-        largest = float(abs(unrounded).max())
-        if not largest < spinning.REACH // 4:  # true for NaN
-            return self
-        numbers = np.rint(unrounded.T * min(_MOST_FINER, spinning.REACH // (int(largest) + 2))).astype(np.int64)
-        lows, planes = numbers.min(axis=1), np.zeros_like(self.planes)
-        planes[:, 1:] = numbers - lows[:, None]
-        spans = tuple(planes.max(axis=1).tolist())
-        return replace(self, finer=replace(self, planes=planes, spans=spans, lows=tuple(lows.tolist())))
-
-    def picked(self, rows: Ints) -> Scan:
-        planes, finer = self.planes.take(rows, axis=1), self.finer and self.finer.picked(rows)
-        return replace(self, planes=planes, times=self.times[rows], pulses=self.pulses[rows], finer=finer)
 
 
 @dataclass(frozen=True)
@@ -61,12 +44,12 @@ class Walk:
     period: int = 1  # between pulses, in the time's steps and Q4
     cell: int = 1  # the width of a cell of the grid of heights
 
-    def code(self, channel: Channel, scan: Scan, earlier: Links, fast: bool) -> None:
+    def read(self, coder: Coder, scan: Scan, earlier: Links, fast: bool) -> None:
         ticks = self._ticks(scan, earlier)
         ring = 2 * MOST_LAG if self.lagged else 1
         walk = positions.Course(earlier, ticks, scan.pulses, scan.width, self.cell, self.heights_first, fast, ring)
         track, grid = np.zeros(1, positions.TRACK)[0], neighbours.new_grid(len(earlier))
-        positions.code_positions(channel.coder, new_models(list(scan.spans), 0), scan.planes, walk, track, grid)
+        positions.read_positions(coder, new_models(list(scan.spans), 0), scan.planes, walk, track, grid)
 
     def _ticks(self, scan: Scan, earlier: Links) -> Plane:
         """Since each record's earlier one."""
@@ -82,17 +65,16 @@ class Spin:
     steps: int = 0  # in a turn; negative if it is clockwise
     usual: int = 1  # steps between records
 
-    def code(self, channel: Channel, scan: Scan, fast: bool) -> spinning.Sweep:
+    def read(self, coder: Coder, scan: Scan, fast: bool) -> spinning.Sweep:
         if not self.reaches(scan):
             raise wire.malformed("a sweep reaches too far from its sensor")
         ranges, azimuths, lasers = np.zeros((3, len(scan.times)), np.int64)
         above, (x, y, z) = np.zeros(len(ranges), np.int32), scan.lows
-        if scan.finer:
-            azimuths = self.code(Channel.writer([0] * 3), scan.finer, True).azimuths
-        directions, steered = spinning.directions(self.steps), bool(scan.finer)
-        sweep = spinning.Sweep(directions, (x, y, z), self.usual, fast, steered, ranges, azimuths, above, lasers)
+        sweep = spinning.Sweep(
+            spinning.directions(self.steps), (x, y, z), self.usual, fast, ranges, azimuths, above, lasers
+        )
         models = new_models([*scan.spans, 1], 0)
-        spinning.code_sweep(channel.coder, models, scan.planes, sweep, np.zeros(1, spinning.LINES)[0])
+        spinning.read_sweep(coder, models, scan.planes, sweep, np.zeros(1, spinning.LINES)[0])
         return sweep
 
     @staticmethod
@@ -100,17 +82,14 @@ class Spin:
         return all(max(-low, low + span) < spinning.REACH for low, span in zip(scan.lows, scan.spans, strict=True))
 
 
-def code_route(channel: Channel, route: Walk | Spin) -> Walk | Spin:
-    """A reader gives any route."""
-    spin, walk = (route, Walk()) if isinstance(route, Spin) else (Spin(), route)
-    if steps := channel.signed(spin.steps, spinning.MOST_STEPS):
+def read_route(parameters: Parameters) -> Walk | Spin:
+    if steps := parameters.signed(spinning.MOST_STEPS):
         if abs(steps) < spinning.FEWEST_STEPS:
             raise wire.malformed("a turn has too few steps")
-        return Spin(steps, channel.number(spin.usual, 2, 1))
-    heights_first, lagged = channel.flag(walk.heights_first), channel.flag(walk.lagged)
-    clock = Clock(channel.number(walk.clock, max(Clock)))
-    period = channel.number(walk.period, MOST_PERIOD, 1) if clock else 1
-    return Walk(heights_first, lagged, clock, period, channel.number(walk.cell, 1 << SPAN_BITS, 1))
+        return Spin(steps, parameters.number(2, 1))
+    heights_first, lagged, clock = parameters.flag(), parameters.flag(), Clock(parameters.number(max(Clock)))
+    period = parameters.number(MOST_PERIOD, 1) if clock else 1
+    return Walk(heights_first, lagged, clock, period, parameters.number(1 << SPAN_BITS, 1))
 
 
 def earlier_of(lags: Plane) -> Links:

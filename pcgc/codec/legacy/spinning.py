@@ -1,4 +1,4 @@
-"""Codes the sweep of a spinning LiDAR that is stored laser by laser, with the sensor at the origin.
+"""Reads the sweep of a spinning LiDAR that is stored laser by laser, with the sensor at the origin.
 
 A record's azimuth is sent as a number of steps. Along that direction lies its range, which is coded through the axis
 nearer to the ray. One laser's offsets to the side and its heights are each a straight line in the range, so the other
@@ -11,9 +11,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pcgc.codec.legacy.mixture import code_value
+from pcgc.codec.legacy.mixture import read_value
 from pcgc.codec.legacy.model import CANDIDATES, Links, Model, Models, Plane, Planes
-from pcgc.codec.legacy.symbols import code_count, code_quickly
+from pcgc.codec.legacy.symbols import read_count, read_quickly
 from pcgc.entropy.bits import Coder
 from pcgc.entropy.fixed_point import clip
 from pcgc.kernels import export, function, inline
@@ -36,7 +36,6 @@ class Sweep(NamedTuple):
     origin: tuple[int, int, int]  # what each plane's zero stands for
     usual: int  # steps between records
     fast: bool
-    steered: bool  # a writer has the azimuths already
     ranges: Plane  # these four are filled in
     azimuths: Plane  # in steps, rising from turn to turn
     above: Links  # the record one turn before
@@ -82,26 +81,6 @@ def _refit(lines: Lines, line: int, fit: int, distance: int, value: int) -> None
     state[_SLOPE] = clip((covariance >> shift << 24) // ((variance >> shift) + 1), -(1 << 26), 1 << 26)
 
 
-@function
-def _choose_steps(sweep: Sweep, lines: Lines, azimuth: int, x: int, y: int) -> int:
-    """For the encoder: the steps after which the line of offsets passes nearest to the point."""
-    count, steps = len(sweep.directions), sweep.usual
-    turning = 1 if sweep.directions[1, 1] > 0 else -1
-    for attempt in range(12):
-        at = (azimuth + steps) % count
-        cosine, sine = sweep.directions[at, 0], sweep.directions[at, 1]
-        along, across = x * cosine + y * sine >> 18, y * cosine - x * sine >> 18
-        if along <= abs(across):
-            steps += turning * (count // 8 if across > 0 else -(count // 8))
-            continue
-        across -= _on_line(lines, _SIDE, 0, along)
-        change = (across * count * 113 // (355 * along) + 1) >> 1
-        if not change or (not attempt and abs(across) < 56):
-            break
-        steps += turning * change
-    return (steps - sweep.usual + count // 2) % count - count // 2
-
-
 @inline
 def _describe_range(model: Model, sweep: Sweep, index: int, above: int, behind: int, scale: int, zero: int) -> None:
     """Candidates and terms for the axis nearer to the ray, which is `zero` + `scale` × range from the anchor."""
@@ -136,22 +115,15 @@ def _describe_range(model: Model, sweep: Sweep, index: int, above: int, behind: 
 
 
 @export
-def code_sweep(coder: Coder, models: Models, planes: Planes, sweep: Sweep, lines: Lines) -> None:
+def read_sweep(coder: Coder, models: Models, planes: Planes, sweep: Sweep, lines: Lines) -> None:
     """`planes` is (3, N + 1). The models are for the nearer axis, the other, the height and the steps."""
     count, origin, ranges, azimuths = len(sweep.directions), sweep.origin, sweep.ranges, sweep.azimuths
     spans = (models[0].span, models[1].span, models[2].span)
     above = behind = run = period = odd = side = usual_miss = 0
     for index in range(1, len(ranges)):
-        steps = 0
-        if sweep.steered:
-            steps = (azimuths[index] - azimuths[index - 1] - sweep.usual + count // 2) % count - count // 2
-        elif coder.writing:
-            steps = _choose_steps(
-                sweep, lines, azimuths[index - 1], planes[0, index] + origin[0], planes[1, index] + origin[1]
-            )
         gap = azimuths[min(above + 2, index - 1)] - azimuths[above] > 2 * sweep.usual
         kind = clip(run - period, -4, 3) + 4 + 8 * min(odd, 3) + 32 * gap
-        folded = code_count(coder, models[3], kind, steps << 1 ^ steps >> 63) % (2 * count)
+        folded = read_count(coder, models[3], kind) % (2 * count)
         steps = folded >> 1 ^ -(folded & 1)
         odd = odd >> 1 | (2 if steps > 0 else 0)
         run += 1 + max(steps, 0) // sweep.usual
@@ -184,7 +156,7 @@ def code_sweep(coder: Coder, models: Models, planes: Planes, sweep: Sweep, lines
                 )
                 if stage:
                     kind = 4 * min(kind >> 2, 3) + ((guess + 8 & 15) >> 2)
-                value = code_quickly(coder, model, kind, planes[axis, index], anchor)
+                value = read_quickly(coder, model, kind, anchor)
             else:
                 zero = guess - (anchor + origin[axis] << 4)
                 if stage == 0:
@@ -205,7 +177,7 @@ def code_sweep(coder: Coder, models: Models, planes: Planes, sweep: Sweep, lines
                 model.features[7] = 255 * (azimuth // count != azimuths[index - 1] // count)
                 model.contexts[0], model.contexts[1] = model.level >> 7, clip(steps, -2, 4)
                 model.contexts[2], model.contexts[3] = zero, bit_length(abs(model.error))
-                value = code_value(coder, model, planes[axis, index], anchor)
+                value = read_value(coder, model, anchor)
             planes[axis, index] = value
             if stage == 0:
                 coordinate = value + origin[axis] << 6

@@ -1,4 +1,4 @@
-"""Codes a plane of a dense surface's voxels, which come in raster order, from the earlier voxels around each.
+"""Reads a plane of a dense surface's voxels, which come in raster order, from the earlier voxels around each.
 
     neighbours ─→ one fit for all voxels ─→ a fit of its error for each pattern of the nine nearest ─→ mixture
 
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pcgc.arrays import Ints
 from pcgc.codec.legacy import regression
-from pcgc.codec.legacy.mixture import code_gate, code_value, update_gate
+from pcgc.codec.legacy.mixture import read_gate, read_value, update_gate
 from pcgc.codec.legacy.model import FIT, TERMS, LinkRows, Model, Plane, hashed
 from pcgc.entropy.bits import Coder
 from pcgc.entropy.fixed_point import log2
@@ -69,7 +69,7 @@ def _find(keys: Array1[np.int64], steps: Array1[np.int64], places: Array1[np.int
 
 
 @export
-def code_on_surface(
+def read_on_surface(
     coder: Coder, model: Model, plane: Plane, errors: Plane, around: LinkRows, guided: Guided, fits: Fits
 ) -> None:
     first, second, first_errors, second_errors, guides, follows = guided
@@ -88,7 +88,7 @@ def code_on_surface(
             nearest = other if other else nearest
         mean, size, first_size = (mean << 4) // weight, (size << 2) // weight, (first_size << 2) // weight
         gate = hashed(plane[nearest], min(differing, 2) + 3 * (first[index] != first[nearest]))
-        passed, value = code_gate(coder, model, gate, plane[index])
+        passed, value = read_gate(coder, model, gate)
         if not passed:
             base, fit = mean + (follows * first[index] << 4), fits[pattern & (1 << _PATTERN) - 1]
             anchor, contrast, ahead = base >> 4, 0, 0
@@ -138,7 +138,7 @@ def code_on_surface(
             model.contexts[0], model.contexts[1] = pattern & (1 << _PATTERN) - 1, log2(size + 4) >> 6
             model.contexts[2], model.contexts[3] = guess & 15, anchor + (guess >> 4)
             model.level, model.spread = log2(size + 8), size
-            value = code_value(coder, model, plane[index], anchor)
+            value = read_value(coder, model, anchor)
 
             errors[index], target = model.error, (value << 4) - base
             usual, fit.spread = fit.spread, size

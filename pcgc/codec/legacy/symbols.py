@@ -1,7 +1,4 @@
-"""The quick model, which codes a whole number as one symbol and raw bits.
-
-Each function serves both ends: it is given the value when writing, and returns the value either way.
-"""
+"""The quick model, which reads a whole number as one symbol and raw bits."""
 
 from pcgc.codec.legacy.model import CLASSES, LEVELS, SPAN_BITS, SYMBOLS, Model, Plane
 from pcgc.entropy.bits import Coder, code_interval, code_raw
@@ -16,7 +13,7 @@ _DIRECT = 16  # symbols below this stand for themselves, and the others for a bi
 
 
 @function
-def code_count(coder: Coder, model: Model, kind: int, value: int) -> int:
+def read_count(coder: Coder, model: Model, kind: int) -> int:
     """A number that is not negative, under the statistics of class `kind`."""
     level = model.class_levels[kind]
     shift = max((level >> 8) - 2, 0)
@@ -25,11 +22,7 @@ def code_count(coder: Coder, model: Model, kind: int, value: int) -> int:
     if not uses:
         put(model.cumulative, table, _SHARED - ((numbers < SYMBOLS - 1) & (WHOLE - 64 >> (numbers >> 1) + 1)))
     shares = row(model.cumulative, table)
-    length = bit_length(value >> shift)
-    if coder.writing:
-        symbol = value >> shift if length < 5 else min(length + _DIRECT - 5, SYMBOLS - 1)
-    else:
-        symbol = min(-total(shares + numbers < peek(coder.state, model.section)), SYMBOLS - 1)
+    symbol = min(-total(shares + numbers < peek(coder.state, model.section)), SYMBOLS - 1)
     below = model.cumulative[table, symbol - 1] if symbol else 0
     code_interval(coder, model.section, below + symbol, model.cumulative[table, symbol] - below + 1)
     put(model.cumulative, table, shares + (((symbol - 1 < numbers) & _SHARED) - shares >> bit_length(uses + 3) - 1))
@@ -37,30 +30,28 @@ def code_count(coder: Coder, model: Model, kind: int, value: int) -> int:
 
     top, bits = symbol, shift
     if symbol >= _DIRECT:
-        length = symbol + 5 - _DIRECT if symbol < SYMBOLS - 1 else code_raw(coder, model.section, length, 6)
+        length = symbol + 5 - _DIRECT if symbol < SYMBOLS - 1 else code_raw(coder, model.section, 0, 6)
         top, bits = 1, clip(shift + length - 1, 0, SPAN_BITS)
-    value = top << bits | code_raw(coder, model.section, value, bits)
+    value = top << bits | code_raw(coder, model.section, 0, bits)
     model.class_levels[kind] = level + (min(log2(value + 1), SPAN_BITS - 2 << 8) - level >> 3)
     return value
 
 
 @inline
-def code_quickly(coder: Coder, model: Model, kind: int, value: int, guess: int) -> int:
+def read_quickly(coder: Coder, model: Model, kind: int, guess: int) -> int:
     guess = clip(guess, 0, model.span)
-    folded = code_count(coder, model, kind, value - guess << 1 ^ value - guess >> 63 if coder.writing else 0)
+    folded = read_count(coder, model, kind)
     return clip(guess + (folded >> 1 ^ -(folded & 1)), 0, model.span)
 
 
 @export
-def code_runs(coder: Coder, model: Model, plane: Plane) -> None:
+def read_runs(coder: Coder, model: Model, plane: Plane) -> None:
     """A plane that seldom changes, as the value and the length of each run."""
     start, half = 1, CLASSES // 2
     while start < len(plane):
         before = plane[start - 1]
-        value, end = code_quickly(coder, model, before % half, plane[start], before), start + 1
-        while coder.writing and end < len(plane) and plane[end] == value:
-            end += 1
-        end = min(start + 1 + code_count(coder, model, half + value % half, end - start - 1), len(plane))
+        value = read_quickly(coder, model, before % half, before)
+        end = min(start + 1 + read_count(coder, model, half + value % half), len(plane))
         for index in range(start, end):
             plane[index] = value
         start = end
