@@ -94,8 +94,8 @@ def test_encoding_reports_each_chunk_and_reads_only_a_few_ahead(short_chunks, th
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_decoding_reports_each_chunk_and_decodes_only_a_few_ahead(monkeypatch, short_chunks, threads):
-    stream, decoded, reported, decode_chunk = opened(pcgc.encode(scan())), [], [], chunks.decode_chunk
-    monkeypatch.setattr(chunks, "decode_chunk", lambda *arguments: decoded.append(0) or decode_chunk(*arguments))
+    stream, decoded, reported, decode_records = opened(pcgc.encode(scan())), [], [], chunks.decode_records
+    monkeypatch.setattr(chunks, "decode_records", lambda *arguments: decoded.append(0) or decode_records(*arguments))
     source = decode_stream(
         stream, DecodeOptions(threads=threads), lambda items, total: (reported.append(total) or item for item in items)
     )

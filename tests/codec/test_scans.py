@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from support import far_blobs, hausdorff, records_of, same_set, scan, sweep
 
 import pcgc
-from pcgc.codec import chunks, tile_records
+from pcgc.codec.scan import encoder as scan_encoder
 from pcgc.errors import OptionError, StreamError
 
 SCAN = scan(8, 200)
@@ -144,18 +144,18 @@ def test_fast_gives_the_same_records_from_other_bytes():
 
 
 @pytest.mark.parametrize(
-    ("module", "records", "options"),
-    [(chunks, SCAN, {}), (chunks, SCAN, {"quality": 5}), (tile_records, DENSE, {"quality": 5})],
+    ("records", "options"),
+    [(SCAN, {}), (SCAN, {"quality": 5}), (DENSE, {"quality": 5})],
     ids=["exact", "rounded", "voxels"],
 )
-def test_verify_catches_one_wrong_value_of_a_field(monkeypatch, module, records, options):
-    decode_chunk = module.decode_chunk
+def test_verify_catches_one_wrong_value_of_a_field(monkeypatch, records, options):
+    mapped = scan_encoder.mapped
 
-    def faulty(*arguments, **keywords):
-        decoded = decode_chunk(*arguments, **keywords)
-        decoded["row"][-1] += 1
-        return decoded
+    def faulty(records, component):
+        records = records.copy()
+        records["row"][-1] += 1
+        return mapped(records, component)
 
-    monkeypatch.setattr(module, "decode_chunk", faulty)
-    with pytest.raises(StreamError, match="verification failed"):
+    monkeypatch.setattr(scan_encoder, "mapped", faulty)
+    with pytest.raises(StreamError, match=r"verification failed.*other records than it held"):
         pcgc.encode(records, verify=True, **options)
