@@ -12,7 +12,7 @@ from pcgc.cloud import Cloud, all_chunks, points_of
 from pcgc.codec.decoder import decode_stream
 from pcgc.codec.encoder import encode_cloud
 from pcgc.codec.options import DecodeOptions, EncodeOptions
-from pcgc.codec.result import Encoded
+from pcgc.codec.summary import Encoded
 from pcgc.convert.streams import StreamLike, opened_stream
 from pcgc.errors import InputError, OptionError
 from pcgc.io.arrays import cloud_from_array

@@ -1,4 +1,4 @@
-"""A cloud is a list of records with a layout. It is held whole, or comes a chunk at a time from a `Source`."""
+"""A cloud is a list of records with a layout. It is loaded whole, or comes a chunk at a time from a `Source`."""
 
 from __future__ import annotations
 
@@ -47,14 +47,14 @@ class Cloud:
             object.__setattr__(self, "layout", refitted(replace(self.layout, count=count), Fit.OTHER_ROWS))
 
     @staticmethod
-    def collect(source: Source) -> HeldCloud:
+    def collect(source: Source) -> FrozenCloud:
         if isinstance(source, Cloud):
-            return source.held()
+            return source.frozen()
         # Grown as the chunks come, since a count is only a claim until then.
         content = bytearray()
         for chunk in all_chunks(source):
             content += bytes_of(chunk).data
-        return HeldCloud(np.frombuffer(content, dtype_of(source.layout.fields)), replace(source.layout, origin=None))
+        return FrozenCloud(np.frombuffer(content, dtype_of(source.layout.fields)), replace(source.layout, origin=None))
 
     @staticmethod
     def of_points(points: Floats, las: LasFrame | None = None, *, geographic: bool = False) -> Cloud:
@@ -63,18 +63,18 @@ class Cloud:
         records = np.ascontiguousarray(points, "<f8").reshape(-1).view(dtype_of(fields))
         return Cloud(records, Layout(fields, ("x", "y", "z"), len(records), las=las, geographic=geographic))
 
-    def held(self) -> HeldCloud:
+    def frozen(self) -> FrozenCloud:
         """For work during which nobody edits it, with a layout that is true of the records as they are now."""
         records, layout = np.ascontiguousarray(self.records), self.layout
         if layout.origin:
             layout = replace(layout.origin.layout_for(records, layout), origin=None)
-        return HeldCloud(records, layout)
+        return FrozenCloud(records, layout)
 
     def editable(self) -> Cloud:
-        """For a user, with a layout by which `held` tells what has changed since."""
-        held = self.held()
-        records = held.records if held.records.flags.writeable else held.records.copy()
-        return Cloud(records, replace(held.layout, origin=Origin.of(records, held.layout)))
+        """For a user, with a layout by which `frozen` tells what has changed since."""
+        frozen = self.frozen()
+        records = frozen.records if frozen.records.flags.writeable else frozen.records.copy()
+        return Cloud(records, replace(frozen.layout, origin=Origin.of(records, frozen.layout)))
 
     def __getitem__(self, rows: slice | ArrayLike) -> Cloud:
         """The records that a mask, a slice or a list of numbers chooses."""
@@ -90,14 +90,14 @@ class Cloud:
 
     def with_points(self, points: ArrayLike) -> Cloud:
         """A copy in which each of `points` has a new position, as float64 unless those given are float32."""
-        held, given = self.held(), np.asarray(points)
-        if given.shape != held.points.shape or given.dtype.kind not in "iuf":
-            raise InputError(f"the new points must be numbers of shape {held.points.shape}, one row for each old one")
+        frozen, given = self.frozen(), np.asarray(points)
+        if given.shape != frozen.points.shape or given.dtype.kind not in "iuf":
+            raise InputError(f"the new points must be numbers of shape {frozen.points.shape}, one row for each old one")
         check_integers_are_exact(given)
-        positions = positions_of(held.records, held.layout)
-        positions[held.is_point] = given
-        layout = refitted(held.layout.with_axis_type("<f4" if given.dtype == np.float32 else "<f8"), Fit.SAME_ROWS)
-        return Cloud(with_axes(held.records, layout, positions), layout).editable()
+        positions = positions_of(frozen.records, frozen.layout)
+        positions[frozen.is_point] = given
+        layout = refitted(frozen.layout.with_axis_type("<f4" if given.dtype == np.float32 else "<f8"), Fit.SAME_ROWS)
+        return Cloud(with_axes(frozen.records, layout, positions), layout).editable()
 
     def chunks(self, rows: int) -> Iterator[Records]:
         return (self.records[start : start + rows] for start in range(0, len(self.records), rows))
@@ -152,10 +152,10 @@ class Cloud:
         return values
 
 
-class HeldCloud(Cloud):
+class FrozenCloud(Cloud):
     """A cloud in pcgc's own hands. Its records are contiguous and do not change, so its points are worked out once."""
 
-    def held(self) -> HeldCloud:
+    def frozen(self) -> FrozenCloud:
         return self
 
     @cached_property

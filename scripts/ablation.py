@@ -18,13 +18,13 @@ import numpy as np
 import torch
 
 import pcgc
-from pcgc.codec.catalogue import shipped_model
+from pcgc.codec.models import shipped_model
 from pcgc.metrics.bd import bd_rate
 from pcgc.metrics.distortion import Reference
 from pcgc.nets import hyperprior
 from pcgc.nets.autoencoder import Mode
 from pcgc.nets.layers import RECTIFIED, Backend, Scope, Table, Tensor, convolve, pointwise
-from pcgc.nets.model import Model, Rung
+from pcgc.nets.model import Model, RatePoint
 from pcgc.nets.shipped import shipped_path
 from pcgc.training.codec.export import export
 from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective
@@ -68,10 +68,12 @@ def no_prediction(_: object, backend: Backend, skeleton: Any, *__: Tensor) -> Te
 
 
 def without_latents(name: str) -> Model:
-    """Each rung that has a latent gives way to the mode of its depth that has none."""
+    """Each rate point that has a latent gives way to the mode of its depth that has none."""
     model = copy.copy(shipped_model(name))
     plain = {mode.depth: index for index, mode in enumerate(model.modes) if not mode.latent}
-    model.ladder = tuple(replace(rung, mode=plain[model.modes[rung.mode].depth]) for rung in model.ladder)
+    model.ladder = tuple(
+        replace(rate_point, mode=plain[model.modes[rate_point.mode].depth]) for rate_point in model.ladder
+    )
     return model
 
 
@@ -95,16 +97,18 @@ VARIANTS = {
     # At the rates of -q 3, 5 and 6, `--bpp` then codes some cubes at each of the two nearest depths.
     "no-latent-mixed": Variant(
         [*qualities(1, 2, 4, 7), *({"bpp": bpp} for bpp in (0.028, 0.076, 0.101))],
-        {"pcgc.codec.catalogue.shipped_model": without_latents},
+        {"pcgc.codec.models.shipped_model": without_latents},
     ),
     "fixed-threshold": Variant(
         qualities(*range(1, 10)),
         {
-            "pcgc.codec.voxels.thresholds._threshold_for": lambda *_: 0,
-            "pcgc.codec.voxels.thresholds._best_shifts": lambda _m, _t, cubes, _v: np.zeros(cubes.max() + 1, np.int64),
+            "pcgc.codec.surface.voxels.thresholds._threshold_for": lambda *_: 0,
+            "pcgc.codec.surface.voxels.thresholds._best_shifts": lambda _m, _t, cubes, _v: np.zeros(
+                cubes.max() + 1, np.int64
+            ),
         },
     ),
-    "unbalanced": Variant(qualities(*range(1, 10)), {"pcgc.codec.voxels.tile.TOLERATED_IMBALANCE": np.inf}),
+    "unbalanced": Variant(qualities(*range(1, 10)), {"pcgc.codec.surface.voxels.tile.TOLERATED_IMBALANCE": np.inf}),
     "lone-cubes": Variant(qualities(4, 5, 7, 8, tile_size=1)),
     "short": Variant(SHORT, trained=True),
     "reseeded": Variant(SHORT, trained=True, seed=1),
@@ -153,7 +157,7 @@ def train_briefly(variant: Variant, data: Path, stem: Path) -> Path:
     part = replace(
         recipe.autoencoder,
         network=replace(recipe.autoencoder.network, modes=modes),
-        ladder=[Rung(min(number, len(LAMBDAS))) for number in range(9)],
+        ladder=[RatePoint(min(number, len(LAMBDAS))) for number in range(9)],
         lambdas=LAMBDAS,
         alpha=variant.alpha,
         steps=STEPS,

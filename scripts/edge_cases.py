@@ -28,7 +28,7 @@ class Case:
         if not path.exists():
             self.cloud(path)
         with ExitStack() as patches:
-            for module in ("chunks", "tile_records") if self.run_length else ():
+            for module in ("chunks.encoder", "surface.field_encoder") if self.run_length else ():
                 patches.enter_context(mock.patch(f"pcgc.codec.{module}.run_length", return_value=self.run_length))
             return pcgc.encode(pcgc.read(path), verify=True, **self.options)
 

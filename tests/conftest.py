@@ -29,5 +29,5 @@ def each_instruction_set(request, monkeypatch):
 @pytest.fixture
 def short_chunks(monkeypatch):
     """So that a small scan has several chunks. It gives their length."""
-    monkeypatch.setattr("pcgc.codec.chunks.run_length", lambda count, layout: 400)
+    monkeypatch.setattr("pcgc.codec.chunks.encoder.run_length", lambda count, layout: 400)
     return 400

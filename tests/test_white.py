@@ -80,7 +80,7 @@ def test_the_usual_white_costs_nothing(kind, white, cost):
 
 @pytest.mark.parametrize(("options", "most_passes"), [({}, 0), ({"colour_quality": 5}, 1)], ids=str)
 def test_a_cloud_that_is_not_held_takes_no_pass_for_the_white_of_exact_colours(options, most_passes, monkeypatch):
-    monkeypatch.setattr("pcgc.codec.selection.HELD_RECORDS", 10)
+    monkeypatch.setattr("pcgc.codec.plan.selection.LOADED_RECORDS", 10)
     counts, whites = [], []
     for cloud in grey(255 * RAMP, "u1"), grey(4095 * RAMP, "u2"):
         passes, stream = [], BytesIO()

@@ -4,26 +4,26 @@ from collections import Counter
 from dataclasses import replace
 
 from pcgc import roles
-from pcgc.codec.drafts import Draft
+from pcgc.codec.plan.trials import Trial
 from pcgc.stream.envelope import write_envelope
 from pcgc.stream.header import Flag
 
 POSITIONS, COLOURS, REST_OF_FILE, FRAMING = "positions", "colours", "rest of the file", "headers and checksums"
 
 
-def field_bytes(draft: Draft) -> dict[str, int]:
+def field_bytes(trial: Trial) -> dict[str, int]:
     """Lossy colours are coded together, and count as one field."""
-    if not draft.header.colour_model:
-        return dict(draft.field_bytes)
-    return dict(draft.field_bytes + Counter({COLOURS: draft.parts["colours"]}))
+    if not trial.header.colour_model:
+        return dict(trial.field_bytes)
+    return dict(trial.field_bytes + Counter({COLOURS: trial.parts["colours"]}))
 
 
-def other_bytes(draft: Draft) -> dict[str, int]:
+def other_bytes(trial: Trial) -> dict[str, int]:
     """Every byte that is no field's."""
-    envelope, parts = draft.header.layout.envelope, draft.parts
+    envelope, parts = trial.header.layout.envelope, trial.parts
     positions = parts.total() - parts["records"] - parts["colours"]
-    if Flag.REPEATS in draft.header.flags:  # they say which records share a position
-        positions += parts["records"] - draft.field_bytes.total()
+    if Flag.REPEATS in trial.header.flags:  # they say which records share a position
+        positions += parts["records"] - trial.field_bytes.total()
     rest = len(write_envelope(envelope))
     sizes = Counter({POSITIONS: positions})
     if envelope.by_row and set(envelope.holds) <= {"comments", *envelope.by_row}:  # so that they are the whole tail
@@ -31,17 +31,17 @@ def other_bytes(draft: Draft) -> dict[str, int]:
         sizes[",".join(envelope.by_row)] += by_row
         rest -= by_row
     sizes[REST_OF_FILE] += rest
-    sizes[FRAMING] += draft.size - sizes.total() - sum(field_bytes(draft).values())
+    sizes[FRAMING] += trial.size - sizes.total() - sum(field_bytes(trial).values())
     return dict(+sizes)
 
 
-def droppable_bytes(draft: Draft, others: dict[str, int]) -> dict[str, int]:
-    """By the words that `drop` takes. `others` are the draft's `other_bytes`."""
-    layout, sizes = draft.header.layout, Counter[str]()
+def droppable_bytes(trial: Trial, others: dict[str, int]) -> dict[str, int]:
+    """By the words that `drop` takes. `others` are the trial's `other_bytes`."""
+    layout, sizes = trial.header.layout, Counter[str]()
     for name, group in roles.plain_names(layout).items():
-        sizes[group] += draft.field_bytes[name]
-    if draft.header.colour_model:
-        sizes[COLOURS] += draft.parts["colours"]
+        sizes[group] += trial.field_bytes[name]
+    if trial.header.colour_model:
+        sizes[COLOURS] += trial.parts["colours"]
     if (words := ",".join(layout.envelope.by_row)) in others:
         sizes[words] += others[words]
     return dict(sizes)

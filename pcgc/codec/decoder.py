@@ -10,10 +10,10 @@ import numpy as np
 
 from pcgc.arrays import Floats, Records
 from pcgc.cloud import Pieces, Source, chunk_rows, dtype_of, is_missing, positions_of
-from pcgc.codec.catalogue import model_for_stream
+from pcgc.codec.dequantising import dequantised, padded_box, positions_on
 from pcgc.codec.frames import Content
+from pcgc.codec.models import model_for_stream
 from pcgc.codec.options import DecodeOptions
-from pcgc.codec.placing import padded_box, placed, positions_on
 from pcgc.codec.previews import centres_of, preview
 from pcgc.colours import white_of
 from pcgc.layout import Fit, Layout, Triple
@@ -56,11 +56,13 @@ def decode_stream(
         contents = decode_frames(stream, numbers, options, progress)
         if options.lod:
             records, centres = preview(header, contents, options.lod)
-            yield placed(records, layout, rounded(centres))
+            yield dequantised(records, layout, rounded(centres))
         elif layout.fields == header.layout.fields and not rounding.apply:
             yield from (_records(header, content) for content in contents)
         else:
-            yield from (placed(content.records, layout, rounded(_positions(header, content))) for content in contents)
+            yield from (
+                dequantised(content.records, layout, rounded(_positions(header, content))) for content in contents
+            )
 
     if not (region or options.lod):
         return Pieces(layout, pieces)
@@ -95,17 +97,16 @@ def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> 
         return content
 
     if coding:
-        from pcgc.codec.tiles import decode_tile, tile_codec
+        from pcgc.codec.surface.decoder import decode_tile, tile_codec
 
         codec = tile_codec(model_for_stream(coding.model_hash, options.model, Model), coding, options.device, workers)
         if not layout.other_fields and options.lod:
             return lambda tile, sections: decode_tile(codec, cast(Tile, tile), sections, options.lod)
         if not layout.other_fields:
             return lambda tile, sections: checked(decode_tile(codec, cast(Tile, tile), sections, 0), sections)
-    from pcgc.codec.chunks import decode_chunk_frame, decode_chunk_records
-    from pcgc.codec.lossy_fields import LossyFields
-    from pcgc.codec.tile_fields import decode_fields
-    from pcgc.codec.tile_records import decode_tile_records
+    from pcgc.codec.chunks.decoder import decode_chunk_frame, decode_chunk_records
+    from pcgc.codec.colour.lossy_fields import LossyFields
+    from pcgc.codec.surface.field_decoder import decode_fields, decode_tile_records
 
     if header.version < 3:
         from pcgc.codec.legacy.frames import decode_chunk_records, decode_tile_records
@@ -125,7 +126,7 @@ def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> 
 def _records(header: Header, content: Content) -> Records:
     if content.voxels is None and content.records is not None:
         return content.records
-    return placed(content.records, header.layout, _positions(header, content))
+    return dequantised(content.records, header.layout, _positions(header, content))
 
 
 def _positions(header: Header, content: Content) -> Floats:

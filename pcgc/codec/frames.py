@@ -18,7 +18,7 @@ RUN_RECORDS, RUN_BYTES = 1 << 18, 1 << 25  # the models learn anew in each run, 
 
 @dataclass(frozen=True)
 class Content:
-    """A frame's records, before its voxels are placed on the grid."""
+    """A frame's records, before its voxels are dequantised on the grid."""
 
     voxels: Ints | Floats | None  # (N, 3); floats where a coordinate may be missing, and None if the axes are raw
     records: Records | None  # None if there is nothing but voxels

@@ -10,11 +10,11 @@ import numpy as np
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import Cloud, dtype_of, is_missing, joined, points_of
 from pcgc.codec.frames import Content
-from pcgc.codec.statistics import Statistics
 from pcgc.colours import channels_of
 from pcgc.errors import InputError, OptionError
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
+from pcgc.geometry.statistics import Statistics
 from pcgc.layout import Layout
 from pcgc.limits import MAX_DECIMALS, MAX_VOXEL_INDEX
 from pcgc.runtime.memory import check_room

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pcgc import __version__, io
-from pcgc.codec.catalogue import colour_model, lossy_model
+from pcgc.codec.models import colour_model, lossy_model
 from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
 from pcgc.convert.ledger import Ledger, stamp_of
 from pcgc.convert.single import DEFAULT_SUFFIX, Summary, decode_file, encode_file, own_suffix

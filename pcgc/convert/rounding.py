@@ -12,7 +12,7 @@ import numpy as np
 from pcgc.arrays import Floats
 from pcgc.cloud import is_missing
 from pcgc.codec.decoder import Rounding, decoded_layout
-from pcgc.codec.placing import las_steps
+from pcgc.codec.dequantising import las_steps
 from pcgc.geometry.grid import Grid
 from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.layout import LasFrame, Layout

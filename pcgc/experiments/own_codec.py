@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pcgc import __version__, api, info
 from pcgc.cloud import Cloud
-from pcgc.codec.catalogue import lossy_model, shipped_model
+from pcgc.codec.models import lossy_model, shipped_model
 from pcgc.codec.options import EncodeOptions
 from pcgc.experiments.names import distinct_names
 from pcgc.experiments.options import SHIPPED, ExperimentOptions

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pcgc.cloud import Cloud
-from pcgc.codec.statistics import Statistics
 from pcgc.experiments.peers.lasers import fit_lasers
 from pcgc.geometry.grid import Grid
+from pcgc.geometry.statistics import Statistics
 
 LOSSLESS_SPACINGS = 0.1  # the coarsest voxel that "lossless" may use on a cloud that lies on no grid
 

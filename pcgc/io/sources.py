@@ -17,12 +17,12 @@ from pcgc.layout import Fit, LasFrame, Layout
 def source_of(points: ArrayLike | Source, suffix: str, las: LasFrame | None, tolerance: float) -> Source:
     source: Source
     if isinstance(points, Cloud):
-        source = points.held()
+        source = points.frozen()
     elif isinstance(getattr(points, "layout", None), Layout):
         source = cast("Source", points)
     else:
         try:
-            source = cloud = cloud_from_array(cast("ArrayLike", points)).held()
+            source = cloud = cloud_from_array(cast("ArrayLike", points)).frozen()
         except InputError as error:
             raise OutputError(str(error)) from None
         keeps_padding = cloud.layout.other_fields and suffix == ".npy"

@@ -17,7 +17,7 @@ _FIELDS = tuple(Field(name, "<f8") for name in ("x", "y", "z", "nx", "ny", "nz")
 
 def as_cloud(given: ArrayLike | Cloud, which: str, normals: ArrayLike | None = None) -> Cloud:
     """`normals` replace a cloud's own. A row with a masked coordinate is left out, and so is its normal."""
-    given = given.held() if isinstance(given, Cloud) else given
+    given = given.frozen() if isinstance(given, Cloud) else given
     rows = _floats(given.points if isinstance(given, Cloud) else given, f"the {which} cloud is")
     if rows.size and (rows.ndim != 2 or rows.shape[1] != 3):
         raise InputError(f"the {which} cloud has shape {rows.shape}, not (N, 3)")
@@ -28,7 +28,7 @@ def as_cloud(given: ArrayLike | Cloud, which: str, normals: ArrayLike | None = N
     if not np.abs(points).max() <= LARGEST_LENGTH:
         raise InputError(f"the {which} cloud has coordinates that are NaN, infinite or beyond ±{LARGEST_LENGTH:g}")
     if normals is None:
-        return given if isinstance(given, Cloud) else Cloud.of_points(points).held()
+        return given if isinstance(given, Cloud) else Cloud.of_points(points).frozen()
     directions = _floats(normals, "the normals are")
     if directions.shape != rows.shape:
         raise InputError(f"the normals have shape {directions.shape}, but the {which} cloud has {rows.shape}")
@@ -37,14 +37,14 @@ def as_cloud(given: ArrayLike | Cloud, which: str, normals: ArrayLike | None = N
         own = given.layout
         layout = replace(layout, geographic=own.geographic, height_unit=own.height_unit, angle_unit=own.angle_unit)
     records = np.ascontiguousarray(np.hstack([points, directions[kept]]), "<f8").reshape(-1).view(dtype_of(_FIELDS))
-    return Cloud(records, layout).held()
+    return Cloud(records, layout).frozen()
 
 
 def point_colours(given: ArrayLike | Cloud) -> Floats | None:
     """A row for each of a cloud's points, from 0 to 255, if it has colours."""
     if not isinstance(given, Cloud):
         return None
-    cloud = with_white(given.held())
+    cloud = with_white(given.frozen())
     return colours_of(cloud.point_records, cloud.layout)
 
 

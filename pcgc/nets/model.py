@@ -30,19 +30,22 @@ _PARTS = ("weight", "bias", "shift")
 
 
 @dataclass(frozen=True)
-class Rung:
+class RatePoint:
     """What one value of `-q` means on a dense cloud."""
 
     mode: int
     scale: float = 1.0
 
 
-def check_ladder(ladder: Sequence[Rung], shape: AutoencoderShape) -> None:
+def check_ladder(ladder: Sequence[RatePoint], shape: AutoencoderShape) -> None:
     usable = all(
-        isinstance(rung.mode, int) and 0 <= rung.mode < len(shape.modes) and 0 < rung.scale <= 1 for rung in ladder
+        isinstance(rate_point.mode, int) and 0 <= rate_point.mode < len(shape.modes) and 0 < rate_point.scale <= 1
+        for rate_point in ladder
     )
     if not usable or len(ladder) != len(QUALITIES):
-        raise ValueError(f"the ladder needs {len(QUALITIES)} rungs, each with one of the modes and a scale up to 1")
+        raise ValueError(
+            f"the ladder needs {len(QUALITIES)} rate points, each with one of the modes and a scale up to 1"
+        )
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Description:
     name: str
     context: ContextShape
     autoencoder: AutoencoderShape | None = None
-    ladder: tuple[Rung, ...] = ()
+    ladder: tuple[RatePoint, ...] = ()
     training: Mapping[str, Any] = field(default_factory=dict)  # for the reader only
 
     @staticmethod
@@ -67,7 +70,7 @@ class Description:
             str(found["name"]),
             ContextShape(**found["context"]),
             shape and AutoencoderShape(**shape | {"modes": [Mode(**mode) for mode in shape["modes"]]}),
-            tuple(Rung(**rung) for rung in found["ladder"] if shape),
+            tuple(RatePoint(**rate_point) for rate_point in found["ladder"] if shape),
             found["training"],
         )
 

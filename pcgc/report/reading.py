@@ -16,8 +16,8 @@ from pcgc.layout import Layout
 
 
 def read_cloud(path: Path, columns: Names | None) -> Cloud:
-    """Held, since a report edits no cloud and asks for its points many times."""
-    return _read(path, columns).held()
+    """Frozen, since a report edits no cloud and asks for its points many times."""
+    return _read(path, columns).frozen()
 
 
 def _read(path: Path, columns: Names | None) -> Cloud:

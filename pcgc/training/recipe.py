@@ -21,7 +21,7 @@ from pcgc.errors import InputError
 from pcgc.nets.autoencoder import AutoencoderShape
 from pcgc.nets.colour import ColourShape
 from pcgc.nets.context import ContextShape
-from pcgc.nets.model import Rung, check_ladder
+from pcgc.nets.model import RatePoint, check_ladder
 from pcgc.tasks.modelnet import CLASSIFIER_POINTS
 from pcgc.tasks.pointnet import PointNetShape
 from pcgc.tasks.pointnet2 import PointNet2Shape
@@ -85,7 +85,7 @@ class ContextRecipe(PartRecipe):
 @dataclass(frozen=True, kw_only=True)
 class AutoencoderRecipe(PartRecipe):
     network: AutoencoderShape
-    ladder: Sequence[Rung]  # for each value of -q
+    ladder: Sequence[RatePoint]  # for each value of -q
     lambdas: Sequence[PositiveFloat]  # for each latent mode, the weight of the WBCE against the rate
     turns: Sequence[NonNegativeInt] = ()  # the modes of the steps, over and over; by default each in turn
     crop_growth: Annotated[float, Field(ge=1, le=4)] = 1.0  # each further depth has crops this much larger and fewer

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from support import blob, same_set
 
 import pcgc
-from pcgc.codec.voxels import adaptation
-from pcgc.codec.voxels.surface_groups import SurfaceGroups
+from pcgc.codec.surface.voxels import adaptation
+from pcgc.codec.surface.voxels.surface_groups import SurfaceGroups
 from pcgc.geometry.integer_math import isqrt, log2
 from pcgc.geometry.morton import OCTANTS
 from pcgc.geometry.neighbours import OFFSETS

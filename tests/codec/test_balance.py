@@ -3,7 +3,7 @@ import pytest
 from support import blob, d1_mse, distances, hausdorff
 
 import pcgc
-from pcgc.codec.voxels import tile, tuning
+from pcgc.codec.surface.voxels import tile, tuning
 
 
 @pytest.mark.parametrize("percent", [85, 120])

@@ -24,7 +24,7 @@ def stream():
 def chunked():
     """A scan in two chunks."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pcgc.codec.chunks.run_length", lambda count, layout: 12)
+        patch.setattr("pcgc.codec.chunks.encoder.run_length", lambda count, layout: 12)
         return pcgc.encode(scan(2, 12))
 
 

@@ -6,8 +6,8 @@ import pytest
 from support import blob, d1_mse, default_bound, distinct, far_blobs, hausdorff, opened, same_set, voxelised
 
 import pcgc
-from pcgc.codec.voxels import thresholds
-from pcgc.codec.voxels.latent import LatentCoder
+from pcgc.codec.surface.voxels import thresholds
+from pcgc.codec.surface.voxels.latent import LatentCoder
 from pcgc.errors import OptionError, StreamError
 
 CLOUD = voxelised(44)
@@ -141,6 +141,6 @@ def test_torchac_codes_the_same_latent():
 
 
 def test_verify_catches_a_decoder_that_disagrees(monkeypatch):
-    monkeypatch.setattr("pcgc.codec.voxels.tile.TileCodec.decode", lambda *_: np.zeros((1, 3), np.int64))
+    monkeypatch.setattr("pcgc.codec.surface.voxels.tile.TileCodec.decode", lambda *_: np.zeros((1, 3), np.int64))
     with pytest.raises(StreamError, match="verification failed"):
         pcgc.encode(blob(10), quality=5, verify=True)

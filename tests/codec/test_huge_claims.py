@@ -57,6 +57,6 @@ def test_a_limit_on_the_process_counts_too(tmp_path):
 
 def test_memory_that_runs_out_midway_is_a_pcgc_error(monkeypatch):
     stream = pcgc.encode(scan(2, 12))
-    monkeypatch.setattr("pcgc.codec.chunks.decode_records", lambda *_, **__: bytearray(2**60))
+    monkeypatch.setattr("pcgc.codec.chunks.decoder.decode_records", lambda *_, **__: bytearray(2**60))
     with pytest.raises(pcgc.PcgcError, match="not enough memory"):
         pcgc.decode(stream)

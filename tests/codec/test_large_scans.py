@@ -8,10 +8,11 @@ from support import default_bound, hausdorff, opened, records_of, scan, sweep, v
 
 import pcgc
 from pcgc import limits
-from pcgc.codec import chunks, selection
+from pcgc.codec.chunks import decoder as chunks
 from pcgc.codec.decoder import decode_stream
 from pcgc.codec.encoder import encode_cloud
 from pcgc.codec.options import DecodeOptions, EncodeOptions
+from pcgc.codec.plan import selection
 from pcgc.errors import InputError
 from pcgc.io.arrays import cloud_from_array
 
@@ -20,11 +21,11 @@ HELD = 1000
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch, short_chunks):
-    monkeypatch.setattr(selection, "HELD_RECORDS", HELD)
+    monkeypatch.setattr(selection, "LOADED_RECORDS", HELD)
     monkeypatch.setattr("pcgc.cloud.CHUNK_BYTES", 64 * 500)
-    monkeypatch.setattr("pcgc.codec.statistics.SAMPLE_POINTS", 2000)
-    monkeypatch.setattr("pcgc.codec.choosing.TRIAL_RECORDS", 300)
-    monkeypatch.setattr("pcgc.codec.encoder.DRAFT_BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr("pcgc.geometry.statistics.SAMPLE_POINTS", 2000)
+    monkeypatch.setattr("pcgc.codec.plan.search.SAMPLE_RECORDS", 300)
+    monkeypatch.setattr("pcgc.codec.encoder.TRIAL_BYTES_IN_MEMORY", 1000)
 
 
 class OnDisk:

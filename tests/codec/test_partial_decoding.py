@@ -3,8 +3,8 @@ import pytest
 from support import blob, calls_to, distinct, far_blobs, records_of, same_set, scan, sweep
 
 import pcgc
-from pcgc.codec.voxels import occupancy as skeleton
-from pcgc.codec.voxels.tile import TileCodec
+from pcgc.codec.surface.voxels import occupancy as skeleton
+from pcgc.codec.surface.voxels.tile import TileCodec
 from pcgc.errors import OptionError
 from pcgc.nets.transforms import SynthesisStage
 from pcgc.stream.container import Stream

@@ -7,7 +7,7 @@ from support import blob, far_blobs, painted, records_of, sweep
 
 import pcgc
 from pcgc.codec.colour.recolouring import recoloured
-from pcgc.codec.voxels import corrections
+from pcgc.codec.surface.voxels import corrections
 from pcgc.geometry import nearest
 from pcgc.geometry.density import spacing_of
 from pcgc.runtime.threads import Workers

@@ -7,7 +7,7 @@ from neon_source import NEON
 from support import far_blobs, sweep
 
 import pcgc
-from pcgc.codec.catalogue import shipped_model
+from pcgc.codec.models import shipped_model
 from pcgc.errors import ModelError
 from pcgc.nets.backends.compiled import CompiledBackend
 from pcgc.nets.backends.cuda import TorchBackend
@@ -106,7 +106,9 @@ def coded(request):
 )
 def test_every_backend_writes_and_reads_the_same_streams(coded, make_backend, monkeypatch):
     points, stream, expected = coded
-    monkeypatch.setattr("pcgc.codec.tiles.backend_for", lambda weights, _, workers: make_backend(weights, workers))
+    monkeypatch.setattr(
+        "pcgc.codec.surface.decoder.backend_for", lambda weights, _, workers: make_backend(weights, workers)
+    )
     assert pcgc.encode(points, quality=5, **VOXELS) == stream
     assert np.array_equal(pcgc.decode(stream), expected)
 

@@ -10,7 +10,7 @@ from PIL import Image
 from support import blob, painted, records_of
 
 import pcgc
-from pcgc.codec.catalogue import colour_model
+from pcgc.codec.models import colour_model
 from pcgc.errors import InputError, ModelError
 from pcgc.nets.shipped import shipped_path
 from pcgc.training.colour.sources import split_patches

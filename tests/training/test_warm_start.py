@@ -11,8 +11,8 @@ from pcgc.cli.train import train as train_command
 from support import blob, sweep
 
 import pcgc
-from pcgc.codec.catalogue import shipped_model
-from pcgc.codec.voxels import adaptation
+from pcgc.codec.models import shipped_model
+from pcgc.codec.surface.voxels import adaptation
 from pcgc.errors import InputError, ModelError
 from pcgc.nets.autoencoder import SYMBOL_LIMIT
 from pcgc.nets.context import ContextShape

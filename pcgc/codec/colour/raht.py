@@ -17,7 +17,7 @@ from pcgc.codec.colour.indices import RUN, STATES, Predicted, code_indices
 from pcgc.codec.colour.nodes import COLOUR_BITS, COLUMNS, DIFFERENCE, FINE_BITS, MEAN, STEP
 from pcgc.codec.colour.tree import PASSES, Split, Tree, by_pieces
 from pcgc.codec.colour.tuning import LAMBDA
-from pcgc.entropy.channel import Channel
+from pcgc.entropy.bitstream import Bitstream
 from pcgc.entropy.decisions import Biases, new_biases
 from pcgc.nets.backends.exact import ExactBackend
 from pcgc.nets.colour import CELLS, GAINS, LOGITS, TERMS, ColourNetworks, Perceptron
@@ -42,20 +42,20 @@ class Raht:
     workers: Workers
     watch: Callable[[Example], None] | None = None
 
-    def code(self, channel: Channel, cells: Ints, colours: Ints | None = None, step: int = 1) -> Ints:
+    def code(self, bitstream: Bitstream, cells: Ints, colours: Ints | None = None, step: int = 1) -> Ints:
         """The decoded (N, 3) YUV of the points in these cells. A writer gives their colours, and the step."""
         tree, sums = Tree(cells, self.workers), None
-        step = channel.number(step, MOST_STEP, 1)
+        step = bitstream.number(step, MOST_STEP, 1)
         level, model = np.zeros((2, COLUMNS), np.int32), new_biases()
         if colours is not None:
             sums = np.zeros((len(cells) + 1, 3), np.int64)
             np.cumsum(colours.take(tree.order, axis=0), axis=0, out=sums[1:])
         for place in range(3):
             mean = 0 if sums is None else int(sums[-1, place]) // len(cells) + (1 << _ROOT_SHIFT - 1) >> _ROOT_SHIFT
-            level[1, MEAN + place] = channel.signed(mean, nodes.LIMIT >> _ROOT_SHIFT) << _ROOT_SHIFT
+            level[1, MEAN + place] = bitstream.signed(mean, nodes.LIMIT >> _ROOT_SHIFT) << _ROOT_SHIFT
         for split in tree.splits():
             nodes.weigh(level, split.children, split.starts, step)
-            changed = [self._code_pass(channel, model, split, level, number, sums) for number in range(PASSES)]
+            changed = [self._code_pass(bitstream, model, split, level, number, sums) for number in range(PASSES)]
             self._refine(split, level, np.concatenate(changed), sums)
             above, level = level, np.zeros((len(split.starts), COLUMNS), np.int32)
             by_pieces(self.workers, nodes.descend, (above, split.children), level)
@@ -64,7 +64,7 @@ class Raht:
         return decoded
 
     def _code_pass(
-        self, channel: Channel, model: Biases, split: Split, level: Ints, number: int, sums: Ints | None
+        self, bitstream: Bitstream, model: Biases, split: Split, level: Ints, number: int, sums: Ints | None
     ) -> Ints:
         """Gives the pairs that have a residual."""
         pairs = split.pairs[split.passes == number]
@@ -85,7 +85,7 @@ class Raht:
 
         if len(pairs):
             self.workers.each_piece(predict, range(0, len(pairs), RUN))
-            code_indices(channel.coder, model, predicted, split.height, level, pairs)
+            code_indices(bitstream.coder, model, predicted, split.height, level, pairs)
         return pairs[(predicted.multiples[:, 0] | predicted.multiples[:, 1] | predicted.multiples[:, 2]) != 0]
 
     def _refine(self, split: Split, level: Ints, changed: Ints, sums: Ints | None) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints
 from pcgc.codec.colour.tuning import OWN_WEIGHT
-from pcgc.codec.voxel_table import row_at, slots_of
 from pcgc.geometry.nearest import NearestPoints
+from pcgc.geometry.voxel_table import row_at, slots_of
 from pcgc.kernels import export
 from pcgc.kernels.arrays import Array1, Array2
 from pcgc.runtime.threads import Workers

@@ -8,7 +8,7 @@ from pcgc.codec.colour.nodes import COLOUR_BITS
 from pcgc.codec.colour.raht import Raht
 from pcgc.codec.colour.tuning import CHROMA_GAIN
 from pcgc.colours import Channels, clamped
-from pcgc.entropy.channel import Channel
+from pcgc.entropy.bitstream import Bitstream
 from pcgc.geometry import morton
 from pcgc.stream import wire
 
@@ -26,26 +26,31 @@ def encode_colours(raht: Raht, channels: Channels, white: int, positions: Ints |
     top = 2**depth - 1
     rgb = np.stack([np.rint(clamped(each, top) * (yuv.WHITE / top)) for each in channels], axis=1).astype(np.int32)
     colours = yuv.to_yuv(rgb, CHROMA_GAIN)
-    channel, decoded = Channel.written(
-        [8 * len(rgb) + 256], lambda channel: _code(raht, channel, positions, depth, colours, step)
+    bitstream, decoded = Bitstream.written(
+        [8 * len(rgb) + 256], lambda bitstream: _code(raht, bitstream, positions, depth, colours, step)
     )
     _assign(channels, *decoded)
-    return wire.unsigned(len(channel.parameters)) + bytes(channel.parameters) + channel.sections()[0]
+    return wire.unsigned(len(bitstream.parameters)) + bytes(bitstream.parameters) + bitstream.sections()[0]
 
 
 def decode_colours(raht: Raht, channels: Channels, positions: Ints | Floats, section: bytes) -> None:
     reader = wire.Reader(section)
     parameters = wire.Reader(reader.take(reader.unsigned()))
-    _assign(channels, *_code(raht, Channel.reader(parameters, [reader.take(reader.remaining)]), positions))
+    _assign(channels, *_code(raht, Bitstream.reader(parameters, [reader.take(reader.remaining)]), positions))
 
 
 def _code(
-    raht: Raht, channel: Channel, positions: Ints | Floats, depth: int = 1, colours: Ints | None = None, step: float = 0
+    raht: Raht,
+    bitstream: Bitstream,
+    positions: Ints | Floats,
+    depth: int = 1,
+    colours: Ints | None = None,
+    step: float = 0,
 ) -> tuple[Ints, int]:
-    depth, gain = channel.number(depth, _MOST_DEPTH, 1), channel.number(CHROMA_GAIN, 255, 16)
+    depth, gain = bitstream.number(depth, _MOST_DEPTH, 1), bitstream.number(CHROMA_GAIN, 255, 16)
     offsets = _from_corner(positions)
-    exponent = channel.signed(_fitting_exponent(offsets) if channel.writing else 0, _MOST_EXPONENT)
-    decoded = raht.code(channel, _cells(offsets, exponent), colours, round(step * 2**COLOUR_BITS))
+    exponent = bitstream.signed(_fitting_exponent(offsets) if bitstream.writing else 0, _MOST_EXPONENT)
+    decoded = raht.code(bitstream, _cells(offsets, exponent), colours, round(step * 2**COLOUR_BITS))
     return yuv.to_rgb(decoded, gain), depth
 
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from pcgc.arrays import Ints, Records
 from pcgc.cloud import dtype_of, joined
+from pcgc.codec.dequantising import coded_layout
 from pcgc.codec.legacy.chunk import read_run
 from pcgc.codec.legacy.surface import REACH
-from pcgc.codec.placing import coded_layout
-from pcgc.codec.raster import raster_order
+from pcgc.codec.surface.places import raster_order
 from pcgc.layout import Layout
 from pcgc.runtime.threads import Workers
 from pcgc.stream import format_2

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pcgc.cloud import Cloud
-from pcgc.codec.statistics import Statistics
 from pcgc.experiments.peers.tmc3 import Tmc3Trial
 from pcgc.experiments.peers.voxels import peer_voxels
 from pcgc.experiments.trials import RoundTrip
+from pcgc.geometry.statistics import Statistics
 
 OCTREE, TRISOUP = "gpcc-octree", "gpcc-trisoup"
 RAHT, PREDLIFT, TRISOUP_RAHT = "gpcc-raht", "gpcc-predlift", "gpcc-trisoup-raht"

@@ -13,7 +13,7 @@ from pcgc.codec.colour import yuv
 from pcgc.codec.colour.nodes import COLOUR_BITS
 from pcgc.codec.colour.raht import Example, Raht
 from pcgc.codec.colour.tuning import CHROMA_GAIN
-from pcgc.entropy.channel import Channel
+from pcgc.entropy.bitstream import Bitstream
 from pcgc.geometry import morton
 from pcgc.nets.backends.devices import backend_for
 from pcgc.nets.colour import ColourModel, colour_description
@@ -121,6 +121,6 @@ class ColourTrainer(Trainer):
 def _code(raht: Raht, voxels: Ints, colours: Floats, step: float) -> tuple[int, Floats]:
     """The bytes, and the errors in YUV, of 255."""
     true = yuv.to_yuv(colours.astype(np.int64) << yuv.RGB_BITS, CHROMA_GAIN)
-    channel = Channel.writer([16 * len(voxels)])
-    decoded = raht.code(channel, voxels - morton.lowest(voxels), true, round(step * 2**COLOUR_BITS))
-    return len(channel.sections()[0]) + 1, (decoded - true) / 2**COLOUR_BITS * [1, 64 / CHROMA_GAIN, 64 / CHROMA_GAIN]
+    bitstream = Bitstream.writer([16 * len(voxels)])
+    decoded = raht.code(bitstream, voxels - morton.lowest(voxels), true, round(step * 2**COLOUR_BITS))
+    return len(bitstream.sections()[0]) + 1, (decoded - true) / 2**COLOUR_BITS * [1, 64 / CHROMA_GAIN, 64 / CHROMA_GAIN]

@@ -5,8 +5,7 @@ import pytest
 from scipy.spatial import KDTree
 from support import blob
 
-from pcgc.codec import normals
-from pcgc.codec.colour import trellis, yuv
+from pcgc.codec.colour import normals, trellis, yuv
 from pcgc.codec.colour.indices import STATES, Predicted, next_state
 from pcgc.codec.colour.recolouring import recoloured
 from pcgc.codec.colour.tree import Tree

@@ -1,27 +1,26 @@
-"""Tiles: frames of voxels, through the voxel coder, and the fields of those voxels."""
+"""From a cloud to its tiles."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.codec.catalogue import colour_model, lossy_model, shipped_model
 from pcgc.codec.frames import CodedFrame, CodedFrames, Content
+from pcgc.codec.models import colour_model, lossy_model, shipped_model
 from pcgc.codec.options import EncodeOptions
-from pcgc.codec.placing import slack_of
-from pcgc.codec.plan import Arrangement, Plan
-from pcgc.codec.statistics import Statistics
-from pcgc.codec.voxels.tile import TileCodec
+from pcgc.codec.plan.plans import Arrangement, Plan
+from pcgc.codec.plan.slack import slack_of
+from pcgc.codec.surface.decoder import repeated, tile_codec
 from pcgc.errors import InputError
 from pcgc.geometry.grid import Grid
+from pcgc.geometry.statistics import Statistics
 from pcgc.geometry.tiles import split_by_share, split_into_tiles
 from pcgc.limits import DEFAULT_CUBE_SIZE, MAX_VOXELISED_POINTS
-from pcgc.nets.backends.devices import backend_for
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import DENSE, SPARSE
 from pcgc.runtime.threads import Workers
 from pcgc.stream import wire
-from pcgc.stream.header import FrameSection, Sections, Tile, VoxelCoding
+from pcgc.stream.header import FrameSection, VoxelCoding
 
 # Voxels. A sparse tile has about as many cells on each level as it has voxels, so it needs more memory for each.
 DENSE_TILE_SIZE = 1_200_000
@@ -32,7 +31,7 @@ TRIAL_VOXELS = 8000
 VOXELS_FOR_A_CUBE_SIZE = {DEFAULT_CUBE_SIZE: 300_000, 16: 30_000, 8: 0}  # enough cubes to share finely between plans
 
 
-def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, workers: Workers) -> CodedFrames:
+def encode_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, workers: Workers) -> CodedFrames:
     grid, cloud, has_fields = plan.grid, statistics.cloud, bool(statistics.layout.other_fields)
     assert grid and cloud
     if len(cloud.points) > MAX_VOXELISED_POINTS:
@@ -58,7 +57,7 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
     colours = colour_model(options.colour_model) if plan.colour_step or (plan.coarser or plan).colour_step else None
     fields = None
     if has_fields:
-        from pcgc.codec.tile_fields import TileFields  # which geometry alone need not wait for
+        from pcgc.codec.surface.field_encoder import TileFields  # which geometry alone need not wait for
 
         fields = TileFields.of(statistics, plan, options, colours, workers)
 
@@ -70,9 +69,10 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
             rows, own, repeats = rows[order], own.take(order[is_first], axis=0), np.flatnonzero(~is_first)
         coded = codec.encode(own, part.mode, (part.bound - grid_error) / voxel_size)
         sections = coded.sections | {FrameSection.REPEATS: wire.rising(repeats.tolist())}
-        content = Content(_repeated(coded.voxels, repeats), None)
+        decoded = repeated(coded.voxels, repeats).astype("<i8", copy=False)
+        content = Content(decoded, None)
         if fields:
-            field_sections, content = fields.encode(content, part, rows, None if every_record else own)
+            field_sections, content = fields.encode(decoded, part, rows, None if every_record else own)
             sections |= field_sections
         tile, error = replace(coded.tile, repeats=len(repeats)), voxelised.error + coded.error * voxel_size
         return CodedFrame(tile, sections | {FrameSection.CHECKSUM: content.checksum(cloud.layout)}, error, tile.records)
@@ -81,29 +81,6 @@ def code_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, worke
     return CodedFrames(
         frames, len(tiles), None if every_record else len(voxels), coding, model.name, colours.hash if colours else b""
     )
-
-
-def decode_tile(codec: TileCodec, tile: Tile, sections: Sections, height: int) -> Content:
-    """Its voxels. With a `height`, it may stop at the cells of that one."""
-    if height:
-        return Content(codec.decode(tile, sections, height), None)
-    repeats = np.array(wire.Reader(sections[FrameSection.REPEATS]).rising(tile.records), np.int64)
-    if len(repeats) != tile.repeats or 0 in repeats[:1]:
-        raise wire.malformed("a tile does not have the repeats that it claims")
-    return Content(_repeated(codec.decode(tile, sections), repeats), None)
-
-
-def tile_codec(model: Model, coding: VoxelCoding, device: str, workers: Workers) -> TileCodec:
-    return TileCodec(model, backend_for(model.weights, device, workers), coding.coder, coding.cube_size, workers)
-
-
-def _repeated(voxels: Ints, repeats: Ints) -> Ints:
-    """`repeats` are the records that lie in the voxel of the record before."""
-    if not len(repeats):
-        return voxels
-    is_first = np.ones(len(voxels) + len(repeats), bool)
-    is_first[repeats] = False
-    return voxels.take(np.cumsum(is_first) - 1, axis=0)
 
 
 def _tiles(voxels: Ints, plan: Plan, cube_size: int, tile_size: int) -> list[tuple[Plan, Ints]]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from pcgc.codec.options import EncodeOptions
-from pcgc.codec.statistics import Statistics
 from pcgc.errors import InputError
 from pcgc.geometry.grid import FLOAT32_SHARE, Grid
+from pcgc.geometry.statistics import Statistics
 from pcgc.limits import DEFAULT_QUALITY, QUALITIES
 
 # The error that the default quality, and any higher one, may reach.

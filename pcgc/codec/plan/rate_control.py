@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pcgc.codec.choosing import smallest
-from pcgc.codec.drafts import Draft, Drafter
-from pcgc.codec.plan import Plan, between
-from pcgc.codec.planning import Planner
+from pcgc.codec.plan.planner import Planner
+from pcgc.codec.plan.plans import Plan, between
+from pcgc.codec.plan.search import smallest
+from pcgc.codec.plan.trials import Trial, TrialEncoder
 from pcgc.errors import OptionError
 from pcgc.limits import QUALITIES
 
@@ -20,16 +20,16 @@ COARSEST_SCALE = 1 / 8  # at which any mode takes less than the quality below it
 DETOURS = [side * 0.0075 * count for count in range(1, MOST_STEPS + 1) for side in (1, -1)]  # from a jump, in a span
 
 
-def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
+def trial_at_rate(bpp: float, planner: Planner, encoder: TrialEncoder) -> Trial:
     @functools.cache
-    def at_quality(quality: int) -> Draft:
-        return smallest(drafter, planner.for_quality(quality))
+    def at_quality(quality: int) -> Trial:
+        return smallest(encoder, planner.for_quality(quality))
 
-    def miss(draft: Draft) -> float:
-        return abs(draft.bpp / bpp - 1)
+    def miss(trial: Trial) -> float:
+        return abs(trial.bpp / bpp - 1)
 
-    def nearer(*drafts: Draft) -> Draft:
-        kept, worse = sorted(drafts, key=miss)
+    def nearer(*trials: Trial) -> Trial:
+        kept, worse = sorted(trials, key=miss)
         worse.frames.close()
         return kept
 
@@ -50,9 +50,9 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
                 break
             share = (bpp - below[1]) / (above[1] - below[1]) if step < 2 else 0.5  # halve if the rate is not smooth
             position = below[0] + share * (above[0] - below[0])
-            draft = drafter.follow(between(start, end, position))
-            below, above = ((position, draft.bpp), above) if draft.bpp < bpp else (below, (position, draft.bpp))
-            best = nearer(best, draft)
+            trial = encoder.encode(between(start, end, position))
+            below, above = ((position, trial.bpp), above) if trial.bpp < bpp else (below, (position, trial.bpp))
+            best = nearer(best, trial)
         if miss(best) <= PROMISED:
             break
         around_jump = [between(start, end, below[0] + detour) for detour in DETOURS if 0 < below[0] + detour < 1]
@@ -61,7 +61,7 @@ def draft_at_rate(bpp: float, planner: Planner, drafter: Drafter) -> Draft:
     for plan in around_jump:
         if miss(best) <= PROMISED:
             break
-        best = nearer(best, drafter.follow(plan))
+        best = nearer(best, encoder.encode(plan))
 
     if miss(best) > PROMISED:
         least, most = at_quality(QUALITIES[0]).bpp, at_quality(QUALITIES[-1]).bpp

@@ -8,7 +8,7 @@ from pcgc.geometry.grid import Grid
 
 
 class Arrangement(Enum):
-    # Through the record coder:
+    # Through the scan coder:
     IN_ORDER = auto()
     BY_TIME = auto()
     BY_PLACE = auto()

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pcgc.arrays import Bools, Floats, Ints
-from pcgc.codec.voxels.context_counts import ContextCounts, Groups
-from pcgc.codec.voxels.sensor_groups import SensorGroups
-from pcgc.codec.voxels.surface_groups import SurfaceGroups
+from pcgc.codec.surface.voxels.context_counts import ContextCounts, Groups
+from pcgc.codec.surface.voxels.sensor_groups import SensorGroups
+from pcgc.codec.surface.voxels.surface_groups import SurfaceGroups
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Model

@@ -1,4 +1,4 @@
-"""One end of a chunk's sections. Writer and reader run the same code, so they cannot disagree on its order."""
+"""One end of a frame's range-coded sections. Writer and reader run the same code and so agree on its order."""
 
 from __future__ import annotations
 
@@ -16,34 +16,34 @@ Result = TypeVar("Result")
 _ANY = 2**63 - 1
 
 
-class Channel:
+class Bitstream:
     """Plain numbers go to the parameters, and everything else through `coder`."""
 
     def __init__(self, coder: Coder, reader: wire.Reader | None) -> None:
         self.coder, self.writing, self.parameters, self._reader = coder, coder.writing, bytearray(), reader
 
     @staticmethod
-    def writer(capacities: list[int]) -> Channel:
+    def writer(capacities: list[int]) -> Bitstream:
         """With room for so many bytes in each section."""
         bounds = np.cumsum([0, *(capacity // 4 for capacity in capacities)])
-        return Channel(Coder(writer_states(bounds), np.empty(bounds[-1], np.uint32), True), None)
+        return Bitstream(Coder(writer_states(bounds), np.empty(bounds[-1], np.uint32), True), None)
 
     @staticmethod
-    def written(capacities: list[int], code: Callable[[Channel], Result]) -> tuple[Channel, Result]:
+    def written(capacities: list[int], code: Callable[[Bitstream], Result]) -> tuple[Bitstream, Result]:
         """A writer that `code` has filled. It runs again, with more room, if a section overflows."""
         while True:
-            channel = Channel.writer(capacities)
-            result = code(channel)
-            if not (channel.coder.state[:, NEXT] > channel.coder.state[:, END]).any():
-                return channel, result
+            bitstream = Bitstream.writer(capacities)
+            result = code(bitstream)
+            if not (bitstream.coder.state[:, NEXT] > bitstream.coder.state[:, END]).any():
+                return bitstream, result
             capacities = [4 * capacity for capacity in capacities]
 
     @staticmethod
-    def reader(parameters: wire.Reader, sections: list[bytes]) -> Channel:
+    def reader(parameters: wire.Reader, sections: list[bytes]) -> Bitstream:
         padded = [bytes(section) + bytes(-len(section) % 4) for section in sections]
         words = np.frombuffer(b"".join(padded), ">u4").astype(np.uint32)
         bounds = np.cumsum([0, *(len(section) // 4 for section in padded)])
-        return Channel(Coder(reader_states(bounds, words), words, False), parameters)
+        return Bitstream(Coder(reader_states(bounds, words), words, False), parameters)
 
     def number(self, value: int, most: int = _ANY, least: int = 0) -> int:
         """Write `value`, or read what was written in its place."""

@@ -1,7 +1,7 @@
 """The one exception to the rule that, with no options, a cloud comes back exactly."""
 
-from pcgc.codec.selection import is_plain
-from pcgc.codec.statistics import Statistics
+from pcgc.codec.plan.selection import is_plain
+from pcgc.geometry.statistics import Statistics
 from pcgc.layout import Layout
 
 LARGEST_VOXEL = 65_535  # whole numbers past this, or below 0, are more likely a survey's millimetres

@@ -13,8 +13,8 @@ from pcgc.layout import Envelope, Fit, Layout
 from pcgc.stream.fields import fault_of
 from pcgc.whites import known_white
 
-# A cloud up to this size is read once and held. A larger one is read again for each pass, so that memory is bounded.
-HELD_RECORDS, HELD_BYTES = 1 << 21, 1 << 27
+# A cloud up to this size is loaded once. A larger one is read again for each pass, so that memory is bounded.
+LOADED_RECORDS, LOADED_BYTES = 1 << 21, 1 << 27
 
 
 def select(source: Source, options: EncodeOptions) -> Source:
@@ -37,20 +37,20 @@ def select(source: Source, options: EncodeOptions) -> Source:
         rows = chunk_rows(source.layout)
         kept = Pieces(layout, lambda: (with_fields(chunk, layout.fields) for chunk in source.chunks(rows)))
     if options.geometry_only:
-        return _points_alone(hold(kept))
-    if isinstance(source, Cloud) or layout.count <= most_held(layout):
-        return hold(kept)
+        return _points_alone(load(kept))
+    if isinstance(source, Cloud) or layout.count <= most_loaded(layout):
+        return load(kept)
     if isinstance(options.colour_quality, int):  # lossy colours need their white before the first frame
         return Pieces(replace(layout, white=white_of(kept)), partial(all_chunks, kept))
     return kept if known_white(layout) else WhiteFinder(kept)
 
 
-def most_held(layout: Layout) -> int:
+def most_loaded(layout: Layout) -> int:
     """How many such records may be in memory at once."""
-    return max(min(HELD_RECORDS, HELD_BYTES // layout.record_size), 1)
+    return max(min(LOADED_RECORDS, LOADED_BYTES // layout.record_size), 1)
 
 
-def hold(source: Source) -> Cloud:
+def load(source: Source) -> Cloud:
     if (count := source.layout.count) > limits.MAX_VOXELISED_POINTS and not isinstance(source, Cloud):
         raise InputError(
             f"{count:,} points are more than a set of voxels may have, {limits.MAX_VOXELISED_POINTS:,}; "

@@ -7,25 +7,26 @@ from functools import cached_property
 import numpy as np
 
 from pcgc import roles
-from pcgc.codec import grids, normals
-from pcgc.codec.catalogue import lossy_model
+from pcgc.codec.colour import normals
 from pcgc.codec.colour.tuning import PALETTE, STEPS
-from pcgc.codec.default import is_voxelised_surface
+from pcgc.codec.models import lossy_model
 from pcgc.codec.options import EncodeOptions
-from pcgc.codec.ordering import time_field
-from pcgc.codec.placing import slack_of
-from pcgc.codec.plan import Arrangement, Plan
-from pcgc.codec.selection import is_plain
-from pcgc.codec.statistics import Statistics
+from pcgc.codec.plan import grids
+from pcgc.codec.plan.default import is_voxelised_surface
+from pcgc.codec.plan.ordering import time_field
+from pcgc.codec.plan.plans import Arrangement, Plan
+from pcgc.codec.plan.selection import is_plain
+from pcgc.codec.plan.slack import slack_of
 from pcgc.colours import are_codable, channels_of
 from pcgc.errors import InputError, OptionError
 from pcgc.geometry import geodesy
 from pcgc.geometry.grid import Grid
+from pcgc.geometry.statistics import Statistics
 from pcgc.layout import Layout
 from pcgc.limits import DEFAULT_CUBE_SIZE, DEFAULT_QUALITY, LARGEST_LENGTH, LOSSLESS
-from pcgc.nets.model import Rung
+from pcgc.nets.model import RatePoint
 
-Rivals = list[Plan]  # that all keep the same promise, so that only their sizes matter
+Candidates = list[Plan]  # that all keep the same promise, so that only their sizes matter
 
 
 @dataclass(frozen=True)
@@ -36,20 +37,20 @@ class Planner:
     options: EncodeOptions
     original: Layout  # of the input, before anything was dropped
 
-    def plans(self) -> Iterator[Rivals]:
+    def plans(self) -> Iterator[Candidates]:
         return self._with_fields(self._for_options(), self.options.quality or DEFAULT_QUALITY)
 
-    def for_quality(self, quality: int) -> Iterator[Rivals]:
+    def for_quality(self, quality: int) -> Iterator[Candidates]:
         return self._with_fields(self._for_quality(quality), quality)
 
-    def _with_fields(self, plans: Iterator[Rivals], quality: int) -> Iterator[Rivals]:
+    def _with_fields(self, plans: Iterator[Candidates], quality: int) -> Iterator[Candidates]:
         """A lossy surface's colours follow its quality, and its normals are rounded."""
         options, cloud, names = self.options, self.statistics.cloud, roles.normal_names(self.statistics.layout)
         lossy = is_plain(self.original) and not options.lossless and self.merges_into_voxels
         rounds = bool(lossy and cloud and normals.can_round(cloud.records, names))
         steps = self._colour_steps(options.colour_quality or (quality if lossy else LOSSLESS))
-        for rivals in plans:
-            yield [replace(plan, colour_step=step, rounds_normals=rounds) for plan in rivals for step in steps]
+        for candidates in plans:
+            yield [replace(plan, colour_step=step, rounds_normals=rounds) for plan in candidates for step in steps]
 
     def _colour_steps(self, quality: int | str) -> list[float]:
         cloud, layout = self.statistics.cloud, self.statistics.layout
@@ -62,7 +63,7 @@ class Planner:
         sample = np.stack([channel[:: len(channel) // (16 * PALETTE) | 1] for channel in channels], axis=1)
         return [STEPS[quality - 1]] if len(np.unique(sample, axis=0)) > PALETTE else [0.0, STEPS[quality - 1]]
 
-    def _for_options(self) -> Iterator[Rivals]:
+    def _for_options(self) -> Iterator[Candidates]:
         options = self.options
         if options.chooses_error and not self.statistics.box.points:
             yield [Plan(None, Arrangement.IN_ORDER, raw=True)]
@@ -73,23 +74,23 @@ class Planner:
         else:
             yield self._keeping_voxels(self._chosen_grid or self.statistics.own_grid)
 
-    def _for_quality(self, quality: int) -> Iterator[Rivals]:
+    def _for_quality(self, quality: int) -> Iterator[Candidates]:
         statistics, chosen, grid = self.statistics, self._chosen_grid, self._autoencoder_grid
         if not grid:
             grid = grids.sparse_grid(statistics, chosen, quality)
-            exact = self._exact_rivals(grid) if quality >= DEFAULT_QUALITY and not chosen else []
+            exact = self._exact_candidates(grid) if quality >= DEFAULT_QUALITY and not chosen else []
             yield self._keeping_voxels(grid) + exact
         elif quality < DEFAULT_QUALITY:
-            rung = self._ladder[quality - 1]
-            yield [Plan(grid.scaled(rung.scale), mode=rung.mode)]
+            rate_point = self._ladder[quality - 1]
+            yield [Plan(grid.scaled(rate_point.scale), mode=rate_point.mode)]
         else:
             bound = min(grids.DENSE_SPACINGS * max(grid.voxel_size), grids.DIAGONAL_SHARE * statistics.diagonal)
             yield from self._corrected(grid, self._ladder[quality - 1 :], bound)
             fits = chosen or statistics.error_of(grid) == 0 or self._error_of(grid) <= bound
-            candidates = [grid if fits else grids.grid_within(statistics, bound)]
+            fitting = [grid if fits else grids.grid_within(statistics, bound)]
             if not chosen and statistics.own_grid == Grid():  # so that no stream is larger than the lossless one
-                candidates.append(Grid())
-            yield [Plan(each) for each in dict.fromkeys(candidates)]
+                fitting.append(Grid())
+            yield [Plan(each) for each in dict.fromkeys(fitting)]
 
     @cached_property
     def merges_into_voxels(self) -> bool:
@@ -106,15 +107,15 @@ class Planner:
             return statistics.is_dense(chosen) and bool(plain or options.geometry_only or statistics.dense_grid)
         return statistics.is_dense_set if options.lossless else bool(statistics.dense_grid)
 
-    def _exact_rivals(self, grid: Grid) -> Rivals:
+    def _exact_candidates(self, grid: Grid) -> Candidates:
         """Points on a lattice that is about as coarse as the grid may be smaller as they are."""
         lattice = self.statistics.lattice
         if not lattice or grids.LEAST_COARSENING * lattice.step[0] <= grid.step[0]:
             return []
-        in_voxels = self.options.geometry_only or self.merges_into_voxels  # the record coder finds a lattice itself
+        in_voxels = self.options.geometry_only or self.merges_into_voxels  # the scan coder finds a lattice itself
         return self._keeping_voxels(lattice if in_voxels else self.statistics.own_grid)
 
-    def _for_max_error(self, bound: float) -> Iterator[Rivals]:
+    def _for_max_error(self, bound: float) -> Iterator[Candidates]:
         chosen = self._chosen_grid
         if chosen and self.statistics.error_of(chosen) and self._error_of(chosen) > bound:
             raise OptionError(
@@ -125,11 +126,14 @@ class Planner:
         if self._autoencoder_grid:
             yield from self._corrected(self._autoencoder_grid, self._ladder, bound)
 
-    def _corrected(self, grid: Grid, rungs: Sequence[Rung], bound: float) -> Iterator[Rivals]:
+    def _corrected(self, grid: Grid, rate_points: Sequence[RatePoint], bound: float) -> Iterator[Candidates]:
         if bound - self._error_of(grid) >= max(grid.voxel_size):  # or else every wrong voxel would need mending
-            yield from ([Plan(grid, mode=mode, bound=bound)] for mode in dict.fromkeys(rung.mode for rung in rungs))
+            yield from (
+                [Plan(grid, mode=mode, bound=bound)]
+                for mode in dict.fromkeys(rate_point.mode for rate_point in rate_points)
+            )
 
-    def _keeping_voxels(self, grid: Grid | None) -> Rivals:
+    def _keeping_voxels(self, grid: Grid | None) -> Candidates:
         """The ways to code every voxel of the grid, or the positions as they are."""
         statistics, options, layout = self.statistics, self.options, self.statistics.layout
         if grid and self.merges_into_voxels:
@@ -172,5 +176,5 @@ class Planner:
         return grid and grid.scaled(1)
 
     @property
-    def _ladder(self) -> Sequence[Rung]:
+    def _ladder(self) -> Sequence[RatePoint]:
         return lossy_model(self.options.model).ladder

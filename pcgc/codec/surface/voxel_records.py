@@ -9,11 +9,11 @@ from pcgc import roles
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import Cloud, bytes_of
 from pcgc.codec.colour.recolouring import recoloured
-from pcgc.codec.voxel_table import rows_at, slots_of
 from pcgc.colours import channels_of
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
 from pcgc.geometry.nearest import NearestPoints
+from pcgc.geometry.voxel_table import rows_at, slots_of
 from pcgc.runtime.threads import Workers
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec.voxels.adaptation import Adapter
+from pcgc.codec.surface.voxels.adaptation import Adapter
 from pcgc.entropy.range_coder import RangeReader, RangeWriter
 from pcgc.geometry.pyramid import Level, Root
 from pcgc.nets.backends.exact import ExactBackend

@@ -1,4 +1,4 @@
-"""Colours and normals that may change. They are taken out of the records, or rounded, before the record coder."""
+"""Colours and normals that may change. They are split from the records, or rounded, before the scan coder."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 
 from pcgc import roles
 from pcgc.arrays import Floats, Ints, Records
-from pcgc.codec import normals
+from pcgc.codec.colour import normals
 from pcgc.codec.colour.raht import Raht
 from pcgc.codec.colour.section import decode_colours, encode_colours
 from pcgc.colours import Channels, are_codable, channels_of, is_stray
@@ -29,10 +29,10 @@ class LossyFields:
         raht = Raht(model.networks, backend_for(model.weights, device, workers), workers) if model else None
         return LossyFields(raht, rounds_normals)
 
-    def take_out(
+    def split(
         self, records: Records, layout: Layout, positions: Ints | Floats, step: float
     ) -> tuple[Records, bytes, Records]:
-        """What is left for the record coder, the colours' section, and the records as they will be decoded."""
+        """What is left for the scan coder, the colours' section, and the records as they will be decoded."""
         if not (self.raht and step) and not self.rounds_normals:
             return records, b"", records
         left, decoded, section, names = records.copy(), records.copy(), b"", roles.normal_names(layout)
@@ -50,9 +50,7 @@ class LossyFields:
             normals.restore_normals(decoded, names)
         return left, section, decoded
 
-    def put_back(
-        self, records: Records, layout: Layout, positions: Callable[[], Ints | Floats], section: bytes
-    ) -> None:
+    def merge(self, records: Records, layout: Layout, positions: Callable[[], Ints | Floats], section: bytes) -> None:
         channels, names = channels_of(records, layout), roles.normal_names(layout)
         if (section and not (self.raht and channels)) or (self.rounds_normals and not names):
             raise malformed("it codes colours or normals that its records do not have")

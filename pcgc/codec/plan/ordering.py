@@ -1,4 +1,4 @@
-"""The records in the order in which a plan has the record coder take them."""
+"""The records in the order in which a plan has the scan coder take them."""
 
 from dataclasses import replace
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from pcgc.arrays import Ints, Records
 from pcgc.cloud import Cloud, Pieces, Source, points_of
-from pcgc.codec.plan import Arrangement, Plan
-from pcgc.codec.selection import most_held
+from pcgc.codec.plan.plans import Arrangement, Plan
+from pcgc.codec.plan.selection import most_loaded
 from pcgc.geometry import morton
 from pcgc.layout import Layout
 from pcgc.roles import TIME_NAMES
@@ -30,7 +30,7 @@ def arranged(source: Source, plan: Plan) -> Source:
             rows = np.sort(np.unique(cloud.points + 0.0, axis=0, return_index=True)[1])
         return Cloud(cloud.records[rows], replace(layout, count=len(rows)))
     order = _by_time if plan.arrangement == Arrangement.BY_TIME else _by_place
-    return Pieces(layout, lambda: (records[order(records, layout)] for records in source.chunks(most_held(layout))))
+    return Pieces(layout, lambda: (records[order(records, layout)] for records in source.chunks(most_loaded(layout))))
 
 
 def _by_time(records: Records, layout: Layout) -> Ints:

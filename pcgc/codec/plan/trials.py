@@ -1,4 +1,4 @@
-"""Follow a plan to a whole stream, which waits in a temporary file until it is chosen."""
+"""A trial encode: the whole stream of one plan, which waits in a temporary file until it is chosen."""
 
 import shutil
 from collections import Counter
@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import IO
 
-from pcgc.codec import placing
 from pcgc.codec.describe import bytes_by_part
 from pcgc.codec.frames import CodedFrames
 from pcgc.codec.options import EncodeOptions
-from pcgc.codec.plan import Arrangement, Plan
-from pcgc.codec.statistics import Statistics
+from pcgc.codec.plan import slack
+from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.colours import white_of
+from pcgc.geometry.statistics import Statistics
 from pcgc.layout import Envelope, Fit, Layout
 from pcgc.limits import DEFAULT_CUBE_SIZE
 from pcgc.runtime.progress import Progress
@@ -22,7 +22,7 @@ from pcgc.stream.header import Flag, Header, Tile
 
 
 @dataclass(frozen=True)
-class Draft:
+class Trial:
     plan: Plan
     header: Header
     packed_header: bytes
@@ -46,14 +46,14 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Drafter:
+class TrialEncoder:
     statistics: Statistics
     options: EncodeOptions
     workers: Workers
     progress: Progress
     new_file: Callable[[], IO[bytes]]
 
-    def follow(self, plan: Plan) -> Draft:
+    def encode(self, plan: Plan) -> Trial:
         coded, file = self._coded(plan), self.new_file()
         frames, sizes = [], []
         parts, field_bytes = Counter[str](), Counter[str]()
@@ -76,24 +76,24 @@ class Drafter:
         header = Header(flags, input_points, layout, plan.grid, coded.voxel_coding, frames, sizes)
         header = replace(header, colour_model=coded.colour_model, rounded_normals=plan.rounds_normals)
         if error and plan.grid:
-            error += placing.slack_of(self.statistics, plan.grid, cube_size)
+            error += slack.slack_of(self.statistics, plan.grid, cube_size)
         packed = container.pack_header(header)
         size, voxels = len(packed) + file.tell(), points if coded.voxels is None else coded.voxels
-        return Draft(plan, header, packed, file, size, parts, field_bytes, voxels, points, error, coded.model)
+        return Trial(plan, header, packed, file, size, parts, field_bytes, voxels, points, error, coded.model)
 
     def _coded(self, plan: Plan) -> CodedFrames:
         # Each coder is imported on first use, so that neither waits for the other.
         if plan.in_tiles:
-            from pcgc.codec.tiles import code_tiles
+            from pcgc.codec.surface.encoder import encode_tiles
 
-            return code_tiles(self.statistics, plan, self.options, self.workers)
-        from pcgc.codec.chunks import code_chunks
+            return encode_tiles(self.statistics, plan, self.options, self.workers)
+        from pcgc.codec.chunks.encoder import encode_chunks
 
-        return code_chunks(self.statistics, plan, self.options, self.workers)
+        return encode_chunks(self.statistics, plan, self.options, self.workers)
 
     def _flags(self, plan: Plan, coded: CodedFrames, exact: bool, cube_size: int) -> Flag:
         statistics, grid = self.statistics, None if plan.raw else plan.grid
-        narrows = grid is not None and grid.fits_float32(placing.reach_of(statistics, grid, cube_size))
+        narrows = grid is not None and grid.fits_float32(slack.reach_of(statistics, grid, cube_size))
         unmerged = coded.voxels is None or (plan.keeps_voxels and coded.voxels == statistics.box.points)
         holds = {
             Flag.EXACT: exact,
@@ -112,7 +112,7 @@ class Drafter:
             if self.options.geometry_only:
                 layout = layout.with_axis_type("<f4" if Flag.EXACT | Flag.FITS_FLOAT32 in flags else "<f8")
             elif Flag.EXACT not in flags:
-                layout = placing.layout_on(plan.grid, self.statistics, cube_size)
+                layout = slack.layout_on(plan.grid, self.statistics, cube_size)
         if plan.arrangement == Arrangement.IN_ORDER:
             return layout if plan.raw and not plan.colour_step else layout.with_fit(Fit.SAME_ROWS)
         # A header that only lists the fields can be made again, and would be a large share of a surface's stream.

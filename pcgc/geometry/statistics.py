@@ -1,4 +1,4 @@
-"""What the encoder learns about a cloud before it plans. Each fact is worked out when first needed."""
+"""What is learned about a cloud before a grid is chosen for it. Each fact is worked out when first needed."""
 
 import math
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from pcgc.layout import Triple
 from pcgc.limits import LARGEST_LENGTH
 
 DENSE_NEIGHBOURS = 8.5  # a cloud with 8 may be treated as dense; the rest is a margin for sampling
-SAMPLE_POINTS = 1_000_000  # of a cloud that is not held
+SAMPLE_POINTS = 1_000_000  # of a cloud that is not loaded
 SAMPLE_MARGIN = 0.9  # on a sample's spacing, which bounds the error
 _CHUNK = 1 << 15  # points that stay in cache
 
@@ -38,11 +38,11 @@ class Box:
 
 
 class Statistics:
-    """Lengths are those of `Grid`. A cloud that is not held is read again for each fact, or judged by a sample."""
+    """Lengths are those of `Grid`. A cloud that is not loaded is read again for each fact, or judged by a sample."""
 
     def __init__(self, source: Source) -> None:
         self.source, self.layout = source, source.layout
-        self.cloud = source.held() if isinstance(source, Cloud) else None
+        self.cloud = source.frozen() if isinstance(source, Cloud) else None
         self._voxelised: tuple[Grid, Voxelised] | None = None  # one at a time: it is as large as the cloud
         self._crowding: dict[Grid, Crowding] = {}
 
@@ -56,7 +56,7 @@ class Statistics:
 
     @cached_property
     def points(self) -> Floats:
-        """All of a held cloud's, and otherwise a sample."""
+        """All of a loaded cloud's, and otherwise a sample."""
         if self.cloud:
             return self.cloud.points
         return sampling.patches(self.chunks, self.box.points, SAMPLE_POINTS, self.units)

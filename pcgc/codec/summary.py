@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pcgc import roles
 from pcgc.codec import accounts
 from pcgc.codec.describe import exact_fields
-from pcgc.codec.drafts import Draft
-from pcgc.codec.plan import Arrangement, Plan
-from pcgc.codec.statistics import Statistics
+from pcgc.codec.plan.plans import Arrangement, Plan
+from pcgc.codec.plan.trials import Trial
 from pcgc.geometry.density import distinct_rows
 from pcgc.geometry.grid import Grid
+from pcgc.geometry.statistics import Statistics
 from pcgc.layout import Fit, Layout
 from pcgc.stream import las_crs
 from pcgc.stream.header import Flag
@@ -29,7 +29,7 @@ class Outcome:
     decoded_points: int
     max_error: float  # never below the two-way worst distance; in metres if `geographic`
     geographic: bool
-    model: str | None  # None where the record coder has the positions
+    model: str | None  # None where the scan coder has the positions
     whole: bool  # every record and the rest of the file come back as they were
     ordered: bool
     fields: tuple[str, ...]
@@ -70,44 +70,44 @@ class Encoded(Outcome):
     stream: bytes
 
 
-def outcome_of(draft: Draft, original: Layout, statistics: Statistics) -> Outcome:
-    header, layout, points = draft.header, draft.header.layout, draft.header.input_points
-    ordered, duplicates = Flag.IN_ORDER in header.flags, points - draft.voxels
-    if duplicates and draft.max_error:
+def outcome_of(trial: Trial, original: Layout, statistics: Statistics) -> Outcome:
+    header, layout, points = trial.header, trial.header.layout, trial.header.input_points
+    ordered, duplicates = Flag.IN_ORDER in header.flags, points - trial.voxels
+    if duplicates and trial.max_error:
         duplicates = points - len(distinct_rows(statistics.points))
 
-    not_held, exact = _not_held(draft, original, duplicates), exact_fields(header)
+    not_held, exact = _not_held(trial, original, duplicates), exact_fields(header)
     groups = dict.fromkeys(layout.axes, accounts.POSITIONS) | roles.plain_names(layout)
     changed = [group for name, group in groups.items() if name not in exact]
     changed.sort(key=lambda group: (*_NAMED_FIRST, group).index(group))
-    others = accounts.other_bytes(draft)
+    others = accounts.other_bytes(trial)
     return Outcome(
         lossy=tuple(dict.fromkeys([*changed, *not_held])),
-        size=draft.size,
+        size=trial.size,
         input_size=original.count * original.record_size + len(original.envelope.head) + len(original.envelope.tail),
         points=points,
         skipped=original.count - points,
-        voxels=draft.voxels,
+        voxels=trial.voxels,
         duplicates=duplicates,
-        decoded_points=draft.decoded_points,
-        max_error=draft.max_error,
+        decoded_points=trial.decoded_points,
+        max_error=trial.max_error,
         geographic=layout.geographic,
-        model=draft.model,
+        model=trial.model,
         whole=ordered and layout.envelope.fit == Fit.EXACT and not not_held,
         ordered=ordered,
         fields=tuple(field.name for field in layout.fields),
         exact_fields=tuple(exact),
-        field_bytes=accounts.field_bytes(draft),
+        field_bytes=accounts.field_bytes(trial),
         other_bytes=others,
-        droppable_bytes=accounts.droppable_bytes(draft, others),
+        droppable_bytes=accounts.droppable_bytes(trial, others),
         not_held=not_held,
         can_reorder=not (layout.width or layout.envelope.by_row),
-        plan=draft.plan,
+        plan=trial.plan,
     )
 
 
-def _not_held(draft: Draft, original: Layout, duplicates: int) -> tuple[str, ...]:
-    header, layout = draft.header, draft.header.layout
+def _not_held(trial: Trial, original: Layout, duplicates: int) -> tuple[str, ...]:
+    header, layout = trial.header, trial.header.layout
     groups, kept = roles.plain_names(original), {field.name for field in layout.fields}
     in_part = {group for name, group in groups.items() if name in kept}
     holds = (*layout.envelope.holds, *[las_crs.PLAIN_NAME] * bool(layout.las and layout.las.crs))
@@ -116,8 +116,8 @@ def _not_held(draft: Draft, original: Layout, duplicates: int) -> tuple[str, ...
         **{name if group in in_part else group: True for name, group in groups.items() if name not in kept},
         **{item: item not in holds for item in original.envelope.holds},
         "shape": original.width != layout.width,
-        "order": Flag.IN_ORDER not in header.flags and draft.plan.arrangement != Arrangement.DISTINCT,
+        "order": Flag.IN_ORDER not in header.flags and trial.plan.arrangement != Arrangement.DISTINCT,
         "duplicates": duplicates,
-        "rows that are no points": original.count > header.input_points and layout.count == draft.decoded_points,
+        "rows that are no points": original.count > header.input_points and layout.count == trial.decoded_points,
     }
     return tuple(name for name, is_lost in lost.items() if is_lost)

@@ -7,7 +7,7 @@ encoder moves it to balance D1's two directions, and for each cube, where the vo
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec.voxels.tuning import IMBALANCE_FOR_A_VOXEL, KEPT_PERCENT, LARGEST_REBALANCE, VOXELS_PER_TEN_BITS
+from pcgc.codec.surface.voxels.tuning import IMBALANCE_FOR_A_VOXEL, KEPT_PERCENT, LARGEST_REBALANCE, VOXELS_PER_TEN_BITS
 from pcgc.entropy.range_coder import RangeReader, RangeWriter
 from pcgc.geometry.morton import keys_of, lowest, run_starts
 from pcgc.geometry.pyramid import Level, occupancy_within

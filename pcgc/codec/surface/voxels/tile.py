@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec.voxels.corrections import Errors, addresses_of, correct, true_addresses, voxels_at
-from pcgc.codec.voxels.latent import LatentCoder
-from pcgc.codec.voxels.occupancy import SkeletonCoder
-from pcgc.codec.voxels.thresholds import ThresholdReader, ThresholdWriter
-from pcgc.codec.voxels.tuning import TOLERATED_IMBALANCE
+from pcgc.codec.surface.voxels.corrections import Errors, addresses_of, correct, true_addresses, voxels_at
+from pcgc.codec.surface.voxels.latent import LatentCoder
+from pcgc.codec.surface.voxels.occupancy import SkeletonCoder
+from pcgc.codec.surface.voxels.thresholds import ThresholdReader, ThresholdWriter
+from pcgc.codec.surface.voxels.tuning import TOLERATED_IMBALANCE
 from pcgc.errors import InputError
 from pcgc.geometry import morton
 from pcgc.geometry.pyramid import Level, Root, occupancies

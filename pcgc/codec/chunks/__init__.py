@@ -1,0 +1,1 @@
+"""Chunks: frames of records, in an order, through the scan coder."""
