@@ -19,6 +19,18 @@ from pcgc.probe_parts import (
 def ask() -> int:
     return answer()
 """
+STRUCT_PROBE = """
+import numpy as np
+from pcgc.kernels import export
+from pcgc.kernels.memory import Buffer, Struct, view
+from pcgc.probe_parts import answer
+
+class Pair(Struct): {}
+
+@export
+def ask(numbers: Buffer[np.int64]) -> int:
+    return answer(view(numbers, Pair)[0])
+"""
 PARTS = "from pcgc.kernels import inline\n@inline\ndef answer():\n    return {}\n"
 ASK = "from pcgc.probe import ask; print(ask())"
 NO_COMPILER = "import sys; sys.modules['numba'] = None; "
@@ -45,6 +57,13 @@ def test_an_edit_to_an_imported_module_is_seen_though_its_size_and_time_are_the_
     parts.write_text(PARTS.format(2))
     os.utime(parts, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert run(package, ASK) == "2"
+
+
+def test_a_function_is_translated_anew_when_the_struct_that_it_is_given_changes(package):
+    (package / "probe_parts.py").write_text(PARTS.format("pair.first").replace("answer()", "answer(pair)"))
+    for fields, expected in ("first: int; second: int", "0"), ("second: int; first: int", "1"):
+        (package / "probe.py").write_text(STRUCT_PROBE.format(fields))
+        assert run(package, ASK.replace("ask()", "ask(__import__('numpy').arange(8, dtype='i8'))")) == expected
 
 
 def test_what_is_built_needs_no_compiler_until_its_own_sources_change(package):

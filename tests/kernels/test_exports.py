@@ -4,10 +4,9 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pytest
-from support import run_python
 
 from pcgc.errors import StreamError
-from pcgc.kernels import export, function
+from pcgc.kernels import export, function, inline
 from pcgc.kernels.arrays import Array2
 from pcgc.kernels.memory import Buffer, clear, part, view
 from pcgc.kernels.simd import FloatVector
@@ -28,15 +27,20 @@ def add_up(parts: Parts, content: Buffer[np.uint8], share: float, negated: bool)
 
 
 @function
-def refuse_zero(value):
-    if not value:
+def refuse(value, refused=1, shift=0):
+    if value == refused:
         raise StreamError("a byte is zero")
-    return value
+    return value << shift
+
+
+@inline
+def apply(kernel, value):
+    return kernel(kernel(value, 0), shift=40, refused=-1)
 
 
 @export
 def byte_at(content: Buffer[np.uint8], index: int) -> int:
-    return refuse_zero(content[index]) << 40
+    return apply(refuse, content[index])
 
 
 @export
@@ -97,6 +101,7 @@ def test_floats_are_not_fused(each_instruction_set):
 
 @pytest.mark.parametrize("call", ["byte_at(b'ab', 2)", "byte_at(b'ab', -1)", "clear_part(bytearray(4), 2, 3)"])
 def test_with_bounds_checked_an_index_out_of_range_raises(call, request):
-    folders = [str(request.path.parent), str(request.path.parents[1])]
-    program = f"import sys; sys.path += {folders}; from test_exports import *; {call}"
-    assert run_python("-c", program, PCGC_CHECK_BOUNDS="1").stderr.endswith("IndexError: index is out of bounds\n")
+    from support import run_python  # at the top, the compiler would import it too
+
+    finished = run_python("-c", f"from test_exports import *; {call}", cwd=request.path.parent, PCGC_CHECK_BOUNDS="1")
+    assert finished.stderr.endswith("IndexError: index is out of bounds\n")
