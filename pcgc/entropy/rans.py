@@ -13,12 +13,13 @@ from pcgc.errors import StreamError
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import Arena, empty, zeros
 from pcgc.kernels.memory import Buffer, Struct, part, view
-from pcgc.kernels.simd import LANES
+from pcgc.kernels.simd import LANES, IntVector, lanes_set, quotient, select, unsigned_shift
 
 PRECISION = 26
 WHOLE = 1 << PRECISION  # the widths of a model's intervals add up to this
 _LEAST_STATE = 1 << 31
-_SLACK = 8  # bytes after the content, so that raw bits are moved a whole word at a time
+_SLACK = 4 * LANES + 8  # bytes after the content, so that a row of raw bits needs no checks
+_LANE_BIT = 60
 MOST_INTERVALS, MOST_RAW_BYTES = 2, 12  # that a writer has room for, for each value
 
 
@@ -30,9 +31,11 @@ class Coder(Struct):
     bit: int  # of the next raw bit
     end: int  # of the words that a reader has not taken
     pending: int  # a writer's raw bits in its last, partial byte
-    intervals: Buffer[np.int64]  # a writer's: the start, the width and the state of each
+    intervals: Buffer[np.int64]  # a writer's: the start, the end and the lane of each
     interval_count: int
     states: Annotated[Buffer[np.int64], LANES]
+    raw_values: Annotated[Buffer[np.uint32], LANES]
+    raw_counts: Annotated[Buffer[np.uint32], LANES]
 
 
 @function
@@ -68,74 +71,85 @@ def slot(coder: Coder, lane: int) -> int:
 
 
 @inline
-def write_interval(coder: Coder, lane: int, start: int, width: int) -> None:
-    coder.intervals[coder.interval_count] = start | (width << PRECISION) | ((lane & coder.mask) << 2 * PRECISION)
+def write_interval(coder: Coder, lane: int, start: int, end: int) -> None:
+    coder.intervals[coder.interval_count] = start | (end << 32) | (lane << _LANE_BIT)
     coder.interval_count += 1
 
 
 @inline
-def read_interval(coder: Coder, lane: int, start: int, width: int) -> None:
+def read_interval(coder: Coder, lane: int, start: int, end: int) -> None:
     """Take the interval that holds the lane's slot."""
     state = coder.states[lane & coder.mask]
-    state = width * (state >> PRECISION) + (state & (WHOLE - 1)) - start
+    state = (end - start) * (state >> PRECISION) + (state & (WHOLE - 1)) - start
     # Without a branch, which no processor could predict.
-    before, refill = max(coder.end - 4, 0), -np.int64(state < _LEAST_STATE)
+    before, refill = max(coder.end - 4, 0), (state - _LEAST_STATE) >> 63
     word = view(part(coder.content, before, 4), np.uint32)[0]
     coder.states[lane & coder.mask] = (state << (refill & 32)) | (word & refill)
     coder.end += (before - coder.end) & refill
 
 
 @inline
-def code_interval(coder: Coder, lane: int, start: int, width: int) -> None:
+def code_interval(coder: Coder, lane: int, start: int, end: int) -> None:
     if coder.writing:
-        write_interval(coder, lane, start, width)
+        write_interval(coder, lane, start, end)
     else:
-        read_interval(coder, lane, start, width)
+        read_interval(coder, lane, start, end)
+
+
+@function
+def _code_raw(coder: Coder, count: int) -> None:
+    """The first so many of `raw_values`, lowest bit first. A writer's have no further bits, and a reader's may."""
+    content, bit, values, counts = coder.content, coder.bit, coder.raw_values, coder.raw_counts
+    if coder.writing:
+        pending = coder.pending
+        for place in range(count):
+            used = bit & 7
+            pending |= values[place] << used
+            view(part(content, bit >> 3, 8), np.int64)[0] = pending
+            pending, bit = unsigned_shift(pending, (used + counts[place]) & 56), bit + counts[place]
+        coder.pending = pending
+    else:
+        bit = min(bit, 8 * (len(content) - _SLACK))
+        for place in range(count):
+            values[place] = view(part(content, bit >> 3, 8), np.int64)[0] >> (bit & 7)
+            bit += counts[place]
+    coder.bit = bit
 
 
 @inline
-def write_bits(coder: Coder, value: int, count: int) -> None:
-    """Its low bits, up to 32."""
-    used = coder.bit & 7
-    bits = coder.pending | ((value & ((1 << count) - 1)) << used)
-    view(part(coder.content, coder.bit >> 3, 8), np.int64)[0] = bits
-    coder.pending = bits >> ((used + count) & 56)
-    coder.bit += count
-
-
-@inline
-def read_bits(coder: Coder, count: int) -> int:
-    bits = view(part(coder.content, min(coder.bit >> 3, len(coder.content) - _SLACK), 8), np.int64)[0]
-    value = (bits >> (coder.bit & 7)) & ((1 << count) - 1)
-    coder.bit += count
-    return value
+def code_row_of_bits(coder: Coder, lanes: int, values: IntVector, counts: IntVector) -> IntVector:
+    """So many of each value's low bits, up to 32."""
+    masks = select(counts == 32, -1, (1 << counts) - 1)
+    if not lanes_set(counts > 0):
+        return masks
+    view(coder.raw_values, IntVector)[0], view(coder.raw_counts, IntVector)[0] = values & masks, counts
+    _code_raw(coder, lanes)
+    return values & masks if coder.writing else view(coder.raw_values, IntVector)[0] & masks
 
 
 @inline
 def code_bits(coder: Coder, value: int, count: int) -> int:
-    if coder.writing:
-        write_bits(coder, value, count)
-        return value & ((1 << count) - 1)
-    return read_bits(coder, count)
+    """Its low bits, up to 32."""
+    mask = (1 << count) - 1
+    coder.raw_values[0], coder.raw_counts[0] = value & mask, count
+    _code_raw(coder, 1)
+    return coder.raw_values[0] & mask
 
 
 @function
 def finish_writing(coder: Coder) -> Buffer[np.uint8]:
     """The coded bytes."""
-    states, content, end = coder.states, coder.content, (coder.bit + 7) >> 3
+    states, mask, content, end = coder.states, coder.mask, coder.content, (coder.bit + 7) >> 3
     for number in range(LANES):
         states[number] = _LEAST_STATE
     for place in range(coder.interval_count - 1, -1, -1):
         interval = coder.intervals[place]
-        start, width, number = interval & (WHOLE - 1), (interval >> PRECISION) & (WHOLE - 1), interval >> 2 * PRECISION
-        state = states[number]
+        start, number = interval & 0xFFFFFFFF, (interval >> _LANE_BIT) & mask
+        width, state = ((interval >> 32) & (2 * WHOLE - 1)) - start, states[number]
         view(part(content, end, 4), np.uint32)[0] = state
-        full = -np.int64((state >> (63 - PRECISION)) >= width)
+        full = (width - 1 - (state >> (63 - PRECISION))) >> 63
         end, state = end + (full & 4), state >> (full & 32)
-        # Many processors divide floats far faster than integers. This quotient is right, or one too low.
-        quotient = np.int64(np.float64(state) / np.float64(width) - 0.5)
-        remainder = state - quotient * width
-        states[number] = (quotient << PRECISION) + remainder + start + ((WHOLE - width) & -np.int64(remainder >= width))
+        states[number] = state + start + quotient(state, width) * (WHOLE - width)
     for number in range(coder.state_count):
         view(part(content, end + 8 * number, 8), np.int64)[0] = states[number]
     return part(content, 0, end + 8 * coder.state_count)

@@ -1,6 +1,7 @@
 """Chooses the method for a single column, by trials on its first steps."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +12,13 @@ from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.models.mixture import UNBOUNDED
 from pcgc.codec.scan.predictors import attribute, symbols
+from pcgc.codec.scan.tuning import T
 from pcgc.codec.scan.writer import LayerPlan, Values
 
 _RAW_BITS = 192  # a column of no more is not worth a coder's state
 _RUN, _QUICK_RUN = 200, 32  # records: a column whose runs are this long on average is coded as runs
-_SAMPLE, _QUICK_SAMPLE = 1 << 14, 1 << 11
+_SAMPLE, _QUICK_SAMPLE = 1 << 13, 1 << 10
 _GUIDES, _QUICK_GUIDES = 4, 2  # that are tried
-_FULL_TRIAL_STEPS = 1024
 _FEWEST_FOR_FULL = 256  # records; the full model learns too slowly for fewer
 
 
@@ -29,8 +30,11 @@ def add_column(context: Context, values: Values, largest: int, field: int, *, gu
         context.find_neighbours()
     writer.load(values)
     if not plan:
-        costs = _quick_costs(context, values, largest)
-        plan = _best_full(context, costs, largest) if full else cheapest_of(costs)
+        by_symbols, covered = _symbols(context, values)
+        if not (by_symbols and covered and (largest < symbols.COMMON or not full)):
+            plan = _best(context, by_symbols, largest, full=bool(full))
+        else:
+            plan = _full_symbols(context, by_symbols) if full else by_symbols
     column = writer.add(plan, field)
     if guides_others and plan.method in (Method.QUICK_ATTRIBUTE, Method.FULL_ATTRIBUTE):
         context.measurements.insert(0, column)
@@ -43,57 +47,67 @@ def _obvious(context: Context, values: Values, largest: int) -> LayerPlan | None
     if len(values) * largest.bit_length() <= _RAW_BITS:
         return LayerPlan(Method.RAW, (), (largest.bit_length(),))
     changes = np.count_nonzero(values[1:] != values[:-1])
-    return LayerPlan(Method.RUNS) if changes * (_RUN if context.effort else _QUICK_RUN) <= len(values) else None
+    return LayerPlan(Method.RUNS) if changes * (T[68] if context.effort else T[69]) <= len(values) else None
 
 
-def _quick_costs(context: Context, values: Values, largest: int) -> dict[LayerPlan, int]:
-    returns, most = context.returns, _GUIDES if context.effort else _QUICK_GUIDES
+def _symbols(context: Context, values: Values) -> tuple[LayerPlan | None, bool]:
+    """The best plan with quick symbols, and whether the column clearly has few values or few changes."""
     places = scattered(len(values) - 1, _SAMPLE if context.effort else _QUICK_SAMPLE)
     later = values[places + 1]
     alphabets = [_alphabet(later, False, len(values)), _alphabet(later - values[places], True, len(values))]
-    costs = context.costs(LayerPlan(Method.QUICK_SYMBOLS, (returns,), each) for each in alphabets if each)
-    if costs:
-        best = cheapest_of(costs)
-        costs |= context.costs(replace(best, references=(returns, guide)) for guide in context.classes[:most])
-    if largest >= symbols.COMMON or not costs:
-        guides = [ZERO_COLUMN, *context.measurements[:most]]
-        plans = [LayerPlan(Method.QUICK_ATTRIBUTE, (returns, guide), (1,)) for guide in guides]
-        costs |= context.costs([LayerPlan(Method.QUICK_ATTRIBUTE, (returns,)), *plans])
-    bits, writer = largest.bit_length(), context.writer
-    return {
-        LayerPlan(Method.RAW, (), (bits,)): bits * min(context.trial_steps, writer.steps) * writer.lanes // 8
-    } | costs
+    plans = [LayerPlan(Method.QUICK_SYMBOLS, (context.returns,), each.parameters) for each in alphabets if each]
+    if not plans:
+        return None, False
+    of_values = alphabets[0]
+    # The previous value is among a value's contexts, so its differences could tell no more.
+    plan = plans[0] if of_values and of_values.covered else context.cheapest(plans)
+    guides = context.classes[: _GUIDES if context.effort else _QUICK_GUIDES]
+    plan = context.cheapest([plan, *(replace(plan, references=(context.returns, guide)) for guide in guides)])
+    return plan, any(each.covered for each in alphabets if each)
 
 
-def _alphabet(sample: Values, differences: bool, count: int) -> tuple[int, ...]:
-    """The parameters for symbols, unless the favourites would cover too little."""
+class _Alphabet(NamedTuple):
+    parameters: tuple[int, ...]
+    covered: bool  # nearly every value is a common one
+
+
+def _alphabet(sample: Values, differences: bool, count: int) -> _Alphabet | None:
+    """Unless the favourites would cover too little."""
     distinct, counts = np.unique(sample, return_counts=True)
     order = np.argsort(-counts, kind="stable")
-    if 2 * counts[order[: symbols.COMMON]].sum() < len(sample):
-        return ()
+    common = int(counts[order[: symbols.COMMON]].sum())
+    if 2 * common < len(sample):
+        return None
     # A favourite costs about as much as two values that are none.
     kept = min(np.count_nonzero(counts * count >= 3 * len(sample)), max(np.count_nonzero(counts > 1), symbols.COMMON))
     others = distinct[order[kept:]]
     centre = int(np.sort(others)[len(others) // 2]) if len(others) else 0
-    return (int(differences), centre, *distinct[order[: min(kept, symbols.MOST_FAVOURITES)]].tolist())
+    favourites = distinct[order[: min(kept, symbols.MOST_FAVOURITES)]].tolist()
+    return _Alphabet((int(differences), centre, *favourites), 100 * common >= 99 * len(sample))
 
 
-def _best_full(context: Context, costs: dict[LayerPlan, int], largest: int) -> LayerPlan:
+def _best(context: Context, by_symbols: LayerPlan | None, largest: int, *, full: bool) -> LayerPlan:
+    writer, returns, bits = context.writer, context.returns, largest.bit_length()
+    guides = [ZERO_COLUMN, *context.measurements[: _GUIDES if context.effort else _QUICK_GUIDES]]
+    plans = [LayerPlan(Method.QUICK_ATTRIBUTE, (returns, guide), (1,)) for guide in guides]
+    measured = context.costs([LayerPlan(Method.QUICK_ATTRIBUTE, (returns,)), *plans])
+    tried = min(context.trial_steps, writer.steps) * writer.lanes
+    costs = {LayerPlan(Method.RAW, (), (bits,)): bits * tried // 8} | measured | context.costs(filter(None, [by_symbols]))
     best = cheapest_of(costs)
-    raw = next(iter(costs))
-    if 100 * costs[best] > 98 * costs[raw] and not context.neighbours:
+    if not full or (100 * costs[best] > 98 * bits * tried // 8 and not context.neighbours):
         return best
-    close = {plan: cost for plan, cost in costs.items() if 2 * cost <= 3 * costs[best]}
-    plans = []
-    if by_symbols := {plan: cost for plan, cost in close.items() if plan.method == Method.QUICK_SYMBOLS}:
-        plan = replace(cheapest_of(by_symbols), method=Method.FULL_SYMBOLS)
-        plans.append(plan)
-        if context.neighbours:
-            returns, guide, *_ = *plan.references, ZERO_COLUMN
-            plans.append(replace(plan, references=(returns, guide, context.heights, *context.neighbours)))
-    if any(plan.method == Method.QUICK_ATTRIBUTE for plan in close):
-        plans.append(_full_attribute(context, costs, largest))
-    return context.cheapest(plans or [best], _FULL_TRIAL_STEPS)
+    if not by_symbols or 4 * costs[by_symbols] > 5 * costs[best]:
+        return _full_attribute(context, costs, largest)
+    # The full model of numbers takes three times as long as that of symbols.
+    if 8 * costs[by_symbols] < tried or 5 * costs[by_symbols] < 4 * min(measured.values()):
+        return _full_symbols(context, by_symbols)
+    return context.cheapest([_full_symbols(context, by_symbols), _full_attribute(context, costs, largest)])
+
+
+def _full_symbols(context: Context, quick: LayerPlan) -> LayerPlan:
+    returns, guide, *_ = *quick.references, ZERO_COLUMN
+    around = (context.heights, *context.neighbours) if context.neighbours else ()
+    return LayerPlan(Method.FULL_SYMBOLS, (returns, guide, *around), quick.parameters)
 
 
 def _full_attribute(context: Context, costs: dict[LayerPlan, int], largest: int) -> LayerPlan:

@@ -78,7 +78,7 @@ def code_numbers(distribution: Distribution, numbers: IntVector, guesses: IntVec
             probe, spreads = select(above, numbers + stride, beyond - stride), min(spreads << 2, REACH)
         starts[0], ends[0] = start, end
     for lane in range(distribution.lanes):
-        code_interval(coder, lane, distribution.starts[lane], distribution.ends[lane] - distribution.starts[lane])
+        code_interval(coder, lane, distribution.starts[lane], distribution.ends[lane])
     return numbers
 
 

@@ -78,7 +78,7 @@ def _code_row(model: Logits) -> None:
             model.symbols[lane] = min(lanes_set(model.ends[lane] <= slot(coder, lane)), SYMBOLS - 1)
         symbol = model.symbols[lane]
         start = ends[lane * SYMBOLS + max(symbol - 1, 0)] if symbol else 0
-        code_interval(coder, lane, start, (WHOLE if symbol == SYMBOLS - 1 else ends[lane * SYMBOLS + symbol]) - start)
+        code_interval(coder, lane, start, WHOLE if symbol == SYMBOLS - 1 else ends[lane * SYMBOLS + symbol])
     for lane in range(model.lanes):
         gradient = select(lane_numbers() == model.symbols[lane], 1.0, 0.0) - model.chances[lane]
         for context in range(CONTEXTS):

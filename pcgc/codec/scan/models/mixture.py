@@ -17,7 +17,7 @@ from pcgc.codec.scan.models.arithmetic import exp2, log2, rounded, signed_log2, 
 from pcgc.codec.scan.models.distribution import COMPONENTS, REACH, Distribution, at_edge, code_numbers
 from pcgc.codec.scan.models.network import Network
 from pcgc.codec.scan.models.regression import Regression
-from pcgc.entropy.rans import Coder, code_bits
+from pcgc.entropy.rans import Coder, code_row_of_bits
 from pcgc.errors import StreamError
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
@@ -31,6 +31,7 @@ MOST_PERIOD = 64
 # The network's inputs and outputs, in groups of one for each component.
 _OFFSETS, _LEVELS, _HINTS, _FEATURES = (group * COMPONENTS for group in range(4))
 _LOGITS, _WIDTHS, _SHIFTS = (group * COMPONENTS for group in range(3))
+_LEAST_MASS = 2.0**-29  # so that a value which no component came near widens them all
 _FINEST = 9  # octaves of the level; the bits of a value below that are noise, and go raw
 
 
@@ -54,7 +55,6 @@ class Mixture(Struct):
     candidates: Annotated[Buffer[FloatVector], COMPONENTS]
     levels: Annotated[Buffer[FloatVector], COMPONENTS]  # of each candidate's errors
     widths: Annotated[Buffer[FloatVector], COMPONENTS]
-    low_bits: Annotated[Buffer[np.int32], 2 * LANES]  # their values, and how many they are
 
 
 @function
@@ -123,14 +123,14 @@ def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
     t = model.t
     lower = select(numbers > distribution.lowest, floats(numbers) - 0.5, -(2.0**60))
     upper = select(numbers < distribution.highest, floats(numbers) + 0.5, 2.0**60)
-    whole = floats(2.0**-40)
+    whole = floats(0)
     for component in range(COMPONENTS):
         low, low_tail, low_density = at_edge(distribution, component, lower)
         high, high_tail, high_density = at_edge(distribution, component, upper)
         weight = distribution.weights[component]
         across = times_sign(floats(0.5), high) - times_sign(floats(0.5), low)
-        mass = gradients[_LOGITS + component] = max(across + (low_tail - high_tail), 0) * weight
-        gradients[_WIDTHS + component] = (low * low_density - high * high_density) * weight
+        mass = gradients[_LOGITS + component] = max(across + (low_tail - high_tail), 0) * weight + _LEAST_MASS
+        gradients[_WIDTHS + component] = (low * low_density - high * high_density) * weight + 2 * _LEAST_MASS
         gradients[_SHIFTS + component] = (low_density - high_density) * weight * t[13]
         whole += mass
     whole = 1 / whole
@@ -143,14 +143,6 @@ def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
     for place in range(model.regression.count):
         size = max(size, abs(model.regressors[place]) * t[17])
     regressions.refit(model.regression, targets, select(in_use, 1 / size, 0))
-
-
-@function
-def _code_raw(model: Mixture, values: IntVector, counts: IntVector) -> IntVector:
-    view(model.low_bits, IntVector)[0], view(model.low_bits, IntVector)[1] = values, counts
-    for lane in range(model.lanes):
-        model.low_bits[lane] = code_bits(model.coder, model.low_bits[lane], model.low_bits[LANES + lane])
-    return view(model.low_bits, IntVector)[0]
 
 
 @function
@@ -176,8 +168,7 @@ def code_values(model: Mixture, values: IntVector, anchors: IntVector) -> IntVec
     numbers = code_numbers(distribution, numbers, ints(0), truncated(model.spread * unit * 2) + 2)
     escaped = (numbers == -REACH) | (numbers == REACH - 1)
     start = origin + (numbers << shift)
-    if lanes_set(escaped | (shift > 0)):
-        start += _code_raw(model, values - start, select(escaped, 32, shift))
+    start += code_row_of_bits(model.coder, model.lanes, values - start, select(escaped, 32, shift))
 
     targets = floats(start - anchors)
     error = model.error = targets - prediction

@@ -60,7 +60,8 @@ def code_quick_attribute(layer: Layer) -> None:
         residuals = code_residuals(model, column[row] - prediction, side, is_later(codes) | is_followed(codes))
         values = column[row] = prediction + residuals
         if by_fit:
-            refit(fit, none, to_mean, other, floats(values - last) - expected, t[34], t[34], t)
+            if not row & np.int64(t[72]):
+                refit(fit, none, to_mean, other, floats(values - last) - expected, t[34], t[34], t)
             set_of_kind(means, kinds, mean + ((values - mean + 2) >> 2))
 
 

@@ -36,7 +36,8 @@ def refit(
     spread = fit.spread + t[30]
     fit.spread += (min(abs(error), spread * 4) + _FLOOR - fit.spread) * 0.125
     # Neither an outlier nor a long pause may outweigh the rest.
-    weight = spread / ((spread + abs(error) * t[31]) * (a * a * t[32] + 1))
+    surprise = min(abs(error) / spread, 2.0**12)
+    weight = 1 / (((surprise * t[47] + t[31]) * surprise + 1) * (a * a * t[32] + 1))
     weighted_a, weighted_b, weighted_c = weight * a, weight * b, weight * c
     aa = fit.aa = fit.aa * first * first + _FLOOR + weighted_a * a
     ab = fit.ab = fit.ab * first * others + _FLOOR + weighted_a * b

@@ -18,7 +18,7 @@ from pcgc.codec.scan.predictors.returns import kind_of, of_kind, returns_after, 
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Buffer, Struct
-from pcgc.kernels.simd import FloatVector, IntVector, floats, ints, select
+from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, ints, lane_numbers, select
 
 GROUPS, PERIOD, FIRST_SCALE = range(linear.RANGE + 1, linear.RANGE + 4)  # the further parameters
 _FITS, _DEPTH = 3, 3
@@ -28,6 +28,7 @@ _DELAY = 2  # steps before a record enters the grid; until then it is a candidat
 class _Axis(Struct):
     column: Column
     model: Mixture
+    stride: FloatVector
     fits: Annotated[Buffer[Fit], _FITS]
     errors: Annotated[Buffer[FloatVector], _DEPTH]  # the last ones, latest first
     misses: Annotated[Buffer[FloatVector], COMPONENTS]  # of each candidate, at this step
@@ -43,8 +44,9 @@ class _State(Struct):
     axes: Annotated[Buffer[_Axis], 3]
     ticks: Annotated[Buffer[FloatVector], _DEPTH]  # since each of the last records
     expected: Annotated[Buffer[FloatVector], _FITS]
+    next_beside: IntVector
     last_above: IntVector  # the height of the previous record's nearest neighbour
-    ground: Annotated[Buffer[IntVector], 2]
+    beside: IntVector  # the place of a record near the previous one, in an earlier line
     nothing: Annotated[Buffer[FloatVector], _DEPTH]
 
 
@@ -63,7 +65,7 @@ def _describe_motion(state: _State, stage: int, row: int) -> IntVector:
     model, column, ticks = axis.model, axis.column, state.ticks
     candidates, regressors, hints, features = model.candidates, model.regressors, model.hints, model.features
     b = state.axes[0].changes if stage else state.nothing
-    c = state.axes[1].innovations if stage == 2 else state.nothing
+    c = (state.axes[1].changes if t[49] else state.axes[1].innovations) if stage == 2 else state.nothing
     for fit in range(_FITS):
         state.expected[fit] = fitted(axis.fits[fit], ticks[0], b[0], c[0])
     step = rounded(state.expected[0])
@@ -75,6 +77,12 @@ def _describe_motion(state: _State, stage: int, row: int) -> IntVector:
     for depth in range(1, _DEPTH):
         candidates[4 + depth] = _carried(axis, axis.fits[0], row, depth, ticks[depth], b[depth], c[depth]) - base
     candidates[7] = -base
+    axis.stride = floats(at(column, state.beside + LANES) - at(column, state.beside))
+    along_b = b[0] - state.axes[0].stride if stage else floats(0)
+    along_c = c[0] - state.axes[1].stride if stage == 2 else floats(0)
+    parallel = axis.stride + fitted(axis.fits[2], floats(0), along_b, along_c) - base
+    if t[56]:
+        candidates[np.int64(t[56])] = parallel
     for place in range(6):
         regressors[place] = within(candidates[2 + place], bound)
     for depth in range(_DEPTH):
@@ -84,7 +92,7 @@ def _describe_motion(state: _State, stage: int, row: int) -> IntVector:
     regressors[10] = within(_carried(axis, axis.fits[2], row, 1, ticks[1], b[1], c[1]) - base, bound)
     regressors[11], regressors[12] = within(before.errors[0], bound), within(other.errors[0], bound)
     regressors[13] = within(floats(column[row - 4] - last) * (1 / 3) + base, bound)
-    regressors[14] = within(axis.errors[0] * (ticks[0] - 1), bound)
+    regressors[14] = within(parallel, bound)
 
     for component in range(2, COMPONENTS):
         hints[component] = relative_size(before.model, before.misses[component])
@@ -121,6 +129,7 @@ def _describe_ground(state: _State, stage: int, row: int, anchors: IntVector) ->
     # A plane through the neighbours and the last two records, weighted towards those that are near and level.
     reach, bound = model.spread * t[44] + 2, model.spread * t[42] + 2
     level = usual if stage == 0 else floats(0)
+    beside = ints(0)
     w = wx = wy = wz = wxx = wxy = wyy = wxz = wyz = floats(0)
     for rank in range(NEIGHBOURS + _DELAY):
         if rank < NEIGHBOURS:
@@ -145,9 +154,13 @@ def _describe_ground(state: _State, stage: int, row: int, anchors: IntVector) ->
             candidates[3 + rank] = dz
             hints[3 + rank] = log_distance(grid.nearest[rank]) * 0.25 - 3
             features[11 + rank] = returns_after(at(scanner.returns, place_of(grid.nearest[rank], row)))
+        if rank < NEIGHBOURS:
+            earlier_line = (((places & (LANES - 1)) != lane_numbers()) | (places < (row - np.int64(t[57])) * LANES)) & (beside == 0)
+            beside = select(earlier_line, places, beside)
         if rank == 0:
             regressors[21] = within(floats(other_z - state.last_above + heights[row - 1] - anchors), bound)
             state.last_above = other_z
+    state.next_beside = min(select(beside == 0, state.beside + LANES, beside), (row - 1) * LANES + lane_numbers())
     per_w = 1 / w
     mean_x, mean_y, mean_z = wx * per_w, wy * per_w, wz * per_w
     wxx, wxy, wyy = wxx * per_w - mean_x * mean_x, wxy * per_w - mean_x * mean_y, wyy * per_w - mean_y * mean_y
@@ -155,8 +168,8 @@ def _describe_ground(state: _State, stage: int, row: int, anchors: IntVector) ->
     wxz, wyz = wxz * per_w - mean_x * mean_z, wyz * per_w - mean_y * mean_z
     slopes = (wxz * wyy - wyz * wxy) * mean_x + (wyz * wxx - wxz * wxy) * mean_y
     plane = within(mean_z - slopes / max(wxx * wyy - wxy * wxy, t[46] * t[46]), 2.0**30)
-    candidates[2], candidates[6] = plane, usual
-    regressors[22], regressors[14] = within(plane, bound), within(mean_z, bound)
+    candidates[2], candidates[6 if stage == 0 else np.int64(t[58])] = plane, (usual if stage == 0 else state.expected[0] * 0)
+    regressors[22], regressors[12] = within(plane, bound), within(mean_z, bound)
     regressors[13] = within(usual, bound)
     hints[2] = log2(w) * 0.5
     features[14] = signed_log2(floats(heights[row - 2] - heights[row - 1]) / (model.spread + 0.5)) * 0.5
@@ -170,7 +183,7 @@ def _follow(state: _State, stage: int, row: int, anchors: IntVector) -> None:
     axis, t = state.axes[stage], state.t
     column, model, ticks = axis.column, axis.model, state.ticks
     b = state.axes[0].changes if stage else state.nothing
-    c = state.axes[1].innovations if stage == 2 else state.nothing
+    c = (state.axes[1].changes if t[49] else state.axes[1].innovations) if stage == 2 else state.nothing
     for component in range(2, COMPONENTS):
         axis.misses[component] = floats(column[row] - anchors) - model.candidates[component]
     for depth in range(_DEPTH - 1, -1, -1):
@@ -189,7 +202,7 @@ def _follow(state: _State, stage: int, row: int, anchors: IntVector) -> None:
             t,
         )
         if stage:
-            turn_ray(state.scanner, axis.fits[fit], axis.changes[0], b[0])
+            turn_ray(state.scanner, axis.fits[fit], axis.changes[0] - axis.fits[fit].per_c * c[0] * t[49], b[0])
 
 
 @function
@@ -219,4 +232,5 @@ def code_full_linear(layer: Layer) -> None:
                 _describe_ground(state, stage, row, anchors)
             axis.column[row] = code_values(axis.model, axis.column[row], anchors)
             _follow(state, stage, row, anchors)
+        state.beside = state.next_beside
         note_height(scanner, kind_of(scanner.returns[row]), state.axes[vertical].column[row])

@@ -110,12 +110,12 @@ def code_quick_linear(layer: Layer) -> None:
         axis.fit = zeros(chunk.arena, Fit, 1)[0]
     for row in range(FIRST_ROW + 1, chunk.rows):
         ticks, kinds = ticks_at(scanner, row), kind_of(scanner.returns[row])
-        first_change, error = floats(0), floats(0)
+        first_change = second_change = error = floats(0)
         for stage in range(3):
             axis = axes[stage]
             column = axis.column
             last, side = column[row - 1], kinds * 4
-            a, b, c = ticks, first_change, (error if stage == 2 else axis.error)
+            a, b, c = ticks, first_change, ((second_change if t[48] else error) if stage == 2 else axis.error)
             if stage == 0:
                 b, side = floats(column[row - 2] - last), side + kind_of(scanner.returns[row - 1])
                 if scanner.heights_first:
@@ -136,9 +136,11 @@ def code_quick_linear(layer: Layer) -> None:
             change = floats(values - last)
             error = change - expected
             axis.error = within(error, axis.fit.spread * t[41] + 1)
-            refit(axis.fit, a, b, c, error, t[39], t[40], t)
+            if not row & np.int64(t[70] if stage == 0 and scanner.heights_first else t[71]):
+                refit(axis.fit, a, b, c, error, t[39], t[40], t)
             if stage == 0:
                 first_change = floats(values - column[row - 1])
                 note_height(scanner, kinds, values)
             else:
-                turn_ray(scanner, axis.fit, change, first_change)
+                turn_ray(scanner, axis.fit, change - axis.fit.per_c * second_change * t[48], first_change)
+                second_change = change

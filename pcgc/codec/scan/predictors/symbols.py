@@ -162,9 +162,8 @@ def code_symbols(layer: Layer) -> None:
     quick_model = tables.new_tables(chunk.arena, coder, chunk.lanes, 0 if full else 256)
     full_model = logits.new_logits(chunk, coder, full, chunk.t)
     history = zeros(chunk.arena, _History, 1)[0]
-    if differences:
-        code_first_row(chunk, coder, column)
-    for row in range(FIRST_ROW + differences, chunk.rows):
+    code_first_row(chunk, coder, column)
+    for row in range(FIRST_ROW + 1, chunk.rows):
         codes, recent = returns[row], history.recent
         base, guide = column[row - 1] & -differences, guides[row] - (guides[row - 1] & -differences)
         values = column[row] - base
@@ -181,7 +180,7 @@ def code_symbols(layer: Layer) -> None:
                 side = guide & 15
             elif has_returns:
                 side = min(side, 3) * 4 + kind_of(codes)
-            symbols = min(tables.code_numbers(quick_model, (recent & 15) * 16 + side, ints(0), symbols) & 31, _OTHER)
+            symbols = min(tables.code_symbols(quick_model, (recent & 15) * 16 + side, symbols), _OTHER)
 
         if not chunk.writing:
             values = gather(alphabet.favourites, symbols)
