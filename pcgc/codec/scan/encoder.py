@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pcgc.arrays import Ints, Records
+from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
 from pcgc.codec.scan.analysis.attributes import add_column
-from pcgc.codec.scan.analysis.components import components_of, roles_of
+from pcgc.codec.scan.analysis.cameras import Camera, add_pinhole, camera_of, pixel_neighbours, suits_pinhole
+from pcgc.codec.scan.analysis.components import Component, components_of, roles_of
 from pcgc.codec.scan.analysis.context import Context, Effort
 from pcgc.codec.scan.analysis.dictionary import ranked
-from pcgc.codec.scan.analysis.mapping import Mapped, mapped
+from pcgc.codec.scan.analysis.mapping import Mapped, map_components
 from pcgc.codec.scan.analysis.positions import add_positions, set_positions
+from pcgc.codec.scan.analysis.sweeps import sensor_of
 from pcgc.codec.scan.checksum import checksum
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import Method
@@ -24,11 +26,17 @@ _GAIN, _LINEAR_GAIN = 0.25, 2.0  # bits that ranks must save; more where they wo
 _MANY_COMPONENTS = 256  # with more, the lanes that are not in use would take too much memory
 
 
-def encode_records(records: Records, layout: Layout, *, fast: bool = False, given: Ints | None = None) -> bytes:
-    """With `given`, (3, N) int32 positions that the decoder will have too, the records lack the layout's axes."""
+def encode_records(
+    records: Records, layout: Layout, *, fast: bool = False, given: Ints | None = None, unrounded: Floats | None = None
+) -> bytes:
+    """With `given`, (3, N) int32 positions that the decoder will have too, the records lack the layout's axes.
+
+    Axes that were rounded to whole numbers may come with their (N, 3) `unrounded` values.
+    """
     components = components_of(records, layout)
     roles = roles_of(records, layout, components)
-    columns = {component: mapped(records, component) for component in components}
+    camera = camera_of(records, roles.axes, layout.width)
+    columns = map_components(records, components, roles, image=bool(camera))
     writer = ChunkWriter(len(records), LANES if len(components) > _MANY_COMPONENTS else lanes_for(len(records)))
     layers = _Layers(Context(writer, None if fast else Effort(int(T[66]), int(T[67]))))
 
@@ -36,8 +44,10 @@ def encode_records(records: Records, layout: Layout, *, fast: bool = False, give
     fused = layers.add_returns([columns[component] for component in roles.returns])
     if roles.time:
         layers.add_time(columns[roles.time])
-    if given is None:
-        layers.add_axes(axes)
+    if camera and suits_pinhole(camera, columns):
+        layers.add_image(camera, columns)
+    elif given is None:
+        layers.add_axes(axes, unrounded)
     else:
         layers.add_given(given)
     for component, column in columns.items():
@@ -77,17 +87,13 @@ class _Layers:
             )
         self._add_lesser_columns(time)
 
-    def add_axes(self, axes: list[Mapped]) -> None:
+    def add_axes(self, axes: list[Mapped], unrounded: Floats | None) -> None:
         context, count = self.context, self.context.writer.count
         if count < 16 or all(axis.main is None for axis in axes):
             for axis in axes:
                 self.add_attribute(axis)
             return
-        if not context.returns and axes[0].missing is not None:  # a row that is no point is like a later return
-            context.returns = add_column(
-                context, axes[0].missing * 0x22, 0x22, axes[0].component.field, guides_others=False
-            )
-            self._masks.append((axes[0].missing, context.returns))
+        self._add_holes(axes[0])
         mains = [np.zeros(count, np.int32) if axis.main is None else axis.main for axis in axes]
         ranks = [
             ranked(main, axis.largest, _LINEAR_GAIN if axis.unit else _GAIN)
@@ -95,13 +101,33 @@ class _Layers:
         ]
         values = [rank.ranks if rank else main for rank, main in zip(ranks, mains, strict=True)]
         units = [0.0 if rank else axis.unit for rank, axis in zip(ranks, axes, strict=True)]
-        first = add_positions(context, values, units, [axis.component.field for axis in axes])
+        first = add_positions(
+            context, values, units, [axis.component.field for axis in axes], sensor_of(axes, units, unrounded)
+        )
         for place, (axis, rank) in enumerate(zip(axes, ranks, strict=True)):
             axis.plan.main = (
                 self._add_dictionary(first + place, rank.entries, mains[place], axis) if rank else first + place
             )
         for axis in axes:
             self._add_lesser_columns(axis)
+
+    def add_image(self, camera: Camera, columns: dict[Component, Mapped]) -> None:
+        context, depth = self.context, columns[camera.depth]
+        context.add_neighbours = lambda: context.writer.add(pixel_neighbours(camera))
+        self._add_holes(columns[next(iter(camera.lags))])
+        self.add_attribute(depth)
+        context.heights = depth.plan.main
+        for component, lag in camera.lags.items():
+            axis = columns[component]
+            self._add_lesser_columns(axis)
+            axis.plan.main = add_pinhole(context.writer, axis, depth, lag)
+
+    def _add_holes(self, axis: Mapped) -> None:
+        """A row that is no point is like a later return."""
+        context = self.context
+        if not context.returns and axis.missing is not None:
+            context.returns = add_column(context, axis.missing * 0x22, 0x22, axis.component.field, guides_others=False)
+            self._masks.append((axis.missing, context.returns))
 
     def add_given(self, given: Ints) -> None:
         writer = self.context.writer
@@ -148,6 +174,10 @@ class _Layers:
             if not plan.missing:
                 plan.missing = added(column.missing)
                 self._masks.append((column.missing, plan.missing))
+        if column.low_bits is not None:
+            quick.writer.load(column.low_bits)
+            low_bits = LayerPlan(Method.LOW_BITS, (plan.main, plan.missing), (plan.base,))
+            plan.rest = quick.writer.add(low_bits, column.component.field)
 
 
 def _follows(values: Values, ranks: Values, entries: int) -> bool:

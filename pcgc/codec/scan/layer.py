@@ -28,6 +28,11 @@ class Method(IntEnum):
     QUICK_LINEAR = 9
     FULL_LINEAR = 10
     NEAREST = 11
+    QUICK_SPINNING = 12
+    FULL_SPINNING = 13
+    RINGS = 14
+    LOW_BITS = 15
+    PINHOLE = 16
 
 
 # For each method, the columns that it makes, and the coders that it has: one for each field that its bytes count towards.
@@ -37,6 +42,9 @@ _SHAPES = {
     Method.QUICK_LINEAR: (3, 3),
     Method.FULL_LINEAR: (3, 3),
     Method.NEAREST: (NEIGHBOURS, 0),
+    Method.QUICK_SPINNING: (5, 3),
+    Method.FULL_SPINNING: (5, 3),
+    Method.RINGS: (NEIGHBOURS, 0),
 }
 OUTPUTS, CODERS = (tuple(_SHAPES.get(method, (1, 1))[place] for method in Method) for place in range(2))
 

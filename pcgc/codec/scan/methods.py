@@ -2,7 +2,17 @@
 
 from pcgc.codec.scan.columns import fill_history
 from pcgc.codec.scan.layer import OUTPUTS, Layer, Method, output
-from pcgc.codec.scan.predictors import attribute, full_linear, linear, neighbours, plain, symbols
+from pcgc.codec.scan.predictors import (
+    attribute,
+    full_linear,
+    linear,
+    neighbours,
+    pinhole,
+    plain,
+    rings,
+    spinning,
+    symbols,
+)
 from pcgc.kernels import function
 
 
@@ -12,6 +22,8 @@ def run_layer(layer: Layer) -> None:
     method = layer.method
     if method == Method.RAW:
         plain.code_raw(layer)
+    elif method == Method.LOW_BITS:
+        plain.code_low_bits(layer)
     elif method == Method.RUNS:
         plain.code_runs(layer)
     elif method == Method.DICTIONARY:
@@ -30,5 +42,11 @@ def run_layer(layer: Layer) -> None:
         full_linear.code_full_linear(layer)
     elif method == Method.NEAREST:
         neighbours.find_nearest(layer)
+    elif method == Method.QUICK_SPINNING or method == Method.FULL_SPINNING:
+        spinning.code_spinning(layer)
+    elif method == Method.PINHOLE:
+        pinhole.code_pinhole(layer)
+    elif method == Method.RINGS:
+        rings.find_ring_neighbours(layer)
     for place in range(OUTPUTS[method]):
         fill_history(output(layer, place))

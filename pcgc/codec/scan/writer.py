@@ -19,7 +19,7 @@ Values = NDArray[np.int32]  # a column, in the order in which its records are co
 
 _RECORDS_FOR_A_LANE = 512  # each further lane costs some bytes in every layer
 _RECORDS_FOR_A_STATE = 8192  # each further state costs six bytes, and lets the processor overlap more work
-_MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR)
+_MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR, Method.FULL_SPINNING)
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,15 @@ class ChunkWriter:
         self._grow(32)
         self._pool[ZERO_COLUMN] = 0
 
-    def load(self, *outputs: Values) -> None:
-        """The values of the next layer's columns."""
-        self._grow(self.columns + max(OUTPUTS))
-        for place, values in enumerate(outputs):
+    def load(self, *outputs: Values, skipped: int = 0) -> None:
+        """The values of the next layer's columns, after so many."""
+        self._grow(self.columns + 2 * max(OUTPUTS))
+        for place, values in enumerate(outputs, skipped):
             kernels.load_column(workspace("arena", 1024), values, self.lanes, self._pool[self.columns + place])
+
+    def column(self, number: int) -> Values:
+        """(rows, LANES), for a kernel to read or fill."""
+        return self._pool[number]
 
     def first_rows(self, column: int, steps: int) -> Values:
         """(steps, lanes): an even sample, in which each row follows the one before."""
@@ -117,8 +121,8 @@ class ChunkWriter:
     def _states(self, method: Method) -> int:
         if method in _MIXTURES:
             return self.lanes
-        if method in (Method.RAW, Method.RUNS, Method.DICTIONARY):
-            return int(method != Method.RAW)
+        if method in (Method.RAW, Method.LOW_BITS, Method.RUNS, Method.DICTIONARY):
+            return int(method in (Method.RUNS, Method.DICTIONARY))
         return min(1 << (self.count // _RECORDS_FOR_A_STATE).bit_length(), self.lanes)
 
     def _grow(self, columns: int) -> None:

@@ -1,6 +1,8 @@
 """Turns a component's bits into 32-bit values that lie close where its own values do."""
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +11,8 @@ from numpy.typing import NDArray
 from pcgc.arrays import Floats, Records
 from pcgc.cloud import bytes_of
 from pcgc.codec.scan.analysis import numbers as passes
-from pcgc.codec.scan.analysis.components import Component
+from pcgc.codec.scan.analysis.binary_points import BinaryPoint, binary_points, filler_of
+from pcgc.codec.scan.analysis.components import Component, Roles
 from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.components import Mapping
 from pcgc.codec.scan.workspace import workspace
@@ -19,6 +22,7 @@ Numbers = NDArray[np.int64]
 
 _SAMPLE = 512
 _MOST_DECIMALS = 15
+_NO_FILLER = 1 << 32  # the bits of no float32
 _MAIN_BITS = 30  # of numbers that are too wide for one column
 _SMOOTH_BITS = 24  # wide numbers that change by less than this keep their low half as their main column
 
@@ -34,6 +38,7 @@ class Mapped:
     high: Values | None = None
     rest: Values | None = None
     high_rest: Values | None = None
+    low_bits: Values | None = None  # a rest below a binary fixed point
     missing: Values | None = None
 
     @property
@@ -45,7 +50,25 @@ class Mapped:
         return plan.step / (10**plan.places if plan.places >= 0 else 2**-plan.places)
 
 
-def mapped(records: Records, component: Component) -> Mapped:
+def map_components(
+    records: Records, components: list[Component], roles: Roles, *, image: bool = False
+) -> dict[Component, Mapped]:
+    """The axes of a depth `image` stay floats, and may have holes."""
+    points_of_axes = functools.cache(lambda: binary_points(records, roles.axes))
+
+    def point_of(component: Component) -> BinaryPoint | None:
+        if component == roles.time or (image and component in roles.axes):  # their low bits are no noise
+            return None
+        return (points_of_axes() if component in roles.axes else binary_points(records, [component])).get(component)
+
+    return {
+        component: _mapped(records, component, point_of, image and component in roles.axes) for component in components
+    }
+
+
+def _mapped(
+    records: Records, component: Component, point_of: Callable[[Component], BinaryPoint | None], holes: bool
+) -> Mapped:
     size, count = component.size, len(records) if component.varies else 1
     numbers = workspace("numbers", 8 * count).view(np.int64)
     swap, signed = component.type[0] == ">", component.kind != "u"
@@ -54,6 +77,10 @@ def mapped(records: Records, component: Component) -> Mapped:
     if not component.varies:
         return result
     if component.kind == "f" and not (size >= 4 and _to_decimals(numbers, result)):
+        if (point := point_of(component)) and _to_binary_point(numbers, point, result):
+            return result
+        if holes:
+            _fill_holes(numbers, result)
         result.plan.mapping, result.plan.places = Mapping.FLOAT, passes.to_ranks(numbers, size)
     _to_columns(numbers, result)
     return result
@@ -96,10 +123,37 @@ def _decimals_of(sample: Floats, single: bool) -> int | None:
     return int(fitting[0]) if len(fitting) else None
 
 
+def _to_binary_point(numbers: Numbers, point: BinaryPoint, result: Mapped) -> bool:
+    main, rest = np.empty(len(numbers), np.int32), np.empty(len(numbers), np.int32)
+    if not passes.to_binary_points(
+        numbers, point.places, _NO_FILLER if point.filler is None else point.filler, main, rest
+    ):
+        return False
+    plan = result.plan
+    plan.mapping, plan.places, plan.base = Mapping.FIXED_POINT, -point.places, int(main.min())
+    main -= np.int32(plan.base)
+    result.main, result.largest, result.low_bits = main, int(main.max()), rest
+    if point.filler is not None:
+        plan.filler, result.missing = point.filler, (numbers == point.filler).astype(np.int32)
+    return True
+
+
+def _fill_holes(numbers: Numbers, result: Mapped) -> None:
+    """Each repeats the value before it."""
+    if (filler := filler_of(numbers[scattered(len(numbers), _SAMPLE)])) is not None:
+        missing = numbers == filler
+        rows = np.where(missing, np.argmin(missing), np.arange(len(numbers)))
+        numbers[:], result.plan.filler, result.missing = (
+            numbers[np.maximum.accumulate(rows)],
+            filler,
+            missing.astype(np.int32),
+        )
+
+
 def _split_rest(rest: Numbers, result: Mapped) -> None:
     result.rest = rest.astype(np.int32)
-    high = (rest - result.rest) >> 32
-    result.high_rest = high.astype(np.int32) if high.any() else None
+    if result.plan.size == 8 and (high := (rest - result.rest) >> 32).any():
+        result.high_rest = high.astype(np.int32)
 
 
 def _to_columns(numbers: Numbers, result: Mapped) -> None:

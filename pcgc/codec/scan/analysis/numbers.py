@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcgc.codec.scan.components import divisor_of, fixed_point_rank, rank_of
+from pcgc.codec.scan.components import Mapping, divisor_of, fixed_point_rank, rank_of
 from pcgc.kernels import export, inline
 from pcgc.kernels.memory import Buffer, part, view
 from pcgc.kernels.simd import (
@@ -17,6 +17,8 @@ from pcgc.kernels.simd import (
 )
 
 _LARGEST_FIXED_POINT = 2.0**52
+_LARGEST_BINARY_POINT = 2.0**30
+_SINGLE_EXPONENT = 0xFF << 23
 _VECTOR_BYTES = 64
 
 
@@ -79,20 +81,42 @@ def to_fixed_points(
 ) -> bool:
     """From floats' bits. Returns whether any leaves a rest.
 
-    One that is no number, or too large, repeats the number before it, or at first `usual`. A filler leaves no rest.
+    One that is no number, or too large, repeats the number before it, or at first `usual`. A filler repeats its rest.
     """
-    divisor, number, inexact = divisor_of(places), usual, 0
+    divisor, number, left, inexact = divisor_of(places), usual, 0, 0
     for record in range(len(numbers)):
         bits = numbers[record]
         scaled = _value_of(bits, size) * divisor
         is_number = abs(scaled) < _LARGEST_FIXED_POINT
         if is_number:
             number = np.int64(np.rint(scaled))
-        left = wrapping_sub(rank_of(bits, size), fixed_point_rank(number, divisor, mapping, size))
-        left = 0 if bits == filler and not is_number else left if size == 8 else np.int64(np.int32(left))
+        if is_number or bits != filler:
+            left = wrapping_sub(rank_of(bits, size), fixed_point_rank(number, divisor, mapping, size))
+            left = left if size == 8 else np.int64(np.int32(left))
         numbers[record], rest[record] = number, left
         inexact |= left
     return inexact != 0
+
+
+@export
+def to_binary_points(
+    numbers: Buffer[np.int64], places: int, filler: int, main: Buffer[np.int32], rest: Buffer[np.int32]
+) -> bool:
+    """From the bits of float32, rounded down. Returns whether all fit. A filler repeats the number before it."""
+    divisor, number, first = divisor_of(-places), 0, len(numbers)
+    for record in range(len(numbers)):
+        bits, left = numbers[record], 0
+        if bits != filler:
+            # A denormal counts as zero, as it does on a processor that flushes them.
+            scaled = _value_of(bits, 4) * divisor if bits & _SINGLE_EXPONENT else 0.0
+            if not abs(scaled) < _LARGEST_BINARY_POINT:
+                return False
+            number, first = np.int64(np.floor(scaled)), min(first, record)
+            left = rank_of(bits, 4) - fixed_point_rank(number, divisor, Mapping.FIXED_POINT.value, 4)
+        main[record], rest[record] = number, left
+    for record in range(first):
+        main[record] = main[min(first, len(main) - 1)]
+    return True
 
 
 @export

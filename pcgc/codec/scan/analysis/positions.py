@@ -7,6 +7,7 @@ import numpy as np
 
 from pcgc.codec.scan.analysis.context import Context, cheapest_of
 from pcgc.codec.scan.analysis.scales import grid_scales
+from pcgc.codec.scan.analysis.sweeps import Sensor, add_sweep
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.predictors import linear
 from pcgc.codec.scan.predictors.linear import Clock
@@ -19,9 +20,13 @@ _RANGES = range(
 )  # from 80 m in cm to 2 km in 0.25 mm
 
 
-def add_positions(context: Context, axes: Sequence[Values], units: Sequence[float], fields: Sequence[int]) -> int:
+def add_positions(
+    context: Context, axes: Sequence[Values], units: Sequence[float], fields: Sequence[int], sensor: Sensor | None
+) -> int:
     """Returns the number of x's column, which y's and z's follow."""
     context.writer.load(*axes)
+    if sensor and (first := add_sweep(context, sensor, fields)):
+        return first
     plan = _quick_linear(context)
     if effort := context.effort:
         y_first = plan.parameters[linear.Y_FIRST]

@@ -9,8 +9,19 @@ from pcgc.entropy.rans import code_bits
 from pcgc.kernels import function
 from pcgc.kernels.arena import empty, zeros
 from pcgc.kernels.memory import view
-from pcgc.kernels.simd import LANES, IntVector, gather, ints, lane_numbers, lanes_set, select, unsigned_shift
+from pcgc.kernels.simd import (
+    LANES,
+    IntVector,
+    bit_length,
+    gather,
+    ints,
+    lane_numbers,
+    lanes_set,
+    select,
+    unsigned_shift,
+)
 
+SINGLE_BITS = 24  # that are significant in a float32
 _RUN_CLASSES = 4  # a run's value chooses the context of its length, and of the next value
 
 
@@ -22,6 +33,23 @@ def code_raw(layer: Layer) -> None:
     for row in range(FIRST_ROW, chunk.rows):
         for lane in range(chunk.lanes):
             values[row * LANES + lane] = code_bits(coder, values[row * LANES + lane], bits)
+
+
+@function
+def code_low_bits(layer: Layer) -> None:
+    """The raw bits of each float32 below its binary fixed point, which are more the nearer that is to zero.
+
+    It refers to the fixed points and to the values that are missing. Its parameter is the fixed points' base.
+    """
+    chunk, coder, base = layer.chunk, coder_of(layer, 0), parameter(layer, 0, -(1 << 31), (1 << 31) - 1)
+    values, main = view(output(layer, 0), np.uint32), view(reference(layer, 0), np.uint32)
+    missing = view(reference(layer, 1), np.uint32)
+    for row in range(FIRST_ROW, chunk.rows):
+        for place in range(row * LANES, row * LANES + chunk.lanes):
+            number = base + main[place]
+            length = bit_length(number ^ (number >> 63))
+            bits = max(SINGLE_BITS - length, 0) if length else 32
+            values[place] = code_bits(coder, values[place], 0 if missing[place] else bits)
 
 
 @function

@@ -1,0 +1,96 @@
+"""The full model of a sweep's ranges: a mixture around those before on the ring, and those on the ring above.
+
+A range is coded through the axis nearer to its ray, so each difference of ranges is multiplied by the cosine.
+"""
+
+from pcgc.codec.scan.columns import FIRST_ROW, Column
+from pcgc.codec.scan.models.arithmetic import log2, rounded, signed_log2, within
+from pcgc.codec.scan.models.mixture import Mixture, code_values, relative_size
+from pcgc.codec.scan.predictors.laser import HEIGHT, Laser
+from pcgc.codec.scan.predictors.neighbours import at
+from pcgc.codec.scan.predictors.rings import follow_above, has_ring_above, places_in
+from pcgc.kernels import function, inline
+from pcgc.kernels.arena import Arena, zeros
+from pcgc.kernels.memory import Struct
+from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, select
+
+_BACK, _AROUND = 5, 4  # differences on the ring, and on the ring above
+_DIFFERENCES = _BACK + _AROUND + 1  # and from the one to the other
+REGRESSORS = 2 * _DIFFERENCES + 3
+
+
+class Ranges(Struct):
+    model: Mixture
+    laser: Laser
+    azimuths: Column
+    ranges: Column
+    above: IntVector  # places
+    last_overhead: IntVector  # the range above the previous record
+    behind: IntVector  # the range before the last leap
+    last_excess: IntVector
+    older_error: FloatVector  # the one before the model's last
+
+
+@function
+def new_ranges(arena: Arena, model: Mixture, laser: Laser, azimuths: Column, ranges: Column) -> Ranges:
+    state = zeros(arena, Ranges, 1)[0]
+    state.model, state.laser, state.azimuths, state.ranges = model, laser, azimuths, ranges
+    state.above = places_in(FIRST_ROW - 2)
+    return state
+
+
+@inline
+def _set_difference(model: Mixture, place: int, difference: FloatVector) -> None:
+    """As two regressors: held within a bound, and left out if it is a leap to another surface."""
+    bound = model.spread * 4 + 2
+    model.regressors[2 * place] = within(difference, bound)
+    model.regressors[2 * place + 1] = select(abs(difference) < bound * 0.5, difference, 0)
+
+
+@function
+def code_along(
+    state: Ranges,
+    row: int,
+    along: IntVector,
+    level: FloatVector,
+    change: FloatVector,
+    to_mean: FloatVector,
+    excess: IntVector,
+) -> IntVector:
+    """`change` is what the quick method would add to `level`, and `excess` is that of the azimuth step."""
+    model, ranges, azimuths, turn = state.model, state.ranges, state.azimuths, state.laser.turn
+    candidates, regressors, hints, features = model.candidates, model.regressors, model.hints, model.features
+    above = state.above = follow_above(azimuths, turn, row, state.above)
+    found, cosine, last = has_ring_above(azimuths, turn, row), state.laser.cosine, ranges[row - 1]
+    anchors, per_spread = rounded(level), 1 / (model.spread + 0.5)
+    same, overhead, scale = within(level - floats(anchors), 0.5), at(ranges, above), select(found, cosine, 0.0)
+    to_above, rise = floats(overhead - last) * scale, floats(overhead - state.last_overhead) * scale
+    ahead = floats(at(ranges, above + LANES) - overhead) * scale
+    second, third = floats(ranges[row - 2] - last) * cosine, floats(ranges[row - 3] - last) * cosine
+    fourth = floats(ranges[row - 4] - last) * cosine
+
+    for back in range(_BACK):
+        _set_difference(model, back, floats(ranges[max(row - 2 - back, 0)] - last) * cosine)
+    for place in range(_AROUND):
+        beside = min(above + (place - 2 + (place >= 2)) * LANES, places_in(row - 1))
+        _set_difference(model, _BACK + place, floats(at(ranges, beside) - overhead) * scale)
+    _set_difference(model, _DIFFERENCES - 1, to_above)
+    regressors[REGRESSORS - 3], regressors[REGRESSORS - 2], regressors[REGRESSORS - 1] = same, change, to_mean
+
+    candidates[2], candidates[3], candidates[4] = same, same + second, same - second
+    candidates[5], candidates[6] = same + select(found, to_above, third), same + select(found, rise, fourth)
+    candidates[7] = same + floats(state.behind - last) * cosine
+    hints[0], hints[1] = select(excess > 0, 1.0, 0.0), log2(abs(floats(excess)) + 1) * 0.5
+    hints[2], hints[3] = select(found, relative_size(model, rise), 0), select(found, relative_size(model, ahead), 0)
+    hints[4], hints[5] = relative_size(model, second), relative_size(model, third)
+    hints[6], hints[7] = select(found, 0.0, 1.0), select(found, relative_size(model, to_above - rise), 0)
+    features[0], features[1] = log2(abs(floats(last)) * per_spread + 1) * 0.25 - 2, relative_size(model, fourth)
+    features[2], features[3] = signed_log2(model.error * per_spread), signed_log2(state.older_error * per_spread)
+    features[4], features[5] = relative_size(model, state.older_error), within(same * per_spread, 1.0)
+    features[6], features[7] = select(excess < 0, 1.0, 0.0), select(state.last_excess > 0, 1.0, 0.0)
+    features[8] = within(state.laser.lines[HEIGHT].slope * 4, 2.0)
+
+    state.last_overhead, state.last_excess, state.older_error = overhead, excess, model.error
+    along = code_values(model, along, anchors)
+    state.behind = select(abs(floats(along) - level) * 32 > level, last, state.behind)
+    return along

@@ -1,0 +1,190 @@
+"""Positions, for the sweep of a spinning sensor that is stored laser by laser.
+
+    azimuth, in steps ──→ the axis nearer to the ray, which gives the range ──→ the other axis ──→ the height
+
+The range takes most of the bits, and only it has a full model. The other two follow from the laser's lines.
+"""
+
+import numpy as np
+
+from pcgc.codec.scan.columns import FIRST_ROW, Column
+from pcgc.codec.scan.layer import Layer, Method, coder_of, output, parameter
+from pcgc.codec.scan.models.arithmetic import log2, rounded, within
+from pcgc.codec.scan.models.mixture import MOST_PERIOD, UNBOUNDED, new_mixture
+from pcgc.codec.scan.models.network import MOST_GROUPS
+from pcgc.codec.scan.models.residuals import Residuals, code_first_row, code_residuals, new_residuals
+from pcgc.codec.scan.models.tables import Tables, code_numbers, new_tables
+from pcgc.codec.scan.predictors.fit import Fit, fitted, refit
+from pcgc.codec.scan.predictors.laser import (
+    HEIGHT,
+    ROUNDING,
+    SIDE,
+    Laser,
+    Line,
+    advance,
+    into_quadrant,
+    new_laser,
+    observe,
+    on_line,
+    range_of,
+    uncertainty,
+)
+from pcgc.codec.scan.predictors.ranges import REGRESSORS, Ranges, code_along, new_ranges
+from pcgc.codec.scan.predictors.rings import MOST_STEPS
+from pcgc.kernels import function, inline
+from pcgc.kernels.arena import zeros
+from pcgc.kernels.memory import Buffer, Struct
+from pcgc.kernels.simd import FloatVector, IntVector, floats, ints, select, sqrt, truncated, unsigned_shift
+
+X, Y, Z, AZIMUTHS, RANGES = range(5)  # the outputs
+TURN, CLOCKWISE, USUAL_STEP, ORIGIN = range(4)  # the parameters; the origin has one for each axis
+GROUPS, PERIOD = ORIGIN + 3, ORIGIN + 4  # the full method's further ones
+FEWEST_STEPS = 64  # in a turn
+_FADING = 0.97
+_LEVELS, _MARGINS = 8, 12  # of the contexts of the other axis and of the height
+
+
+class _Rhythm(Struct):
+    """The lasers fire evenly in time, so a step that is one longer or shorter than usual comes at even intervals."""
+
+    tables: Tables
+    run: IntVector  # shots since the last such step
+    period: IntVector  # the run before
+    gaps: IntVector  # a bit for each of the last two steps that passed over a shot
+
+
+class _Sweep(Struct):
+    laser: Laser
+    t: Buffer[np.float32]
+    ranges: Column
+    excess: IntVector  # of this azimuth step over the usual one
+    mean: FloatVector  # a running one of the ranges since the last leap
+    fit: Fit
+    error: FloatVector  # its last
+    full: bool
+    residuals: Residuals
+    full_model: Ranges
+
+
+@inline
+def _code_signed(tables: Tables, contexts: IntVector, shifts: IntVector, numbers: IntVector) -> IntVector:
+    folded = code_numbers(tables, contexts, shifts, (numbers << 1) ^ (numbers >> 31))
+    return unsigned_shift(folded, 1) ^ -(folded & 1)
+
+
+@inline
+def _code_excess(rhythm: _Rhythm, excess: IntVector) -> IntVector:
+    contexts = rhythm.gaps * 8 + max(min(rhythm.run - rhythm.period, 3), -4) + 4
+    excess = _code_signed(rhythm.tables, contexts, ints(0), excess)
+    run, odd = min(rhythm.run + 1 + (max(excess, 0) >> 1), 64), (excess & 1) != 0
+    rhythm.run, rhythm.period = select(odd, 0, run), select(odd & (run < 24), run, rhythm.period)
+    rhythm.gaps = (rhythm.gaps >> 1) + select(excess > 0, 2, 0)
+    return excess
+
+
+@inline
+def _variance(line: Line, ranges: FloatVector) -> FloatVector:
+    """Of a point about the line, before it is rounded."""
+    return uncertainty(line, ranges) * line.noise + max(line.noise - 1.5 * ROUNDING, 2.0**-11)
+
+
+@function
+def _code_near(tables: Tables, values: IntVector, expected: FloatVector, variance: FloatVector) -> IntVector:
+    """Values that are mostly the nearest whole numbers. What counts is how far the next nearest are, in deviations."""
+    nearest, deviation = rounded(expected), sqrt(variance)
+    fraction = within(expected - floats(nearest), 0.5)
+    level = max(min(truncated(log2(deviation) + 3), 32), 0)
+    margin = min(truncated((0.5 - abs(fraction)) * 3 / deviation), _MARGINS - 1)
+    signs = select(fraction > 0, -1, 1)
+    contexts = min(level, _LEVELS - 1) * _MARGINS + margin
+    return nearest + signs * _code_signed(tables, contexts, max(level - 5, 0), (values - nearest) * signs)
+
+
+@function
+def _code_range(sweep: _Sweep, row: int, along: IntVector, level: FloatVector) -> IntVector:
+    """`level` is where `along` would be if the range stayed as it is."""
+    fit, cosine, last, none = sweep.fit, sweep.laser.cosine, sweep.laser.range, floats(0)
+    bound, back = fit.spread * 1.25 + 2, floats(sweep.ranges[row - 2] - sweep.ranges[row - 1])
+    back, to_mean = select(abs(back) < bound, back, 0), within(sweep.mean - last, bound * 0.75)
+    change = fitted(fit, none, back, to_mean)
+    if sweep.full:
+        along = code_along(sweep.full_model, row, along, level, change * cosine, to_mean * cosine, sweep.excess)
+    else:
+        prediction = rounded(level + change * cosine)
+        side = select(abs(sweep.error) > fit.spread * 2 + 1, 2, 0) + select(sweep.excess > 0, 1, 0)
+        along = prediction + code_residuals(sweep.residuals, along - prediction, side, cosine < 0)
+    found = (floats(along) - level) / cosine
+    sweep.error = found - change
+    sweep.mean = select(abs(last + found - sweep.mean) > bound * 2, last + found, (sweep.mean + last + found) * 0.5)
+    refit(fit, none, back, to_mean, sweep.error, _FADING, _FADING, sweep.t)
+    return along
+
+
+@function
+def _new_sweep(layer: Layer) -> _Sweep:
+    chunk, coder, sweep = layer.chunk, coder_of(layer, X), zeros(layer.chunk.arena, _Sweep, 1)[0]
+    sweep.t, sweep.ranges, sweep.fit = chunk.t, output(layer, RANGES), zeros(chunk.arena, Fit, 1)[0]
+    sweep.laser = new_laser(chunk.arena, parameter(layer, TURN, FEWEST_STEPS, MOST_STEPS))
+    sweep.full = layer.method == Method.FULL_SPINNING
+    if sweep.full:
+        groups, period = parameter(layer, GROUPS, 1, MOST_GROUPS), parameter(layer, PERIOD, 1, MOST_PERIOD)
+        model = new_mixture(chunk, coder, REGRESSORS, UNBOUNDED, groups, period, chunk.t)
+        sweep.full_model = new_ranges(chunk.arena, model, sweep.laser, output(layer, AZIMUTHS), sweep.ranges)
+    else:
+        sweep.residuals = new_residuals(chunk, coder)
+    return sweep
+
+
+@inline
+def _origin(layer: Layer, axis: int) -> int:
+    """The sensor's place in the axis's column."""
+    return parameter(layer, ORIGIN + axis, -(1 << 31), (1 << 31) - 1)
+
+
+@function
+def code_spinning(layer: Layer) -> None:
+    """The methods QUICK_SPINNING and FULL_SPINNING."""
+    chunk, sweep, rhythm = layer.chunk, _new_sweep(layer), zeros(layer.chunk.arena, _Rhythm, 1)[0]
+    xs, ys, zs, azimuths = output(layer, X), output(layer, Y), output(layer, Z), output(layer, AZIMUTHS)
+    x_origin, y_origin, z_origin = _origin(layer, X), _origin(layer, Y), _origin(layer, Z)
+    laser, mirror = sweep.laser, 1 - 2 * parameter(layer, CLOCKWISE, 0, 1)
+    usual = parameter(layer, USUAL_STEP, 0, MOST_STEPS)
+    side, height = laser.lines[SIDE], laser.lines[HEIGHT]
+    rhythm.tables = new_tables(chunk.arena, coder_of(layer, Y), chunk.lanes, 32)
+    across_tables = new_tables(chunk.arena, coder_of(layer, Y), chunk.lanes, _LEVELS * _MARGINS)
+    height_tables = new_tables(chunk.arena, coder_of(layer, Z), chunk.lanes, _LEVELS * _MARGINS)
+    for column in range(AZIMUTHS + 1):
+        code_first_row(chunk, coder_of(layer, column if column < AZIMUTHS else Y), output(layer, column))
+
+    advance(laser, azimuths[FIRST_ROW])
+    along, across = into_quadrant(laser.quadrant, xs[FIRST_ROW] - x_origin, (ys[FIRST_ROW] - y_origin) * mirror)
+    observe(laser, along, across, zs[FIRST_ROW] - z_origin, True)
+    for row in range(FIRST_ROW + 1):
+        sweep.ranges[row] = rounded(laser.range)
+    for row in range(FIRST_ROW + 1, chunk.rows):
+        sweep.excess = _code_excess(rhythm, azimuths[row] - azimuths[row - 1] - usual)
+        azimuths[row] = azimuths[row - 1] + usual + sweep.excess
+        advance(laser, usual + sweep.excess)
+        along, across = into_quadrant(laser.quadrant, xs[row] - x_origin, (ys[row] - y_origin) * mirror)
+
+        level = laser.range * laser.cosine - on_line(side, laser.range) * laser.sine
+        along = _code_range(sweep, row, along, level)
+
+        secant = 1 / laser.cosine
+        ranges, tangent = floats(along) * secant, laser.sine * secant
+        ranges += on_line(side, ranges) * tangent
+        variance = _variance(side, ranges) * secant * secant + tangent * tangent * ROUNDING
+        across = _code_near(across_tables, across, floats(along) * tangent + on_line(side, ranges) * secant, variance)
+
+        ranges = range_of(laser, along, across)
+        variance = _variance(height, ranges) + height.slope * height.slope * ROUNDING
+        heights = _code_near(height_tables, zs[row] - z_origin, on_line(height, ranges), variance)
+
+        observe(laser, along, across, heights, False)
+        x, y = into_quadrant(-laser.quadrant, along, across)
+        xs[row], ys[row], zs[row], sweep.ranges[row] = (
+            x + x_origin,
+            y * mirror + y_origin,
+            heights + z_origin,
+            rounded(ranges),
+        )
