@@ -8,6 +8,7 @@ from pcgc.kernels import signatures
 from pcgc.runtime import library
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 # What the compiler finds once it has imported a module.
 INLINED: list[Callable[..., Any]] = []
@@ -28,7 +29,7 @@ def function(kernel: Function) -> Function:
     return kernel
 
 
-def export(kernel: Function) -> Function:
+def export(kernel: Callable[..., Result]) -> Callable[..., Result]:
     """For Python to call, without the GIL, and for kernels too. Its annotations give its C signature."""
     unit = library.Unit(kernel)
 
@@ -41,7 +42,7 @@ def export(kernel: Function) -> Function:
         return bound(library.kernel_set())(arguments)
 
     EXPORTS.append(call)
-    return call  # type: ignore[return-value]
+    return call
 
 
 def assembly(source_for: Callable[[str], str]) -> library.Unit:

@@ -112,7 +112,7 @@ def _describe(
         for place in range(count):
             cell = cells[place] & 31
             apart = (nodes[around[node, cell]] - origin) << 6 >> shifts
-            seen = (min(max(apart, -65533), 65533) * factors + 16384) >> 15
+            seen: IntVector = (min(max(apart, -65533), 65533) * factors + 16384) >> 15
             sizes = abs(seen)
             along, everywhere = along + sizes * abs(_TRENDS[cell]), everywhere + sizes * _NEARNESS[cell]
             for channel in range(3):

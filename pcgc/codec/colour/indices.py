@@ -39,7 +39,7 @@ class Predicted(NamedTuple):
         return Predicted(differences, slopes, np.empty((count, _COUPLINGS + 3), np.int16), multiples)
 
     def rows(self, rows: slice) -> "Predicted":
-        return Predicted(*(part[rows] for part in self))
+        return Predicted(self.differences[rows], self.slopes[rows], self.logits[rows], self.multiples[rows])
 
 
 @inline

@@ -56,7 +56,8 @@ def _name_of(body: Callable[..., Any], kinds: tuple[Any, ...]) -> str:
 
 def joined(library: Any, public: set[str]) -> tuple[Any, list[str]]:
     """A `Collected` and the parts of numba that it calls as one module, and the translations that it calls."""
-    libraries, callees, modules = [library], [], []
+    libraries, modules = [library], []
+    callees: list[str] = []
     for each in libraries:
         modules += each.modules
         for callee in each.callees:
