@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from pcgc.arrays import Floats
 from pcgc.cloud import Cloud, all_chunks, points_of
-from pcgc.codec.decoder import decode_stream
+from pcgc.codec.decoder import decode_stream, decode_whole
 from pcgc.codec.encoder import encode_cloud
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.codec.summary import Encoded
@@ -57,6 +57,4 @@ def decode_cloud(stream: StreamLike, **options: Any) -> Cloud:
     """As `decode`, but every record with its fields, and the rest of its file."""
     settings = options_from(DecodeOptions, options)
     with opened_stream(stream) as opened:
-        cloud = decode_stream(opened, settings)
-        check_room(cloud.layout.count, cloud.layout.record_size)
-        return Cloud.collect(cloud).editable()
+        return decode_whole(opened, settings).editable()

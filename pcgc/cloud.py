@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any, NoReturn, Protocol, cast
+from typing import Any, NamedTuple, NoReturn, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pcgc import roles
+from pcgc import passes, roles
 from pcgc.arrays import Bools, Floats, Records
 from pcgc.edits import Origin, refitted
 from pcgc.errors import InputError
@@ -19,8 +19,15 @@ from pcgc.layout import Field, Fit, LasFrame, Layout
 
 CHUNK_BYTES = 1 << 24
 EXACT_INTEGERS = 2**53  # float64 holds every whole number up to here
-# Rasters mark a missing value with the largest float32 or float64, printed to two digits or more.
-_NO_DATA_SINGLE, _NO_DATA_DOUBLE = (3.4e38, 3.403e38), 1.79e308
+_LARGEST_FRAME = 1e28  # a LAS scale or offset under which no step reaches a mark for no data
+
+
+class Box(NamedTuple):
+    """Around some points. With none, `low` is infinite and `high` its opposite."""
+
+    low: Floats
+    high: Floats
+    points: int
 
 
 class Source(Protocol):
@@ -50,11 +57,12 @@ class Cloud:
     def collect(source: Source) -> FrozenCloud:
         if isinstance(source, Cloud):
             return source.frozen()
-        # Grown as the chunks come, since a count is only a claim until then.
-        content = bytearray()
-        for chunk in all_chunks(source):
-            content += bytes_of(chunk).data
-        return FrozenCloud(np.frombuffer(content, dtype_of(source.layout.fields)), replace(source.layout, origin=None))
+        # A count is only a claim until the chunks have come, but a page takes no memory until it is written.
+        dtype, size = dtype_of(source.layout.fields), 0
+        content = np.empty(source.layout.count * dtype.itemsize, np.uint8)
+        for piece in map(bytes_of, source.pieces() if isinstance(source, Pieces) else all_chunks(source)):
+            content[size : (size := size + len(piece))] = piece
+        return FrozenCloud(content[:size].view(dtype), replace(source.layout, origin=None))
 
     @staticmethod
     def of_points(points: Floats, las: LasFrame | None = None, *, geographic: bool = False) -> Cloud:
@@ -246,21 +254,42 @@ def positions_of(records: Records, layout: Layout) -> Floats:
     """(N, 3) float64, for every record."""
     for axis in layout.axes:
         check_integers_are_exact(records[axis])
-    positions = _stacked(records, layout.axes)
-    if frame := layout.scaled_by:
-        for column, scale, offset in zip(positions.T, frame.scale, frame.offset, strict=True):
-            column *= scale
-            column += offset
-    return positions
+    return _scaled(_stacked(records, layout.axes), layout)
 
 
 def points_of(records: Records, layout: Layout) -> tuple[Floats, Bools]:
     """The positions of the records that are points, and which those are."""
-    positions = positions_of(records, layout)
-    if not len(positions) or max(positions.max(), -positions.min()) < _NO_DATA_SINGLE[0]:  # false for NaN
-        return positions, np.ones(len(positions), bool)
-    is_point = ~is_missing(positions).any(axis=1)
-    return positions[is_point], is_point
+    points, is_point = np.empty((len(records), 3)), np.empty(len(records), bool)
+    axes, are_steps = _axes_of(records, layout)
+    points = points[: passes.find_points(axes, points, is_point.view(np.uint8))]
+    return _scaled(points, layout) if are_steps else points, is_point
+
+
+def box_of(records: Records, layout: Layout) -> Box:
+    corners, (axes, are_steps) = np.empty((2, 3)), _axes_of(records, layout)
+    if (count := passes.find_box(axes, corners)) and are_steps:
+        corners = np.sort(_scaled(corners, layout), axis=0)  # a scale may be negative
+    return Box(corners[0], corners[1], count)
+
+
+def _axes_of(records: Records, layout: Layout) -> tuple[passes.Axes, bool]:
+    """And whether they have yet to be scaled. The usual types are read where they lie."""
+    types, frame = {records.dtype[axis].str for axis in layout.axes}, layout.scaled_by
+    in_range = not frame or max(map(abs, frame.scale + frame.offset)) < _LARGEST_FRAME
+    if len(types) > 1 or (kind := types.pop()) not in passes.AXIS_TYPES or not in_range:
+        return passes.Axes(
+            bytes_of(positions_of(records, layout)), 24, passes.AXIS_TYPES.index("<f8"), (0, 8, 16)
+        ), False
+    x, y, z = (offset_of(records, axis) for axis in layout.axes)
+    return passes.Axes(bytes_of(records), records.itemsize, passes.AXIS_TYPES.index(kind), (x, y, z)), bool(frame)
+
+
+def _scaled(values: Floats, layout: Layout) -> Floats:
+    if frame := layout.scaled_by:
+        for column, scale, offset in zip(values.T, frame.scale, frame.offset, strict=True):
+            column *= scale
+            column += offset
+    return values
 
 
 def with_axes(records: Records | None, layout: Layout, values: NDArray[Any]) -> Records:
@@ -284,12 +313,6 @@ def with_fields(records: Records, fields: tuple[Field, ...]) -> Records:
     for field in fields:
         kept[field.name] = records[field.name]
     return kept
-
-
-def is_missing(coordinates: NDArray[Any]) -> Bools:
-    """Which are NaN, infinite, or a raster's mark for no data."""
-    sizes = abs(coordinates)
-    return ~(sizes < _NO_DATA_DOUBLE) | ((sizes >= _NO_DATA_SINGLE[0]) & (sizes <= _NO_DATA_SINGLE[1]))
 
 
 def inexact_integer(value: int) -> InputError:

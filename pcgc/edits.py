@@ -1,17 +1,17 @@
 """Telling from its records how a cloud was edited, since numpy gives no notice of it."""
 
-import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pcgc import roles
+from pcgc import passes, roles
 from pcgc.arrays import Ints, Records
 from pcgc.layout import Envelope, Fit, Layout
+from pcgc.whites import possible_whites
 
-_SHADES = 24  # powers of two, from 2**-6 up
+_SHADES, _DARKEST = 24, 6  # powers of two, from 2**-6 up
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +52,22 @@ def refitted(layout: Layout, fit: Fit) -> Layout:
 
 def _shades(records: Records, layout: Layout) -> Ints | None:
     """How many records have their green in each power of two."""
-    if not (layout.white and (channels := roles.channel_names(layout))):
+    if not layout.white or len(possible_whites(layout)) == 1:
         return None
+    green = roles.channel_names(layout)[1]
+    if records.dtype[green] == "<u2" and records.dtype.fields:  # as in LAS
+        counts = np.zeros(_SHADES, np.int64)
+        passes.count_bit_lengths(
+            records.view(np.uint8), records.itemsize, records.dtype.fields[green][1], counts[_DARKEST:]
+        )
+        return counts
     with np.errstate(all="ignore"):
-        exponents = np.frexp(records[channels[1]].astype(np.float32))[1]
-    return np.bincount((exponents + 6).clip(0, _SHADES - 1), minlength=_SHADES)
+        exponents = np.frexp(records[green].astype(np.float32))[1]
+    return np.bincount((exponents + _DARKEST).clip(0, _SHADES - 1), minlength=_SHADES)
 
 
 def _checksum(records: Records) -> int:
-    return zlib.crc32(records.view(np.uint8).data)
+    return passes.digest(records.view(np.uint8), records.itemsize, 0)
 
 
 def _have_moved(old: Records, new: Records, layout: Layout) -> bool:

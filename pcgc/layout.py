@@ -3,6 +3,7 @@
 import dataclasses
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -88,12 +89,18 @@ class Layout:
         first, *others = (self.field(axis).type for axis in self.axes)
         return first if others == [first, first] else None
 
-    @property
+    @cached_property
     def other_fields(self) -> tuple[Field, ...]:
         """All but the axes."""
         return tuple(field for field in self.fields if field.name not in self.axes)
 
-    @property
+    @cached_property
+    def number_names(self) -> dict[str, str]:
+        """The other fields that are one number each, by their names in lower case."""
+        numbers = (field for field in reversed(self.other_fields) if field.count == 1 and field.type[1] in "iuf")
+        return {field.name.lower(): field.name for field in numbers}
+
+    @cached_property
     def record_size(self) -> int:
         return sum(field.size for field in self.fields)
 

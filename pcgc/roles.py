@@ -57,6 +57,8 @@ def plain_names(layout: Layout) -> dict[str, str]:
 
 
 def _first_present(layout: Layout, candidates: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
-    numbers = (field for field in reversed(layout.other_fields) if field.count == 1 and field.type[1] in "iuf")
-    spelt = {field.name.lower(): field.name for field in numbers}
-    return next((tuple(spelt[name] for name in names) for names in candidates if set(names) <= set(spelt)), ())
+    spelt = layout.number_names
+    for names in candidates:
+        if names[0] in spelt and set(names) <= spelt.keys():
+            return tuple(spelt[name] for name in names)
+    return ()

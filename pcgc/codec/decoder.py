@@ -1,30 +1,30 @@
 """The decoder: choose the frames, decode them, place their voxels on the grid, and keep the points that are wanted."""
 
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from tempfile import SpooledTemporaryFile
-from typing import cast
 
 import numpy as np
 
 from pcgc.arrays import Floats, Records
-from pcgc.cloud import Pieces, Source, chunk_rows, dtype_of, is_missing, positions_of
-from pcgc.codec.dequantising import dequantised, padded_box, positions_on
+from pcgc.cloud import Cloud, Pieces, Source, chunk_rows, dtype_of, positions_of
+from pcgc.codec.colour.lossy_fields import LossyFields
+from pcgc.codec.dequantising import centres_of, dequantised, padded_box, positions_on
 from pcgc.codec.frames import Content
-from pcgc.codec.models import model_for_stream
 from pcgc.codec.options import DecodeOptions
-from pcgc.codec.previews import centres_of, preview
 from pcgc.colours import white_of
 from pcgc.layout import Fit, Layout, Triple
-from pcgc.nets.backends.devices import check_device
-from pcgc.nets.colour import ColourModel
-from pcgc.nets.model import Model
+from pcgc.passes import is_missing
 from pcgc.runtime.atomic import as_output_errors
+from pcgc.runtime.devices import check_device
+from pcgc.runtime.memory import check_room
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
 from pcgc.stream.container import Stream
-from pcgc.stream.header import Chunk, Frame, Header, Sections, Tile
+from pcgc.stream.header import Chunk, Flag, Frame, Header, Sections, Tile
 from pcgc.whites import known_white
 
 REGION_BYTES_IN_MEMORY = 1 << 26
@@ -55,6 +55,8 @@ def decode_stream(
     def pieces() -> Iterator[Records]:
         contents = decode_frames(stream, numbers, options, progress)
         if options.lod:
+            from pcgc.codec.previews import preview
+
             records, centres = preview(header, contents, options.lod)
             yield dequantised(records, layout, rounded(centres))
         elif layout.fields == header.layout.fields and not rounding.apply:
@@ -71,54 +73,74 @@ def decode_stream(
     return _spooled(layout.with_fit(Fit.OTHER_ROWS), (_within(records, layout, region) for records in pieces()))
 
 
+def decode_whole(stream: Stream, options: DecodeOptions) -> Cloud:
+    """The decoded cloud, in memory."""
+    source, header = decode_stream(stream, options), stream.header
+    check_room(source.layout.count, source.layout.record_size)
+    if options.region or options.lod or Flag.RAW_AXES not in header.flags:
+        return Cloud.collect(source)
+    records = np.empty(header.layout.count, dtype_of(header.layout.fields))
+    deque(decode_frames(stream, range(len(header.frames)), options, unreported, records), maxlen=0)
+    return Cloud(records, header.layout)
+
+
 def decoded_layout(header: Header, lod: int) -> Layout:
     """The centres of a preview's cells lie between voxels."""
     return header.layout.with_axis_type("<f8") if lod else header.layout
 
 
 def decode_frames(
-    stream: Stream, numbers: Sequence[int], options: DecodeOptions, progress: Progress
+    stream: Stream, numbers: Sequence[int], options: DecodeOptions, progress: Progress, into: Records | None = None
 ) -> Iterator[Content]:
+    """Chunks with raw axes may be decoded `into` an array that has room for all the stream's records."""
     header = stream.header
-    with Workers(options.threads) as workers:
-        decode = _frame_decoder(header, options, workers)
-        frames = ((header.frames[number], stream.sections(number)) for number in numbers)
-        contents = workers.each_job(lambda frame: decode(*frame), frames, len(numbers), light=not header.voxel_coding)
+    uses_networks = bool(header.voxel_coding or header.colour_model)
+    ends = list(accumulate((frame.records for frame in header.frames), initial=0))
+    with Workers(options.threads, uses_libraries=uses_networks) as workers:
+        decode = (_tile_decoder if header.voxel_coding else _chunk_decoder)(header, options, workers)
+        jobs = (
+            (header.frames[n], stream.sections(n), None if into is None else into[ends[n] : ends[n + 1]])
+            for n in numbers
+        )
+        contents = workers.each_job(lambda job: decode(*job), jobs, len(numbers), light=not header.voxel_coding)
         yield from progress(contents, len(numbers))
 
 
-def _frame_decoder(header: Header, options: DecodeOptions, workers: Workers) -> Callable[[Frame, Sections], Content]:
-    # Each coder is imported on first use, so that neither waits for the other.
-    coding, layout = header.voxel_coding, header.layout
-
-    def checked(content: Content, sections: Sections) -> Content:
-        if header.has_checksums:
-            content.check(sections, layout)
-        return content
-
-    if coding:
-        from pcgc.codec.surface.decoder import decode_tile, tile_codec
-
-        codec = tile_codec(model_for_stream(coding.model_hash, options.model, Model), coding, options.device, workers)
-        if not layout.other_fields and options.lod:
-            return lambda tile, sections: decode_tile(codec, cast(Tile, tile), sections, options.lod)
-        if not layout.other_fields:
-            return lambda tile, sections: checked(decode_tile(codec, cast(Tile, tile), sections, 0), sections)
-    from pcgc.codec.chunks.decoder import decode_chunk_frame, decode_chunk_records
-    from pcgc.codec.colour.lossy_fields import LossyFields
-    from pcgc.codec.surface.field_decoder import decode_fields, decode_tile_records
+def _chunk_decoder(header: Header, options: DecodeOptions, workers: Workers) -> Callable[..., Content]:
+    # Each coder is imported on first use, so that none waits for another.
+    from pcgc.codec.chunks.decoder import decode_chunk, decode_chunk_records
 
     if header.version < 3:
-        from pcgc.codec.legacy.frames import decode_chunk_records, decode_tile_records
+        from pcgc.codec.legacy.frames import decode_chunk_records
 
-    model = model_for_stream(header.colour_model, options.colour_model, ColourModel) if header.colour_model else None
-    lossy = LossyFields.of(model, header.rounded_normals, options.device, workers)
+    lossy = LossyFields.for_decoding(header, options, workers)
+    return lambda chunk, sections, into: decode_chunk(header, chunk, sections, lossy, decode_chunk_records, into)
 
-    def decode(frame: Frame, sections: Sections) -> Content:
-        if isinstance(frame, Chunk):
-            return decode_chunk_frame(header, frame, sections, lossy, decode_chunk_records)
-        geometry = decode_tile(codec, frame, sections, 0)
-        return checked(decode_fields(geometry, sections, layout, lossy, workers, decode_tile_records), sections)
+
+def _tile_decoder(header: Header, options: DecodeOptions, workers: Workers) -> Callable[..., Content]:
+    from pcgc.codec.models import model_for_stream
+    from pcgc.codec.surface.decoder import decode_tile, tile_codec
+    from pcgc.nets.model import Model
+
+    coding, layout = header.voxel_coding, header.layout
+    assert coding
+    codec = tile_codec(model_for_stream(coding.model_hash, options.model, Model), coding, options.device, workers)
+    height = 0 if layout.other_fields else options.lod  # fields need every voxel
+    if layout.other_fields:
+        from pcgc.codec.surface.field_decoder import decode_fields, decode_tile_records
+
+        if header.version < 3:
+            from pcgc.codec.legacy.frames import decode_tile_records
+
+        lossy = LossyFields.for_decoding(header, options, workers)
+
+    def decode(tile: Tile, sections: Sections, _: None) -> Content:
+        content = decode_tile(codec, tile, sections, height)
+        if layout.other_fields:
+            content = decode_fields(content, sections, layout, lossy, workers, decode_tile_records)
+        if header.has_checksums and not height:
+            content.check(sections, layout)
+        return content
 
     return decode
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
-from pcgc.cloud import is_missing, with_axes
+from pcgc.cloud import with_axes
 from pcgc.geometry import morton
 from pcgc.geometry.grid import Grid
 from pcgc.layout import LasFrame, Layout, Triple
+from pcgc.passes import is_missing
 
 _INT32 = np.iinfo(np.int32)
 
@@ -28,6 +29,10 @@ def positions_on(grid: Grid, voxels: Ints | Floats) -> Floats:
     with np.errstate(all="ignore"):
         positions = grid.positions(voxels)
     return np.where(is_missing(voxels), voxels, positions) if voxels.dtype.kind == "f" else positions
+
+
+def centres_of(grid: Grid, cells: Ints, height: int) -> Floats:
+    return grid.scaled(1).positions((cells << height) + (2**height - 1) / 2) if height else grid.positions(cells)
 
 
 def padded_box(points: Floats, layout: Layout) -> tuple[Triple, Triple]:

@@ -1,24 +1,24 @@
 """The encoder: select, measure, plan, code the frames, and write the smallest stream."""
 
 from collections import deque
+from collections.abc import Callable
 from contextlib import ExitStack
+from io import BytesIO
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from pcgc.cloud import Cloud, Source
-from pcgc.codec.decoder import decode_frames
-from pcgc.codec.models import colour_model, lossy_model
-from pcgc.codec.options import DecodeOptions, EncodeOptions
-from pcgc.codec.plan.planner import Planner
-from pcgc.codec.plan.rate_control import trial_at_rate
-from pcgc.codec.plan.search import smallest
+from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
+from pcgc.codec.plan.default import is_exact_scan
+from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.codec.plan.selection import load, select
 from pcgc.codec.plan.trials import Trial, TrialEncoder
 from pcgc.codec.summary import Outcome, outcome_of
 from pcgc.errors import StreamError
 from pcgc.geometry.statistics import Statistics
-from pcgc.nets.backends.devices import check_device
+from pcgc.layout import Layout
+from pcgc.runtime.devices import check_device
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
 from pcgc.stream.container import Stream
@@ -36,32 +36,55 @@ def encode_cloud(
     """`output` is empty, and can be read back. Large trials wait in the folder `scratch`."""
     source = source.frozen() if isinstance(source, Cloud) else source  # its records may have been edited
     check_device(options.device)
-    if options.model:  # a broken one is refused, even if no plan comes to need it
+    if own_models(options):  # a broken one is refused, even if no plan comes to need it
+        from pcgc.codec.models import colour_model, lossy_model
+
         lossy_model(options.model)
-    if options.colour_model:
         colour_model(options.colour_model)
-    with Workers(options.threads) as workers, ExitStack() as files:
+    kept = select(source, options)
+    with ExitStack() as files:
 
         def new_file() -> IO[bytes]:
+            if isinstance(source, Cloud):  # which takes more memory than its streams
+                return BytesIO()
             return files.enter_context(SpooledTemporaryFile(TRIAL_BYTES_IN_MEMORY, dir=scratch))  # type: ignore[arg-type]
 
-        kept = select(source, options)
-        planner = Planner(Statistics(kept), options, source.layout)
-        if not planner.statistics.cloud and planner.merges_into_voxels:
-            planner = Planner(Statistics(load(kept)), options, source.layout)
-        encoder = TrialEncoder(planner.statistics, options, workers, progress, new_file)
-        if options.bpp and planner.statistics.box.points:
-            trial = trial_at_rate(options.bpp, planner, encoder)
+        if is_exact_scan(source.layout, kept, options):
+            statistics = Statistics(kept)
+            with Workers(options.threads, uses_libraries=False) as workers:
+                encoder = TrialEncoder(statistics, options, workers, progress, new_file)
+                trial = encoder.encode(Plan(statistics.own_grid, Arrangement.IN_ORDER, raw=True))
         else:
-            trial = smallest(encoder, planner.plans())
+            trial, statistics = _planned(source.layout, kept, options, progress, new_file)
         trial.write(output)
     if options.verify:
         _verify(Stream(output), trial, options, progress)
-    return outcome_of(trial, source.layout, planner.statistics)
+    return outcome_of(trial, source.layout, statistics)
+
+
+def _planned(
+    original: Layout, kept: Source, options: EncodeOptions, progress: Progress, new_file: Callable[[], IO[bytes]]
+) -> tuple[Trial, Statistics]:
+    """The best of the plans that the options allow. An exact scan need not wait for these imports."""
+    from pcgc.codec.plan.planner import Planner
+    from pcgc.codec.plan.rate_control import trial_at_rate
+    from pcgc.codec.plan.search import smallest
+
+    with Workers(options.threads) as workers:
+        planner = Planner(Statistics(kept), options, original)
+        if not planner.statistics.cloud and planner.merges_into_voxels:
+            planner = Planner(Statistics(load(kept)), options, original)
+        statistics = planner.statistics
+        encoder = TrialEncoder(statistics, options, workers, progress, new_file)
+        if options.bpp and statistics.box.points:
+            return trial_at_rate(options.bpp, planner, encoder), statistics
+        return smallest(encoder, planner.plans()), statistics
 
 
 def _verify(stream: Stream, trial: Trial, options: EncodeOptions, progress: Progress) -> None:
     """Decoding holds each frame to the checksum of what the encoder meant it to give."""
+    from pcgc.codec.decoder import decode_frames
+
     settings = DecodeOptions(
         model=options.model, colour_model=options.colour_model, threads=options.threads, device=options.device
     )

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
-from pcgc.cloud import Cloud, dtype_of, is_missing, joined, points_of
+from pcgc.cloud import Cloud, dtype_of, joined, points_of
+from pcgc.codec.dequantising import centres_of
 from pcgc.codec.frames import Content
 from pcgc.colours import channels_of
 from pcgc.errors import InputError, OptionError
@@ -17,6 +18,7 @@ from pcgc.geometry.grid import Grid
 from pcgc.geometry.statistics import Statistics
 from pcgc.layout import Layout
 from pcgc.limits import MAX_DECIMALS, MAX_VOXEL_INDEX
+from pcgc.passes import is_missing
 from pcgc.runtime.memory import check_room
 from pcgc.stream.header import Header
 
@@ -48,10 +50,6 @@ def preview(header: Header, contents: Iterable[Content], height: int) -> tuple[R
             means = sums / merged.sums[:, 0]
             channel[...] = means if channel.dtype.kind == "f" else np.rint(means)
     return merged.records, centres_of(grid, merged.cells, height)
-
-
-def centres_of(grid: Grid, cells: Ints, height: int) -> Floats:
-    return grid.scaled(1).positions((cells << height) + (2**height - 1) / 2) if height else grid.positions(cells)
 
 
 def _grid_for(layout: Layout, contents: list[Content]) -> Grid:

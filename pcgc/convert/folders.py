@@ -20,9 +20,9 @@ from pcgc.convert.streams import is_stream, opened_stream
 from pcgc.errors import InputError, OutputError, PcgcError, cannot_read
 from pcgc.io.walking import cloud_stem, files_below
 from pcgc.limits import STREAM_SUFFIX
-from pcgc.nets.backends.devices import check_device
 from pcgc.nets.shipped import COLOUR, DENSE, SPARSE, shipped_hashes
 from pcgc.runtime.atomic import STANDARD_STREAM, as_output_errors
+from pcgc.runtime.devices import check_device
 from pcgc.runtime.keys import key_of
 from pcgc.runtime.processes import Fault, attempt, run_tasks
 from pcgc.runtime.progress import Progress, unreported

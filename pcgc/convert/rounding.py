@@ -10,12 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from pcgc.arrays import Floats
-from pcgc.cloud import is_missing
 from pcgc.codec.decoder import Rounding, decoded_layout
 from pcgc.codec.dequantising import las_steps
 from pcgc.geometry.grid import Grid
 from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.layout import LasFrame, Layout
+from pcgc.passes import is_missing
 from pcgc.stream.header import Chunk, Flag, Header
 
 _DECIMAL_MARGIN = 1e-4  # of a LAS file's step

@@ -27,9 +27,9 @@ from pcgc.experiments.peers.available import Peers, find_peers
 from pcgc.experiments.runner import run_jobs
 from pcgc.experiments.store import EVALUATION, PAGE, digest_if_readable, opened_store
 from pcgc.io.walking import cloud_stem
-from pcgc.nets.backends.devices import check_device
 from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.checks import options_from
+from pcgc.runtime.devices import check_device
 from pcgc.runtime.processes import Fault
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.tasks.meshes import MESH_ONLY_SUFFIXES

@@ -7,9 +7,9 @@ import numpy as np
 from pcgc.arrays import Floats
 from pcgc.geometry.grid import Grid
 from pcgc.limits import MAX_DECIMALS, MAX_VOXEL_INDEX
+from pcgc.passes import fewest_decimals
 
 _DIGITS = 15  # any decimal this long survives float64
-_GLANCE = 64  # points, which rule out most counts of decimals at once
 # Every float32 is the nearest to some long decimal. It takes this share of finer ones to show a grid.
 _EVIDENT_SHARE = 0.2
 
@@ -30,20 +30,17 @@ def _decimals(chunks: Iterable[Floats], single: bool) -> int | None:
         largest = max(largest, points.max(initial=0), -points.min(initial=0))
         if largest >= MAX_VOXEL_INDEX:
             return None
-        while not (_lie_on(points[:_GLANCE], decimals, single) and _lie_on(points, decimals, single)):
-            decimals += 1
-            if decimals > MAX_DECIMALS or largest * 10.0**decimals >= 10.0**_DIGITS:
-                return None
+        most = next((count for count in range(MAX_DECIMALS, 0, -1) if largest * 10.0**count < 10.0**_DIGITS), 0)
+        decimals = fewest_decimals(np.ascontiguousarray(points, np.float64), decimals, most, single)
+        if decimals > most:
+            return None
         if single and not len(sample):
             sample = points[:: 1 + len(points) // 4096].ravel()
             sample = abs(sample[sample != 0]).astype(np.float32)
-    if decimals and largest * 10.0**decimals >= 10.0**_DIGITS:
-        return None
-    evident = not single or np.count_nonzero(2 * np.spacing(sample) <= 10.0**-decimals) > _EVIDENT_SHARE * len(sample)
-    return decimals if evident else None
+        if single and len(sample) and not _is_evident(sample, decimals):  # and more decimals would be less so
+            return None
+    return decimals if not single or len(sample) else None
 
 
-def _lie_on(points: Floats, decimals: int, single: bool) -> bool:
-    power = float(10**decimals)
-    rounded = np.rint(points * power) / power if decimals else np.rint(points)
-    return bool(((rounded.astype(np.float32) if single else rounded) == points).all())
+def _is_evident(sample: Floats, decimals: int) -> bool:
+    return np.count_nonzero(2 * np.spacing(sample) <= 10.0**-decimals) > _EVIDENT_SHARE * len(sample)

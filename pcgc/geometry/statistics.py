@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from pcgc.arrays import Floats, Ints
-from pcgc.cloud import Cloud, Source, all_chunks, points_of
+from pcgc.cloud import Box, Cloud, Source, all_chunks, box_of, points_of
 from pcgc.errors import InputError
 from pcgc.geometry import geodesy, morton, sampling
 from pcgc.geometry.decimals import decimal_grid
@@ -30,13 +30,6 @@ class Voxelised:
     error: float  # the farthest that a point lies from its voxel's position
 
 
-@dataclass(frozen=True)
-class Box:
-    low: Floats
-    high: Floats
-    points: int
-
-
 class Statistics:
     """Lengths are those of `Grid`. A cloud that is not loaded is read again for each fact, or judged by a sample."""
 
@@ -48,11 +41,10 @@ class Statistics:
 
     def chunks(self) -> Iterator[Floats]:
         """All the points."""
-        if self.cloud:
-            pieces = iter([self.cloud.points])
-        else:
-            pieces = (points_of(chunk, self.layout)[0] for chunk in all_chunks(self.source))
-        return (points[start : start + _CHUNK] for points in pieces for start in range(0, len(points), _CHUNK))
+        for records in all_chunks(self.source):
+            for start in range(0, len(records), _CHUNK):
+                if len(points := points_of(records[start : start + _CHUNK], self.layout)[0]):
+                    yield points
 
     @cached_property
     def points(self) -> Floats:
@@ -64,9 +56,8 @@ class Statistics:
     @cached_property
     def box(self) -> Box:
         low, high, count = np.full(3, np.inf), np.full(3, -np.inf), 0
-        for points in self.chunks():
-            low, high = np.minimum(low, morton.lowest(points)), np.maximum(high, morton.highest(points))
-            count += len(points)
+        for box in (box_of(records, self.layout) for records in all_chunks(self.source)):
+            low, high, count = np.minimum(low, box.low), np.maximum(high, box.high), count + box.points
         return Box(low, high, count)
 
     @property

@@ -86,14 +86,15 @@ class _NamedSource:
     def chunks(self, rows: int) -> Iterator[Records]:
         """Each is checked before it is given, since a pass may end at any of them."""
         from pcgc.cloud import bytes_of
+        from pcgc.passes import digest
 
         count = checksum = 0
         with _naming(self.name), self.watch.reading():
             for chunk in self.source.chunks(rows):
                 self.watch.check()
-                count, checksum = count + len(chunk), zlib.crc32(bytes_of(chunk).data, checksum)
+                count, checksum = count + len(chunk), checksum + digest(bytes_of(chunk), chunk.itemsize, count)
                 if count == self.layout.count:
-                    self.watch.check_pass(checksum)
+                    self.watch.check_pass(checksum % 2**64)
                 yield chunk
 
 

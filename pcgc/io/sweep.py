@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from pcgc.arrays import Floats, Records
-from pcgc.cloud import Source, is_missing
+from pcgc.cloud import Source
 from pcgc.errors import InputError, OutputError
 from pcgc.io.claims import file_size
 from pcgc.io.columns import Column, single_values
@@ -16,6 +16,7 @@ from pcgc.io.names import AXES
 from pcgc.io.precision import along_axes
 from pcgc.io.records import StoredRecords, checked, layout_of, write_records
 from pcgc.layout import Envelope, Field
+from pcgc.passes import is_missing
 from pcgc.roles import RING_NAMES
 
 _COLUMNS = {".bin": (*AXES, "intensity"), ".pcd.bin": (*AXES, "intensity", "ring")}

@@ -14,7 +14,6 @@ from pcgc.experiments.peers.available import Peers, find_peers
 from pcgc.experiments.peers.gpcc_configured import read_configurations
 from pcgc.experiments.runner import run_jobs
 from pcgc.experiments.store import PAGE, REPORT, opened_store
-from pcgc.nets.backends.devices import check_device
 from pcgc.report.anchors import read_anchors
 from pcgc.report.deltas import BdRow
 from pcgc.report.given import given_trials
@@ -27,6 +26,7 @@ from pcgc.report.rows import Row, results_of
 from pcgc.report.schedule import Schedule
 from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.checks import options_from
+from pcgc.runtime.devices import check_device
 from pcgc.runtime.progress import Progress, unreported
 
 _REWRITING_SHARE = 0.02  # of the time, at most, goes to keeping results.csv up to date

@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import Self, TypeVar
-
-from threadpoolctl import ThreadpoolController
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from pcgc.runtime import checks
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 THREAD_COUNTS = range(1, 1025)
 MOST_JOBS_AT_ONCE = 4  # each holds its own features, so this bounds the memory
@@ -40,7 +41,7 @@ class _OneBlasThread:
         self._lock, self._holders, self._limits = threading.Lock(), 0, ExitStack()
 
     @contextmanager
-    def held(self, libraries: ThreadpoolController) -> Iterator[None]:
+    def held(self, libraries: "ThreadpoolController") -> Iterator[None]:
         with self._lock:
             self._holders += 1
             blas = libraries.select(user_api="blas")
@@ -59,24 +60,30 @@ _ONE_BLAS_THREAD = _OneBlasThread()
 
 
 @functools.lru_cache(maxsize=1)
-def _libraries(modules: int) -> ThreadpoolController:
+def _libraries(modules: int) -> "ThreadpoolController":
     """Finding them takes milliseconds, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController()
 
 
 class Workers:
-    """A context in which BLAS keeps to one thread, and pcgc's own share the work."""
+    """A context in which BLAS keeps to one thread, and pcgc's own share the work.
 
-    def __init__(self, threads: int | None = None) -> None:
+    Work that calls neither BLAS nor OpenMP saves the milliseconds that it takes to find them, by `uses_libraries`.
+    """
+
+    def __init__(self, threads: int | None = None, *, uses_libraries: bool = True) -> None:
         self.threads = thread_count(threads)
+        self._libraries = _libraries(len(sys.modules)) if uses_libraries else None
         self._jobs_running = 1
         self._stopped, self._outer_stop = threading.Event(), _OUTER_STOP.get()
 
     def __enter__(self) -> Self:
         self._resources = ExitStack()
-        self._libraries = _libraries(len(sys.modules))
-        self._resources.enter_context(_ONE_BLAS_THREAD.held(self._libraries))
-        self._resources.enter_context(self._libraries.select(user_api="openmp").limit(limits=1))
+        if self._libraries:
+            self._resources.enter_context(_ONE_BLAS_THREAD.held(self._libraries))
+            self._resources.enter_context(self._libraries.select(user_api="openmp").limit(limits=1))
         self._helpers = self._resources.enter_context(ThreadPoolExecutor(self.threads, initializer=self._start_thread))
         return self
 
@@ -85,7 +92,8 @@ class Workers:
         self._resources.close()
 
     def _start_thread(self) -> None:
-        self._libraries.select(user_api="openmp").limit(limits=1)  # whose limit each thread has to itself
+        if self._libraries:
+            self._libraries.select(user_api="openmp").limit(limits=1)  # whose limit each thread has to itself
         _OUTER_STOP.set(self._stopped)
 
     def each_job(

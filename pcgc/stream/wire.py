@@ -8,6 +8,7 @@ from pcgc.errors import StreamError
 
 CHECKSUM_BYTES = 4
 FIRST_OPTIONAL_SECTION = 128  # a decoder skips such a section if it does not know it, and refuses any other
+_PAST_THE_END = "a field runs past the end of its section"
 
 
 def malformed(cause: str) -> StreamError:
@@ -70,14 +71,17 @@ class Reader:
 
     def take(self, count: int) -> bytes:
         if count > self.remaining:
-            raise malformed("a field runs past the end of its section")
+            raise malformed(_PAST_THE_END)
         self.position += count
         return self._content[self.position - count : self.position]
 
     def unsigned(self) -> int:
         value = 0
         for shift in range(0, 63, 7):
-            (byte,) = self.take(1)
+            if self.position >= len(self._content):
+                raise malformed(_PAST_THE_END)
+            byte = self._content[self.position]
+            self.position += 1
             value |= (byte & 127) << shift
             if byte < 128:
                 return value

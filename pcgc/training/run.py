@@ -12,10 +12,10 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from pcgc.errors import InputError, ModelError, OptionError, OutputError
-from pcgc.nets.backends.devices import check_device
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import model_hash
 from pcgc.runtime.atomic import atomic_write, check_destination
+from pcgc.runtime.devices import check_device
 from pcgc.runtime.threads import thread_count
 from pcgc.training.codec.export import export
 from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective, Objective

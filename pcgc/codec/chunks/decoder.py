@@ -12,17 +12,23 @@ from pcgc.codec.scan.decoder import decode_records
 from pcgc.layout import Layout
 from pcgc.stream.header import Chunk, Flag, FrameSection, Header, Sections
 
-
-def decode_chunk_records(section: bytes, count: int, layout: Layout) -> Records:
-    return decode_records(section, count, layout.fields)
+RecordReader = Callable[[bytes, int, Layout, Records | None], Records]
 
 
-def decode_chunk_frame(
-    header: Header, chunk: Chunk, sections: Sections, lossy: LossyFields, read: Callable[[bytes, int, Layout], Records]
+def decode_chunk_records(section: bytes, count: int, layout: Layout, into: Records | None) -> Records:
+    records = decode_records(section, count, layout.fields)
+    if into is not None:
+        into.view("u1")[:] = records.view("u1")
+    return records if into is None else into
+
+
+def decode_chunk(
+    header: Header, chunk: Chunk, sections: Sections, lossy: LossyFields, read: RecordReader, into: Records | None
 ) -> Content:
+    """With raw axes, its records may go straight `into` their place."""
     raw, colours = Flag.RAW_AXES in header.flags, sections[FrameSection.COLOURS]
     layout = header.layout if raw else coded_layout(header.layout, VOXEL_TYPE, chunk.records)
-    records = read(sections[FrameSection.RECORDS], chunk.records, layout)
+    records = read(sections[FrameSection.RECORDS], chunk.records, layout, into)
     lossy.merge(records, layout, lambda: colour_places(records, layout), colours)
     if colours and header.has_checksums:
         Content(None, records).check(sections, layout)

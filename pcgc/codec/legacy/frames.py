@@ -15,7 +15,7 @@ from pcgc.stream.header import FrameSection, Sections
 from pcgc.stream.wire import malformed
 
 
-def decode_chunk_records(section: bytes, count: int, layout: Layout, into: Records | None = None) -> Records:
+def decode_chunk_records(section: bytes, count: int, layout: Layout, into: Records | None) -> Records:
     (_, parts), *more = format_2.read_runs(section, count, layout)
     if more:
         raise malformed("a chunk's records are not in one run")

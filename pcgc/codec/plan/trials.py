@@ -20,6 +20,8 @@ from pcgc.runtime.threads import Workers
 from pcgc.stream import container, wire
 from pcgc.stream.header import Flag, Header, Tile
 
+_COPIED_BYTES = 1 << 20
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -42,7 +44,7 @@ class Trial:
     def write(self, output: IO[bytes]) -> None:
         output.write(self.packed_header)
         self.frames.seek(0)
-        shutil.copyfileobj(self.frames, output)
+        shutil.copyfileobj(self.frames, output, _COPIED_BYTES)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from pcgc.arrays import Ints
+from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.frames import CodedFrame, CodedFrames, Content
-from pcgc.codec.models import colour_model, lossy_model, shipped_model
+from pcgc.codec.models import lossy_model, shipped_model
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.codec.plan.slack import slack_of
@@ -54,12 +55,13 @@ def encode_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, wor
     coding = VoxelCoding(model.hash, options.coder, cube_size)
     codec = tile_codec(model, coding, options.device, workers)
     grid_error, voxel_size = voxelised.error + slack_of(statistics, grid, cube_size), max(grid.voxel_size)
-    colours = colour_model(options.colour_model) if plan.colour_step or (plan.coarser or plan).colour_step else None
+    lossy_colours = bool(plan.colour_step or (plan.coarser or plan).colour_step)
+    lossy = LossyFields.for_encoding(options, lossy_colours, plan.rounds_normals, workers)
     fields = None
     if has_fields:
         from pcgc.codec.surface.field_encoder import TileFields  # which geometry alone need not wait for
 
-        fields = TileFields.of(statistics, plan, options, colours, workers)
+        fields = TileFields.of(statistics, plan, options, lossy, workers)
 
     def code(job: tuple[Plan, Ints]) -> CodedFrame:
         part, rows = job
@@ -78,9 +80,7 @@ def encode_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, wor
         return CodedFrame(tile, sections | {FrameSection.CHECKSUM: content.checksum(cloud.layout)}, error, tile.records)
 
     frames = workers.each_job(code, tiles, len(tiles))
-    return CodedFrames(
-        frames, len(tiles), None if every_record else len(voxels), coding, model.name, colours.hash if colours else b""
-    )
+    return CodedFrames(frames, len(tiles), None if every_record else len(voxels), coding, model.name, lossy.model_hash)
 
 
 def _tiles(voxels: Ints, plan: Plan, cube_size: int, tile_size: int) -> list[tuple[Plan, Ints]]:

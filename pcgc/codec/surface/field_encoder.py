@@ -13,7 +13,6 @@ from pcgc.codec.surface.places import arranged, as_given, raster_section
 from pcgc.codec.surface.voxel_records import VoxelRecords
 from pcgc.geometry.statistics import Statistics
 from pcgc.layout import Layout
-from pcgc.nets.colour import ColourModel
 from pcgc.runtime.threads import Workers
 from pcgc.stream import format_3
 from pcgc.stream.header import FrameSection, Sections
@@ -30,10 +29,9 @@ class TileFields:
 
     @staticmethod
     def of(
-        statistics: Statistics, plan: Plan, options: EncodeOptions, model: ColourModel | None, workers: Workers
+        statistics: Statistics, plan: Plan, options: EncodeOptions, lossy: LossyFields, workers: Workers
     ) -> "TileFields":
         assert statistics.cloud and plan.grid
-        lossy = LossyFields.of(model, plan.rounds_normals, options.device, workers)
         return TileFields(
             VoxelRecords(statistics.cloud, plan.grid, workers), lossy, options.fast, statistics.is_dense(plan.grid)
         )

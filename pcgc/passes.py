@@ -1,0 +1,157 @@
+"""Single passes over a cloud's records. numpy would take several, and as long as the quick model does."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pcgc.arrays import Bools
+from pcgc.kernels import export, inline
+from pcgc.kernels.memory import Buffer, part, prefetch, view
+from pcgc.kernels.simd import bit_length, from_bits, single_from_bits, unsigned_shift, wrapping_add, wrapping_mul
+
+AXIS_TYPES = ("<i4", "<f4", "<f8")  # that `Axes` can have
+_INTEGER, _SINGLE, _DOUBLE = range(3)
+# Rasters mark a missing value with the largest float32 or float64, printed to two digits or more.
+_NO_DATA_SINGLE, _NO_DATA_DOUBLE = (3.4e38, 3.403e38), 1.79e308
+_ODD = 0x2545F4914F6CDD1D  # any large odd number mixes
+_GLANCE = 192  # coordinates, which rule out most counts of decimals at once
+_AHEAD = 2048  # bytes; a pass is as slow as memory
+
+
+class Axes(NamedTuple):
+    """Where the positions lie in records."""
+
+    records: Buffer[np.uint8]
+    size: int  # of a record
+    type: int  # its place in AXIS_TYPES
+    offsets: tuple[int, int, int]
+
+
+@inline
+def is_missing(coordinates: Any) -> Bools:
+    """Which are NaN, infinite, or a raster's mark for no data. It takes an array, or in a kernel a number."""
+    sizes = abs(coordinates)
+    return ~(sizes < _NO_DATA_DOUBLE) | ((sizes >= _NO_DATA_SINGLE[0]) & (sizes <= _NO_DATA_SINGLE[1]))
+
+
+@inline
+def _word(records: Buffer[np.uint8], start: int) -> int:
+    return view(part(records, start, 4), np.int32)[0]
+
+
+@inline
+def _coordinate(axes: Axes, start: int) -> float:
+    if axes.type == _DOUBLE:
+        return from_bits(view(part(axes.records, start, 8), np.int64)[0])
+    bits = _word(axes.records, start)
+    return np.float64(single_from_bits(bits)) if axes.type == _SINGLE else np.float64(bits)
+
+
+@inline
+def _position(axes: Axes, start: int) -> tuple[float, float, float, bool]:
+    """And whether it is a point."""
+    x, y = _coordinate(axes, start + axes.offsets[0]), _coordinate(axes, start + axes.offsets[1])
+    z = _coordinate(axes, start + axes.offsets[2])
+    if axes.type == _INTEGER or abs(x) + abs(y) + abs(z) < _NO_DATA_SINGLE[0]:  # false for NaN
+        return x, y, z, True
+    return x, y, z, not (is_missing(x) or is_missing(y) or is_missing(z))
+
+
+@export
+def find_points(axes: Axes, points: Buffer[np.float64], is_point: Buffer[np.uint8]) -> int:
+    """Returns how many there are."""
+    count = 0
+    for record in range(len(is_point)):
+        x, y, z, found = _position(axes, record * axes.size)
+        points[3 * count], points[3 * count + 1], points[3 * count + 2], is_point[record] = x, y, z, np.int64(found)
+        count += found
+    return count
+
+
+@export
+def find_box(axes: Axes, corners: Buffer[np.float64]) -> int:
+    """Returns how many points there are."""
+    if axes.type == _INTEGER and len(axes.records):
+        _box_of_integers(axes, corners)
+        return len(axes.records) // axes.size
+    count, low, high = 0, (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
+    for start in range(0, len(axes.records), axes.size):
+        x, y, z, found = _position(axes, start)
+        if found:
+            count += 1
+            low = (x if x < low[0] else low[0], y if y < low[1] else low[1], z if z < low[2] else low[2])
+            high = (x if x > high[0] else high[0], y if y > high[1] else high[1], z if z > high[2] else high[2])
+    corners[0], corners[1], corners[2] = low
+    corners[3], corners[4], corners[5] = high
+    return count
+
+
+@inline
+def _box_of_integers(axes: Axes, corners: Buffer[np.float64]) -> None:
+    records, (at_x, at_y, at_z) = axes.records, axes.offsets
+    low = high = (_word(records, at_x), _word(records, at_y), _word(records, at_z))
+    for start in range(0, len(records), axes.size):
+        prefetch(records, start + _AHEAD)
+        x, y, z = _word(records, start + at_x), _word(records, start + at_y), _word(records, start + at_z)
+        low, high = (
+            (min(x, low[0]), min(y, low[1]), min(z, low[2])),
+            (max(x, high[0]), max(y, high[1]), max(z, high[2])),
+        )
+    corners[0], corners[1], corners[2] = low
+    corners[3], corners[4], corners[5] = high
+
+
+@export
+def fewest_decimals(coordinates: Buffer[np.float64], least: int, most: int, single: bool) -> int:
+    """Those from `least` to `most` that give every coordinate as float64, or else as float32; or one more."""
+    power = 1.0
+    for decimals in range(most + 1):
+        if (
+            decimals >= least
+            and _lie_on(part(coordinates, 0, min(len(coordinates), _GLANCE)), power, single)
+            and _lie_on(coordinates, power, single)
+        ):
+            return decimals
+        power *= 10  # which is exact up to 10^22
+    return most + 1
+
+
+@inline
+def _lie_on(coordinates: Buffer[np.float64], power: float, single: bool) -> bool:
+    misses = 0
+    for place in range(len(coordinates)):
+        rounded = np.rint(coordinates[place] * power) / power
+        misses += (np.float64(np.float32(rounded)) if single else rounded) != coordinates[place]
+    return misses == 0
+
+
+@export
+def count_bit_lengths(records: Buffer[np.uint8], size: int, offset: int, counts: Buffer[np.int64]) -> None:
+    """Of a field of 16 bits."""
+    for start in range(offset, len(records), size):
+        prefetch(records, start + _AHEAD)
+        counts[bit_length(view(part(records, start, 2), np.uint16)[0])] += 1
+
+
+@inline
+def _mixed(state: int, word: int) -> int:
+    product = wrapping_mul(state ^ word, _ODD)
+    return product ^ unsigned_shift(product, 32)
+
+
+@export
+def digest(records: Buffer[np.uint8], size: int, first: int) -> int:
+    """A sum of a hash of each record and its number, from `first`. So the digests of pieces add up, modulo 2^64."""
+    total = 0
+    for number in range(len(records) // size):
+        record, state = part(records, number * size, size), wrapping_mul(first + number + 1, _ODD)
+        prefetch(records, number * size + _AHEAD)
+        if size < 8:
+            for place in range(size):
+                state = _mixed(state, record[place])
+        else:
+            for place in range(0, size - 8, 8):
+                state = _mixed(state, view(part(record, place, 8), np.int64)[0])
+            state = _mixed(state, view(part(record, size - 8, 8), np.int64)[0])
+        total = wrapping_add(total, state)
+    return total
