@@ -13,7 +13,7 @@ from pcgc.errors import StreamError
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import Arena, empty, zeros
 from pcgc.kernels.memory import Buffer, Struct, part, view
-from pcgc.kernels.simd import LANES, IntVector, lanes_set, quotient, select, unsigned_shift
+from pcgc.kernels.simd import LANES, IntVector, lanes_set, select, unsigned_shift
 
 PRECISION = 26
 WHOLE = 1 << PRECISION  # the widths of a model's intervals add up to this
@@ -149,7 +149,10 @@ def finish_writing(coder: Coder) -> Buffer[np.uint8]:
         view(part(content, end, 4), np.uint32)[0] = state
         full = (width - 1 - (state >> (63 - PRECISION))) >> 63
         end, state = end + (full & 4), state >> (full & 32)
-        states[number] = state + start + quotient(state, width) * (WHOLE - width)
+        # Many processors divide floats far faster than integers. This quotient is right, or one too low.
+        quotient = np.int64(np.float64(state) / np.float64(width) - 0.5)
+        quotient -= (width - 1 - (state - quotient * width)) >> 63
+        states[number] = state + start + quotient * (WHOLE - width)
     for number in range(coder.state_count):
         view(part(content, end + 8 * number, 8), np.int64)[0] = states[number]
     return part(content, 0, end + 8 * coder.state_count)

@@ -70,7 +70,7 @@ class _Layers:
         writer = self.context.writer
         number, count = (each.plan.base + (0 if each.main is None else each.main * each.plan.step) for each in returns)
         codes = self.context.returns = add_column(
-            self.context, number + 16 * count, 255, returns[0].component.field, guides_others=False
+            Context(writer, None), number + 16 * count, 255, returns[0].component.field, guides_others=False
         )
         for lowest, each in zip((0, 4), returns, strict=True):
             each.plan.base, each.plan.step, each.plan.main = (

@@ -36,7 +36,7 @@ class Context:
 
     @property
     def trial_steps(self) -> int:
-        return 256 if self.effort else 128
+        return 192 if self.effort else 96
 
     def costs(self, plans: Iterable[LayerPlan], steps: int | None = None) -> dict[LayerPlan, int]:
         return {plan: self.writer.cost(plan, steps or self.trial_steps) for plan in dict.fromkeys(plans)}

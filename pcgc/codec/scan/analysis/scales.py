@@ -8,15 +8,35 @@ from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.predictors.neighbours import CELL_BITS, MOST_SCALE, STEPS_PER_OCTAVE
 from pcgc.codec.scan.tuning import T
 from pcgc.codec.scan.writer import Values
+from pcgc.kernels import export
+from pcgc.kernels.memory import Buffer, clear
+from pcgc.kernels.simd import unsigned_shift, wrapping_add, wrapping_mul
 
 _SAMPLE = 1 << 13
-_HASHES = np.array([0x1F3D5B79, 0x2545F491, 0x61C88647], np.int64)[:, None]
+_GOLDEN = 0x61C8864680B583EB
+_SLOTS = 1 << 15  # of a hash table
 
 
 def log_steps(value: float) -> int:
     """A positive number's logarithm, in the steps of a scale and as the kernels' `log2` has it."""
     fraction, exponent = np.frexp(value)
     return int(np.clip(round(STEPS_PER_OCTAVE * (exponent + 2 * fraction - 2)), -MOST_SCALE, MOST_SCALE))
+
+
+@export
+def _sharing(points: Buffer[np.float64], axes: int, width: float, cells: Buffer[np.int32]) -> int:
+    """About how many of the points, which come axis by axis, share their cell with another."""
+    count, sharing = len(points) // axes, 0
+    clear(cells)
+    for point in range(count):
+        key = 0
+        for axis in range(axes):
+            key = wrapping_mul(wrapping_add(key, np.int64(points[axis * count + point] / width) + 1), _GOLDEN)
+            key ^= unsigned_shift(key, 29)
+        slot, tag = unsigned_shift(key, 40) & (len(cells) - 1), np.int64(np.int32(key | 1))
+        sharing += 2 if cells[slot] == tag else 1 if cells[slot] == tag - 1 else 0
+        cells[slot] = tag - 1 if cells[slot] | 1 == tag else tag
+    return sharing
 
 
 def grid_scales(axes: Sequence[Values], units: Sequence[float]) -> tuple[int, ...]:
@@ -31,13 +51,11 @@ def grid_scales(axes: Sequence[Values], units: Sequence[float]) -> tuple[int, ..
     # With c records to a cell, one of a sparse sample shares its cell with a chance of about c × the sample's share.
     chance = float(T[60 + len(axes)]) * len(places) / count
     wanted = len(places) * chance / (1 + chance)
-    low, high = 0, 32 * STEPS_PER_OCTAVE
+    low, high, cells = 0, 32 * STEPS_PER_OCTAVE, np.empty(_SLOTS, np.int32)
     while high - low > 1:
         middle = (low + high) // 2
         width = float(np.ldexp(1 + middle % STEPS_PER_OCTAVE / STEPS_PER_OCTAVE, middle // STEPS_PER_OCTAVE))
-        keys = np.sort(((points / width).astype(np.int64) * _HASHES[: len(axes)]).sum(axis=0).astype(np.int32))
-        same = keys[1:] == keys[:-1]
-        low, high = (low, middle) if np.count_nonzero(same[1:] | same[:-1]) > wanted else (middle, high)
+        low, high = (low, middle) if _sharing(points, len(axes), width, cells) > wanted else (middle, high)
     return tuple(
         int(np.clip(log_steps(size) + CELL_BITS * STEPS_PER_OCTAVE - high, -MOST_SCALE, MOST_SCALE)) for size in sizes
     )

@@ -37,6 +37,8 @@ _LARGEST_LOGIT = 24.0
 class Logits(Struct):
     coder: Coder
     lanes: int
+    step: int
+    t: Buffer[np.float32]
     rows: Buffer[FloatVector]
     uses: Buffer[np.uint8]  # of each row, which learns more slowly the more it has seen
     rates: Annotated[Buffer[np.float32], _MOST_USES + 1]
@@ -49,7 +51,7 @@ class Logits(Struct):
 @function
 def new_logits(chunk: Chunk, coder: Coder, used: bool, t: Buffer[np.float32]) -> Logits:
     model = zeros(chunk.arena, Logits, 1)[0]
-    model.coder, model.lanes = coder, chunk.lanes
+    model.coder, model.lanes, model.t = coder, chunk.lanes, t
     rows = CONTEXTS << _ROW_BITS if used else 0
     model.rows, model.uses = zeros(chunk.arena, FloatVector, rows), zeros(chunk.arena, np.uint8, rows)
     for group in range((_MOST_USES + 1) // LANES):
@@ -79,7 +81,9 @@ def _code_row(model: Logits) -> None:
         symbol = model.symbols[lane]
         start = ends[lane * SYMBOLS + max(symbol - 1, 0)] if symbol else 0
         code_interval(coder, lane, start, WHOLE if symbol == SYMBOLS - 1 else ends[lane * SYMBOLS + symbol])
-    for lane in range(model.lanes):
+    model.step += 1
+    skip = 1 if model.step < model.t[25] else 2
+    for lane in range(model.step & (skip - 1), model.lanes, skip):
         gradient = select(lane_numbers() == model.symbols[lane], 1.0, 0.0) - model.chances[lane]
         for context in range(CONTEXTS):
             row = chosen[context * LANES + lane]

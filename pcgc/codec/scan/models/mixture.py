@@ -97,14 +97,14 @@ def _shape(model: Mixture, prediction: FloatVector, unit: FloatVector, origin: F
     inputs[_LEVELS], inputs[_LEVELS + 1] = relative_size(model, model.spread), relative_size(model, model.error)
     networks.forward(model.network)
 
-    whole = floats(0)
+    whole, widest = floats(0), max(level, _FINEST) + 8
     for component in range(COMPONENTS):
         # Before it has learnt, a candidate is as wide as its recent errors, and weighs less the larger they are.
         own = model.levels[component]
         odds = exp2(within(outputs[_LOGITS + component] - (own - level) * t[10], 20.0))
         distribution.weights[component] = odds
         whole += odds
-        exponent = max(min(outputs[_WIDTHS + component] + own + (t[11] if component == 1 else t[12]), 32), -5)
+        exponent = max(min(outputs[_WIDTHS + component] + own + (t[11] if component == 1 else t[12]), widest), -5)
         width = model.widths[component] = exp2(exponent)
         centre = model.candidates[component] + outputs[_SHIFTS + component] * width * t[13]
         distribution.centres[component], distribution.sharpness[component] = (
@@ -120,7 +120,7 @@ def _shape(model: Mixture, prediction: FloatVector, unit: FloatVector, origin: F
 def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
     """Follow the gradient of the logarithm of the mass that each number had."""
     distribution, gradients, in_use = model.distribution, model.network.output_gradients, lane_numbers() < model.lanes
-    t = model.t
+    t, outputs = model.t, model.network.outputs
     lower = select(numbers > distribution.lowest, floats(numbers) - 0.5, -(2.0**60))
     upper = select(numbers < distribution.highest, floats(numbers) + 0.5, 2.0**60)
     whole = floats(0)
@@ -130,12 +130,16 @@ def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
         weight = distribution.weights[component]
         across = times_sign(floats(0.5), high) - times_sign(floats(0.5), low)
         mass = gradients[_LOGITS + component] = max(across + (low_tail - high_tail), 0) * weight + _LEAST_MASS
-        gradients[_WIDTHS + component] = (low * low_density - high * high_density) * weight + 2 * _LEAST_MASS
-        gradients[_SHIFTS + component] = (low_density - high_density) * weight * t[13]
+        shift = gradients[_SHIFTS + component] = (low_density - high_density) * weight * t[13]
+        # A shift counts in widths, so a wider component also lies further out.
+        widening = (low * low_density - high * high_density) * weight + shift * outputs[_SHIFTS + component]
+        gradients[_WIDTHS + component] = widening + 2 * _LEAST_MASS
         whole += mass
     whole = 1 / whole
     for place in range(networks.OUTPUTS):
         gradient = gradients[place] * whole - (distribution.weights[place] if place < _WIDTHS else floats(0))
+        # Far out, an output's own gradient vanishes, and it would stay there.
+        gradient += (within(outputs[place], t[28] if place < _SHIFTS else t[29]) - outputs[place]) * 0.0625
         gradients[place] = select(in_use, (within(gradient, t[14]) + 64) - 64, 0)  # rounded, to keep denormals out
     networks.learn(model.network)
 
