@@ -7,13 +7,24 @@ import numpy as np
 from pcgc.arrays import Bools
 from pcgc.kernels import export, inline
 from pcgc.kernels.memory import Buffer, part, prefetch, view
-from pcgc.kernels.simd import bit_length, from_bits, single_from_bits, unsigned_shift, wrapping_add, wrapping_mul
+from pcgc.kernels.simd import (
+    IntVector,
+    bit_length,
+    from_bits,
+    ints,
+    lane_numbers,
+    select,
+    single_from_bits,
+    total,
+    unsigned_shift,
+)
 
 AXIS_TYPES = ("<i4", "<f4", "<f8")  # that `Axes` can have
 _INTEGER, _SINGLE, _DOUBLE = range(3)
 # Rasters mark a missing value with the largest float32 or float64, printed to two digits or more.
 _NO_DATA_SINGLE, _NO_DATA_DOUBLE = (3.4e38, 3.403e38), 1.79e308
-_ODD = 0x2545F4914F6CDD1D  # any large odd number mixes
+_GOLDEN = 0x61C88647  # 2^32 over the golden ratio, negated, so that its multiples lie far apart
+_VECTOR_BYTES = 64
 _GLANCE = 192  # coordinates, which rule out most counts of decimals at once
 _AHEAD = 2048  # bytes; a pass is as slow as memory
 
@@ -134,24 +145,31 @@ def count_bit_lengths(records: Buffer[np.uint8], size: int, offset: int, counts:
 
 
 @inline
-def _mixed(state: int, word: int) -> int:
-    product = wrapping_mul(state ^ word, _ODD)
-    return product ^ unsigned_shift(product, 32)
+def _mixed(words: IntVector) -> IntVector:
+    """MurmurHash3's last step. With less, two changes of sign could cancel in a sum."""
+    words = (words ^ unsigned_shift(words, 16)) * -0x7A143595
+    words = (words ^ unsigned_shift(words, 13)) * -0x3D4D51CB
+    return words ^ unsigned_shift(words, 16)
 
 
 @export
 def digest(records: Buffer[np.uint8], size: int, first: int) -> int:
-    """A sum of a hash of each record and its number, from `first`. So the digests of pieces add up, modulo 2^64."""
-    total = 0
-    for number in range(len(records) // size):
-        record, state = part(records, number * size, size), wrapping_mul(first + number + 1, _ODD)
-        prefetch(records, number * size + _AHEAD)
-        if size < 8:
-            for place in range(size):
-                state = _mixed(state, record[place])
-        else:
-            for place in range(0, size - 8, 8):
-                state = _mixed(state, view(part(record, place, 8), np.int64)[0])
-            state = _mixed(state, view(part(record, size - 8, 8), np.int64)[0])
-        total = wrapping_add(total, state)
-    return total
+    """A sum of a hash of each word and its place, with records numbered from `first`.
+
+    So the digests of a cloud's pieces add up to that of the whole, modulo 2^32.
+    """
+    sums = ints(0)
+    for offset in range(0, size, _VECTOR_BYTES):
+        spare = lane_numbers() * 32 + 32 - 8 * (size - offset)  # each word's bits beyond the record
+        mask = select(spare < 32, unsigned_shift(ints(-1), min(max(spare, 0), 31)), 0)
+        keys = _mixed(lane_numbers() + offset) + ints(first) * _GOLDEN
+        for start in range(offset, len(records), size):
+            prefetch(records, start + _AHEAD)
+            if start + _VECTOR_BYTES <= len(records):
+                words = view(part(records, start, _VECTOR_BYTES), IntVector)[0]
+            else:
+                words = ints(0)
+                for place in range(len(records) - start):
+                    words |= select(lane_numbers() == place >> 2, records[start + place] << (8 * (place & 3)), 0)
+            sums, keys = sums + _mixed((words & mask) ^ keys), keys + _GOLDEN
+    return total(sums)

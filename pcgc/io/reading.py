@@ -94,7 +94,7 @@ class _NamedSource:
                 self.watch.check()
                 count, checksum = count + len(chunk), checksum + digest(bytes_of(chunk), chunk.itemsize, count)
                 if count == self.layout.count:
-                    self.watch.check_pass(checksum % 2**64)
+                    self.watch.check_pass(checksum % 2**32)
                 yield chunk
 
 

@@ -7,9 +7,9 @@ import pytest
 from support import scan
 
 import pcgc
-from pcgc.codec import encoder
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan import selection
+from pcgc.codec.plan.trials import TrialEncoder
 from pcgc.convert.single import encode_file
 from pcgc.errors import InputError
 from pcgc.io import opened, reading, watching
@@ -68,7 +68,7 @@ def test_no_chunk_is_given_after_a_change(tmp_path, suffix):
 def test_encoding_a_growing_file_leaves_no_stream(tmp_path, monkeypatch, suffix, held):
     path = saved(tmp_path / f"a{suffix}")
     monkeypatch.setattr(selection, "LOADED_RECORDS", held)
-    changing_before(monkeypatch, encoder, "smallest", lambda: grow(path))
+    changing_before(monkeypatch, TrialEncoder, "encode", lambda: grow(path))
     with pytest.raises(InputError, match=CHANGED):
         encode_file(path, tmp_path / "a.pcgc", EncodeOptions(fast=True, threads=1))
     assert list(tmp_path.iterdir()) == [path]
