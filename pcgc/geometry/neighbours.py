@@ -19,7 +19,8 @@ _CHUNK = 2048  # rows that stay in cache
 _CODE_PLACES, _CODE_MASK = (1 << 14, 1 << 7, 1), (1 << 21) - 1
 _CODE_ORIGIN = 64 * sum(_CODE_PLACES)
 _TARGETS = OCTANTS[:, None] + OFFSETS  # (8, 27, 3), in children, from the parent's corner
-_BLOCK_COLUMNS = (((_TARGETS >> 1) + 1) @ (9, 3, 1) * 8 + (_TARGETS & 1) @ (4, 2, 1)).ravel()
+# For each child and offset: 8 × the parent's neighbour that holds that cell + its octant there.
+BLOCK_COLUMNS = (((_TARGETS >> 1) + 1) @ (9, 3, 1) * 8 + (_TARGETS & 1) @ (4, 2, 1)).ravel()
 
 
 def isolated(count: int) -> Ints:
@@ -38,7 +39,7 @@ def adjacent_children(parent_table: Ints, siblings: Ints) -> Ints:
         chunk = slice(start, start + _CHUNK)
         blocks = padded.take(parent_table[chunk], axis=0).reshape(-1, 27 * 8)
         slots = np.flatnonzero(siblings[chunk] != ABSENT)
-        table[done : done + len(slots)] = blocks.take(_BLOCK_COLUMNS, axis=1).reshape(-1, 27).take(slots, axis=0)
+        table[done : done + len(slots)] = blocks.take(BLOCK_COLUMNS, axis=1).reshape(-1, 27).take(slots, axis=0)
         done += len(slots)
     return table
 

@@ -22,7 +22,7 @@ import numpy as np
 from pcgc.arrays import Bools, Ints
 from pcgc.geometry.pyramid import Level
 from pcgc.nets import hyperprior
-from pcgc.nets.layers import ONE, Backend, Scope, Tensor, check_sizes, pointwise
+from pcgc.nets.layers import ONE, Backend, Linear, Scope, Tensor, check_sizes, pointwise
 from pcgc.nets.transforms import Analysis, SkeletonFeatures, SynthesisStage
 from pcgc.nets.vrn import VrnStack
 
@@ -182,6 +182,12 @@ class Autoencoder:
         }
         self._modes = [_ModeLayers(scope / "mode" / index, shape, mode) for index, mode in enumerate(shape.modes)]
 
+    def layers_of(self, depth: int) -> list[Linear]:
+        """With separate depths, the layers that this one's modes use, and no other does."""
+        modes = [f"mode.{index}" for index, mode in enumerate(self.shape.modes) if mode.depth == depth]
+        scopes = [*modes, *(f"{part}.{depth}" for part in ("depth", "skeleton", "latent"))]
+        return [layer for layer in self.layers if layer.name.startswith(tuple(f"autoencoder.{at}." for at in scopes))]
+
     def skeleton_features(self, backend: Backend, skeleton: Level) -> Tensor:
         return self._skeleton[skeleton.height](backend, skeleton)
 
@@ -193,7 +199,7 @@ class Autoencoder:
         shared, skeleton = self._latent[depth], levels[depth]
         x = self._transforms[depth].analysis(backend, levels, occupancy, depth)
         x = pointwise(backend, shared.merge, x, features)
-        x = pointwise(backend, shared.project, shared.stack(backend, x, backend.table(skeleton.adjacent)))
+        x = pointwise(backend, shared.project, shared.stack(backend, x, backend.adjacent(skeleton)))
         y = pointwise(backend, self._modes[mode].gain, x)
         return y, shared.hyper_analysis(backend, skeleton, y)
 

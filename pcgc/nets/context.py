@@ -7,7 +7,6 @@ Pass i predicts child i of every cell. Once those bits are known, each cell send
 depends on its bit, so the view widens with every pass. One set of weights serves all levels.
 """
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,7 +14,7 @@ import numpy as np
 
 from pcgc.arrays import Ints
 from pcgc.geometry.pyramid import Level
-from pcgc.nets.features import ADJACENT_FEATURES, NEAREST_FEATURES, NearestFeatures, adjacent_features
+from pcgc.nets.features import ADJACENT_FEATURES, NEAREST_FEATURES, NearestFeatures
 from pcgc.nets.layers import ONE, RECTIFIED, UNIT, Backend, Scope, Table, Tensor, check_sizes, pointwise, upsample
 from pcgc.nets.vrn import VrnStack
 
@@ -97,8 +96,8 @@ class ContextModel:
 
     def __call__(self, backend: Backend, level: Level, parent_state: Tensor | None, reveal: Reveal) -> Tensor:
         """Predict the children of `level` in eight passes, and return the state for the level below."""
-        neighbours = backend.table(level.nearest if self.shape.sparse else level.adjacent)
-        state = self.trunk(backend, self._first_state(backend, level, parent_state), neighbours)
+        neighbours = backend.table(level.nearest) if self.shape.sparse else backend.adjacent(level)
+        state = self.trunk(backend, self._first_state(backend, level, neighbours, parent_state), neighbours)
         attention = [pointwise(backend, self.attend, state)] if self.attend else []
         messages = None
         for octant, one_pass in enumerate(self.passes):
@@ -108,17 +107,17 @@ class ContextModel:
                 messages = backend.padded(backend.choose(bits, *pairs))
         return state
 
-    def _first_state(self, backend: Backend, level: Level, parent_state: Tensor | None) -> Tensor:
-        surroundings = NearestFeatures(level) if self.shape.sparse else functools.partial(adjacent_features, level)
+    def _first_state(self, backend: Backend, level: Level, neighbours: Table, parent_state: Tensor | None) -> Tensor:
+        nearest = NearestFeatures(level) if self.shape.sparse else None
         if parent_state is None:
             inherited = backend.constant(np.zeros((len(level), self.shape.inherited), np.int8))
         else:
             inherited = upsample(backend, self.inherit, parent_state, level.slots)
 
-        def step(rows: Ints, inherited: Tensor) -> list[Tensor]:
+        def step(rows: Ints, neighbours: Table, inherited: Tensor) -> list[Tensor]:
             height = np.zeros((len(rows), HEIGHT_CLASSES), np.int8)
             height[:, min(level.height, HEIGHT_CLASSES) - 1] = ONE
-            inputs = backend.join(backend.constant(surroundings(rows)), backend.constant(height), inherited)
-            return [backend.linear(self.stem, inputs)]
+            surroundings = backend.constant(nearest(rows)) if nearest else backend.occupied(neighbours)
+            return [backend.linear(self.stem, backend.join(surroundings, backend.constant(height), inherited))]
 
-        return backend.by_rows(step, np.arange(len(level)), inherited)[0]
+        return backend.by_rows(step, np.arange(len(level)), neighbours, inherited)[0]

@@ -8,7 +8,7 @@ from pcgc.geometry.neighbours import ABSENT, REACH
 from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE
 
-ADJACENT_FEATURES = 27
+ADJACENT_FEATURES = 27  # which cells of the 3³ neighbourhood are occupied
 NEAREST_FEATURES = 27 * 6 + 4  # six for each neighbour, then the cell's direction and range
 
 _CELL_LIMIT = 1 << 19  # keeps squared ranges below 2**52, where `isqrt` is exact
@@ -20,11 +20,6 @@ _OFFSET_LIMIT = 2 * ONE  # of a neighbour's offset from the cell's cone or range
 _STEPS = np.arange(-REACH, REACH + 1)
 _SQUASHED = (np.sign(_STEPS) * log2(1 + abs(_STEPS), ONE) // 2).astype(np.int16)
 _CLOSENESS = np.append(0, 2 * ONE * ONE // isqrt(np.arange(1, 3 * REACH**2 + 1) * ONE * ONE)).astype(np.int16)
-
-
-def adjacent_features(level: Level, rows: Ints) -> Ints:
-    """(N, 27): which cells of the 3³ neighbourhood are occupied."""
-    return (level.adjacent.take(rows, axis=0) != ABSENT).view(np.int8) * np.int8(ONE)
 
 
 class NearestFeatures:

@@ -17,9 +17,9 @@ class HyperAnalysis:
         self.last = scope.linear("last", 27 * WIDTH // 2, z_channels, start="large")
 
     def __call__(self, backend: Backend, skeleton: Level, y: Tensor) -> Tensor:
-        x = convolve(backend, self.first, backend.join(y, abs(y)), backend.table(skeleton.adjacent))
+        x = convolve(backend, self.first, backend.join(y, abs(y)), backend.adjacent(skeleton))
         x = convolve(backend, self.down, x, backend.table(skeleton.siblings))
-        return convolve(backend, self.last, x, backend.table(skeleton.above.adjacent))
+        return convolve(backend, self.last, x, backend.adjacent(skeleton.above))
 
 
 class HyperSynthesis:
@@ -33,9 +33,9 @@ class HyperSynthesis:
         self.stack = VrnStack(scope, WIDTH, 1)
 
     def __call__(self, backend: Backend, skeleton: Level, z: Tensor, skeleton_features: Tensor) -> Tensor:
-        x = convolve(backend, self.spread, z, backend.table(skeleton.above.adjacent))
+        x = convolve(backend, self.spread, z, backend.adjacent(skeleton.above))
         x = pointwise(backend, self.merge, skeleton_features, upsample(backend, self.up, x, skeleton.slots))
-        return self.stack(backend, x, backend.table(skeleton.adjacent))
+        return self.stack(backend, x, backend.adjacent(skeleton))
 
 
 class Checkerboard:
@@ -47,7 +47,7 @@ class Checkerboard:
         self.expand = scope.linear("expand", WIDTH, WIDTH, RECTIFIED, start="small")
 
     def __call__(self, backend: Backend, skeleton: Level, symbols: Tensor, side: Tensor) -> Tensor:
-        around = convolve(backend, self.spatial, backend.join(symbols, abs(symbols)), backend.table(skeleton.adjacent))
+        around = convolve(backend, self.spatial, backend.join(symbols, abs(symbols)), backend.adjacent(skeleton))
         return pointwise(backend, self.expand, pointwise(backend, self.local, side, around), side)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from pcgc.arrays import Ints
+from pcgc.geometry.pyramid import Level
 
 Tensor = Any  # (rows, channels), of the backend's array type
 Table = Any  # the backend's form of a neighbour table
@@ -80,6 +81,12 @@ class Backend(Protocol):
 
     def table(self, rows: Ints) -> Table:
         """Prepare an (N, K) table of rows for `gather`."""
+
+    def adjacent(self, level: Level) -> Table:
+        """The table of a level's 3³ neighbourhoods. A backend may make it on its own device."""
+
+    def occupied(self, table: Table) -> Tensor:
+        """(N, K): one where the table names a row, and zero where the neighbour is absent."""
 
     def linear(self, layer: Linear, x: Tensor, onto: Tensor | None = None) -> Tensor:
         """Apply the layer, add `onto`, and clamp."""

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pcgc.arrays import Bools, Ints
+from pcgc.arrays import Bools
 from pcgc.geometry.pyramid import Level
-from pcgc.nets.features import ADJACENT_FEATURES, adjacent_features
-from pcgc.nets.layers import ONE, UNIT, Backend, Linear, Scope, Tensor, convolve, pointwise, upsample
+from pcgc.nets.features import ADJACENT_FEATURES
+from pcgc.nets.layers import ONE, UNIT, Backend, Linear, Scope, Table, Tensor, convolve, pointwise, upsample
 from pcgc.nets.vrn import VrnStack
 
 
@@ -26,7 +26,7 @@ class Analysis:
     ) -> Tensor:
         x = backend.constant(occupancy[self._lowest].view(np.int8) * np.int8(ONE))
         for height in range(self._lowest, depth + 1):
-            neighbours = backend.table(levels[height].adjacent)
+            neighbours = backend.adjacent(levels[height])
             if height == self._lowest:
                 x = convolve(backend, self.stem, x, neighbours)
             else:
@@ -44,7 +44,7 @@ class SkeletonFeatures:
 
     def __call__(self, backend: Backend, skeleton: Level) -> Tensor:
         x = _surroundings(backend, self.stem, skeleton)
-        return self.stack(backend, x, backend.table(skeleton.adjacent))
+        return self.stack(backend, x, backend.adjacent(skeleton))
 
 
 class SynthesisStage:
@@ -59,7 +59,7 @@ class SynthesisStage:
 
     def predict(self, backend: Backend, level: Level, x: Tensor) -> tuple[Tensor, Tensor]:
         """The refined features, and (N, 8) occupancy logits."""
-        x = self.stack(backend, x, backend.table(level.adjacent))
+        x = self.stack(backend, x, backend.adjacent(level))
         return x, pointwise(backend, self.logits, x)
 
     def descend(self, backend: Backend, children: Level, x: Tensor) -> Tensor:
@@ -70,7 +70,7 @@ class SynthesisStage:
 def _surroundings(backend: Backend, stem: Linear, level: Level, *onto: Tensor) -> Tensor:
     """A 3³ convolution of the level's own occupancy."""
 
-    def step(rows: Ints, *onto: Tensor) -> list[Tensor]:
-        return [backend.linear(stem, backend.constant(adjacent_features(level, rows)), *onto)]
+    def step(neighbours: Table, *onto: Tensor) -> list[Tensor]:
+        return [backend.linear(stem, backend.occupied(neighbours), *onto)]
 
-    return backend.by_rows(step, np.arange(len(level)), *onto)[0]
+    return backend.by_rows(step, backend.adjacent(level), *onto)[0]

@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
@@ -50,11 +50,25 @@ def run_tasks(
     if scheduler:
         yield from _on_cluster(backlog, scheduler)
     elif (processes := thread_count(threads)) > 1:
-        yield from _on_processes(backlog, min(processes, MOST_WINDOWS_PROCESSES) if os.name == "nt" else processes)
+        yield from _on_processes(backlog, _within_limit(processes))
     else:
         while backlog:
             task = backlog.popleft()
             yield task, attempt(task)
+
+
+def made_ahead(tasks: Iterable[Callable[[], Result]], processes: int) -> Generator[Result, None, None]:
+    """Yield each picklable task's result in order, while that many processes work on the next ones."""
+    if not processes:
+        yield from (task() for task in tasks)
+        return
+    with _process_pool(_within_limit(processes)) as pool:
+        pending: deque[Future[Result]] = deque()
+        for task in tasks:
+            pending.append(pool.submit(task))
+            if len(pending) > 2 * processes:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def attempt(task: Callable[[], Result]) -> Result | Fault:
@@ -66,6 +80,10 @@ def attempt(task: Callable[[], Result]) -> Result | Fault:
         return Fault("there is not enough memory")
     except Exception as error:  # whatever a library raises on one input, the batch goes on
         return Fault(one_line(f"{type(error).__name__}: {error}"))
+
+
+def _within_limit(processes: int) -> int:
+    return min(processes, MOST_WINDOWS_PROCESSES) if os.name == "nt" else processes
 
 
 def _finished(backlog: deque[Task], executor: Executor, room: Callable[[], int]) -> Iterator[tuple[Task, Future[Any]]]:

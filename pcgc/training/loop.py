@@ -109,7 +109,7 @@ class Trainer(ABC):
         schedule, name = self.schedule, self.checkpoint.stem
         saved_at, clock = time.monotonic(), time.process_time() - self.cpu_seconds
         hidden = not (progress and sys.stderr.isatty())
-        with _denormals_flushed(), tqdm(desc=name, total=schedule.steps, initial=self.step, disable=hidden) as bar:
+        with _fast_floats(), tqdm(desc=name, total=schedule.steps, initial=self.step, disable=hidden) as bar:
             if self.start and not self.step:
                 for what, layers in layers_left(self.start).items() if progress else ():
                     tqdm.write(f"{name}: {what}: {layers}", sys.stderr)
@@ -156,10 +156,13 @@ class Trainer(ABC):
 
 
 @contextmanager
-def _denormals_flushed() -> Iterator[None]:
-    """The gradients of near-certain voxels are denormal, which CPUs handle slowly."""
+def _fast_floats() -> Iterator[None]:
+    """The gradients of near-certain voxels are denormal, which CPUs handle slowly. A GPU multiplies in TF32."""
+    cuda = torch.backends.cuda.matmul
+    allowed, cuda.allow_tf32 = cuda.allow_tf32, True
     torch.set_flush_denormal(True)
     try:
         yield
     finally:
+        cuda.allow_tf32 = allowed
         torch.set_flush_denormal(False)

@@ -99,4 +99,4 @@ def _turned(matrix: Tensor, turns: Sequence[Tensor | None]) -> Tensor:
 def _eigenvectors(covariance: Tensor) -> Tensor:
     scaled = covariance / (covariance.trace() + 1e-30)
     scaled.diagonal().add_(1e-7)  # dead channels would otherwise stall the solver
-    return torch.linalg.eigh(scaled).eigenvectors
+    return torch.linalg.eigh(scaled.cpu()).eigenvectors.to(scaled.device)  # a GPU is slower at these sizes

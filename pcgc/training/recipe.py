@@ -30,6 +30,7 @@ from pcgc.tasks.voxel_rcnn.shape import VoxelRcnnShape
 
 _strict = with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 _Several = Annotated[int, Field(ge=2)]  # as batch norm needs
+_Cost = Annotated[float, Field(ge=0)]
 _Seed = Annotated[int, Field(ge=0, lt=1 << 63)]
 
 
@@ -80,6 +81,7 @@ class PartRecipe(Schedule):
 class ContextRecipe(PartRecipe):
     network: ContextShape = field(default_factory=ContextShape)
     coarse_share: float = 0.0  # of the crops, which are halved first, as the skeleton is
+    skeleton_crops: NonNegativeInt = 0  # further crops, of whole shapes' skeletons, for the coarse levels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +94,9 @@ class AutoencoderRecipe(PartRecipe):
     alpha: PositiveFloat = 1.0
     saturation: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # from the WBCE towards a count of the wrong voxels
     by_distance: bool = False  # weigh each error by what it adds to D1
+    hole_costs: tuple[_Cost, _Cost, _Cost] = (0.0, 0.0, 0.0)  # for each depth, what a hole adds to that
+    rounded_rates: bool = False  # σ learns from y's rounded symbols, as they are coded, not from y with noise
+    by_depth: bool = False  # each depth is a part of its own, which takes all the steps
     rate_ramp: PositiveInt = 2000  # steps over which the charge for a new latent's rate is phased in
     z_allowance: float = 0.04  # z's rate is nearly free up to this share of y's, or z would fall silent for good
 
@@ -101,6 +106,19 @@ class AutoencoderRecipe(PartRecipe):
             raise ValueError("lambdas needs one value for each mode with a latent")
         if any(mode >= len(self.network.modes) for mode in self.turns):
             raise ValueError("turns must be numbers of modes, counted from 0")
+        if any(self.hole_costs) and not self.by_distance:
+            raise ValueError("hole_costs needs by_distance")
+        if self.by_depth and not (self.network.separate_depths and all(map(self.turns_of, self.depths))):
+            raise ValueError("by_depth needs separate_depths, and a turn for each depth")
+
+    @property
+    def depths(self) -> list[int]:
+        return sorted({mode.depth for mode in self.network.modes})
+
+    def turns_of(self, depth: int | None) -> list[int]:
+        """Those of one depth's modes, or all."""
+        modes = self.network.modes
+        return [turn for turn in self.turns or range(len(modes)) if depth in (None, modes[turn].depth)]
 
 
 @_strict

@@ -144,7 +144,7 @@ class _Run:
                 trainer.run(self.progress)
 
         for trainer in trainers.values():
-            trainer.resume()  # another process may have finished the other part meanwhile
+            trainer.resume()  # another process may have finished another part meanwhile
         parts = {name: trainer.report() for name, trainer in trainers.items()}
         if not all(trainer.finished for trainer in trainers.values()):
             return Trained(None, None, parts)
@@ -173,8 +173,10 @@ class _Run:
         patches = split_patches(recipe.data, self.data, recipe.seed, self.patches)
         torch.manual_seed(recipe.seed)
         objectives: dict[str, Objective] = {"context": ContextObjective(recipe.context)}
-        if recipe.autoencoder:
-            objectives["autoencoder"] = AutoencoderObjective(recipe.autoencoder)
+        if (lossy := recipe.autoencoder) and lossy.by_depth:
+            objectives |= {f"depth-{depth}": AutoencoderObjective(lossy, depth) for depth in lossy.depths}
+        elif lossy:
+            objectives["autoencoder"] = AutoencoderObjective(lossy)
         trainers = {
             name: PartTrainer(recipe, objective.to(self.device), *patches, folder / f"{name}.pt")
             for name, objective in objectives.items()

@@ -46,7 +46,7 @@ def train(data, name, more, **options):
 def test_training_learns_and_its_streams_need_its_model(data):
     early, late = (train(data, f"run-{steps}", f"steps = {steps}\nwarm_up = 1") for steps in (1, 24))
     assert late.parts["colour"]["validation"]["cost"] < early.parts["colour"]["validation"]["cost"] - 0.3
-    stream = pcgc.encode(CLOUD, colour_model=late.model, verify=True)
+    stream = pcgc.encode(CLOUD, colour_model=late.model, quality=5, verify=True)
     assert pcgc.decode_cloud(stream, colour_model=late.model).records.dtype == CLOUD.dtype
     with pytest.raises(ModelError, match=f"needs model {late.model_hash}.*--colour-model"):
         pcgc.decode(stream)

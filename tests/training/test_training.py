@@ -1,18 +1,27 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import pytest
 import safetensors.numpy
+import torch
 import trimesh
 from support import blob, far_blobs, hausdorff, same_set, sweep
 
 import pcgc
+from pcgc.codec.catalogue import shipped_model
 from pcgc.errors import InputError, ModelError, OutputError, PcgcError
 from pcgc.nets.shipped import shipped_path
+from pcgc.runtime.processes import made_ahead
 from pcgc.training import loop
+from pcgc.training.codec.batches import batch_of
+from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjective
 from pcgc.training.codec.patches import split_patches
-from pcgc.training.recipe import Data, Source
+from pcgc.training.codec.warm_start import warm_start
+from pcgc.training.recipe import ContextRecipe, Data, Source, read_recipe
 
 CONTEXT = """
 name = "tiny"
@@ -61,7 +70,7 @@ def trained(tmp_path_factory, data):
 
 def test_an_exported_model_codes_and_its_streams_need_it(trained):
     points = far_blobs(10)
-    encoded = pcgc.encode_with_summary(points, model=trained.model)
+    encoded = pcgc.encode_with_summary(points, model=trained.model, quality=5)
     assert hausdorff(points, pcgc.decode(encoded.stream, model=trained.model)) <= encoded.max_error
     assert same_set(pcgc.decode(pcgc.encode(points, model=trained.model, lossless=True), model=trained.model), points)
     for model in (None, shipped_path("dense")):
@@ -109,11 +118,75 @@ def test_parts_train_apart_and_export_together(tmp_path, data, trained):
     assert train(tmp_path, data, part="context").model_hash == trained.model_hash
 
 
+BY_DEPTH = AUTOENCODER.replace(
+    "lambdas", "by_depth = true\nrounded_rates = true\nby_distance = true\nhole_costs = [0, 2, 0]\nlambdas"
+)
+BY_DEPTH += "separate_depths = true\n"
+
+
+def test_depths_train_as_parts_of_their_own_and_export_as_one_autoencoder(tmp_path, data):
+    recipe = CONTEXT + "skeleton_crops = 2\n" + BY_DEPTH
+    assert [train(tmp_path, data, recipe, part=part).model for part in ("depth-2", "context")] == [None, None]
+    first = train(tmp_path, data, recipe, part="depth-1")
+    assert [name for name in first.parts["depth-2"]["validation"] if name.endswith("open")] == ["mode 0 open"]
+    for quality in (1, 9):
+        pcgc.encode(blob(12), model=first.model, quality=quality, verify=True)
+    again = train(tmp_path / "again", data, recipe.replace("steps = 6", "steps = 0"), start_from=first.model)
+    assert [part["start"]["new_layers"] + part["start"]["unused_layers"] for part in again.parts.values()] == [[]] * 3
+
+
+def test_a_skeleton_in_a_batch_costs_what_its_levels_cost_in_the_whole_cloud():
+    objective, cloud, other = ContextObjective(ContextRecipe(steps=1)), blob(20).astype(int), blob(9).astype(int)
+    with torch.no_grad():
+        whole, alone = (objective.figures(batch_of([voxels])) for voxels in (cloud, other))
+        mixed = batch_of([np.unique(cloud >> 2, axis=0), other], [2, 0])
+        bits = objective.figures(mixed)["bpp"] * mixed.voxels
+    assert bits == pytest.approx(whole["bpp above depth 2"] * len(cloud) + alone["bpp"] * len(other), rel=1e-4)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="compressai needs numpy 1")
+def test_with_rounded_rates_the_scale_learns_from_symbols_and_the_latent_from_noise():
+    from pcgc.training.codec.entropy import LaplaceConditional
+
+    def bits_and_gradients(rounded, training):
+        torch.manual_seed(0)
+        inputs = [torch.tensor(values, requires_grad=True) for values in ([0.3, -0.6, 1.2], [0.2, 0.4, 0.9])]
+        bits = LaplaceConditional().train(training).bits(*inputs, rounded).sum()
+        return bits, *torch.autograd.grad(bits, inputs)
+
+    mixed, noisy, coded = (bits_and_gradients(*case) for case in ((True, True), (False, True), (False, False)))
+    torch.testing.assert_close(mixed, (coded[0], noisy[1], coded[2]))
+
+
+def test_batches_made_ahead_in_other_processes_come_in_order():
+    assert list(made_ahead((partial(pow, number, 2) for number in range(9)), 2)) == [n * n for n in range(9)]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="it needs a GPU")
+def test_a_gpu_finds_the_losses_and_gradients_that_a_cpu_does():
+    recipe, model = read_recipe(shipped_path("dense-2").with_suffix(".toml")), shipped_model("dense-2")
+    batch, lossy = (
+        batch_of([blob(40).astype(int), blob(25).astype(int)]),
+        replace(recipe.autoencoder, hole_costs=[2] * 3),
+    )
+    for objective in (ContextObjective(recipe.context), AutoencoderObjective(lossy)):
+        warm_start(objective.eval(), model.tensors)  # which rounds, in the place of each device's own noise
+        for step in range(3):
+            found = []
+            for device in ("cpu", "cuda"):
+                objective.to(device).zero_grad()
+                (loss := objective.loss(batch, step, np.random.default_rng(0))).backward()
+                gradients = [each.grad.cpu().flatten() for each in objective.parameters() if each.grad is not None]
+                found.append((loss.item(), torch.cat(gradients)))
+            assert found[1][0] == pytest.approx(found[0][0], abs=0.01)
+            assert (found[1][1] - found[0][1]).norm() < 0.05 * found[0][1].norm()
+
+
 def test_a_sparse_context_model_learns_and_codes_on_its_own(tmp_path, data):
     recipe = CONTEXT.replace("inherited = 4", "inherited = 4, sparse = true")
     short, longer = (train(tmp_path / str(n), data, recipe.replace("steps = 6", f"steps = {n}")) for n in (1, 25))
     assert longer.parts["context"]["validation"]["bpp"] < short.parts["context"]["validation"]["bpp"]
-    assert same_set(pcgc.decode(pcgc.encode(blob(10), model=longer.model), model=longer.model), blob(10))
+    assert same_set(pcgc.decode(pcgc.encode(blob(10), model=longer.model, quality=5), model=longer.model), blob(10))
 
 
 def test_a_run_folder_of_other_settings_or_data_is_refused(tmp_path, data, trained):
@@ -167,6 +240,8 @@ def test_held_out_and_unlisted_files_are_not_trained_on(tmp_path):
         ("{ mode = 1 }, ]", "]", "ladder"),
         ("depth = 2", "depth = 3", "depth"),
         ("lambdas =", "turns = [2]\nlambdas =", "turns must be numbers of modes"),
+        ("lambdas =", "by_depth = true\nlambdas =", "by_depth needs separate_depths"),
+        ("lambdas =", "hole_costs = [0, 1, 1]\nlambdas =", "hole_costs needs by_distance"),
         ("head = 8", "sparse = true, surface_counts = true", "for a dense model"),
         ("patches = 3", "sources = [{ files = ['*.las'] }]", "no mesh or cloud matches"),
         ("patches = 3", "validation = ['/absolute']", "patterns within"),

@@ -73,7 +73,7 @@ def test_a_latent_that_is_taken_over_pays_its_whole_rate_from_the_first_step():
 
     def loss(step):
         torch.manual_seed(0)
-        return objective.loss(lambda *_: [blob(12).astype(np.int64)], step, np.random.default_rng(0)).item()
+        return objective.loss(batch_of([blob(12).astype(np.int64)]), step, np.random.default_rng(0)).item()
 
     assert loss(3) < loss(8003)
     warm_start(objective, shipped_model("dense").tensors)
@@ -93,10 +93,10 @@ def test_the_priors_of_z_begin_as_their_channels_and_are_charged_as_they_are_cod
     skeleton = batch_of([np.array([[0, 0, 0], [4, 0, 0], [0, 4, 0], [8, 0, 0]])]).levels[2]
     numbers, z = shape.priors_of_z(skeleton), np.array([[0, 1], [0, -1]])
     assert numbers.tolist() == [[4, 5], [0, 1]]
-    for parameter in prior.parameters():
+    for parameter in prior.biases:
         parameter += torch.linspace(0, 0.05, len(parameter))[:, None, None]
     coded = -np.log2(np.diff(prior.tables())[numbers, z + SYMBOL_LIMIT] / 2**16).sum()
-    assert prior.bits(torch.tensor(z).float(), numbers).item() == pytest.approx(coded, rel=0.01)
+    assert prior.bits(torch.tensor(z).float(), torch.tensor(numbers)).sum().item() == pytest.approx(coded, rel=0.01)
 
 
 def test_a_short_run_from_a_shipped_model_stays_near_it_and_prints_only_lines(run):

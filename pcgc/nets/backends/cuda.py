@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from pcgc.arrays import Floats, Ints
+from pcgc.geometry.neighbours import ABSENT
+from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE, Linear
 from pcgc.nets.weights import IntegerWeights
 
@@ -26,6 +28,12 @@ class TorchBackend:
 
     def table(self, rows: Ints) -> Tensor:
         return torch.tensor(rows, device=self._device)
+
+    def adjacent(self, level: Level) -> Tensor:
+        return self.table(level.adjacent)
+
+    def occupied(self, table: Tensor) -> Tensor:
+        return (table != ABSENT).double() * ONE
 
     def linear(self, layer: Linear, x: Tensor, onto: Tensor | None = None) -> Tensor:
         weight, bias = self._scaled(layer.name)

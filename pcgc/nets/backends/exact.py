@@ -7,6 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from pcgc.arrays import Floats, Ints
+from pcgc.geometry.neighbours import ABSENT
+from pcgc.geometry.pyramid import Level
 from pcgc.nets.layers import ONE, Backend, Linear, Tensor
 from pcgc.nets.weights import IntegerWeights
 from pcgc.runtime.threads import Workers
@@ -38,6 +40,12 @@ class ArrayBackend:
 
     def table(self, rows: Ints) -> Ints:
         return rows
+
+    def adjacent(self, level: Level) -> Ints:
+        return level.adjacent
+
+    def occupied(self, table: Ints) -> Tensor:
+        return self.constant((table != ABSENT).view(np.int8) * np.int8(ONE))
 
     def padded(self, x: Tensor) -> Tensor:
         return np.concatenate([x, np.zeros((1, x.shape[1]), self.dtype)])

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pcgc.arrays import Ints
+from pcgc.arrays import Bools, Floats, Ints
+from pcgc.geometry.neighbours import ABSENT
+from pcgc.geometry.pyramid import Level
 from pcgc.nets import torch_gather
 from pcgc.nets.layers import ONE, SIGNED, UNIT, Linear, Range
-from pcgc.nets.torch_gather import GatherTable
+from pcgc.nets.torch_gather import AdjacentTable, GatherTable, on_device
 
 CROWDING_COST = 0.002  # on the square of how far an activation goes into the top of its range
 
@@ -55,13 +56,13 @@ class _ClampedLinear(torch.autograd.Function):
 
 
 class _ClampedConvolution(torch.autograd.Function):
-    """For a symmetric table, whose gradient is the mirrored convolution. No gather outlives its piece of the rows."""
+    """For adjacent cells, where the gradient is the mirrored convolution. No gather outlives its piece of the rows."""
 
     @staticmethod
     def forward(
-        context: Any, padded: Tensor, weight: Tensor, bias: Tensor, table: GatherTable, target: Range
+        context: Any, padded: Tensor, weight: Tensor, bias: Tensor, table: AdjacentTable, target: Range
     ) -> Tensor:
-        sums = padded.new_empty(len(table.rows), weight.shape[1])
+        sums = padded.new_empty(len(table), weight.shape[1])
         for rows, gathered in torch_gather.in_pieces(padded, table):
             torch.mm(gathered, weight, out=sums[rows])
         context.table = table
@@ -92,7 +93,7 @@ class FloatBackend(nn.Module):
         self.weights = nn.ParameterList(_initial_weight(layer) for layer in layers)
         self.biases = nn.ParameterList(torch.zeros(layer.outputs) + torch.tensor(layer.start_bias) for layer in layers)
         self._parameters_by_layer = list(zip(self.weights, self.biases, strict=True))  # faster than a ParameterList
-        self._tables: dict[int, tuple[Ints, GatherTable]] = {}
+        self._adjacent: dict[Level, AdjacentTable] = {}
 
     @property
     def device(self) -> torch.device:
@@ -100,21 +101,34 @@ class FloatBackend(nn.Module):
 
     def forget_tables(self) -> None:
         """Drop the tables of the last batch."""
-        self._tables.clear()
+        self._adjacent.clear()
+
+    def tensor(self, values: Ints | Floats | Bools) -> Tensor:
+        return on_device(values, self.device)
 
     def constant(self, values: Ints) -> Tensor:
-        return torch.from_numpy(values * np.float32(1 / ONE)).to(self.device, torch.float32)
+        return self.tensor(values).float() / ONE
 
     def table(self, rows: Ints) -> GatherTable:
-        if id(rows) not in self._tables:
-            self._tables[id(rows)] = rows, GatherTable(rows)
-        return self._tables[id(rows)][1]
+        return GatherTable(self.tensor(rows))
+
+    def adjacent(self, level: Level) -> AdjacentTable:
+        if level not in self._adjacent:
+            self._adjacent[level] = (
+                self.adjacent(level.parent).of_children(self.tensor(level.slots))
+                if level.parent
+                else AdjacentTable(self.tensor(level.adjacent))
+            )
+        return self._adjacent[level]
+
+    def occupied(self, table: GatherTable) -> Tensor:
+        return (table.rows != ABSENT).float()
 
     def linear(self, layer: Linear, x: Tensor | _Gathered, onto: Tensor | None = None) -> Tensor:
         weight, bias = self._parameters_by_layer[self._index[layer.name]]
         if isinstance(x, _Gathered):
             narrow = layer.outputs <= 2 * x.padded.shape[1]  # or else gathering the gradient costs more than it saves
-            if narrow and onto is None and x.padded.is_cpu and x.table.symmetric:
+            if narrow and onto is None and isinstance(x.table, AdjacentTable):
                 return _ClampedConvolution.apply(x.padded, weight, bias, x.table, layer.target)
             x = torch_gather.gather(*x)
         return _ClampedLinear.apply(x, weight, bias, onto, layer.target)
@@ -126,7 +140,7 @@ class FloatBackend(nn.Module):
         return _Gathered(padded, table)
 
     def pick(self, x: Tensor, rows: Ints) -> Tensor:
-        return x.index_select(0, torch.from_numpy(rows).to(x.device))
+        return x.index_select(0, self.tensor(rows))
 
     def join(self, *parts: Tensor) -> Tensor:
         return torch.cat(parts, dim=1)

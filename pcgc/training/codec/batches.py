@@ -10,7 +10,8 @@ from pcgc.arrays import Bools, Ints
 from pcgc.geometry import morton
 from pcgc.geometry.pyramid import Level, Root, occupancies
 from pcgc.nets.autoencoder import DEEPEST
-from pcgc.training.codec.patches import Patch
+from pcgc.training.codec.patches import Patch, Patches
+from pcgc.training.recipe import AutoencoderRecipe, ContextRecipe
 
 CUT_BITS = DEEPEST  # crops are cut between skeleton cells, as tiles are, so that no cell loses part of its voxels
 LEAST_HEIGHT = 6
@@ -20,27 +21,54 @@ LEAST_HEIGHT = 6
 class Batch:
     levels: dict[int, Level]  # by height, down to 1
     occupancy: dict[int, Bools]  # of each level's children
+    counts: dict[int, Ints]  # by height, the occupied children in each crop
+    crop_voxels: Ints  # of a skeleton's crop, its cells
 
     @property
     def voxels(self) -> int:
-        return int(np.count_nonzero(self.occupancy[1]))
+        return int(self.crop_voxels.sum())
 
-    @property
-    def crops(self) -> int:
-        return len(self.levels[max(self.levels)])
-
-    def crop_of(self, height: int) -> Ints:
-        """The number of the crop that each cell of a level belongs to."""
-        return self.levels[height].ancestors(max(self.levels))
+    def crop_of(self, level: Level) -> Ints:
+        """The number of the crop that each cell of a true or a guessed level belongs to."""
+        return level.ancestors(max(self.levels))
 
 
-def batch_of(crops: Sequence[Ints]) -> Batch:
+def batch_of(crops: Sequence[Ints], depths: Sequence[int] = ()) -> Batch:
+    """A crop with a depth is a skeleton, whose pyramid ends that far above the voxels. At least one has none."""
+    depths = depths or [0] * len(crops)
+    crops = [crop << depth for crop, depth in zip(crops, depths, strict=True)]
     boxes = [(morton.lowest(crop), morton.highest(crop)) for crop in crops]
     top = max(Root.around(*box, LEAST_HEIGHT).height for box in boxes)
     roots = [Root.around(*box, top) for box in boxes]
     trees = [occupancies(crop, root) for crop, root in zip(crops, roots, strict=True)]
-    occupancy = {height: np.concatenate([tree[height] for tree in trees]) for height in trees[0]}
-    return Batch(Level.of_roots(*roots).descendants(occupancy, 1), occupancy)
+    occupancy, continued, counts = {}, {}, {}
+    for height in range(1, top + 1):
+        own = [tree[height][: None if height > depth else 0] for tree, depth in zip(trees, depths, strict=True)]
+        occupancy[height], counts[height] = np.concatenate(own), np.array([np.count_nonzero(each) for each in own])
+        continued[height] = np.concatenate([each & (height > at + 1) for each, at in zip(own, depths, strict=True)])
+    voxels = np.array([counts[depth + 1][number] for number, depth in enumerate(depths)])
+    return Batch(Level.of_roots(*roots).descendants(continued, 1), occupancy, counts, voxels)
+
+
+def context_batch(recipe: ContextRecipe, patches: Patches, keep_frame: bool, random: Generator) -> Batch:
+    drawn = [patches[number] for number in random.integers(len(patches), size=recipe.crops).tolist()]
+    crops = [crop(patch, recipe.crop_voxels, keep_frame, random) for patch in drawn]
+    crops = [voxels >> int(random.random() < recipe.coarse_share) for voxels in crops]
+    skeletons = [
+        patches.skeleton(number) for number in random.integers(len(patches), size=recipe.skeleton_crops).tolist()
+    ]
+    crops += [crop(patch, recipe.crop_voxels, keep_frame, random) for patch in skeletons]
+    return batch_of(crops, [patch.depth for patch in drawn + skeletons])
+
+
+def autoencoder_batch(
+    recipe: AutoencoderRecipe, depth: int, patches: Patches, keep_frame: bool, random: Generator
+) -> Batch:
+    growth = recipe.crop_growth ** (depth - 1)
+    numbers = random.integers(len(patches), size=max(round(recipe.crops / growth), 1)).tolist()
+    return batch_of(
+        [crop(patches[number], round(recipe.crop_voxels * growth), keep_frame, random) for number in numbers]
+    )
 
 
 def crop(patch: Patch, voxels: int, keep_frame: bool, random: Generator) -> Ints:

@@ -1,4 +1,4 @@
-"""The autoencoder's distortion: the paper's WBCE, and two changes that bring it nearer to D1."""
+"""The autoencoder's distortion: the paper's WBCE, and changes that bring it nearer to D1 and close its holes."""
 
 import math
 
@@ -8,84 +8,91 @@ from pykdtree.kdtree import KDTree
 from torch import Tensor
 from torch.nn import functional
 
-from pcgc.arrays import Bools, Floats, Ints
+from pcgc.arrays import Bools, Floats
 from pcgc.geometry import morton
 from pcgc.geometry.pyramid import Level
 from pcgc.training.codec.batches import Batch
+from pcgc.training.codec.bricks import FAR, Bricks
 
-DEAREST_VOXEL = 12  # a squared distance; rarer and larger errors would swamp a batch's gradient
-UNLIKELY = -3  # a logit. Most empty voxels lie below it and add almost nothing to the loss, so they are not measured.
-STAND_INS = 6  # the candidates nearest to a missed voxel, which get credit for how near they would come
+STAND_INS = 27  # the places nearest to a missed voxel, which get credit for how near they would come
 
 
-def wbce(logits: Tensor, truth: Bools, alpha: float, saturation: float = 0.0, worth: Floats | None = None) -> Tensor:
-    """The mean of −log2 p over the occupied voxels, plus α times the mean of −log2 (1 − p) over the empty ones.
+def wbce(logits: Tensor, truth: Tensor, alpha: float, saturation: float = 0.0, worth: Tensor | None = None) -> Tensor:
+    """By cells: the mean of −log2 p over the occupied voxels, plus α times that of −log2 (1 − p) over the rest.
 
     D1 counts a wrong voxel once however sure the network was. With a `saturation` q, −log2 p gives way to the bounded
     (1 − p^q) / (1 − 2^−q), of logits divided by 1 − q so that the best ones are still the true log-odds.
     With each voxel's `worth`, its sign is the label, and its size a further weight.
     """
-    occupied = np.count_nonzero(truth)
+    occupied = truth.sum()
     worth = 2.0 * truth - 1 if worth is None else worth
-    weights = abs(worth) * np.where(worth > 0, 1 / max(occupied, 1), alpha / max(truth.size - occupied, 1))
-    signs, weighting = (torch.from_numpy(array).to(logits) for array in (np.sign(worth), weights))
-    log_p = functional.logsigmoid(logits * signs / (1 - saturation))
+    weights = torch.where(worth > 0, 1 / occupied.clamp(min=1), -alpha / (truth.numel() - occupied).clamp(min=1))
+    log_p = functional.logsigmoid(logits * worth.sign() / (1 - saturation))
     losses = (saturation * log_p).expm1() / (2**-saturation - 1) if saturation else log_p / -math.log(2)
-    return (losses * weighting).sum()
+    return (losses * (worth * weights)).sum(dim=1)
 
 
-def worth_of_keeping(batch: Batch, level: Level, logits: Floats, truth: Bools, kept: Bools) -> Floats:
-    """(N, 8): what each child of a guessed level takes off D1's two sums, if the others stay as they are.
+def true_weights(batch: Batch, height: int) -> Floats:
+    """What each true child of a level counts for. Above the voxels, that goes by how many it holds."""
+    if height == 1:
+        return np.ones(batch.voxels, np.float32)
+    per_cell = batch.occupancy[1].view(np.uint8) @ np.ones(8, np.uint8)
+    return (np.bincount(batch.levels[1].ancestors(height - 1), per_cell) / 2 ** (height - 2)).astype(np.float32)
+
+
+def worth_of_keeping(bricks: Bricks, kept: Tensor, weights: Tensor, hole_cost: float = 0.0) -> Tensor:
+    """(N, 8): what each child of a guessed level takes off D1's two sums and the holes' cost, if the others stay.
 
     A false child adds its squared distance. But one that stands in for missed ones may be worth more than that, so
-    the synthesis learns to put a surface where it is in doubt, not a hole. Above the voxels, a true cell counts by
-    how many it holds.
+    the synthesis learns to put a surface where it is in doubt.
     """
-    true = _children(batch.levels[level.height], batch.occupancy[level.height])
-    weights = np.ones(len(true))
-    if level.height > 1:
-        voxels = np.bincount(batch.levels[1].ancestors(level.height - 1), batch.occupancy[1].sum(axis=1))
-        weights = voxels / 2 ** (level.height - 2)
+    is_kept, offsets, squares = bricks.volume(bricks.candidates, kept), bricks.tables.offsets, bricks.tables.squares
+    near = bricks.around(bricks.true, offsets, is_kept)
+    found, nearest = near.max(dim=1)  # the first of equals
+    found_again, next_nearest = near.scatter_(1, nearest[:, None], False).max(dim=1)
+    first, second = torch.where(found, squares[nearest], FAR), torch.where(found_again, squares[next_nearest], FAR)
 
-    measured = truth | kept | (logits > UNLIKELY)
-    candidates, is_kept, is_false = _children(level, measured), kept[measured], ~truth[measured]
-    squares, nearest = _nearest(true, candidates[is_kept], 2)
-    gains = np.zeros(len(candidates))
-    gains[is_kept] = np.bincount(nearest[:, 0], weights * (squares[:, 1] - squares[:, 0]), np.count_nonzero(is_kept))
+    gains = weights.new_zeros(bricks.size)
+    gains.index_add_(0, bricks.shifted(bricks.true, offsets[nearest]), weights * (second - first))
+    nearer = weights[:, None] * (first[:, None] - squares[:STAND_INS]).clamp_(min=0)
+    gains.index_add_(0, bricks.around(bricks.true, offsets[:STAND_INS]).flatten(), nearer.flatten())
+    if hole_cost:
+        places, covered, shares = _crossings(bricks, is_kept)
+        alone = covered.sum(dim=2, keepdim=True, dtype=torch.uint8) == covered  # no other place covers the line
+        gains.index_add_(0, places.flatten(), (alone * (shares * weights[:, None] * hole_cost)[..., None]).flatten())
+    return gains.take(bricks.candidates) - bricks.squares_to_true()
 
-    missed = squares[:, 0] > 0
-    if missed.any() and not is_kept.all():
-        offered, rows = _nearest(true[missed], candidates[~is_kept], STAND_INS)
-        nearer = weights[missed, None] * (squares[missed, :1] - offered).clip(min=0)
-        gains[~is_kept] = np.bincount(rows.ravel(), nearer.ravel(), np.count_nonzero(~is_kept))
-    if is_false.any():
-        gains[is_false] -= _nearest(candidates[is_false], true)[0][:, 0]
 
-    worth = np.full(kept.shape, -1.0)
-    worth[measured] = gains
-    return worth
+def open_share(bricks: Bricks, kept: Tensor) -> float:
+    """Of the lines that cross the true surface, those that meet no kept child near it."""
+    _, covered, shares = _crossings(bricks, bricks.volume(bricks.candidates, kept))
+    return float((shares * ~covered.any(dim=2)).sum() / shares.sum())
+
+
+def _crossings(bricks: Bricks, is_kept: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The short lines along the axes through each true child: their places, which are kept, and its share of each.
+
+    Only the lines that cross the surface most squarely count. A surface that stops them all has no hole from any side.
+    """
+    places = bricks.around(bricks.true, bricks.tables.lines)
+    covered, true = (
+        volume.index_select(0, places.flatten()).view(places.shape) for volume in (is_kept, bricks.is_true)
+    )
+    thickness = true.sum(dim=2, dtype=torch.uint8)
+    across = thickness == thickness.amin(dim=1, keepdim=True)
+    return places, covered, across / (across.sum(dim=1, keepdim=True) * thickness)
 
 
 def d1_error(batch: Batch, level: Level, kept: Bools) -> float:
     """The larger of the mean squared distances, each way, between the batch and the kept children of a level 1."""
-    true, found = _children(batch.levels[1], batch.occupancy[1]), _children(level, kept)
+    true, found = _voxels(batch, batch.levels[1], batch.occupancy[1]), _voxels(batch, level, kept)
     return max(float(KDTree(a).query(b, sqr_dists=True)[0].mean()) for a, b in ((true, found), (found, true)))
 
 
-def _children(level: Level, chosen: Bools) -> Floats:
-    """Where the chosen children are, in their own widths. Crops overlap in space, so each is moved aside."""
-    top = level
-    while top.parent:
-        top = top.parent
+def _voxels(batch: Batch, level: Level, chosen: Bools) -> Floats:
+    """Where the chosen children are. Crops overlap in space, so each is moved aside."""
+    top, crops = batch.levels[max(batch.levels)], batch.crop_of(level)
     rows, octants = np.nonzero(chosen)
-    crops = level.ancestors(top.height)
     corners = level.corners - top.corners.take(crops, axis=0)
     corners[:, 0] += crops << top.height + 2
-    return ((corners >> level.height - 1).take(rows, axis=0) + morton.OCTANTS.take(octants, axis=0)).astype(np.float32)
-
-
-def _nearest(queries: Floats, targets: Floats, count: int = 1) -> tuple[Floats, Ints]:
-    """(N, count): squared distances, up to DEAREST_VOXEL, and the rows of the targets."""
-    squares, rows = KDTree(targets).query(queries, count, sqr_dists=True)
-    shape = (len(queries), count)
-    return squares.clip(max=DEAREST_VOXEL).reshape(shape), rows.clip(max=len(targets) - 1).astype(int).reshape(shape)
+    return (corners.take(rows, axis=0) + morton.OCTANTS.take(octants, axis=0)).astype(np.float32)

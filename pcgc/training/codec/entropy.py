@@ -38,6 +38,17 @@ class LaplaceConditional(GaussianConditional):  # type: ignore[misc]
     def _standardized_quantile(quantile: float) -> float:
         return math.log(2 * quantile) if quantile < 0.5 else -math.log(2 - 2 * quantile)
 
+    def bits(self, residuals: Tensor, scales: Tensor, rounded: bool) -> Tensor:
+        """Of each y − μ: with noise when training, or else rounded.
+
+        Where most symbols are zero, noise misjudges their odds. With `rounded`, it gives only the residuals' gradient.
+        """
+        noisy: Tensor = -self(residuals, scales.detach() if rounded else scales)[1].log2()
+        if not rounded:
+            return noisy
+        coded: Tensor = -self(residuals.detach(), scales, training=False)[1].log2()
+        return coded + (noisy - noisy.detach())
+
     def tables(self) -> Ints:
         """A CDF for the middle of each step of log σ."""
         scales = torch.exp(LOG_SCALE_FLOOR + (torch.arange(SCALE_COUNT) + 0.5) / SCALES_PER_UNIT)
@@ -51,10 +62,11 @@ class FactorisedPrior(EntropyBottleneck):  # type: ignore[misc]
         super().__init__(densities, init_scale=1)
         self.quantiles.requires_grad_(False)
 
-    def bits(self, z: Tensor, densities: Ints) -> Tensor:
-        """Of (N, channels) z, each under its numbered density; with noise when training, and rounded otherwise."""
-        under_each = self(z.T.repeat(self.channels // z.shape[1], 1)[None])[1][0].T
-        return -under_each.gather(1, torch.from_numpy(densities).to(z.device)).log2().sum()
+    def bits(self, z: Tensor, densities: Tensor) -> Tensor:
+        """For each row of (N, channels) z, under its numbered densities; with noise when training, or else rounded."""
+        values = self.quantize(z, "noise" if self.training else "dequantize").T.repeat(self.channels // z.shape[1], 1)
+        under_each = self._likelihood(values[:, None])[0][:, 0].T  # `forward` would wait for a GPU a dozen times
+        return -self.likelihood_lower_bound(under_each.gather(1, densities)).log2().sum(dim=1)
 
     def tables(self) -> Ints:
         return _cdfs(self(_SYMBOLS.expand(1, self.channels, -1), training=False)[1][0])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,20 +11,25 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pcgc.arrays import Bools, Floats, Ints
-from pcgc.geometry.pyramid import Level, occupancy_within
+from pcgc.arrays import Bools
+from pcgc.geometry.pyramid import Level
 from pcgc.nets.autoencoder import LOG_SCALE_FLOOR, SCALE_COUNT, SCALES_PER_UNIT, SYMBOL_LIMIT, Autoencoder, Latent
 from pcgc.nets.context import ContextModel
+from pcgc.nets.layers import ONE, SIGNED
 from pcgc.training.codec.backend import FloatBackend
-from pcgc.training.codec.batches import Batch, batch_of
-from pcgc.training.codec.distortion import d1_error, wbce, worth_of_keeping
+from pcgc.training.codec.batches import Batch, autoencoder_batch, context_batch
+from pcgc.training.codec.bricks import Bricks
+from pcgc.training.codec.distortion import d1_error, open_share, true_weights, wbce, worth_of_keeping
+from pcgc.training.codec.patches import Patches
 from pcgc.training.loop import Figures
 from pcgc.training.recipe import AutoencoderRecipe, ContextRecipe
 
-FEW_CELLS = 60  # a level this small costs far more time than it teaches, so most steps do not learn from it
+FEW_CELLS = (
+    0.003  # for each voxel. So small a level costs far more time than it teaches, so most steps skip its gradient.
+)
 LOSS_FLOOR = 0.1  # under the logarithm, so that a crop that is nearly perfect does not outweigh the rest
 
-Draw = Callable[[int, int], list[Ints]]  # so many random crops, of about so many voxels each
+Drawing = Callable[[Patches, bool, Generator], Batch]  # makes a step's batch, perhaps in another process
 
 
 class ContextObjective(nn.Module):
@@ -37,25 +43,23 @@ class ContextObjective(nn.Module):
         self.network = ContextModel(recipe.network)
         self.backend = FloatBackend(self.network.layers)
 
-    def loss(self, draw: Draw, step: int, random: Generator) -> Tensor:
-        crops = draw(self.recipe.crops, self.recipe.crop_voxels)
-        batch = batch_of([crop >> int(random.random() < self.recipe.coarse_share) for crop in crops])
-        bits = torch.stack(self._bits_by_level(batch, 0 if step % 4 == 0 else FEW_CELLS)).sum(dim=0)
-        if not self.recipe.logarithmic:
-            return bits.sum() / batch.voxels
-        voxels = torch.from_numpy(np.bincount(batch.crop_of(1), batch.occupancy[1].sum(axis=1))).to(bits)
-        return (voxels * (bits / voxels + LOSS_FLOOR).log()).sum() / batch.voxels
+    def drawing(self, step: int) -> Drawing:
+        return partial(context_batch, self.recipe)
+
+    def loss(self, batch: Batch, step: int, random: Generator) -> Tensor:
+        bits = torch.stack(self._bits_by_level(batch, 0 if step % 4 == 0 else FEW_CELLS * batch.voxels)).sum(dim=0)
+        return _mean_loss(self.backend, batch, bits, self.recipe.logarithmic)
 
     def figures(self, batch: Batch) -> Figures:
         bits = [float(level.sum()) / batch.voxels for level in self._bits_by_level(batch)]
         return {"bpp": sum(bits), "bpp above depth 1": sum(bits[:-1]), "bpp above depth 2": sum(bits[:-2])}
 
-    def _bits_by_level(self, batch: Batch, learn_above: int = 0) -> list[Tensor]:
+    def _bits_by_level(self, batch: Batch, learn_above: float = 0) -> list[Tensor]:
         """For each level from the top, the bits of each crop."""
         self.backend.forget_tables()
         state, bits = None, []
         for height, level in batch.levels.items():
-            truth = torch.from_numpy(batch.occupancy[height]).to(self.backend.device, torch.float32)
+            truth = self.backend.tensor(batch.occupancy[height]).float()
             logits: list[Tensor] = []
 
             def reveal(
@@ -69,126 +73,142 @@ class ContextObjective(nn.Module):
             coded = torch.ones_like(truth)
             coded[:, 7] = truth[:, :7].amax(dim=1)  # an only child that comes last is certain
             nats = functional.binary_cross_entropy_with_logits(torch.cat(logits, 1), truth, coded, reduction="none")
-            crops = torch.from_numpy(batch.crop_of(height)).to(truth.device)
-            bits.append(nats.new_zeros(batch.crops).index_add(0, crops, nats.sum(dim=1)) / math.log(2))
+            bits.append(_by_crop(batch, self.backend.tensor(batch.crop_of(level)), nats.sum(dim=1)) / math.log(2))
         return bits
 
 
 class _Result(NamedTuple):
-    y_rate: Tensor
-    z_rate: Tensor
+    """The sums are for each crop."""
+
+    y_bits: Tensor
+    z_bits: Tensor
     distortion: Tensor
-    missed: float  # the share of the voxels that the reconstruction lacks
     level: Level  # the reconstruction is the kept children of this level 1
-    kept: Bools
+    kept: Tensor
+    bricks: Bricks
 
 
 class AutoencoderObjective(nn.Module):
-    """rate(y) + rate(z) + λ · WBCE, for one mode at each step."""
+    """rate(y) + rate(z) + λ · WBCE, for one mode at each step. With a depth, it holds only that one's modes."""
 
     score = "loss"
     latent_in_use: Tensor  # for each mode, whether a warm start brought a synthesis that reads its latent
 
-    def __init__(self, recipe: AutoencoderRecipe) -> None:
+    def __init__(self, recipe: AutoencoderRecipe, depth: int | None = None) -> None:
         from pcgc.training.codec.entropy import (
             FactorisedPrior,
             LaplaceConditional,
         )  # all else trains without compressai
 
         super().__init__()
-        self.recipe = recipe
+        self.recipe, modes = recipe, recipe.network.modes
         self.network = Autoencoder(recipe.network)
-        self.backend = FloatBackend(self.network.layers)
-        latent_modes = [index for index, mode in enumerate(recipe.network.modes) if mode.latent]
-        self.lambdas = dict(zip(latent_modes, recipe.lambdas, strict=True))
+        self.backend = FloatBackend(self.network.layers_of(depth) if depth else self.network.layers)
+        self._modes = [index for index, mode in enumerate(modes) if depth in (None, mode.depth)]
+        self._turns = recipe.turns_of(depth)
+        lambdas = zip((index for index, mode in enumerate(modes) if mode.latent), recipe.lambdas, strict=True)
+        self.lambdas = {mode: value for mode, value in lambdas if mode in self._modes}
         self.conditional = LaplaceConditional()
-        self.priors = nn.ModuleDict({str(mode): FactorisedPrior(recipe.network.z_priors) for mode in latent_modes})
-        self.register_buffer("latent_in_use", torch.zeros(len(recipe.network.modes), dtype=torch.bool))
+        self.priors = nn.ModuleDict({str(mode): FactorisedPrior(recipe.network.z_priors) for mode in self.lambdas})
+        self.register_buffer("latent_in_use", torch.zeros(len(modes), dtype=torch.bool))
 
-    def loss(self, draw: Draw, step: int, random: Generator) -> Tensor:
-        recipe = self.recipe
-        turns = recipe.turns or range(len(recipe.network.modes))
-        mode = turns[step % len(turns)]
-        growth = recipe.crop_growth ** (recipe.network.modes[mode].depth - 1)
-        crops = draw(max(round(recipe.crops / growth), 1), round(recipe.crop_voxels * growth))
+    def drawing(self, step: int) -> Drawing:
+        return partial(autoencoder_batch, self.recipe, self.recipe.network.modes[self._mode_of(step)].depth)
+
+    def loss(self, batch: Batch, step: int, random: Generator) -> Tensor:
+        mode = self._mode_of(step)
         # Spare candidates teach the finer stages to drop what the coarser ones were unsure of.
-        result = self._run(batch_of(crops), mode, surplus=random.uniform(1.0, 1.15))
+        result = self._run(batch, mode, surplus=random.uniform(1.0, 1.15))
         # Charged in full from the start, a new latent collapses before the synthesis has learnt to use it.
-        charge = 1 if self.latent_in_use[mode] else _phased_in((step + 1) / self.recipe.rate_ramp)
-        return self._loss(result, mode, charge)
+        charge = torch.where(self.latent_in_use[mode], 1.0, _phased_in((step + 1) / self.recipe.rate_ramp))
+        return self._loss(batch, result, mode, charge)
 
     def figures(self, batch: Batch) -> Figures:
-        modes = self.recipe.network.modes
         figures: Figures = {"loss": 0.0}
-        for index, mode in enumerate(modes):
-            result = self._run(batch, index, surplus=1.0)
-            figures["loss"] += float(self._loss(result, index)) / len(modes)
+        for mode in self._modes:
+            result = self._run(batch, mode, surplus=1.0)
+            figures["loss"] += float(self._loss(batch, result, mode)) / len(self._modes)
+            hits = result.bricks.is_true.take(result.bricks.candidates) & result.kept
             own = {
-                "wbce": result.distortion,
-                "missed": result.missed,
-                "mse": d1_error(batch, result.level, result.kept),
+                "wbce": float(result.distortion.sum()) / batch.voxels,
+                "missed": 1 - int(hits.sum()) / batch.voxels,
+                "mse": d1_error(batch, result.level, result.kept.numpy(force=True)),
+                "open": open_share(result.bricks, result.kept),
             }
-            if mode.latent:
-                own |= {"y bpp": result.y_rate, "z bpp": result.z_rate}
-            figures |= {f"mode {index} {name}": float(value) for name, value in own.items()}  # type: ignore[arg-type]
+            if mode in self.lambdas:
+                own["y bpp"], own["z bpp"] = (float(bits.sum()) / batch.voxels for bits in result[:2])
+            figures |= {f"mode {mode} {name}": value for name, value in own.items()}
         return figures
 
-    def _loss(self, result: _Result, mode: int, charge: float = 1) -> Tensor:
+    def _mode_of(self, step: int) -> int:
+        return self._turns[step % len(self._turns)]
+
+    def _loss(self, batch: Batch, result: _Result, mode: int, charge: Tensor | float = 1) -> Tensor:
         """Divided by λ, so that the modes pull equally."""
-        loss = charge * (result.y_rate + result.z_rate) / self.lambdas.get(mode, 1) + result.distortion
-        return (loss + LOSS_FLOOR).log() if self.recipe.logarithmic else loss
+        sums = charge * (result.y_bits + result.z_bits) / self.lambdas.get(mode, 1) + result.distortion
+        return _mean_loss(self.backend, batch, sums, self.recipe.logarithmic)
 
     def _run(self, batch: Batch, mode: int, surplus: float) -> _Result:
         backend, network, recipe = self.backend, self.network, self.recipe
         backend.forget_tables()
         level = batch.levels[network.shape.modes[mode].depth]
-        features = network.skeleton_features(backend, level)
-        latent, y_bits, z_bits = None, features.new_zeros(()), features.new_zeros(())
-        if network.shape.modes[mode].latent:
+        features, hole_cost = network.skeleton_features(backend, level), recipe.hole_costs[level.height - 1]
+        latent = None
+        y_bits = z_bits = distortion = features.new_zeros(len(batch.crop_voxels))
+        if mode in self.lambdas:
             latent, y_bits, z_bits = self._latent(batch, mode, features)
 
         x = network.synthesis_input(backend, mode, latent, features)
-        true_rows: Ints = np.arange(len(level))
-        distortion = features.new_zeros(())
         while True:
-            stage, occupancy = network.synthesis_stage(mode, level.height), batch.occupancy[level.height]
+            stage, crops = network.synthesis_stage(mode, level.height), backend.tensor(batch.crop_of(level))
             x, logits = stage.predict(backend, level, x)
-            truth, true_children = occupancy_within(occupancy, true_rows)
-            wanted = np.count_nonzero(occupancy) * (surplus if level.height > 1 else 1)
-            scores = logits.numpy(force=True)
-            kept = _most_likely(scores, round(wanted))
-            worth = worth_of_keeping(batch, level, scores, truth, kept) if recipe.by_distance else None
-            share = truth.size / 2 / batch.voxels  # each level counts in proportion to its size
-            distortion = distortion + share * wbce(logits, truth, recipe.alpha, recipe.saturation, worth)
+            wanted = np.rint(batch.counts[level.height] * (surplus if level.height > 1 else 1)).astype(np.int64)
+            kept, bricks = _most_likely(logits.detach(), crops, backend.tensor(wanted)), Bricks(backend, batch, level)
+            truth, worth = bricks.is_true.take(bricks.candidates), None
+            if recipe.by_distance:
+                worth = worth_of_keeping(bricks, kept, backend.tensor(true_weights(batch, level.height)), hole_cost)
+            losses = wbce(logits, truth, recipe.alpha, recipe.saturation, worth)
+            distortion = distortion + _by_crop(batch, crops, losses) * (truth.numel() / 2)  # a level counts by its size
             if level.height == 1:
-                missed = 1 - np.count_nonzero(kept & truth) / batch.voxels
-                return _Result(y_bits / batch.voxels, z_bits / batch.voxels, distortion, missed, level, kept)
-            true_rows = true_children[kept]
-            level = level.split(kept)
+                return _Result(y_bits, z_bits, distortion, level, kept, bricks)
+            level = level.split(kept.numpy(force=True))
             x = stage.descend(backend, level, x)
 
     def _latent(self, batch: Batch, mode: int, features: Tensor) -> tuple[Latent, Tensor, Tensor]:
-        """The rounded latent, and the bits of y and z. In training, the rates see uniform noise instead."""
-        skeleton, prior = batch.levels[self.network.shape.modes[mode].depth], self.priors[str(mode)]
-        y, z = self.network.analyse(self.backend, mode, batch.levels, batch.occupancy, features)
+        """The rounded latent, and each crop's bits of y and z. In training, the rates see uniform noise instead."""
+        backend, shape = self.backend, self.network.shape
+        skeleton, prior = batch.levels[shape.modes[mode].depth], self.priors[str(mode)]
+        y, z = self.network.analyse(backend, mode, batch.levels, batch.occupancy, features)
         halves: list[Tensor] = []
 
         def reveal(cells: Bools, mean: Tensor, log_scale: Tensor) -> tuple[Tensor, Tensor]:
-            coded = torch.from_numpy(cells).to(mean.device)
-            scale = log_scale[coded].clamp(max=LOG_SCALE_FLOOR + SCALE_COUNT / SCALES_PER_UNIT).exp()
-            halves.append(-self.conditional(y[coded], scale, mean[coded])[1].log2().sum())
+            coded = backend.tensor(cells)
+            scale = log_scale.clamp(max=LOG_SCALE_FLOOR + SCALE_COUNT / SCALES_PER_UNIT).exp()
+            bits = self.conditional.bits(y - mean, scale, self.recipe.rounded_rates)
+            halves.append(bits.sum(dim=1) * coded)
             symbols = _rounded(y - mean) * coded[:, None]
             return symbols, symbols + mean
 
-        latent = self.network.restore(self.backend, mode, skeleton, _rounded(z), features, reveal)
-        y_bits = torch.stack(halves).sum()
-        z_bits = prior.bits(z, self.network.shape.priors_of_z(skeleton))  # type: ignore[operator]
-        if self.training and _information(z) < self.recipe.z_allowance * y_bits:
-            z_bits = z_bits / 100
+        latent = self.network.restore(backend, mode, skeleton, _rounded(z), features, reveal)
+        y_bits = _by_crop(batch, backend.tensor(batch.crop_of(skeleton)), torch.stack(halves).sum(dim=0))
+        z_bits = prior.bits(z, backend.tensor(shape.priors_of_z(skeleton)))  # type: ignore[operator]
+        z_bits = _by_crop(batch, backend.tensor(batch.crop_of(skeleton.above)), z_bits)
+        if self.training:
+            z_bits = torch.where(_information(z) < self.recipe.z_allowance * y_bits.sum(), z_bits / 100, z_bits)
         return latent, y_bits, z_bits
 
 
 Objective = ContextObjective | AutoencoderObjective
+
+
+def _by_crop(batch: Batch, crops: Tensor, values: Tensor) -> Tensor:
+    return values.new_zeros(len(batch.crop_voxels)).index_add(0, crops, values)
+
+
+def _mean_loss(backend: FloatBackend, batch: Batch, sums: Tensor, logarithmic: bool) -> Tensor:
+    """For each voxel, from the sums of each crop."""
+    voxels = backend.tensor(batch.crop_voxels)
+    return (voxels * (sums / voxels + LOSS_FLOOR).log() if logarithmic else sums).sum() / batch.voxels
 
 
 def _phased_in(progress: float) -> float:
@@ -201,15 +221,18 @@ def _rounded(values: Tensor) -> Tensor:
     return ((values.round() - values).detach() + values).clamp(-SYMBOL_LIMIT, SYMBOL_LIMIT)
 
 
-def _information(z: Tensor) -> float:
+def _information(z: Tensor) -> Tensor:
     """The entropy of the rounded z, in bits. Unlike its rate, this is zero when z is constant."""
-    counts = [channel.unique(return_counts=True)[1] for channel in z.detach().round().T]
-    return -float(sum((count * (count / len(z)).log2()).sum() for count in counts))
+    symbols = torch.arange(-SYMBOL_LIMIT, SYMBOL_LIMIT + 1, device=z.device)
+    counts = (_rounded(z.detach()).round()[..., None] == symbols).sum(dim=0)
+    return -torch.xlogy(counts, counts / len(z)).sum() / math.log(2)
 
 
-def _most_likely(logits: Floats, count: int) -> Bools:
-    """The `count` likeliest children, among them each cell's best."""
-    scores = logits.copy()
-    scores[np.arange(len(scores)), scores.argmax(axis=1)] = np.inf
-    rank = max(scores.size - count, 0)
-    return scores >= np.partition(scores.ravel(), rank)[rank]
+def _most_likely(logits: Tensor, crops: Tensor, counts: Tensor) -> Tensor:
+    """That many of each crop's likeliest children, among them each cell's best. The rows are in the crops' order."""
+    forced = SIGNED[1] / ONE + 1
+    scores = logits.scatter(1, logits.argmax(dim=1, keepdim=True), forced) + crops[:, None] * 2 * forced
+    numbers = torch.arange(len(counts), device=crops.device)
+    starts, ends = (8 * torch.searchsorted(crops, numbers, right=right) for right in (False, True))
+    thresholds = scores.flatten().sort().values[torch.maximum(ends - counts, starts)]
+    return scores >= thresholds[crops, None]

@@ -23,9 +23,11 @@ from pcgc.training.simulators.airborne import simulate_survey
 from pcgc.training.simulators.cad import simulate_model
 from pcgc.training.simulators.chance import log_uniform
 from pcgc.training.simulators.depth_camera import simulate_frame
-from pcgc.training.simulators.surfaces import Mesh, voxelise_patch
+from pcgc.training.simulators.surfaces import Mesh, voxelise_patch, voxelise_skeleton
 
 _ATTEMPTS = 20
+_CACHE_VERSION = 2
+_SKELETON_DEPTHS = (2, 3)  # one level above the voxels, the style of a capture still shows
 _MARGIN = 16  # voxels around a whole model, so that a crop takes none of its cells for cut ones
 _SIMULATORS = {"depth-camera": simulate_frame, "airborne": simulate_survey}
 
@@ -37,6 +39,7 @@ class Patch:
     voxels: Ints
     centre: Ints
     radius: int
+    depth: int = 0  # of a skeleton, whose cells then stand in the place of voxels
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Patches:
         self._groups = [(source, files) for source, files in groups if files or source.simulated]
         self._voxels, self._count, self._seed = data.patch_voxels, count, seed
         stamps = [(source, [(file.name, file.stat().st_size) for file in files]) for source, files in self._groups]
-        self.digest = key_of(stamps, self._voxels, seed)[:12]
+        self.digest = key_of(stamps, self._voxels, seed, _CACHE_VERSION)[:12]
         self._cache = cache / self.digest
         self._cache.mkdir(parents=True, exist_ok=True)
 
@@ -59,16 +62,24 @@ class Patches:
         return self._count
 
     def __getitem__(self, number: int) -> Patch:
-        path = self._cache / f"{number}.npz"
+        return self._kept(f"{number}.npz", [number], 0)
+
+    def skeleton(self, number: int) -> Patch:
+        """From a second pool, in which each patch of a mesh is the skeleton of a far larger piece."""
+        depth = _SKELETON_DEPTHS[number % len(_SKELETON_DEPTHS)]
+        return self._kept(f"skeleton-{number}.npz", [number, depth], depth)
+
+    def _kept(self, name: str, seeds: list[int], depth: int) -> Patch:
+        path = self._cache / name
         if not path.exists():
-            patch = self._make(np.random.default_rng([self._seed, number]))
+            patch = self._make(depth, np.random.default_rng([self._seed, *seeds]))
             local = (patch.voxels - patch.centre).astype(np.min_scalar_type(-patch.radius - 1))
             with atomic_write(path, force=True) as file:
-                np.savez(file, local=local, centre=patch.centre, radius=patch.radius)
+                np.savez(file, local=local, centre=patch.centre, radius=patch.radius, depth=patch.depth)
         with np.load(path) as saved:
-            return Patch(saved["local"] + saved["centre"], saved["centre"], int(saved["radius"]))
+            return Patch(saved["local"] + saved["centre"], saved["centre"], int(saved["radius"]), int(saved["depth"]))
 
-    def _make(self, random: Generator) -> Patch:
+    def _make(self, depth: int, random: Generator) -> Patch:
         shares = np.array([source.share for source, _ in self._groups])
         source, files = self._groups[random.choice(len(shares), p=shares / shares.sum())]
         if source.simulated == "cad":
@@ -84,9 +95,12 @@ class Patches:
             return _cloud_patch(shape, source, self._voxels, random)
         depth_rig = source.depth_rig > 0 and random.random() < source.depth_rig
         for _ in range(_ATTEMPTS):
-            voxels, radius = voxelise_patch(shape, self._voxels, random, depth_rig=depth_rig)
+            if depth:
+                voxels, radius = voxelise_skeleton(shape, self._voxels // 4, depth, random)
+            else:
+                voxels, radius = voxelise_patch(shape, self._voxels, random, depth_rig=depth_rig)
             if len(voxels):
-                return Patch(voxels, np.zeros(3, np.int64), radius)
+                return Patch(voxels, np.zeros(3, np.int64), radius, depth)
         raise InputError(f"{file}: its faces cover no voxel")
 
 

@@ -1,15 +1,19 @@
 """Train one part of a codec on crops of patches."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from pcgc.arrays import Ints
-from pcgc.training.codec.batches import batch_of, crop
+from pcgc.runtime.processes import made_ahead
+from pcgc.training.codec.batches import Batch, batch_of, crop
 from pcgc.training.codec.objectives import Objective
 from pcgc.training.codec.patches import Patches
 from pcgc.training.codec.warm_start import warm_start
@@ -23,6 +27,8 @@ PRIOR_SPEED = 4  # the priors' learning rate, as a multiple of the layers'
 
 
 class PartTrainer(Trainer):
+    _batches: Iterator[Batch]
+
     def __init__(
         self, recipe: CodecRecipe, objective: Objective, training: Patches, validation: Patches, checkpoint: Path
     ) -> None:
@@ -34,12 +40,23 @@ class PartTrainer(Trainer):
         identity = repr((replace(objective.recipe, steps=1, validate_every=1), recipe.data, training.digest))
         super().__init__(objective, optimiser, objective.recipe, recipe.seed, identity, checkpoint)
 
-    def loss(self, random: Generator) -> Tensor:
-        def draw(count: int, voxels: int) -> list[Ints]:
-            numbers = random.integers(len(self._training), size=count).tolist()
-            return [crop(self._training[number], voxels, self._keep_frame, random) for number in numbers]
+    def run(self, progress: bool) -> None:
+        """While a GPU trains, a process for each thread makes its next batches."""
+        tasks = (
+            partial(
+                self.objective.drawing(step),
+                self._training,
+                self._keep_frame,
+                np.random.default_rng([self.seed, step, 1]),
+            )
+            for step in range(self.step, self.schedule.steps)
+        )
+        processes = 0 if self.objective.backend.device.type == "cpu" else torch.get_num_threads()
+        with closing(made_ahead(tasks, processes)) as self._batches:
+            super().run(progress)
 
-        return self.objective.loss(draw, self.step, random)
+    def loss(self, random: Generator) -> Tensor:
+        return self.objective.loss(next(self._batches), self.step, random)
 
     def validation_figures(self) -> Figures:
         random, patches = np.random.default_rng(self.seed), self._validation

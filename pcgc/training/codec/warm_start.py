@@ -1,6 +1,7 @@
 """Begin a part of a codec where a model is."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,8 @@ def warm_start(objective: Objective, tensors: Mapping[str, Any]) -> Takeover:
     begin_as = objective.recipe.begin_as
     layers = take_layers(objective.backend, tensors, begin_as)
     if isinstance(objective, AutoencoderObjective):
+        elsewhere = {layer.name for layer in objective.network.layers}  # the other depths' parts take them
+        layers = replace(layers, unused=[name for name in layers.unused if name not in elsewhere])
         for name, parameter in objective.priors.named_parameters():  # which begin with their mode's number
             saved = tensors.get(PRIORS + _renamed(f"mode.{name}", begin_as).removeprefix("mode."))
             if saved is not None and len(saved) in (len(parameter), objective.network.shape.z_channels):

@@ -14,6 +14,7 @@ from pcgc.training.simulators.depth_rig import captured
 
 LONGEST_EDGE = 4.0  # voxels; longer edges are split, so that facets do not show
 VOXELS_PER_AREA = 1.25
+FRAME_VOXELS = (250_000, 2_500_000)  # a person has about 800,000 on a grid of 10 bits
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,29 @@ def voxelise_patch(mesh: Mesh, voxels: int, random: Generator, *, depth_rig: boo
     """About `voxels` voxels of the surface, and the half-width of the box around the origin that they fill."""
     typical_edge = np.sqrt(2.3 * np.exp(np.average(np.log(mesh.areas + 1e-30), weights=mesh.areas)))
     scale = max(log_uniform(random, 2, 9) / typical_edge, np.sqrt(voxels / mesh.areas.sum()))
+    triangles, radius = _piece(mesh, scale, voxels, 1, random)
+    if len(triangles) == 0:
+        return np.empty((0, 3), np.int64), radius
+    points = captured(_ray_hits(triangles, 0.7), random) if depth_rig else _surface_points(triangles, random)
+    return _voxels_within(points, radius), radius
+
+
+def voxelise_skeleton(mesh: Mesh, cells: int, depth: int, random: Generator) -> tuple[Ints, int]:
+    """The same for the cells at `depth` of a whole shape of a captured frame's size, without making its voxels."""
+    unit = 2 ** (depth - 1)  # voxels. The triangles are refined in half cells, so that facets do not show.
+    scale = np.sqrt(log_uniform(random, *FRAME_VOXELS) / VOXELS_PER_AREA / mesh.areas.sum()) / unit
+    triangles, radius = _piece(mesh, scale, 4 * cells, unit, random)
+    if len(triangles) == 0:
+        return np.empty((0, 3), np.int64), radius // 2
+    points = _ray_hits(triangles, random.uniform(0.3, 0.55))
+    noise = random.uniform(0, 0.4) / unit * (random.random() < 0.25)
+    return _voxels_within(
+        (points + noise * random.standard_normal(points.shape, np.float32)) / 2, radius // 2
+    ), radius // 2
+
+
+def _piece(mesh: Mesh, scale: float, voxels: int, unit: int, random: Generator) -> tuple[Floats, int]:
+    """The fine triangles around a random place, in a random pose, and their box. A length of 1 is `unit` voxels."""
     tilt = Rotation.from_rotvec(random.normal(size=3) * 0.05)  # scans often stand nearly upright
     rotation = (tilt if random.random() < 0.15 else Rotation.from_quat(random.normal(size=4))).as_matrix()
     centre = mesh.vertices[mesh.faces[random.choice(len(mesh.faces), p=mesh.areas / mesh.areas.sum())]].mean(axis=0)
@@ -44,16 +68,16 @@ def voxelise_patch(mesh: Mesh, voxels: int, random: Generator, *, depth_rig: boo
     radius = int(np.clip(distances[order[min(enough, len(order) - 1)]], 32, np.sqrt(voxels)))
 
     if random.random() < 0.5:  # folds, as in cloth
-        wavelength = log_uniform(random, 12, 60)
+        wavelength = log_uniform(random, 12, 60) / unit
         waves = Waves(wavelength, random)
         vertices = vertices + normals * (waves(vertices) * wavelength * log_uniform(random, 0.005, 0.04))[:, None]
-    triangles = _refined(np.hstack([vertices, normals])[mesh.faces], radius, random)
-    if len(triangles) == 0:
-        return np.empty((0, 3), np.int64), radius
-    points = captured(_ray_hits(triangles, 0.7), random) if depth_rig else _surface_points(triangles, random)
+    return _refined(np.hstack([vertices, normals])[mesh.faces], radius, random), radius
+
+
+def _voxels_within(points: Floats, radius: int) -> Ints:
     found = np.floor(points).astype(np.int64)
     inside = (abs(found[:, 0]) < radius) & (abs(found[:, 1]) < radius) & (abs(found[:, 2]) < radius)
-    return morton.distinct(found[inside]), radius
+    return morton.distinct(found[inside])
 
 
 def _refined(triangles: Floats, radius: int, random: Generator) -> Floats:
