@@ -96,7 +96,7 @@ class AutoencoderRecipe(PartRecipe):
     by_distance: bool = False  # weigh each error by what it adds to D1
     hole_costs: tuple[_Cost, _Cost, _Cost] = (0.0, 0.0, 0.0)  # for each depth, what a hole adds to that
     rounded_rates: bool = False  # σ learns from y's rounded symbols, as they are coded, not from y with noise
-    by_depth: bool = False  # each depth is a part of its own, which takes all the steps
+    depth_steps: Sequence[NonNegativeInt] = ()  # makes each depth a part of its own, which takes that many of the steps
     rate_ramp: PositiveInt = 2000  # steps over which the charge for a new latent's rate is phased in
     z_allowance: float = 0.04  # z's rate is nearly free up to this share of y's, or z would fall silent for good
 
@@ -108,8 +108,10 @@ class AutoencoderRecipe(PartRecipe):
             raise ValueError("turns must be numbers of modes, counted from 0")
         if any(self.hole_costs) and not self.by_distance:
             raise ValueError("hole_costs needs by_distance")
-        if self.by_depth and not (self.network.separate_depths and all(map(self.turns_of, self.depths))):
-            raise ValueError("by_depth needs separate_depths, and a turn for each depth")
+        if self.depth_steps and (len(self.depth_steps), sum(self.depth_steps)) != (len(self.depths), self.steps):
+            raise ValueError("depth_steps needs one value for each depth, and steps must be their sum")
+        if self.depth_steps and not (self.network.separate_depths and all(map(self.turns_of, self.depths))):
+            raise ValueError("depth_steps needs separate_depths, and a turn for each depth")
 
     @property
     def depths(self) -> list[int]:

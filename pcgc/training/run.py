@@ -1,7 +1,7 @@
 """Train what a recipe describes, and export it as one model."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -173,8 +173,9 @@ class _Run:
         patches = split_patches(recipe.data, self.data, recipe.seed, self.patches)
         torch.manual_seed(recipe.seed)
         objectives: dict[str, Objective] = {"context": ContextObjective(recipe.context)}
-        if (lossy := recipe.autoencoder) and lossy.by_depth:
-            objectives |= {f"depth-{depth}": AutoencoderObjective(lossy, depth) for depth in lossy.depths}
+        if (lossy := recipe.autoencoder) and lossy.depth_steps:
+            for depth, count in zip(lossy.depths, lossy.depth_steps, strict=True):
+                objectives[f"depth-{depth}"] = AutoencoderObjective(replace(lossy, steps=count, depth_steps=()), depth)
         elif lossy:
             objectives["autoencoder"] = AutoencoderObjective(lossy)
         trainers = {

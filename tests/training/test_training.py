@@ -119,7 +119,7 @@ def test_parts_train_apart_and_export_together(tmp_path, data, trained):
 
 
 BY_DEPTH = AUTOENCODER.replace(
-    "lambdas", "by_depth = true\nrounded_rates = true\nby_distance = true\nhole_costs = [0, 2, 0]\nlambdas"
+    "lambdas", "depth_steps = [2, 4]\nrounded_rates = true\nby_distance = true\nhole_costs = [0, 2, 0]\nlambdas"
 )
 BY_DEPTH += "separate_depths = true\n"
 
@@ -131,7 +131,9 @@ def test_depths_train_as_parts_of_their_own_and_export_as_one_autoencoder(tmp_pa
     assert [name for name in first.parts["depth-2"]["validation"] if name.endswith("open")] == ["mode 0 open"]
     for quality in (1, 9):
         pcgc.encode(blob(12), model=first.model, quality=quality, verify=True)
-    again = train(tmp_path / "again", data, recipe.replace("steps = 6", "steps = 0"), start_from=first.model)
+    assert [part["steps"] for part in first.parts.values()] == [6, 2, 4]
+    untrained = recipe.replace("steps = 6", "steps = 0").replace("[2, 4]", "[0, 0]")
+    again = train(tmp_path / "again", data, untrained, start_from=first.model)
     assert [part["start"]["new_layers"] + part["start"]["unused_layers"] for part in again.parts.values()] == [[]] * 3
 
 
@@ -240,7 +242,8 @@ def test_held_out_and_unlisted_files_are_not_trained_on(tmp_path):
         ("{ mode = 1 }, ]", "]", "ladder"),
         ("depth = 2", "depth = 3", "depth"),
         ("lambdas =", "turns = [2]\nlambdas =", "turns must be numbers of modes"),
-        ("lambdas =", "by_depth = true\nlambdas =", "by_depth needs separate_depths"),
+        ("lambdas =", "depth_steps = [3, 3]\nlambdas =", "depth_steps needs separate_depths"),
+        ("lambdas =", "depth_steps = [6, 6]\nlambdas =", "steps must be their sum"),
         ("lambdas =", "hole_costs = [0, 1, 1]\nlambdas =", "hole_costs needs by_distance"),
         ("head = 8", "sparse = true, surface_counts = true", "for a dense model"),
         ("patches = 3", "sources = [{ files = ['*.las'] }]", "no mesh or cloud matches"),
