@@ -1,7 +1,7 @@
 """Train what a recipe describes, and export it as one model."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -144,7 +144,7 @@ class _Run:
                 trainer.run(self.progress)
 
         for trainer in trainers.values():
-            trainer.resume()  # another process may have finished the other part meanwhile
+            trainer.resume()  # another process may have finished another part meanwhile
         parts = {name: trainer.report() for name, trainer in trainers.items()}
         if not all(trainer.finished for trainer in trainers.values()):
             return Trained(None, None, parts)
@@ -173,8 +173,11 @@ class _Run:
         patches = split_patches(recipe.data, self.data, recipe.seed, self.patches)
         torch.manual_seed(recipe.seed)
         objectives: dict[str, Objective] = {"context": ContextObjective(recipe.context)}
-        if recipe.autoencoder:
-            objectives["autoencoder"] = AutoencoderObjective(recipe.autoencoder)
+        if (lossy := recipe.autoencoder) and lossy.depth_steps:
+            for depth, count in zip(lossy.depths, lossy.depth_steps, strict=True):
+                objectives[f"depth-{depth}"] = AutoencoderObjective(replace(lossy, steps=count, depth_steps=()), depth)
+        elif lossy:
+            objectives["autoencoder"] = AutoencoderObjective(lossy)
         trainers = {
             name: PartTrainer(recipe, objective.to(self.device), *patches, folder / f"{name}.pt")
             for name, objective in objectives.items()

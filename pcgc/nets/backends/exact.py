@@ -6,7 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.nets.layers import Backend, Tensor
+from pcgc.geometry.neighbours import ABSENT
+from pcgc.geometry.pyramid import Level
+from pcgc.nets.layers import ONE, Backend, Tensor
 from pcgc.runtime.threads import Workers
 
 
@@ -34,6 +36,12 @@ class ArrayBackend:
 
     def table(self, rows: Ints) -> Ints:
         return rows
+
+    def adjacent(self, level: Level) -> Ints:
+        return level.adjacent
+
+    def occupied(self, table: Ints) -> Tensor:
+        return self.constant((table != ABSENT).view(np.int8) * np.int8(ONE))
 
     def padded(self, x: Tensor) -> Tensor:
         return np.concatenate([x, np.zeros((1, x.shape[1]), self.dtype)])
