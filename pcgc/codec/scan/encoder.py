@@ -13,6 +13,7 @@ from pcgc.codec.scan.analysis.context import Context, Effort
 from pcgc.codec.scan.analysis.dictionary import ranked
 from pcgc.codec.scan.analysis.mapping import Mapped, map_components
 from pcgc.codec.scan.analysis.positions import add_positions, set_positions
+from pcgc.codec.scan.analysis.surface import Raster
 from pcgc.codec.scan.analysis.sweeps import sensor_of
 from pcgc.codec.scan.checksum import checksum
 from pcgc.codec.scan.columns import ZERO_COLUMN
@@ -27,10 +28,17 @@ _MANY_COMPONENTS = 256  # with more, the lanes that are not in use would take to
 
 
 def encode_records(
-    records: Records, layout: Layout, *, fast: bool = False, given: Ints | None = None, unrounded: Floats | None = None
+    records: Records,
+    layout: Layout,
+    *,
+    fast: bool = False,
+    given: Ints | None = None,
+    raster: bool = False,
+    unrounded: Floats | None = None,
 ) -> bytes:
     """With `given`, (3, N) int32 positions that the decoder will have too, the records lack the layout's axes.
 
+    In a `raster` those are a dense surface's distinct voxels, from 0 to below 2^20, sorted by x, then y, then z.
     Axes that were rounded to whole numbers may come with their (N, 3) `unrounded` values.
     """
     components = components_of(records, layout)
@@ -49,7 +57,7 @@ def encode_records(
     elif given is None:
         layers.add_axes(axes, unrounded)
     else:
-        layers.add_given(given)
+        layers.add_given(given, raster)
     for component, column in columns.items():
         if component not in (*roles.axes, *(roles.returns if fused else ()), roles.time):
             layers.add_attribute(column)
@@ -129,13 +137,15 @@ class _Layers:
             context.returns = add_column(context, axis.missing * 0x22, 0x22, axis.component.field, guides_others=False)
             self._masks.append((axis.missing, context.returns))
 
-    def add_given(self, given: Ints) -> None:
+    def add_given(self, given: Ints, raster: bool) -> None:
         writer = self.context.writer
         first = writer.columns
         for place, values in enumerate(given):
             writer.load(values)
             writer.add(LayerPlan(Method.GIVEN, (), (place,)))
         set_positions(self.context, first, list(given), (1.0, 1.0, 1.0))
+        if raster:
+            self.context.raster = Raster(writer, (first, first + 1, first + 2))
 
     def add_attribute(self, column: Mapped) -> None:
         if column.main is not None:

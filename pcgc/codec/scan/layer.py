@@ -13,6 +13,7 @@ from pcgc.kernels.memory import Buffer, Struct
 
 MOST_CODERS = 4
 NEIGHBOURS = 6
+LINES = 13  # of a raster, around a voxel
 
 
 class Method(IntEnum):
@@ -33,6 +34,8 @@ class Method(IntEnum):
     RINGS = 14
     LOW_BITS = 15
     PINHOLE = 16
+    RASTER_LINES = 17
+    SURFACE = 18
 
 
 # For each method, the columns that it makes, and the coders that it has: one for each field that its bytes count towards.
@@ -45,6 +48,8 @@ _SHAPES = {
     Method.QUICK_SPINNING: (5, 3),
     Method.FULL_SPINNING: (5, 3),
     Method.RINGS: (NEIGHBOURS, 0),
+    Method.RASTER_LINES: (LINES, 0),
+    Method.SURFACE: (2, 1),
 }
 OUTPUTS, CODERS = (tuple(_SHAPES.get(method, (1, 1))[place] for method in Method) for place in range(2))
 

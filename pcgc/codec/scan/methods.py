@@ -9,8 +9,10 @@ from pcgc.codec.scan.predictors import (
     neighbours,
     pinhole,
     plain,
+    raster,
     rings,
     spinning,
+    surface,
     symbols,
 )
 from pcgc.kernels import function
@@ -48,5 +50,9 @@ def run_layer(layer: Layer) -> None:
         pinhole.code_pinhole(layer)
     elif method == Method.RINGS:
         rings.find_ring_neighbours(layer)
+    elif method == Method.RASTER_LINES:
+        raster.find_lines(layer)
+    elif method == Method.SURFACE:
+        surface.code_on_surface(layer)
     for place in range(OUTPUTS[method]):
         fill_history(output(layer, place))

@@ -19,7 +19,8 @@ Values = NDArray[np.int32]  # a column, in the order in which its records are co
 
 _RECORDS_FOR_A_LANE = 512  # each further lane costs some bytes in every layer
 _RECORDS_FOR_A_STATE = 8192  # each further state costs six bytes, and lets the processor overlap more work
-_MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR, Method.FULL_SPINNING)
+_SPARE_COLUMNS = 12  # room for a layer that is loaded, and for one that a trial puts after it
+_MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR, Method.FULL_SPINNING, Method.SURFACE)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class ChunkWriter:
 
     def load(self, *outputs: Values, skipped: int = 0) -> None:
         """The values of the next layer's columns, after so many."""
-        self._grow(self.columns + 2 * max(OUTPUTS))
+        self._grow(self.columns + _SPARE_COLUMNS)
         for place, values in enumerate(outputs, skipped):
             kernels.load_column(workspace("arena", 1024), values, self.lanes, self._pool[self.columns + place])
 
@@ -90,7 +91,7 @@ class ChunkWriter:
         return sum(map(len, self._code(plan, steps)))
 
     def _code(self, plan: LayerPlan, steps: int) -> list[bytes]:
-        self._grow(self.columns + max(OUTPUTS))
+        self._grow(self.columns + OUTPUTS[plan.method])
         memory = workspace("arena", kernels.memory_to_encode(self.count, self.lanes, plan.method))
         found = np.empty((CODERS[plan.method], 2), np.int64)
         references, parameters = np.array(plan.references, np.int64), np.array(plan.parameters, np.int64)

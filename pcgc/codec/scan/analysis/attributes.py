@@ -26,6 +26,8 @@ def add_column(context: Context, values: Values, largest: int, field: int, *, gu
     """`largest` bounds the values, taken as unsigned. Returns the column's number."""
     writer, plan = context.writer, _obvious(context, values, largest)
     full = context.effort and not plan and len(values) >= _FEWEST_FOR_FULL
+    if full and context.raster:
+        return context.raster.add_column(values, largest, field)
     if full:
         context.find_neighbours()
     writer.load(values)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from pcgc.codec.scan.analysis.surface import Raster
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import NEIGHBOURS
 from pcgc.codec.scan.writer import ChunkWriter, LayerPlan
@@ -27,6 +28,7 @@ class Context:
     classes: list[int] = field(default_factory=list)  # and those of few values
     add_neighbours: Callable[[], int] | None = None  # once the positions are known
     neighbours: tuple[int, ...] = ()
+    raster: Raster | None = None
 
     def find_neighbours(self) -> None:
         """Add their layer, unless it is there or cannot be yet. It must come before the next column is loaded."""

@@ -1,0 +1,227 @@
+"""Columns of a dense surface's voxels, which come in raster order.
+
+    earlier neighbours ──→ a fit for the pattern of the nine nearest ──→ corrected by the errors nearby ──→ mixture
+
+Two earlier columns may guide one, as green and red do blue. A layer makes two columns: values, and the fit's errors.
+"""
+
+from typing import Annotated
+
+import numpy as np
+
+from pcgc.codec.scan.columns import FIRST_ROW
+from pcgc.codec.scan.layer import Layer, coder_of, has_reference, output, parameter, reference
+from pcgc.codec.scan.models import patterns
+from pcgc.codec.scan.models.arithmetic import hashed, log2, rounded, signed_log2, within
+from pcgc.codec.scan.models.mixture import MOST_PERIOD, UNBOUNDED, Mixture, code_values, new_mixture, relative_size
+from pcgc.codec.scan.models.network import MOST_GROUPS
+from pcgc.codec.scan.models.patterns import PatternFits
+from pcgc.codec.scan.models.residuals import code_first_row
+from pcgc.codec.scan.predictors.neighbours import at
+from pcgc.codec.scan.predictors.raster import EARLIER, LATER, TOUCHING, Around, look_around
+from pcgc.codec.scan.predictors.surroundings import (
+    ERROR_STEPS,
+    Surroundings,
+    local_slope,
+    new_surroundings,
+    read_earlier,
+    read_guide,
+)
+from pcgc.kernels import function
+from pcgc.kernels.arena import zeros
+from pcgc.kernels.memory import Buffer, Struct, view
+from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, gather, ints, select, unsigned_shift
+
+GUIDE, GUIDE_ERRORS, SECOND_GUIDE, SECOND_ERRORS, FIRST_LINE = range(5)  # the references
+LARGEST, GROUPS, PERIOD, FOLLOWS = range(4)  # the parameters; a column that follows changes as its guide does
+# By the count of guides: how many neighbours give the fit a regressor of the column, and of each guide.
+_OWN_COUNTS, _GUIDE_COUNTS, _SECOND_COUNTS = (EARLIER, 16, 16), (0, 13, 6), (0, 0, 7)
+_GUIDE_ERROR, _SECOND_ERROR = 29, 30  # the fit's last regressors
+_CORRECTIONS = 15  # the mixture's regressors
+_RECALL_BITS = 12
+
+
+class _Surface(Struct):
+    guides: int  # how many
+    follows: int
+    around: Around
+    own: Surroundings
+    guide: Surroundings
+    second: Surroundings
+    fits: PatternFits
+    model: Mixture
+    anchor: IntVector  # the next four count from it
+    nearest: FloatVector  # the nearest neighbour's value
+    mean: FloatVector
+    fitted: FloatVector
+    base: FloatVector  # the fitted value, rounded; the mixture counts from here
+    spread: FloatVector  # the size of error to expect
+    recall_rate: FloatVector  # how often the recalled value was right of late
+    slots: Annotated[Buffer[np.int32], LANES]
+    recalled: Annotated[Buffer[np.int32], 1 << _RECALL_BITS]  # the latest value that went with the guides' values
+
+
+@function
+def _new_surface(layer: Layer) -> _Surface:
+    chunk = layer.chunk
+    surface = zeros(chunk.arena, _Surface, 1)[0]
+    surface.guides = has_reference(layer, GUIDE) * (1 + has_reference(layer, SECOND_GUIDE))
+    surface.follows, surface.around = parameter(layer, FOLLOWS, 0, 1), zeros(chunk.arena, Around, 1)[0]
+    surface.own = new_surroundings(chunk, output(layer, 0), output(layer, 1))
+    surface.guide = new_surroundings(chunk, reference(layer, GUIDE), reference(layer, GUIDE_ERRORS))
+    surface.second = new_surroundings(chunk, reference(layer, SECOND_GUIDE), reference(layer, SECOND_ERRORS))
+    largest, groups = parameter(layer, LARGEST, 1, UNBOUNDED), parameter(layer, GROUPS, 1, MOST_GROUPS)
+    period = parameter(layer, PERIOD, 1, MOST_PERIOD)
+    surface.model = new_mixture(chunk, coder_of(layer, 0), _CORRECTIONS, largest, groups, period, chunk.t)
+    surface.fits = patterns.new_pattern_fits(chunk)
+    return surface
+
+
+@function
+def _fit(surface: _Surface, row: int) -> None:
+    around, own, guide, second, follows = surface.around, surface.own, surface.guide, surface.second, surface.follows
+    own_count, guide_count = _OWN_COUNTS[surface.guides], _GUIDE_COUNTS[surface.guides]
+    change = (guide.values[row] - at(guide.values, around.nearest)) * follows
+    surface.anchor, surface.nearest = at(own.values, around.nearest) + change, floats(-change)
+    read_earlier(own, around, surface.anchor, own_count)
+    if surface.guides > 0:
+        read_guide(guide, around, row, own_count)
+    if surface.guides > 1:
+        read_guide(second, around, row, TOUCHING)
+
+    mean, regressors = own.mean - guide.mean * follows, surface.fits.regressors
+    for rank in range(own_count):
+        regressors[rank] = (own.offsets[rank] - guide.offsets[rank] * follows - mean) * around.present[rank]
+    for rank in range(guide_count):
+        regressors[own_count + rank] = guide.offsets[rank]
+    for rank in range(_SECOND_COUNTS[surface.guides]):
+        regressors[own_count + guide_count + rank] = second.offsets[rank] - guide.offsets[rank] * follows
+    regressors[_GUIDE_ERROR], regressors[_SECOND_ERROR] = guide.error, second.error
+    surface.mean, surface.fitted = mean, within(mean + patterns.predict(surface.fits, around.pattern), 2.0**30)
+    surface.base = floats(rounded(surface.fitted))
+
+
+@function
+def _set_level(surface: _Surface) -> None:
+    """The errors around a voxel tell more than those of the voxels before it, which count only where it is alone."""
+    model, weight = surface.model, surface.around.total_weight
+    surface.spread = (surface.own.spread * weight + model.spread * 0.2) / (weight + 0.2)
+    model.spread = surface.spread + 2.0**-8
+    model.levels[0] = model.levels[1] = model.level = log2(surface.spread + 0.4) - 0.3
+
+
+@function
+def _error_by(surface: _Surface, guide: Surroundings) -> FloatVector:
+    """What a guide's error means for the column, going by the neighbours' errors."""
+    ridge = guide.spread * guide.spread + 0.25
+    return local_slope(surface.around, surface.own.earlier_errors, guide.earlier_errors, floats(0), ridge) * guide.error
+
+
+@function
+def _set_corrections(surface: _Surface) -> None:
+    """The fit is the same all over the surface. These adapt it to the place."""
+    model, around, own, guide, second = surface.model, surface.around, surface.own, surface.guide, surface.second
+    deviations, step = surface.fits.regressors, surface.fitted - surface.mean
+    by_guide, by_second = _error_by(surface, guide), _error_by(surface, second)
+    ridge = guide.spread * guide.spread * 0.3 + 0.5
+    trend = local_slope(around, deviations, guide.offsets, guide.mean, ridge) * -guide.mean
+    regressors = model.regressors
+    regressors[0], regressors[1], regressors[2] = surface.fitted - surface.base, step, surface.fits.special
+    regressors[3], regressors[4], regressors[5] = by_guide, by_second, trend
+    regressors[6], regressors[7] = own.mean_error, guide.mean_error
+    contrast = ahead = floats(0)
+    for rank in range(LATER):
+        regressors[9 + rank], regressors[12 + rank] = guide.later_errors[rank], second.later_errors[rank]
+        ahead += (abs(guide.later_errors[rank]) - guide.spread) * around.present[EARLIER + rank]
+    for rank in range(TOUCHING):
+        contrast += abs(deviations[rank]) * around.weights[rank]
+    model.candidates[7] = surface.mean + trend - surface.base
+    model.hints[1] = relative_size(model, contrast) * 2
+    model.hints[6], model.hints[7] = relative_size(model, surface.fits.special) * 2, relative_size(model, step) * 2
+    model.features[0] = signed_log2(ahead / (guide.spread + 0.25)) * 0.5
+    model.features[1] = relative_size(model, by_guide) + relative_size(model, by_second)
+
+
+@function
+def _set_likest(surface: _Surface) -> None:
+    """The neighbour whose guides are most like the voxel's, and the mean of all by their likeness."""
+    model, around, own, guide, second = surface.model, surface.around, surface.own, surface.guide, surface.second
+    likest, least, bilateral, whole = surface.nearest, floats(2.0**20), floats(0), floats(2.0**-30)
+    for rank in range(TOUCHING):
+        if surface.guides:
+            unlikeness = abs(guide.offsets[rank]) + abs(second.offsets[rank])
+        else:
+            unlikeness = abs(own.offsets[rank] - surface.fitted)
+        better = (around.present[rank] > 0) & (unlikeness < least)
+        likest, least = select(better, own.offsets[rank], likest), select(better, unlikeness, least)
+        weight = around.weights[rank] / (unlikeness + surface.spread + 0.5)
+        bilateral, whole = bilateral + surface.fits.regressors[rank] * weight, whole + weight
+    model.regressors[8], model.candidates[3] = bilateral / whole, likest - surface.base
+    model.hints[3], model.features[2] = relative_size(model, least) * 2, select(least == 0, 1.0, 0.0)
+
+
+@function
+def _set_repeats(surface: _Surface, row: int) -> None:
+    """For flat colours, labels and palettes, whose values recur exactly."""
+    model, around, offsets = surface.model, surface.around, surface.own.offsets
+    other, differing, share = surface.fitted, floats(0), floats(0)
+    for rank in range(TOUCHING - 1, -1, -1):
+        differs = (around.present[rank] > 0) & (offsets[rank] != surface.nearest)
+        other, differing = select(differs, offsets[rank], other), differing + select(differs, around.weights[rank], 0)
+    for rank in range(TOUCHING):
+        share += select(offsets[rank] == other, around.weights[rank], 0)
+    slots = unsigned_shift(hashed(surface.guide.values[row], surface.second.values[row]), 32 - _RECALL_BITS)
+    view(surface.slots, IntVector)[0] = slots
+    model.candidates[2], model.candidates[6] = surface.nearest - surface.base, other - surface.base
+    model.candidates[4] = floats(gather(surface.recalled, slots) - surface.anchor) - surface.base
+    model.candidates[5] = -surface.base
+    model.hints[2], model.hints[4] = differing * 4 - 2, surface.recall_rate * 2
+    model.hints[5], model.features[3] = select(differing == 0, 2.0, 0.0), share * 4 - 1
+    model.features[4] = select(surface.nearest == 0, 1.0, 0.0)
+
+
+@function
+def _set_features(surface: _Surface) -> None:
+    model, around, features = surface.model, surface.around, surface.model.features
+    model.hints[0] = log2(around.total_weight + 0.25) * 2
+    for place in range(2):
+        guide = surface.second if place else surface.guide
+        features[5 + place] = relative_size(model, guide.error) * 2
+        features[7 + place] = relative_size(model, guide.spread) * 2
+        features[9 + place] = signed_log2(guide.error / (surface.spread + 0.25)) * 0.5
+    faces, at_faces = floats(0.25), surface.spread * 0.25
+    for rank in range(3):
+        features[11 + rank] = around.present[rank] - 0.5
+        faces, at_faces = faces + around.present[rank], at_faces + abs(surface.own.earlier_errors[rank])
+    features[14] = relative_size(model, at_faces / faces) * 2
+    features[15] = within((floats(surface.anchor) + surface.base) * (4 / floats(model.largest)) - 2, 4.0)
+
+
+@function
+def _learn(surface: _Surface, row: int) -> None:
+    values = surface.own.values[row]
+    targets = floats(values - surface.anchor)
+    surface.own.errors[row] = rounded((targets - surface.fitted) * ERROR_STEPS)
+    patterns.refit(surface.fits, targets - surface.mean, surface.spread)
+    right = values == gather(surface.recalled, view(surface.slots, IntVector)[0])
+    surface.recall_rate += (select(right, 1.0, 2.0**-8) - surface.recall_rate) * 0.0625
+    for lane in range(surface.model.lanes):
+        surface.recalled[surface.slots[lane]] = view(surface.own.values, np.int32)[row * LANES + lane]
+
+
+@function
+def code_on_surface(layer: Layer) -> None:
+    """The method SURFACE."""
+    surface, column = _new_surface(layer), output(layer, 0)
+    code_first_row(layer.chunk, coder_of(layer, 0), column)
+    surface.own.errors[FIRST_ROW] = ints(0)
+    for row in range(FIRST_ROW + 1, layer.chunk.rows):
+        look_around(surface.around, layer, FIRST_LINE, row)
+        _fit(surface, row)
+        _set_level(surface)
+        _set_corrections(surface)
+        _set_likest(surface)
+        _set_repeats(surface, row)
+        _set_features(surface)
+        column[row] = code_values(surface.model, column[row], surface.anchor + rounded(surface.fitted))
+        _learn(surface, row)
