@@ -26,7 +26,6 @@ class Chunk(Struct):
     steps: int
     stride: int  # the rows of a column
     rows: int  # that are coded: all of them, but in an encoder's trial
-    t: Buffer[np.float32]
     pool: Buffer[IntVector]  # the columns, one after another
 
 

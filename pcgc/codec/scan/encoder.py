@@ -18,12 +18,12 @@ from pcgc.codec.scan.analysis.sweeps import sensor_of
 from pcgc.codec.scan.checksum import checksum
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import Method
-from pcgc.codec.scan.tuning import T
 from pcgc.codec.scan.writer import ChunkWriter, LayerPlan, Values, lanes_for
 from pcgc.kernels.simd import LANES
 from pcgc.layout import Layout
 
 _GAIN, _LINEAR_GAIN = 0.25, 2.0  # bits that ranks must save; more where they would bend a straight line
+_EFFORT = Effort(groups=1, period=12)  # twice the hidden units would save 0.5%, in a third more time
 _MANY_COMPONENTS = 256  # with more, the lanes that are not in use would take too much memory
 
 
@@ -46,7 +46,7 @@ def encode_records(
     camera = camera_of(records, roles.axes, layout.width)
     columns = map_components(records, components, roles, image=bool(camera))
     writer = ChunkWriter(len(records), LANES if len(components) > _MANY_COMPONENTS else lanes_for(len(records)))
-    layers = _Layers(Context(writer, None if fast else Effort(int(T[66]), int(T[67]))))
+    layers = _Layers(Context(writer, None if fast else _EFFORT))
 
     axes = [columns[axis] for axis in roles.axes]
     fused = layers.add_returns([columns[component] for component in roles.returns])

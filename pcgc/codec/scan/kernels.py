@@ -61,12 +61,11 @@ def encode_layer(
     references: Buffer[np.int64],
     parameters: Buffer[np.int64],
     found: Buffer[np.int64],
-    t: Buffer[np.float32],
 ) -> None:
     """For each of its coders, `found` gets where its bytes begin in `memory`, and how many they are."""
     arena = arena_in(memory)
     chunk, layer = new_chunk(arena, count, lanes, True), zeros(arena, Layer, 1)[0]
-    chunk.pool, chunk.rows, chunk.t = view(pool, IntVector), HISTORY + min(steps, chunk.steps), t
+    chunk.pool, chunk.rows = view(pool, IntVector), HISTORY + min(steps, chunk.steps)
     layer.chunk, layer.method, layer.first_output = chunk, method, first_output
     layer.references, layer.parameters = references, parameters
     for place in range(CODERS[method]):
@@ -146,7 +145,6 @@ def decode_chunk(
     given: Buffer[np.int32],
     wanted: Buffer[np.uint8],
     records: Buffer[np.uint8],
-    t: Buffer[np.float32],
 ) -> None:
     """From a chunk's bytes to its `count` records.
 
@@ -157,7 +155,6 @@ def decode_chunk(
     whole = parsing.cursor_on(arena, content)
     parameters = parsing.cursor_on(arena, parsing.counted_bytes(whole))
     chunk, columns = _begin(arena, parameters, count)
-    chunk.t = t
     expected, order = parsing.number(parameters, -(1 << 31), (1 << 31) - 1), parsing.number(parameters, 0, columns - 1)
     fields = zeros(
         arena, Cursor, parsing.number(parameters, 0, min(len(content) - whole.position, 2 * len(parameters.content)))

@@ -10,7 +10,6 @@ from pcgc.codec.scan import kernels
 from pcgc.codec.scan.columns import HISTORY, ZERO_COLUMN
 from pcgc.codec.scan.components import Mapping
 from pcgc.codec.scan.layer import CODERS, OUTPUTS, Method
-from pcgc.codec.scan.tuning import T
 from pcgc.codec.scan.workspace import workspace
 from pcgc.kernels.simd import LANES
 from pcgc.stream import wire
@@ -96,7 +95,7 @@ class ChunkWriter:
         found = np.empty((CODERS[plan.method], 2), np.int64)
         references, parameters = np.array(plan.references, np.int64), np.array(plan.parameters, np.int64)
         shape = (self.count, self.lanes, steps, plan.method, self._states(plan.method), self.columns)
-        kernels.encode_layer(memory, self._pool, *shape, references, parameters, found, T)
+        kernels.encode_layer(memory, self._pool, *shape, references, parameters, found)
         return [memory[start : start + size].tobytes() for start, size in found.tolist()]
 
     def add(self, plan: LayerPlan, *fields: int) -> int:

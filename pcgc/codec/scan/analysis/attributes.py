@@ -12,11 +12,10 @@ from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.models.mixture import UNBOUNDED
 from pcgc.codec.scan.predictors import attribute, symbols
-from pcgc.codec.scan.tuning import T
 from pcgc.codec.scan.writer import LayerPlan, Values
 
 _RAW_BITS = 192  # a column of no more is not worth a coder's state
-_RUN, _QUICK_RUN = 200, 32  # records: a column whose runs are this long on average is coded as runs
+_RUN, _QUICK_RUN = 200, 12  # records: a column whose runs are this long on average is coded as runs
 _SAMPLE, _QUICK_SAMPLE = 1 << 13, 1 << 10
 _GUIDES, _QUICK_GUIDES = 4, 2  # that are tried
 _FEWEST_FOR_FULL = 256  # records; the full model learns too slowly for fewer
@@ -49,7 +48,7 @@ def _obvious(context: Context, values: Values, largest: int) -> LayerPlan | None
     if len(values) * largest.bit_length() <= _RAW_BITS:
         return LayerPlan(Method.RAW, (), (largest.bit_length(),))
     changes = np.count_nonzero(values[1:] != values[:-1])
-    return LayerPlan(Method.RUNS) if changes * (T[68] if context.effort else T[69]) <= len(values) else None
+    return LayerPlan(Method.RUNS) if changes * (_RUN if context.effort else _QUICK_RUN) <= len(values) else None
 
 
 def _symbols(context: Context, values: Values) -> tuple[LayerPlan | None, bool]:
@@ -94,7 +93,9 @@ def _best(context: Context, by_symbols: LayerPlan | None, largest: int, *, full:
     plans = [LayerPlan(Method.QUICK_ATTRIBUTE, (returns, guide), (1,)) for guide in guides]
     measured = context.costs([LayerPlan(Method.QUICK_ATTRIBUTE, (returns,)), *plans])
     tried = min(context.trial_steps, writer.steps) * writer.lanes
-    costs = {LayerPlan(Method.RAW, (), (bits,)): bits * tried // 8} | measured | context.costs(filter(None, [by_symbols]))
+    costs = (
+        {LayerPlan(Method.RAW, (), (bits,)): bits * tried // 8} | measured | context.costs(filter(None, [by_symbols]))
+    )
     best = cheapest_of(costs)
     if not full or (100 * costs[best] > 98 * bits * tried // 8 and not context.neighbours):
         return best
@@ -124,7 +125,8 @@ def _full_attribute(context: Context, costs: dict[LayerPlan, int], largest: int)
     )
     guides = (*helpful, ZERO_COLUMN, ZERO_COLUMN)[:2]
     own = _usual_change(context, context.writer.columns)
-    scales = (log_steps(own / _usual_change(context, guide)) if guide else 0 for guide in guides)
+    ratios = (own / _usual_change(context, guide) if guide else 1 for guide in guides)
+    scales = (log_steps(min(max(ratio, 2**-20), 2**20)) for ratio in ratios)
     parameters = (min(largest, UNBOUNDED), context.effort.groups, context.effort.period, *scales)
     return LayerPlan(
         Method.FULL_ATTRIBUTE, (context.returns, *guides, context.heights, *context.neighbours), parameters

@@ -12,12 +12,10 @@ from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.predictors import linear
 from pcgc.codec.scan.predictors.linear import Clock
 from pcgc.codec.scan.predictors.neighbours import STEPS_PER_OCTAVE
-from pcgc.codec.scan.tuning import T
 from pcgc.codec.scan.writer import LayerPlan, Values
 
-_RANGES = range(
-    13 * STEPS_PER_OCTAVE, 24 * STEPS_PER_OCTAVE, 2 * STEPS_PER_OCTAVE
-)  # from 80 m in cm to 2 km in 0.25 mm
+# Logarithms of a scanner's height, from 160 m in cm to 1 km in 0.25 mm.
+_RANGES = range(14 * STEPS_PER_OCTAVE, 23 * STEPS_PER_OCTAVE, 2 * STEPS_PER_OCTAVE)
 
 
 def add_positions(
@@ -70,12 +68,12 @@ def _quick_linear(context: Context) -> LayerPlan:
     vary(linear.CLOCK, list(Clock) if interval else [])
     if context.effort:
         vary(linear.Y_FIRST, (0, 1))
-    if T[64] >= 0:
-        costs = context.costs([_with(cheapest_of(costs), linear.HEIGHTS_FIRST, int(T[64]))])
-    if not vary(linear.HEIGHTS_FIRST, (0, 1) if T[64] < 0 else ()).parameters[linear.HEIGHTS_FIRST] or T[65]:
-        return cheapest_of(costs)
+    flat = _with(cheapest_of(costs), linear.HEIGHTS_FIRST, 0)
+    # With heights last, the full model knows where their neighbours are, which the quick model's trial does not show.
+    if 100 * context.costs([flat])[flat] <= (102 if context.effort else 100) * min(costs.values()):
+        return flat
     plan, stride = vary(linear.RANGE, _RANGES), _RANGES.step
-    while (found := plan.parameters[linear.RANGE]) and stride > (1 if context.effort else 4):
+    while (found := plan.parameters[linear.RANGE]) and stride > (2 if context.effort else STEPS_PER_OCTAVE):
         stride //= 2
         plan = vary(linear.RANGE, (found - stride, found + stride))
     return plan

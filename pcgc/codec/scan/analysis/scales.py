@@ -6,13 +6,13 @@ import numpy as np
 
 from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.predictors.neighbours import CELL_BITS, MOST_SCALE, STEPS_PER_OCTAVE
-from pcgc.codec.scan.tuning import T
 from pcgc.codec.scan.writer import Values
 from pcgc.kernels import export
 from pcgc.kernels.memory import Buffer, clear
 from pcgc.kernels.simd import unsigned_shift, wrapping_add, wrapping_mul
 
 _SAMPLE = 1 << 13
+_CROWDS = {2: 3, 3: 6}  # records to a cell, by the number of axes
 _GOLDEN = 0x61C8864680B583EB
 _SLOTS = 1 << 15  # of a hash table
 
@@ -49,7 +49,7 @@ def grid_scales(axes: Sequence[Values], units: Sequence[float]) -> tuple[int, ..
     sizes = np.array(units, np.float64) / min(units)
     points *= sizes[:, None]
     # With c records to a cell, one of a sparse sample shares its cell with a chance of about c × the sample's share.
-    chance = float(T[60 + len(axes)]) * len(places) / count
+    chance = _CROWDS[len(axes)] * len(places) / count
     wanted = len(places) * chance / (1 + chance)
     low, high, cells = 0, 32 * STEPS_PER_OCTAVE, np.empty(_SLOTS, np.int32)
     while high - low > 1:

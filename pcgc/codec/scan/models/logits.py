@@ -32,13 +32,14 @@ CONTEXTS = 7
 _ROW_BITS = 11  # of each context's hash
 _MOST_USES = 255
 _LARGEST_LOGIT = 24.0
+_LEAST_RATE = 2.0**-5
+_EAGER_STEPS = 1024  # after these, half of the lanes learn at each step, which loses next to nothing
 
 
 class Logits(Struct):
     coder: Coder
     lanes: int
     step: int
-    t: Buffer[np.float32]
     rows: Buffer[FloatVector]
     uses: Buffer[np.uint8]  # of each row, which learns more slowly the more it has seen
     rates: Annotated[Buffer[np.float32], _MOST_USES + 1]
@@ -49,13 +50,13 @@ class Logits(Struct):
 
 
 @function
-def new_logits(chunk: Chunk, coder: Coder, used: bool, t: Buffer[np.float32]) -> Logits:
+def new_logits(chunk: Chunk, coder: Coder, used: bool) -> Logits:
     model = zeros(chunk.arena, Logits, 1)[0]
-    model.coder, model.lanes, model.t = coder, chunk.lanes, t
+    model.coder, model.lanes = coder, chunk.lanes
     rows = CONTEXTS << _ROW_BITS if used else 0
     model.rows, model.uses = zeros(chunk.arena, FloatVector, rows), zeros(chunk.arena, np.uint8, rows)
     for group in range((_MOST_USES + 1) // LANES):
-        view(model.rates, FloatVector)[group] = t[20] / (floats(lane_numbers() + group * LANES) + t[21]) + t[22]
+        view(model.rates, FloatVector)[group] = 2 / (floats(lane_numbers() + group * LANES) + 3) + _LEAST_RATE
     return model
 
 
@@ -82,8 +83,8 @@ def _code_row(model: Logits) -> None:
         start = ends[lane * SYMBOLS + max(symbol - 1, 0)] if symbol else 0
         code_interval(coder, lane, start, WHOLE if symbol == SYMBOLS - 1 else ends[lane * SYMBOLS + symbol])
     model.step += 1
-    skip = 1 if model.step < model.t[25] else 2
-    for lane in range(model.step & (skip - 1), model.lanes, skip):
+    stride = 1 if model.step < _EAGER_STEPS else 2
+    for lane in range(model.step & (stride - 1), model.lanes, stride):
         gradient = select(lane_numbers() == model.symbols[lane], 1.0, 0.0) - model.chances[lane]
         for context in range(CONTEXTS):
             row = chosen[context * LANES + lane]

@@ -8,8 +8,6 @@ Candidates and regressors count from the predictor's anchor.
 
 from typing import Annotated
 
-import numpy as np
-
 from pcgc.codec.scan.columns import Chunk
 from pcgc.codec.scan.models import network as networks
 from pcgc.codec.scan.models import regression as regressions
@@ -21,8 +19,8 @@ from pcgc.entropy.rans import Coder, code_row_of_bits
 from pcgc.errors import StreamError
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
-from pcgc.kernels.memory import Buffer, Struct, part, view
-from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, ints, lane_numbers, lanes_set, select, truncated
+from pcgc.kernels.memory import Buffer, Struct, part
+from pcgc.kernels.simd import FloatVector, IntVector, floats, ints, lane_numbers, select, truncated
 
 FITTED = 2  # the candidates that the regression gives; a predictor gives the others
 FEATURES = networks.INPUTS - 3 * COMPONENTS
@@ -32,6 +30,9 @@ MOST_PERIOD = 64
 _OFFSETS, _LEVELS, _HINTS, _FEATURES = (group * COMPONENTS for group in range(4))
 _LOGITS, _WIDTHS, _SHIFTS = (group * COMPONENTS for group in range(3))
 _LEAST_MASS = 2.0**-29  # so that a value which no component came near widens them all
+_SHIFT_UNIT = 0.25  # widths
+_LARGEST_GRADIENT = 3.0
+_STEPS_TO_SLOW_DOWN = 512  # after each so many, lessons are a step further apart
 _FINEST = 9  # octaves of the level; the bits of a value below that are noise, and go raw
 
 
@@ -42,7 +43,6 @@ class Mixture(Struct):
     period: int  # steps between lessons
     wait: int
     step: int
-    t: Buffer[np.float32]
     network: Network
     regression: Regression
     distribution: Distribution
@@ -58,16 +58,14 @@ class Mixture(Struct):
 
 
 @function
-def new_mixture(
-    chunk: Chunk, coder: Coder, regressors: int, largest: int, groups: int, period: int, t: Buffer[np.float32]
-) -> Mixture:
+def new_mixture(chunk: Chunk, coder: Coder, regressors: int, largest: int, groups: int, period: int) -> Mixture:
     if coder.state_count < chunk.lanes:
         raise StreamError("the stream is malformed: a layer has too few states for its lanes")
     model = zeros(chunk.arena, Mixture, 1)[0]
-    model.coder, model.lanes, model.largest, model.period, model.t = coder, chunk.lanes, largest, period, t
-    model.network = networks.new_network(chunk.arena, groups, t)
+    model.coder, model.lanes, model.largest, model.period = coder, chunk.lanes, largest, period
+    model.network = networks.new_network(chunk.arena, groups)
     model.regression, model.distribution = zeros(chunk.arena, Regression, 1)[0], zeros(chunk.arena, Distribution, 1)[0]
-    model.regression.count, model.regression.t = regressors, t
+    model.regression.count = regressors
     model.distribution.coder, model.distribution.lanes = coder, chunk.lanes
     model.regressors = model.regression.regressors
     model.hints = part(model.network.inputs, _HINTS, COMPONENTS)
@@ -76,6 +74,19 @@ def new_mixture(
     for component in range(COMPONENTS):
         model.levels[component] = model.level
     return model
+
+
+@inline
+def put(target: Buffer[FloatVector], first: int, values: tuple[FloatVector, ...]) -> None:
+    """For a predictor: set these candidates, regressors, hints or features in turn."""
+    for place in range(len(values)):
+        target[first + place] = values[place]
+
+
+@inline
+def in_spreads(model: Mixture, differences: FloatVector) -> FloatVector:
+    """As a feature: the differences beside the recent errors, with their signs."""
+    return signed_log2(differences / (model.spread + 0.5))
 
 
 @inline
@@ -88,11 +99,10 @@ def relative_size(model: Mixture, differences: FloatVector) -> FloatVector:
 def _shape(model: Mixture, prediction: FloatVector, unit: FloatVector, origin: FloatVector) -> None:
     """Set the distribution, over numbers that count from `origin` in steps of 1 / `unit`."""
     inputs, outputs, distribution, level = model.network.inputs, model.network.outputs, model.distribution, model.level
-    t = model.t
     per_level = exp2(-level)
     for component in range(FITTED, COMPONENTS):
-        inputs[_OFFSETS + component] = signed_log2((model.candidates[component] - prediction) * per_level) * t[8]
-        inputs[_LEVELS + component] = (model.levels[component] - level) * t[9]
+        inputs[_OFFSETS + component] = signed_log2((model.candidates[component] - prediction) * per_level) * 0.5
+        inputs[_LEVELS + component] = (model.levels[component] - level) * 0.5
     inputs[_OFFSETS], inputs[_OFFSETS + 1] = floats(1), level * 0.25 - 1
     inputs[_LEVELS], inputs[_LEVELS + 1] = relative_size(model, model.spread), relative_size(model, model.error)
     networks.forward(model.network)
@@ -101,12 +111,12 @@ def _shape(model: Mixture, prediction: FloatVector, unit: FloatVector, origin: F
     for component in range(COMPONENTS):
         # Before it has learnt, a candidate is as wide as its recent errors, and weighs less the larger they are.
         own = model.levels[component]
-        odds = exp2(within(outputs[_LOGITS + component] - (own - level) * t[10], 20.0))
+        odds = exp2(within(outputs[_LOGITS + component] - (own - level), 20.0))
         distribution.weights[component] = odds
         whole += odds
-        exponent = max(min(outputs[_WIDTHS + component] + own + (t[11] if component == 1 else t[12]), widest), -5)
+        exponent = max(min(outputs[_WIDTHS + component] + own + (3.0 if component == 1 else 1.0), widest), -5)
         width = model.widths[component] = exp2(exponent)
-        centre = model.candidates[component] + outputs[_SHIFTS + component] * width * t[13]
+        centre = model.candidates[component] + outputs[_SHIFTS + component] * width * _SHIFT_UNIT
         distribution.centres[component], distribution.sharpness[component] = (
             (centre - origin) * unit,
             1 / (width * unit),
@@ -120,7 +130,7 @@ def _shape(model: Mixture, prediction: FloatVector, unit: FloatVector, origin: F
 def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
     """Follow the gradient of the logarithm of the mass that each number had."""
     distribution, gradients, in_use = model.distribution, model.network.output_gradients, lane_numbers() < model.lanes
-    t, outputs = model.t, model.network.outputs
+    outputs = model.network.outputs
     lower = select(numbers > distribution.lowest, floats(numbers) - 0.5, -(2.0**60))
     upper = select(numbers < distribution.highest, floats(numbers) + 0.5, 2.0**60)
     whole = floats(0)
@@ -130,7 +140,7 @@ def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
         weight = distribution.weights[component]
         across = times_sign(floats(0.5), high) - times_sign(floats(0.5), low)
         mass = gradients[_LOGITS + component] = max(across + (low_tail - high_tail), 0) * weight + _LEAST_MASS
-        shift = gradients[_SHIFTS + component] = (low_density - high_density) * weight * t[13]
+        shift = gradients[_SHIFTS + component] = (low_density - high_density) * weight * _SHIFT_UNIT
         # A shift counts in widths, so a wider component also lies further out.
         widening = (low * low_density - high * high_density) * weight + shift * outputs[_SHIFTS + component]
         gradients[_WIDTHS + component] = widening + 2 * _LEAST_MASS
@@ -139,20 +149,23 @@ def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
     for place in range(networks.OUTPUTS):
         gradient = gradients[place] * whole - (distribution.weights[place] if place < _WIDTHS else floats(0))
         # Far out, an output's own gradient vanishes, and it would stay there.
-        gradient += (within(outputs[place], t[28] if place < _SHIFTS else t[29]) - outputs[place]) * 0.0625
-        gradients[place] = select(in_use, (within(gradient, t[14]) + 64) - 64, 0)  # rounded, to keep denormals out
+        gradient += (within(outputs[place], 8.0 if place < _SHIFTS else 4.0) - outputs[place]) * 0.0625
+        gradients[place] = select(
+            in_use, (within(gradient, _LARGEST_GRADIENT) + 64) - 64, 0
+        )  # rounded, to keep denormals out
     networks.learn(model.network)
 
-    size = model.spread * t[15] + abs(model.error) + t[16]
+    # Each sample counts by the inverse square of the errors around it, so that outliers do little harm.
+    size = model.spread + abs(model.error) + 0.25
     for place in range(model.regression.count):
-        size = max(size, abs(model.regressors[place]) * t[17])
+        size = max(size, abs(model.regressors[place]) * 2.0**-5)
     regressions.refit(model.regression, targets, select(in_use, 1 / size, 0))
 
 
 @function
 def code_values(model: Mixture, values: IntVector, anchors: IntVector) -> IntVector:
     """Once the predictor has set the candidates, regressors, hints and features."""
-    distribution, t = model.distribution, model.t
+    distribution = model.distribution
     prediction = model.candidates[0] = model.candidates[1] = within(regressions.predict(model.regression), 2.0**30)
     shift = max(truncated(model.level) - _FINEST, 0)
     # A number counts blocks of 2^shift values, from the block that begins at the prediction.
@@ -178,12 +191,12 @@ def code_values(model: Mixture, values: IntVector, anchors: IntVector) -> IntVec
     error = model.error = targets - prediction
     if not model.wait:
         _learn(model, numbers, targets)
-        model.wait = min(1 + model.step // np.int64(t[18]), model.period)
+        model.wait = min(1 + model.step // _STEPS_TO_SLOW_DOWN, model.period)
     model.wait -= 1
     model.step += 1
-    model.spread += (min(abs(error), model.spread * 4 + 4) + 2.0**-8 - model.spread) * t[23]
-    model.levels[0] = model.levels[1] = model.level = model.level + (log2(abs(error) + 0.25) - model.level) * t[19]
+    model.spread += (min(abs(error), model.spread * 4 + 4) + 2.0**-8 - model.spread) * 0.125
+    model.levels[0] = model.levels[1] = model.level = model.level + (log2(abs(error) + 0.25) - model.level) * 0.0625
     for component in range(FITTED, COMPONENTS):
         level = model.levels[component]
-        model.levels[component] = level + (log2(abs(targets - model.candidates[component]) + 0.25) - level) * t[24]
+        model.levels[component] = level + (log2(abs(targets - model.candidates[component]) + 0.25) - level) * 0.125
     return start

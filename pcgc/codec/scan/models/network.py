@@ -5,8 +5,6 @@ Hidden units come in groups of 16. A group has a vector of weights for each inpu
 
 from typing import Annotated
 
-import numpy as np
-
 from pcgc.codec.scan.models.arithmetic import hashed, within
 from pcgc.codec.scan.models.products import add_product, add_transposed_product
 from pcgc.kernels import function
@@ -17,13 +15,14 @@ from pcgc.kernels.simd import LANES, FloatVector, floats, ints, lane_numbers, se
 INPUTS, OUTPUTS = 40, 24
 MOST_GROUPS = 4
 _WEIGHTS = INPUTS + OUTPUTS
-_LARGEST_WEIGHT = 16.0
+_FIRST_WEIGHT, _LARGEST_WEIGHT = 0.3125, 16.0
+_LEAST_RATE, _LEAST_FORGETTING = 2.0**-9, 2.0**-5
+_LEAST_SQUARE = 2.0**-10  # so that a gradient that is mere noise takes no full step
 
 
 class Network(Struct):
     groups: int
     lessons: int
-    t: Buffer[np.float32]
     inputs: Annotated[Buffer[FloatVector], INPUTS]
     hidden: Annotated[Buffer[FloatVector], MOST_GROUPS * LANES]
     outputs: Annotated[Buffer[FloatVector], OUTPUTS]
@@ -36,14 +35,14 @@ class Network(Struct):
 
 
 @function
-def new_network(arena: Arena, groups: int, t: Buffer[np.float32]) -> Network:
+def new_network(arena: Arena, groups: int) -> Network:
     """The first layer is scattered, so that the hidden units differ. The second is zero."""
     network = zeros(arena, Network, 1)[0]
-    network.groups, network.t = groups, t
+    network.groups = groups
     for group in range(groups):
         for place in range(INPUTS):
             scattered = hashed(lane_numbers() + (group * INPUTS + place) * LANES, ints(1))
-            network.weights[group * _WEIGHTS + place] = floats(scattered >> 16) * 2.0**-15 * t[0]
+            network.weights[group * _WEIGHTS + place] = floats(scattered >> 16) * (_FIRST_WEIGHT / 2**15)
     return network
 
 
@@ -66,9 +65,8 @@ def forward(network: Network) -> None:
 def learn(network: Network) -> None:
     """One step of RMSProp along `output_gradients`. The rate falls, since the network starts from nothing."""
     network.lessons += 1
-    t = network.t
     lessons = floats(network.lessons)
-    rate, forgetting = t[1] + t[2] / (lessons + t[3]), max(1 / lessons, t[4])
+    rate, forgetting = 2 / (lessons + 150) + _LEAST_RATE, max(1 / lessons, _LEAST_FORGETTING)
     gradients, transposed = network.weight_gradients, network.transposed
     for group in range(network.groups):
         weights, hidden = part(network.weights, group * _WEIGHTS, _WEIGHTS), part(network.hidden, group * LANES, LANES)
@@ -85,5 +83,7 @@ def learn(network: Network) -> None:
         for place in range(_WEIGHTS):
             gradient = gradients[place]
             mean_square = mean_squares[place]
-            mean_square = mean_squares[place] = mean_square + (gradient * gradient + t[5] - mean_square) * forgetting
+            mean_square = mean_squares[place] = (
+                mean_square + (gradient * gradient + _LEAST_SQUARE - mean_square) * forgetting
+            )
             weights[place] = within(weights[place] + gradient * rate / sqrt(mean_square), _LARGEST_WEIGHT)

@@ -31,7 +31,6 @@ class _Pattern(Struct):
 class PatternFits(Struct):
     lanes: int
     step: int
-    t: Buffer[np.float32]
     shared: Regression
     regressors: Buffer[FloatVector]
     patterns: Buffer[_Pattern]
@@ -47,8 +46,8 @@ class PatternFits(Struct):
 @function
 def new_pattern_fits(chunk: Chunk) -> PatternFits:
     model = zeros(chunk.arena, PatternFits, 1)[0]
-    model.lanes, model.shared, model.t = chunk.lanes, zeros(chunk.arena, Regression, 1)[0], chunk.t
-    model.shared.count, model.shared.t, model.regressors = MOST_REGRESSORS, chunk.t, model.shared.regressors
+    model.lanes, model.shared = chunk.lanes, zeros(chunk.arena, Regression, 1)[0]
+    model.shared.count, model.regressors = MOST_REGRESSORS, model.shared.regressors
     model.patterns, model.fits = zeros(chunk.arena, _Pattern, _PATTERNS), empty(chunk.arena, Regression, _PATTERNS)
     model.samples = empty(chunk.arena, FloatVector, _PATTERNS * _TERMS)
     return model
@@ -77,10 +76,10 @@ def predict(model: PatternFits, patterns: IntVector) -> FloatVector:
 
 @function
 def _teach(model: PatternFits, number: int) -> None:
-    pattern, fit, t = model.patterns[number], model.fits[number], model.t
+    pattern, fit = model.patterns[number], model.fits[number]
     if pattern.count == LANES:  # most patterns never come this far, and so cost no memory
         clear(part(model.fits, number, 1))
-        fit.count, fit.t = MOST_REGRESSORS, t
+        fit.count = MOST_REGRESSORS
     _transpose_halves(part(model.samples, number * _TERMS, _TERMS), model.by_term)
     for place in range(MOST_REGRESSORS):
         fit.regressors[place] = model.by_term[place + 1]

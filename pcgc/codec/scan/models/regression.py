@@ -11,13 +11,13 @@ from pcgc.kernels.simd import LANES, FloatVector, floats, total, transpose
 
 MOST_REGRESSORS = 2 * LANES - 1
 _TARGET = 0  # the place of the value itself among the samples
-_LARGEST_COEFFICIENT = 8
+_LARGEST_COEFFICIENT, _RIDGE = np.float32(8), np.float32(2.0**-4)
+_MEMORY = 1 - 2.0**-9  # of the covariance, at each lesson
 
 
 class Regression(Struct):
     count: int  # of regressors; one less than a multiple of four
     lessons: int
-    t: Buffer[np.float32]
     regressors: Annotated[Buffer[FloatVector], MOST_REGRESSORS]
     samples: Annotated[Buffer[FloatVector], 2 * LANES]  # the target, and then the regressors, all weighted
     transposed: Annotated[Buffer[FloatVector], LANES]
@@ -37,14 +37,13 @@ def predict(regression: Regression) -> FloatVector:
 @function
 def refit(regression: Regression, targets: FloatVector, weights: FloatVector) -> None:
     size, samples, covariance = regression.count + 1, regression.samples, regression.covariance
-    t = regression.t
     samples[_TARGET] = targets * weights
     for place in range(regression.count):
         samples[place + 1] = regression.regressors[place] * weights
     for half in range((size + LANES - 1) // LANES):
         rows = part(covariance, half * 2 * LANES, size)
         for place in range(size):
-            rows[place] = rows[place] * t[6] + 2.0**-40  # which keeps a sum from fading into the denormals
+            rows[place] = rows[place] * _MEMORY + 2.0**-40  # which keeps a sum from fading into the denormals
         transpose(part(samples, half * LANES, LANES), regression.transposed)
         add_product(rows, samples, regression.transposed)
 
@@ -56,8 +55,6 @@ def refit(regression: Regression, targets: FloatVector, weights: FloatVector) ->
         slope = total(covariance[place] * coefficients[0] + covariance[2 * LANES + place] * coefficients[1])
         diagonal = entries[(place // LANES * 2 * LANES + place) * LANES + place % LANES]
         old = regression.coefficients[place]
-        new = old - (slope + old * t[7]) / (diagonal + t[7])
-        regression.coefficients[place] = max(
-            min(new, np.float32(_LARGEST_COEFFICIENT)), np.float32(-_LARGEST_COEFFICIENT)
-        )
+        new = old - (slope + old * _RIDGE) / (diagonal + _RIDGE)
+        regression.coefficients[place] = max(min(new, _LARGEST_COEFFICIENT), -_LARGEST_COEFFICIENT)
     regression.lessons += 1

@@ -4,17 +4,27 @@ from typing import Annotated
 
 import numpy as np
 
-from pcgc.codec.scan.columns import FIRST_ROW
+from pcgc.codec.scan.columns import FIRST_ROW, Column
 from pcgc.codec.scan.layer import NEIGHBOURS, Layer, coder_of, has_reference, output, parameter, reference
 from pcgc.codec.scan.models.arithmetic import exp2, log2, octave, rounded, signed_log2
-from pcgc.codec.scan.models.mixture import MOST_PERIOD, UNBOUNDED, code_values, new_mixture, relative_size
+from pcgc.codec.scan.models.mixture import (
+    FITTED,
+    MOST_PERIOD,
+    UNBOUNDED,
+    Mixture,
+    code_values,
+    in_spreads,
+    new_mixture,
+    put,
+    relative_size,
+)
 from pcgc.codec.scan.models.network import MOST_GROUPS
 from pcgc.codec.scan.models.residuals import code_first_row, code_residuals, new_residuals
 from pcgc.codec.scan.predictors.fit import Fit, fitted, refit
-from pcgc.codec.scan.predictors.neighbours import MOST_SCALE, STEPS_PER_OCTAVE, at, log_distance, neighbour, place_of
+from pcgc.codec.scan.predictors.neighbours import MOST_SCALE, STEPS_PER_OCTAVE, at, log_distance, place_of
 from pcgc.codec.scan.predictors.returns import (
+    ONLY,
     ByKind,
-    is_followed,
     is_later,
     kind_of,
     of_kind,
@@ -23,165 +33,191 @@ from pcgc.codec.scan.predictors.returns import (
     set_every_kind,
     set_of_kind,
 )
-from pcgc.kernels import function
+from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Buffer, Struct, view
 from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, gather, ints, lane_numbers, select
 
 RETURNS, GUIDE, SECOND_GUIDE, HEIGHTS, FIRST_NEIGHBOUR = range(5)  # the references
-FITTED = 0  # the quick method's parameter: whether it predicts by a fit, or by the previous value alone
-LARGEST, GROUPS, PERIOD, GUIDE_SCALE = range(4)  # the full method's; the second guide's scale follows
-_RELATED = NEIGHBOURS + 1  # and the previous record
-_REGRESSORS = 27
+BY_FIT = 0  # the quick method's parameter: whether it predicts by a fit, or by the previous value alone
+LARGEST, GROUPS, PERIOD, GUIDE_SCALE, SECOND_GUIDE_SCALE = range(5)  # the full method's
+
+_MEMORIES = (0.995, 0.995)
+_STEPS_BETWEEN_FITS = 4
+_PREVIOUS = NEIGHBOURS  # the previous record's rank among the related ones
+_RELATED = NEIGHBOURS + 1
+_OWN_REGRESSORS, _GUIDE_REGRESSORS = _RELATED + 4, _RELATED + 1
 
 
 @function
 def code_quick_attribute(layer: Layer) -> None:
     chunk, coder, column = layer.chunk, coder_of(layer, 0), output(layer, 0)
-    returns, guides, by_fit = reference(layer, RETURNS), reference(layer, GUIDE), parameter(layer, FITTED, 0, 1)
+    returns, guides, guided = reference(layer, RETURNS), reference(layer, GUIDE), has_reference(layer, GUIDE)
     model, fit, means = new_residuals(chunk, coder), zeros(chunk.arena, Fit, 1)[0], zeros(chunk.arena, ByKind, 1)[0]
-    guided, t = has_reference(layer, GUIDE), chunk.t
+    by_fit, residuals, none = parameter(layer, BY_FIT, 0, 1), ints(0), floats(0)
     code_first_row(chunk, coder, column)
     set_every_kind(means, column[FIRST_ROW])
-    residuals, none = ints(0), floats(0)
     for row in range(FIRST_ROW + 1, chunk.rows):
-        codes, last, change = returns[row], column[row - 1], guides[row] - guides[row - 1]
-        kinds, expected = kind_of(codes), none
+        kinds, last, change = kind_of(returns[row]), column[row - 1], guides[row] - guides[row - 1]
         mean = of_kind(means, kinds)
         to_mean, other = floats(mean - last), floats(change if guided else column[row - 2] - last)
-        if by_fit:
-            expected = fitted(fit, none, to_mean, other)
+        expected = fitted(fit, none, to_mean, other)
         prediction = last + rounded(expected)
-        side = (
-            min(octave(change), 7) * 2 + select(residuals == 0, 0, 1)
-            if guided
-            else kinds * 4 + min(abs(residuals) & 0xFFFF, 1)
-        )
-        residuals = code_residuals(model, column[row] - prediction, side, is_later(codes) | is_followed(codes))
+        side = (min(octave(change), 7) if guided else kinds) * 2 + select(residuals == 0, 0, 1)
+        residuals = code_residuals(model, column[row] - prediction, side, kinds != ONLY)
         values = column[row] = prediction + residuals
-        if by_fit:
-            if not row & np.int64(t[72]):
-                refit(fit, none, to_mean, other, floats(values - last) - expected, t[34], t[34], t)
-            set_of_kind(means, kinds, mean + ((values - mean + 2) >> 2))
+        set_of_kind(means, kinds, mean + ((values - mean + 2) >> 2))
+        if by_fit and not row % _STEPS_BETWEEN_FITS:
+            refit(fit, none, to_mean, other, floats(values - last) - expected, _MEMORIES)
 
 
-class _Related(Struct):
-    """How each related record differs from the one to code."""
+class _Guide(Struct):
+    column: Column
+    scale: FloatVector  # that makes its changes as large as the attribute's
+    mean: FloatVector  # of its changes, under the related records' weights
+    changes: Annotated[Buffer[FloatVector], _RELATED]  # from each related record
 
-    offsets: Annotated[Buffer[FloatVector], _RELATED]  # of its value from the anchor
-    guide: Annotated[Buffer[FloatVector], _RELATED]
-    second_guide: Annotated[Buffer[FloatVector], _RELATED]
-    unlikeness: Annotated[Buffer[FloatVector], _RELATED]  # a logarithm
+
+class _Attribute(Struct):
+    layer: Layer
+    model: Mixture
+    column: Column
+    returns: Column
+    heights: Column
+    errors: Buffer[FloatVector]  # of each record's prediction
+    guide_count: int
+    means: ByKind
+    latest: ByKind
+    weight: FloatVector  # of all related records
+    guides: Annotated[Buffer[_Guide], 2]
+    # For each related record:
     places: Annotated[Buffer[IntVector], _RELATED]
+    distances: Annotated[Buffer[FloatVector], _RELATED]  # the logarithm of the square
+    unlikeness: Annotated[Buffer[FloatVector], _RELATED]  # minus the logarithm of its weight
+    offsets: Annotated[Buffer[FloatVector], _RELATED]  # of its value from the previous one
+
+
+@inline
+def _weight(unlikeness: FloatVector) -> FloatVector:
+    return exp2(-max(min(unlikeness, 30), -30))
+
+
+@function
+def _relate(state: _Attribute, row: int) -> FloatVector:
+    """Weigh the related records by their distance, their kind and their guides. Returns their mean offset."""
+    layer, last, kinds = state.layer, state.column[row - 1], kind_of(state.returns[row])
+    has_neighbours, has_returns = has_reference(layer, FIRST_NEIGHBOUR), has_reference(layer, RETURNS)
+    per_spread, whole, mean = 1 / (state.model.spread + 0.5), floats(0), floats(0)
+    state.guides[0].mean = state.guides[1].mean = floats(0)
+    for rank in range(_RELATED):
+        places, distance = lane_numbers() + (row - 1) * LANES, state.distances[NEIGHBOURS - 1]
+        if rank < NEIGHBOURS and has_neighbours:
+            found = reference(layer, FIRST_NEIGHBOUR + rank)[row]
+            places, distance = place_of(found, row), log_distance(found)
+        elif rank < NEIGHBOURS:
+            places -= min(rank + 1, 3) * LANES
+        state.places[rank], state.distances[rank] = places, distance
+        unlikeness, apart = (distance - state.distances[0]) * 0.75, floats(0)
+        for number in range(state.guide_count):
+            guide = state.guides[number]
+            guide.changes[rank] = floats(guide.column[row] - at(guide.column, places)) * guide.scale
+            apart += abs(guide.changes[rank])
+        unlikeness += log2(apart * per_spread + 1)
+        if has_returns:
+            unlikeness += select(kind_of(at(state.returns, places)) == kinds, 0.0, 1.0)
+        offset, weight = floats(at(state.column, places) - last), _weight(unlikeness)
+        state.offsets[rank], state.unlikeness[rank] = offset, unlikeness
+        whole, mean = whole + weight, mean + weight * offset
+        for number in range(state.guide_count):
+            state.guides[number].mean += weight * state.guides[number].changes[rank]
+    state.weight, per_weight = whole, 1 / whole
+    for number in range(state.guide_count):
+        state.guides[number].mean *= per_weight
+    return mean * per_weight
+
+
+@function
+def _describe(state: _Attribute, row: int) -> IntVector:
+    """Set what the mixture needs, and return the anchors."""
+    model, column, guide, second_guide = state.model, state.column, state.guides[0], state.guides[1]
+    codes, mean = state.returns[row], _relate(state, row)
+    kinds, step = kind_of(codes), rounded(mean)
+    anchors, offsets, contrast = column[row - 1] + step, model.regressors, floats(0)
+    for rank in range(_RELATED):
+        offsets[rank] = state.offsets[rank] - floats(step)
+        contrast += abs(offsets[rank]) * _weight(state.unlikeness[rank])
+    errors = view(state.errors, np.float32)
+    nearest_error, second_error = gather(errors, state.places[0]), gather(errors, state.places[1])
+    usual, latest = floats(of_kind(state.means, kinds) - anchors), floats(of_kind(state.latest, kinds) - anchors)
+
+    put(model.regressors, _RELATED, (mean - floats(step), usual, nearest_error, model.error))
+    for number in range(state.guide_count):
+        first = _OWN_REGRESSORS + number * _GUIDE_REGRESSORS
+        for rank in range(_RELATED):
+            model.regressors[first + rank] = state.guides[number].changes[rank]
+        model.regressors[first + _RELATED] = state.guides[number].mean
+    followed = offsets[0] + guide.changes[0] if state.guide_count else offsets[2]
+    put(model.candidates, FITTED, (offsets[0], offsets[1], offsets[_PREVIOUS], usual, latest, followed))
+    hints = (
+        log2(state.weight) * 0.5,
+        relative_size(model, contrast / state.weight),
+        state.unlikeness[0] * 0.5,
+        state.unlikeness[1] * 0.5,
+        state.unlikeness[_PREVIOUS] * 0.5,
+        relative_size(model, guide.changes[0]),
+        relative_size(model, guide.changes[_PREVIOUS]),
+        state.unlikeness[2] * 0.5,
+    )
+    put(model.hints, 0, hints)
+    heights = state.heights
+    features = (
+        returns_before(codes),
+        returns_after(codes),
+        select(kinds == ONLY, 0.0, 1.0),
+        select(is_later(codes), in_spreads(model, offsets[_PREVIOUS]), 0.0),
+        state.distances[0] * 0.25 - 3,
+        (state.distances[NEIGHBOURS - 1] - state.distances[0]) * 0.25,
+        signed_log2(floats(heights[row] - at(heights, state.places[0]))) * 0.1875,
+        signed_log2(floats(heights[row] - heights[row - 1])) * 0.1875,
+        relative_size(model, nearest_error),
+        relative_size(model, second_error),
+        in_spreads(model, guide.mean),
+        in_spreads(model, second_guide.mean),
+        relative_size(model, guide.mean),
+        relative_size(model, second_guide.mean),
+        min(abs(floats(anchors)) * (4 / floats(model.largest)), 4) - 1,
+        in_spreads(model, floats(anchors)) * 0.5 - 1,
+    )
+    put(model.features, 0, features)
+    return anchors
 
 
 @function
 def code_full_attribute(layer: Layer) -> None:
     chunk, coder, column = layer.chunk, coder_of(layer, 0), output(layer, 0)
-    returns, heights = reference(layer, RETURNS), reference(layer, HEIGHTS)
-    guides, second_guides = reference(layer, GUIDE), reference(layer, SECOND_GUIDE)
-    guided, twice_guided = has_reference(layer, GUIDE), has_reference(layer, SECOND_GUIDE)
-    has_returns, has_neighbours = has_reference(layer, RETURNS), has_reference(layer, FIRST_NEIGHBOUR)
-    t = chunk.t
-    model = new_mixture(
+    state = zeros(chunk.arena, _Attribute, 1)[0]
+    state.layer, state.column, state.errors = layer, column, zeros(chunk.arena, FloatVector, chunk.rows)
+    state.returns, state.heights = reference(layer, RETURNS), reference(layer, HEIGHTS)
+    state.guide_count = 2 if has_reference(layer, SECOND_GUIDE) else 1 if has_reference(layer, GUIDE) else 0
+    for number in range(state.guide_count):
+        exponent = parameter(layer, GUIDE_SCALE + number, -MOST_SCALE // 2, MOST_SCALE // 2)
+        state.guides[number].column = reference(layer, GUIDE + number)
+        state.guides[number].scale = exp2(floats(exponent) / STEPS_PER_OCTAVE)
+    model = state.model = new_mixture(
         chunk,
         coder,
-        _REGRESSORS if twice_guided else _REGRESSORS - 12 + 4 * guided,
+        _OWN_REGRESSORS + state.guide_count * _GUIDE_REGRESSORS,
         parameter(layer, LARGEST, 1, UNBOUNDED),
         parameter(layer, GROUPS, 1, MOST_GROUPS),
         parameter(layer, PERIOD, 1, MOST_PERIOD),
-        t,
     )
-    scale = exp2(floats(parameter(layer, GUIDE_SCALE, -MOST_SCALE, MOST_SCALE)) / STEPS_PER_OCTAVE)
-    second_scale = exp2(floats(parameter(layer, GUIDE_SCALE + 1, -MOST_SCALE, MOST_SCALE)) / STEPS_PER_OCTAVE)
-    related, means = zeros(chunk.arena, _Related, 1)[0], zeros(chunk.arena, ByKind, 1)[0]
-    latest = zeros(chunk.arena, ByKind, 1)[0]
-    errors = zeros(chunk.arena, FloatVector, chunk.rows)
-    candidates, regressors, hints, features = model.candidates, model.regressors, model.hints, model.features
+    state.means, state.latest = zeros(chunk.arena, ByKind, 1)[0], zeros(chunk.arena, ByKind, 1)[0]
     code_first_row(chunk, coder, column)
-    set_every_kind(means, column[FIRST_ROW])
-    set_every_kind(latest, column[FIRST_ROW])
+    set_every_kind(state.means, column[FIRST_ROW])
+    set_every_kind(state.latest, column[FIRST_ROW])
     for row in range(FIRST_ROW + 1, chunk.rows):
-        codes, last = returns[row], column[row - 1]
-        kinds, per_spread = kind_of(codes), 1 / (model.spread + 0.5)
-        whole = mean = guide_mean = second_mean = nearest_distance = distance = floats(0)
-        for rank in range(_RELATED):
-            places = lane_numbers() + (row - 1) * LANES
-            if rank < NEIGHBOURS:
-                found = neighbour(places - min(rank + 1, 3) * LANES, ints(0))
-                if has_neighbours:
-                    found = reference(layer, FIRST_NEIGHBOUR + rank)[row]
-                places, distance = place_of(found, row), log_distance(found)
-            nearest_distance = distance if rank == 0 else nearest_distance
-            offset, change, second_change = floats(at(column, places) - last), floats(0), floats(0)
-            unlikeness = (distance - nearest_distance) * t[35]
-            if guided:
-                change = floats(guides[row] - at(guides, places)) * scale
-                if twice_guided:
-                    second_change = floats(second_guides[row] - at(second_guides, places)) * second_scale
-                unlikeness += log2((abs(change) + abs(second_change)) * per_spread * t[36] + 1) * t[37]
-            if has_returns:
-                unlikeness += select(kind_of(at(returns, places)) == kinds, 0.0, t[38])
-            related.offsets[rank], related.guide[rank], related.second_guide[rank] = offset, change, second_change
-            related.unlikeness[rank], related.places[rank] = unlikeness, places
-            weight = exp2(-min(unlikeness, 30))
-            whole, mean = whole + weight, mean + weight * offset
-            guide_mean, second_mean = guide_mean + weight * change, second_mean + weight * second_change
-        confidence, whole = log2(whole), 1 / whole
-        mean, guide_mean, second_mean = mean * whole, guide_mean * whole, second_mean * whole
-        step = rounded(mean)
-        anchors, base = last + step, floats(step)
-
-        contrast = floats(0)
-        for rank in range(_RELATED):
-            regressors[rank] = related.offsets[rank] - base
-            contrast += abs(regressors[rank]) * exp2(-min(related.unlikeness[rank], 30))
-        nearest_error, second_error = (
-            gather(view(errors, np.float32), related.places[0]),
-            gather(view(errors, np.float32), related.places[1]),
-        )
-        regressors[7], regressors[8], regressors[9] = (
-            mean - base,
-            floats(of_kind(means, kinds) - anchors),
-            floats(column[row - 2] - anchors),
-        )
-        regressors[10], regressors[11], regressors[12] = nearest_error, model.error, guide_mean
-        regressors[13], regressors[14] = related.guide[NEIGHBOURS], related.guide[0]
-        for rank in range(1, 5):
-            regressors[14 + rank] = related.guide[rank]
-        regressors[19], regressors[20] = related.guide[5], second_mean
-        for rank in range(5):
-            regressors[21 + rank] = related.second_guide[rank]
-        regressors[26] = related.second_guide[NEIGHBOURS]
-
-        candidates[2], candidates[3], candidates[4] = regressors[0], regressors[1], regressors[NEIGHBOURS]
-        candidates[5], candidates[6] = regressors[8], floats(of_kind(latest, kinds) - anchors)
-        candidates[7] = regressors[0] + related.guide[0] if guided else regressors[2]
-        hints[0], hints[1] = confidence * 0.5, relative_size(model, contrast * whole)
-        hints[2], hints[3], hints[4] = (
-            related.unlikeness[0] * 0.5,
-            related.unlikeness[1] * 0.5,
-            related.unlikeness[NEIGHBOURS] * 0.5,
-        )
-        hints[5], hints[6], hints[7] = (
-            relative_size(model, related.guide[0]),
-            relative_size(model, related.guide[NEIGHBOURS]),
-            related.unlikeness[2] * 0.5,
-        )
-        features[0], features[1] = returns_before(codes), returns_after(codes)
-        features[2], features[3] = nearest_distance * 0.25 - 3, (distance - nearest_distance) * 0.25
-        features[4] = signed_log2(floats(heights[row] - at(heights, related.places[0]))) * 0.2
-        features[5] = signed_log2(floats(heights[row] - heights[row - 1])) * 0.2
-        features[6], features[7] = relative_size(model, nearest_error), relative_size(model, second_error)
-        features[8], features[9] = signed_log2(guide_mean * per_spread), signed_log2(second_mean * per_spread)
-        features[10], features[11] = relative_size(model, guide_mean), relative_size(model, second_mean)
-        features[12] = floats(anchors) * (4 / floats(model.largest)) - 1
-        features[13] = signed_log2(floats(anchors) * per_spread) * 0.5 - 1
-        features[14] = select(is_later(codes), signed_log2(regressors[NEIGHBOURS] * per_spread), 0.0)
-        features[15] = select(is_later(codes) | is_followed(codes), 1.0, 0.0)
-
-        values = column[row] = code_values(model, column[row], anchors)
-        errors[row] = model.error
-        usual = of_kind(means, kinds)
-        set_of_kind(means, kinds, usual + ((values - usual + 4) >> 3))
-        set_of_kind(latest, kinds, values)
+        values = column[row] = code_values(model, column[row], _describe(state, row))
+        state.errors[row], kinds = model.error, kind_of(state.returns[row])
+        mean = of_kind(state.means, kinds)
+        set_of_kind(state.means, kinds, mean + ((values - mean + 4) >> 3))
+        set_of_kind(state.latest, kinds, values)

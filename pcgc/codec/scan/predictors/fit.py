@@ -30,24 +30,25 @@ def fitted(fit: Fit, a: FloatVector, b: FloatVector, c: FloatVector) -> FloatVec
 
 @inline
 def refit(
-    fit: Fit, a: FloatVector, b: FloatVector, c: FloatVector, error: FloatVector, first: float, others: float, t
+    fit: Fit, a: FloatVector, b: FloatVector, c: FloatVector, error: FloatVector, memories: tuple[float, float]
 ) -> None:
-    """The sums of a fade by `first` squared at each step, and those of b and c by `others` squared."""
-    spread = fit.spread + t[30]
+    """At each step the past values of a fade by the first of the memories, and those of b and c by the second."""
+    of_a, of_others = memories
+    spread = fit.spread + 0.375
     fit.spread += (min(abs(error), spread * 4) + _FLOOR - fit.spread) * 0.125
     # Neither an outlier nor a long pause may outweigh the rest.
     surprise = min(abs(error) / spread, 2.0**12)
-    weight = 1 / (((surprise * t[47] + t[31]) * surprise + 1) * (a * a * t[32] + 1))
+    weight = 1 / (((surprise + 3) * surprise + 1) * (a * a * 0.125 + 1))
     weighted_a, weighted_b, weighted_c = weight * a, weight * b, weight * c
-    aa = fit.aa = fit.aa * first * first + _FLOOR + weighted_a * a
-    ab = fit.ab = fit.ab * first * others + _FLOOR + weighted_a * b
-    ac = fit.ac = fit.ac * first * others + _FLOOR + weighted_a * c
-    bb = fit.bb = fit.bb * others * others + _FLOOR + weighted_b * b
-    bc = fit.bc = fit.bc * others * others + _FLOOR + weighted_b * c
-    cc = fit.cc = fit.cc * others * others + _FLOOR + weighted_c * c
+    aa = fit.aa = fit.aa * (of_a * of_a) + _FLOOR + weighted_a * a
+    ab = fit.ab = fit.ab * (of_a * of_others) + _FLOOR + weighted_a * b
+    ac = fit.ac = fit.ac * (of_a * of_others) + _FLOOR + weighted_a * c
+    bb = fit.bb = fit.bb * (of_others * of_others) + _FLOOR + weighted_b * b
+    bc = fit.bc = fit.bc * (of_others * of_others) + _FLOOR + weighted_b * c
+    cc = fit.cc = fit.cc * (of_others * of_others) + _FLOOR + weighted_c * c
 
     # Solve by elimination. The ridge damps a coefficient whose regressor is no larger than the error.
-    ridge = spread * spread * t[33]
+    ridge = spread * spread * 3
     over_a = 1 / (aa + 2.0**-6)
     b_by_a, c_by_a = ab * over_a, ac * over_a
     over_b = 1 / (max(bb - b_by_a * ab, bb * 2.0**-12) + ridge)

@@ -15,7 +15,17 @@ from pcgc.codec.scan.models.arithmetic import exp2, octave, rounded, within
 from pcgc.codec.scan.models.residuals import Residuals, code_first_row, code_residuals, new_residuals
 from pcgc.codec.scan.predictors.fit import Fit, fitted, refit
 from pcgc.codec.scan.predictors.neighbours import MOST_SCALE, STEPS_PER_OCTAVE
-from pcgc.codec.scan.predictors.returns import FIRST, LAST, MIDDLE, ONLY, ByKind, kind_of, of_kind, set_every_kind
+from pcgc.codec.scan.predictors.returns import (
+    FIRST,
+    KINDS,
+    LAST,
+    MIDDLE,
+    ONLY,
+    ByKind,
+    kind_of,
+    of_kind,
+    set_every_kind,
+)
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Buffer, Struct
@@ -24,6 +34,8 @@ from pcgc.kernels.simd import FloatVector, IntVector, floats, select
 RETURNS, TIMES = range(2)  # the references
 HEIGHTS_FIRST, Y_FIRST, CLOCK, INTERVAL, RANGE = range(5)  # the parameters of both methods
 INTERVAL_STEPS = 16  # an interval is given in sixteenths
+_MEMORIES = (0.9, 0.95)
+_STEPS_BETWEEN_FITS = 8  # of heights, whose fit gains little
 _LONGEST_PAUSE = 1024.0  # ticks; a longer one tells nothing of the distance
 
 
@@ -85,62 +97,58 @@ def note_height(scanner: Scanner, kinds: IntVector, heights: IntVector) -> None:
 
 
 @inline
-def turn_ray(scanner: Scanner, fit: Fit, change: FloatVector, rise: FloatVector) -> None:
+def turn_ray(scanner: Scanner, fit: Fit, change: FloatVector, b: FloatVector, c: FloatVector) -> None:
     """The ray comes from one place high above, so its slope follows from how far it has moved across the ground."""
-    fit.per_b = within(fit.per_b - (change - fit.per_b * rise) * scanner.per_range, 256.0)
+    fit.per_b = within(fit.per_b - (change - fit.per_b * b - fit.per_c * c) * scanner.per_range, 256.0)
 
 
 class _Axis(Struct):
     column: Column
     model: Residuals
     fit: Fit
-    error: FloatVector
+    error: FloatVector  # the last, without its outliers
+
+
+@inline
+def _code_axis(
+    axis: _Axis, row: int, start: IntVector, expected: FloatVector, side: IntVector, kinds: IntVector
+) -> tuple[FloatVector, FloatVector]:
+    """Code a row as its change from `start`, and return that change and the expectation's error."""
+    prediction = start + rounded(expected)
+    residuals = code_residuals(axis.model, axis.column[row] - prediction, side, kinds != ONLY)
+    axis.column[row] = prediction + residuals
+    change = floats(prediction + residuals - start)
+    axis.error = within(change - expected, axis.fit.spread * 0.75 + 1)
+    return change, change - expected
 
 
 @function
 def code_quick_linear(layer: Layer) -> None:
     chunk, scanner, axes = layer.chunk, new_scanner(layer), zeros(layer.chunk.arena, _Axis, 3)
-    t = chunk.t
     for stage in range(3):
-        axis = axes[stage]
-        axis.column, axis.model = (
-            output(layer, scanner.order[stage]),
-            new_residuals(chunk, coder_of(layer, scanner.order[stage])),
-        )
+        axis, number = axes[stage], scanner.order[stage]
+        axis.column, axis.model = output(layer, number), new_residuals(chunk, coder_of(layer, number))
         axis.fit = zeros(chunk.arena, Fit, 1)[0]
+    first = axes[0]
     for row in range(FIRST_ROW + 1, chunk.rows):
-        ticks, kinds = ticks_at(scanner, row), kind_of(scanner.returns[row])
-        first_change = second_change = error = floats(0)
-        for stage in range(3):
+        ticks, codes, last_codes = ticks_at(scanner, row), scanner.returns[row], scanner.returns[row - 1]
+        kinds, start = kind_of(codes), first.column[row - 1]
+        side = kinds * KINDS + kind_of(last_codes)
+        a, b, c = ticks, floats(first.column[row - 2] - start), first.error
+        if scanner.heights_first:  # among trees, the previous height tells little
+            start = select((kinds == MIDDLE) | (codes == last_codes), start, of_kind(scanner.heights, kinds))
+            a, b, c = select(side == 0, a, 0), select(side == 0, b, 0), select(side == 0, c, 0)
+        error = _code_axis(first, row, start, fitted(first.fit, a, b, c), side, kinds)[1]
+        if not (scanner.heights_first and row % _STEPS_BETWEEN_FITS):
+            refit(first.fit, a, b, c, error, _MEMORIES)
+        note_height(scanner, kinds, first.column[row])
+
+        b, second_change = floats(first.column[row] - first.column[row - 1]), floats(0)
+        for stage in range(1, 3):
             axis = axes[stage]
-            column = axis.column
-            last, side = column[row - 1], kinds * 4
-            a, b, c = ticks, first_change, ((second_change if t[48] else error) if stage == 2 else axis.error)
-            if stage == 0:
-                b, side = floats(column[row - 2] - last), side + kind_of(scanner.returns[row - 1])
-                if scanner.heights_first:
-                    plain = side == 0
-                    last = select(
-                        (kinds == MIDDLE) | (scanner.returns[row] == scanner.returns[row - 1]),
-                        last,
-                        of_kind(scanner.heights, kinds),
-                    )
-                    a, b, c = select(plain, a, 0), select(plain, b, 0), select(plain, c, 0)
-            else:
-                side = min(octave(rounded(error)), 7) * 2 + select(abs(ticks - 1) < 0.5, 0, 1)
-            expected = fitted(axis.fit, a, b, c)
-            prediction = last + rounded(expected)
-            values = column[row] = prediction + code_residuals(
-                axis.model, column[row] - prediction, side, kinds != ONLY
-            )
-            change = floats(values - last)
-            error = change - expected
-            axis.error = within(error, axis.fit.spread * t[41] + 1)
-            if not row & np.int64(t[70] if stage == 0 and scanner.heights_first else t[71]):
-                refit(axis.fit, a, b, c, error, t[39], t[40], t)
-            if stage == 0:
-                first_change = floats(values - column[row - 1])
-                note_height(scanner, kinds, values)
-            else:
-                turn_ray(scanner, axis.fit, change - axis.fit.per_c * second_change * t[48], first_change)
-                second_change = change
+            c = second_change if stage == 2 else axis.error
+            side = min(octave(rounded(error)), 7) * 2 + select(abs(ticks - 1) < 0.5, 0, 1)
+            change, error = _code_axis(axis, row, axis.column[row - 1], fitted(axis.fit, ticks, b, c), side, kinds)
+            refit(axis.fit, ticks, b, c, error, _MEMORIES)
+            turn_ray(scanner, axis.fit, change, b, second_change)
+            second_change = change

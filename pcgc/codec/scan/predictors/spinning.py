@@ -5,8 +5,6 @@
 The range takes most of the bits, and only it has a full model. The other two follow from the laser's lines.
 """
 
-import numpy as np
-
 from pcgc.codec.scan.columns import FIRST_ROW, Column
 from pcgc.codec.scan.layer import Layer, Method, coder_of, output, parameter
 from pcgc.codec.scan.models.arithmetic import log2, rounded, within
@@ -33,7 +31,7 @@ from pcgc.codec.scan.predictors.ranges import REGRESSORS, Ranges, code_along, ne
 from pcgc.codec.scan.predictors.rings import MOST_STEPS
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
-from pcgc.kernels.memory import Buffer, Struct
+from pcgc.kernels.memory import Struct
 from pcgc.kernels.simd import FloatVector, IntVector, floats, ints, select, sqrt, truncated, unsigned_shift
 
 X, Y, Z, AZIMUTHS, RANGES = range(5)  # the outputs
@@ -55,7 +53,6 @@ class _Rhythm(Struct):
 
 class _Sweep(Struct):
     laser: Laser
-    t: Buffer[np.float32]
     ranges: Column
     excess: IntVector  # of this azimuth step over the usual one
     mean: FloatVector  # a running one of the ranges since the last leap
@@ -116,19 +113,19 @@ def _code_range(sweep: _Sweep, row: int, along: IntVector, level: FloatVector) -
     found = (floats(along) - level) / cosine
     sweep.error = found - change
     sweep.mean = select(abs(last + found - sweep.mean) > bound * 2, last + found, (sweep.mean + last + found) * 0.5)
-    refit(fit, none, back, to_mean, sweep.error, _FADING, _FADING, sweep.t)
+    refit(fit, none, back, to_mean, sweep.error, (_FADING, _FADING))
     return along
 
 
 @function
 def _new_sweep(layer: Layer) -> _Sweep:
     chunk, coder, sweep = layer.chunk, coder_of(layer, X), zeros(layer.chunk.arena, _Sweep, 1)[0]
-    sweep.t, sweep.ranges, sweep.fit = chunk.t, output(layer, RANGES), zeros(chunk.arena, Fit, 1)[0]
+    sweep.ranges, sweep.fit = output(layer, RANGES), zeros(chunk.arena, Fit, 1)[0]
     sweep.laser = new_laser(chunk.arena, parameter(layer, TURN, FEWEST_STEPS, MOST_STEPS))
     sweep.full = layer.method == Method.FULL_SPINNING
     if sweep.full:
         groups, period = parameter(layer, GROUPS, 1, MOST_GROUPS), parameter(layer, PERIOD, 1, MOST_PERIOD)
-        model = new_mixture(chunk, coder, REGRESSORS, UNBOUNDED, groups, period, chunk.t)
+        model = new_mixture(chunk, coder, REGRESSORS, UNBOUNDED, groups, period)
         sweep.full_model = new_ranges(chunk.arena, model, sweep.laser, output(layer, AZIMUTHS), sweep.ranges)
     else:
         sweep.residuals = new_residuals(chunk, coder)

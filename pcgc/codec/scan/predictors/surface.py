@@ -72,7 +72,7 @@ def _new_surface(layer: Layer) -> _Surface:
     surface.second = new_surroundings(chunk, reference(layer, SECOND_GUIDE), reference(layer, SECOND_ERRORS))
     largest, groups = parameter(layer, LARGEST, 1, UNBOUNDED), parameter(layer, GROUPS, 1, MOST_GROUPS)
     period = parameter(layer, PERIOD, 1, MOST_PERIOD)
-    surface.model = new_mixture(chunk, coder_of(layer, 0), _CORRECTIONS, largest, groups, period, chunk.t)
+    surface.model = new_mixture(chunk, coder_of(layer, 0), _CORRECTIONS, largest, groups, period)
     surface.fits = patterns.new_pattern_fits(chunk)
     return surface
 

@@ -160,7 +160,7 @@ def code_symbols(layer: Layer) -> None:
     has_returns, has_guide = has_reference(layer, RETURNS), has_reference(layer, GUIDE)
     has_neighbours = has_reference(layer, FIRST_NEIGHBOUR)
     quick_model = tables.new_tables(chunk.arena, coder, chunk.lanes, 0 if full else 256)
-    full_model = logits.new_logits(chunk, coder, full, chunk.t)
+    full_model = logits.new_logits(chunk, coder, full)
     history = zeros(chunk.arena, _History, 1)[0]
     code_first_row(chunk, coder, column)
     for row in range(FIRST_ROW + 1, chunk.rows):
