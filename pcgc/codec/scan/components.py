@@ -127,7 +127,7 @@ def _store(
 
 @function
 def assemble(chunk: Chunk, components: Buffer[Component], order: int, records: Buffer[np.uint8], size: int) -> None:
-    """Write the wanted components side by side, `size` bytes to a record. `order` is a column of the records' numbers."""
+    """Write the wanted components side by side, `size` bytes to a record. `order` is a column of their numbers."""
     bits = empty(chunk.arena, np.int64, _BLOCK_ROWS * LANES)
     places, starts = empty(chunk.arena, np.int32, len(bits)), empty(chunk.arena, np.int32, len(bits))
     for row in range(FIRST_ROW, chunk.rows, _BLOCK_ROWS):

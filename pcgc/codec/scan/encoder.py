@@ -6,7 +6,7 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
-from pcgc.codec.scan.analysis.attributes import add_column
+from pcgc.codec.scan.analysis.attributes import add_column, add_times
 from pcgc.codec.scan.analysis.cameras import Camera, add_pinhole, camera_of, pixel_neighbours, suits_pinhole
 from pcgc.codec.scan.analysis.components import Component, components_of, roles_of
 from pcgc.codec.scan.analysis.context import Context, Effort
@@ -90,9 +90,7 @@ class _Layers:
 
     def add_time(self, time: Mapped) -> None:
         if time.main is not None:
-            time.plan.main = self.context.times = add_column(
-                self.context, time.main, time.largest, time.component.field, guides_others=False
-            )
+            time.plan.main = self.context.times = add_times(self.context, time.main, time.largest, time.component.field)
         self._add_lesser_columns(time)
 
     def add_axes(self, axes: list[Mapped], unrounded: Floats | None) -> None:
@@ -109,8 +107,12 @@ class _Layers:
         ]
         values = [rank.ranks if rank else main for rank, main in zip(ranks, mains, strict=True)]
         units = [0.0 if rank else axis.unit for rank, axis in zip(ranks, axes, strict=True)]
+        # A rank is as long as its steps are on average.
+        lengths = [
+            axis.unit * (axis.largest / rank.entries if rank else 1) for rank, axis in zip(ranks, axes, strict=True)
+        ]
         first = add_positions(
-            context, values, units, [axis.component.field for axis in axes], sensor_of(axes, units, unrounded)
+            context, values, lengths, [axis.component.field for axis in axes], sensor_of(axes, units, unrounded)
         )
         for place, (axis, rank) in enumerate(zip(axes, ranks, strict=True)):
             axis.plan.main = (

@@ -36,9 +36,11 @@ class Method(IntEnum):
     PINHOLE = 16
     RASTER_LINES = 17
     SURFACE = 18
+    CLOCK = 19
 
 
-# For each method, the columns that it makes, and the coders that it has: one for each field that its bytes count towards.
+# The columns that a method makes, and its coders: one for each field that its bytes count towards.
+# The others have one of each.
 _SHAPES = {
     Method.GIVEN: (1, 0),
     Method.BIT_FIELD: (1, 0),

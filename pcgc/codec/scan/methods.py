@@ -4,6 +4,7 @@ from pcgc.codec.scan.columns import fill_history
 from pcgc.codec.scan.layer import OUTPUTS, Layer, Method, output
 from pcgc.codec.scan.predictors import (
     attribute,
+    clock,
     full_linear,
     linear,
     neighbours,
@@ -54,5 +55,7 @@ def run_layer(layer: Layer) -> None:
         raster.find_lines(layer)
     elif method == Method.SURFACE:
         surface.code_on_surface(layer)
+    elif method == Method.CLOCK:
+        clock.code_clock(layer)
     for place in range(OUTPUTS[method]):
         fill_history(output(layer, place))

@@ -8,6 +8,7 @@ import numpy as np
 from pcgc.codec.scan.analysis.context import Context, cheapest_of
 from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.analysis.scales import log_steps
+from pcgc.codec.scan.analysis.times import usual_interval
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.models.mixture import UNBOUNDED
@@ -15,6 +16,7 @@ from pcgc.codec.scan.predictors import attribute, symbols
 from pcgc.codec.scan.writer import LayerPlan, Values
 
 _RAW_BITS = 192  # a column of no more is not worth a coder's state
+_LANE_BYTES = 12  # that a trial spends on starting a lane, and that the whole column would not feel
 _RUN, _QUICK_RUN = 200, 12  # records: a column whose runs are this long on average is coded as runs
 _SAMPLE, _QUICK_SAMPLE = 1 << 13, 1 << 10
 _GUIDES, _QUICK_GUIDES = 4, 2  # that are tried
@@ -42,6 +44,26 @@ def add_column(context: Context, values: Values, largest: int, field: int, *, gu
     elif guides_others and plan.method in (Method.QUICK_SYMBOLS, Method.FULL_SYMBOLS):
         context.classes.insert(0, column)
     return column
+
+
+def add_times(context: Context, values: Values, largest: int, field: int) -> int:
+    """As `add_column`. Few intervals are best listed, and others are best counted in periods."""
+    writer = context.writer
+    if _obvious(context, values, largest) or len(values) < _FEWEST_FOR_FULL:
+        return add_column(context, values, largest, field, guides_others=False)
+    writer.load(values)
+    plan, covered = _symbols(context, values)
+    if not (plan and covered):
+        interval = usual_interval(context, writer.columns)
+        plans = [LayerPlan(Method.CLOCK, (context.returns,), (interval,))] * bool(interval)
+        plans += [LayerPlan(Method.QUICK_ATTRIBUTE, (context.returns,), (by_fit,)) for by_fit in (0, 1)]
+        costs = context.costs(plans, 2 * context.trial_steps)
+        if plan:  # the full model finds patterns in the intervals, which takes off a tenth or more
+            costs[plan] = writer.cost(plan, 2 * context.trial_steps) * (9 if context.effort else 10) // 10
+        plan = cheapest_of(costs)
+    return writer.add(
+        _full_symbols(context, plan) if context.effort and plan.method == Method.QUICK_SYMBOLS else plan, field
+    )
 
 
 def _obvious(context: Context, values: Values, largest: int) -> LayerPlan | None:
@@ -94,7 +116,9 @@ def _best(context: Context, by_symbols: LayerPlan | None, largest: int, *, full:
     measured = context.costs([LayerPlan(Method.QUICK_ATTRIBUTE, (returns,)), *plans])
     tried = min(context.trial_steps, writer.steps) * writer.lanes
     costs = (
-        {LayerPlan(Method.RAW, (), (bits,)): bits * tried // 8} | measured | context.costs(filter(None, [by_symbols]))
+        {LayerPlan(Method.RAW, (), (bits,)): bits * tried // 8 + _LANE_BYTES * writer.lanes}
+        | measured
+        | context.costs(filter(None, [by_symbols]))
     )
     best = cheapest_of(costs)
     if not full or (100 * costs[best] > 98 * bits * tried // 8 and not context.neighbours):
@@ -126,7 +150,8 @@ def _full_attribute(context: Context, costs: dict[LayerPlan, int], largest: int)
     guides = (*helpful, ZERO_COLUMN, ZERO_COLUMN)[:2]
     own = _usual_change(context, context.writer.columns)
     ratios = (own / _usual_change(context, guide) if guide else 1 for guide in guides)
-    scales = (log_steps(min(max(ratio, 2**-20), 2**20)) for ratio in ratios)
+    # A guide of the same scale may change by exactly as much, as a colour's channels often do.
+    scales = (0 if 0.5 < ratio < 2 else log_steps(min(max(ratio, 2**-20), 2**20)) for ratio in ratios)
     parameters = (min(largest, UNBOUNDED), context.effort.groups, context.effort.period, *scales)
     return LayerPlan(
         Method.FULL_ATTRIBUTE, (context.returns, *guides, context.heights, *context.neighbours), parameters

@@ -8,14 +8,15 @@ import numpy as np
 from pcgc.codec.scan.analysis.context import Context, cheapest_of
 from pcgc.codec.scan.analysis.scales import grid_scales
 from pcgc.codec.scan.analysis.sweeps import Sensor, add_sweep
+from pcgc.codec.scan.analysis.times import usual_interval
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.predictors import linear
 from pcgc.codec.scan.predictors.linear import Clock
 from pcgc.codec.scan.predictors.neighbours import STEPS_PER_OCTAVE
 from pcgc.codec.scan.writer import LayerPlan, Values
 
-# Logarithms of a scanner's height, from 160 m in cm to 1 km in 0.25 mm.
-_RANGES = range(14 * STEPS_PER_OCTAVE, 23 * STEPS_PER_OCTAVE, 2 * STEPS_PER_OCTAVE)
+# Logarithms of a scanner's height, from 160 m in cm to 4 km in 0.25 mm.
+_RANGES = range(14 * STEPS_PER_OCTAVE, 25 * STEPS_PER_OCTAVE, 2 * STEPS_PER_OCTAVE)
 
 
 def add_positions(
@@ -51,7 +52,7 @@ def _with(plan: LayerPlan, place: int, value: int) -> LayerPlan:
 
 def _quick_linear(context: Context) -> LayerPlan:
     """One parameter at a time."""
-    writer, interval = context.writer, _usual_interval(context)
+    writer, interval = context.writer, usual_interval(context, context.times)
     x, y = (
         np.sort(abs(np.diff(writer.first_rows(writer.columns + axis, context.trial_steps), axis=0)), axis=None)
         for axis in range(2)
@@ -77,14 +78,3 @@ def _quick_linear(context: Context) -> LayerPlan:
         stride //= 2
         plan = vary(linear.RANGE, (found - stride, found + stride))
     return plan
-
-
-def _usual_interval(context: Context) -> int:
-    """Between pulses, in the steps of that parameter; or 0 if the time never changes."""
-    intervals = abs(np.diff(context.writer.first_rows(context.times, context.trial_steps), axis=0).astype(np.int64))
-    intervals = np.sort(intervals[intervals > 0])
-    if not len(intervals):
-        return 0
-    middle = int(intervals[len(intervals) // 3])
-    usual = intervals[abs(intervals - middle) <= middle // 3 + 1]
-    return linear.INTERVAL_STEPS * int(usual.sum()) // len(usual)

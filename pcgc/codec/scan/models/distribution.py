@@ -84,7 +84,7 @@ def code_numbers(distribution: Distribution, numbers: IntVector, guesses: IntVec
 
 @inline
 def at_edge(distribution: Distribution, component: int, edges: FloatVector) -> tuple[FloatVector, ...]:
-    """For learning: the edge's distance in widths, the tail beyond it with that distance's sign, and the density there."""
+    """For learning: the edge's distance in widths, the tail beyond it with the same sign, and the density there."""
     widths = (edges - distribution.centres[component]) * distribution.sharpness[component]
     distance = min(abs(widths), _FARTHEST)
     base = _base(distance)

@@ -1,4 +1,4 @@
-"""Signed residuals under the quick model. The recent residuals' size gives each one's shift, and part of its context."""
+"""Signed residuals under the quick model. The size of the recent ones gives each its shift, and part of its context."""
 
 from typing import Annotated
 

@@ -157,6 +157,10 @@ def _describe(state: _Attribute, row: int) -> IntVector:
             model.regressors[first + rank] = state.guides[number].changes[rank]
         model.regressors[first + _RELATED] = state.guides[number].mean
     followed = offsets[0] + guide.changes[0] if state.guide_count else offsets[2]
+    if not has_reference(state.layer, RETURNS):  # the kinds of return tell nothing
+        latest = offsets[_PREVIOUS] + guide.changes[_PREVIOUS] if state.guide_count else offsets[3]
+        if state.guide_count:
+            usual = offsets[1] + guide.changes[1]
     put(model.candidates, FITTED, (offsets[0], offsets[1], offsets[_PREVIOUS], usual, latest, followed))
     hints = (
         log2(state.weight) * 0.5,

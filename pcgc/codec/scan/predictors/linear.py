@@ -1,7 +1,7 @@
 """Positions, for a scanner that moves evenly, or for any list in which a record lies near those before it.
 
-The returns of a pulse lie on one ray, and pulses move evenly in time. So each axis changes nearly linearly with the time
-and with the axes that are coded before it, by coefficients that drift.
+The returns of a pulse lie on one ray, and pulses move evenly in time. So each axis changes nearly linearly with the
+time and with the axes that are coded before it, by coefficients that drift.
 """
 
 from enum import IntEnum
