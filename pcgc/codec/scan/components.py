@@ -14,6 +14,7 @@ from pcgc.kernels.memory import Buffer, Struct, part, view
 from pcgc.kernels.simd import LANES, bits_of, swapped_bytes, unsigned_shift, wrapping_add, wrapping_mul
 
 MOST_DECIMALS, MOST_BINARY_PLACES, MOST_LEFT_OUT = 22, 100, 62
+NEGATED = 2  # in a column of missing values: the filler with the other sign, as a range of 0 gives along some rays
 _POWERS_OF_TEN = tuple(float(10**power) for power in range(MOST_DECIMALS + 1))
 _BLOCK_ROWS = 32  # whose records stay in the processor's nearest cache
 
@@ -100,8 +101,9 @@ def _compute(chunk: Chunk, component: Component, row: int, rows: int, bits: Buff
             bits[place] = rank_of((bits[place] << spare) >> spare, size)
     if component.missing != ZERO_COLUMN:
         missing, filler = _block(chunk, component.missing, row, rows), component.filler
+        negated = filler ^ (1 << (8 * size - 1))
         for place in range(count):
-            bits[place] = filler if missing[place] else bits[place]
+            bits[place] = negated if missing[place] == NEGATED else filler if missing[place] else bits[place]
     if component.big_endian:
         for place in range(count):
             bits[place] = swapped_bytes(bits[place] << (64 - 8 * size))

@@ -13,10 +13,12 @@ from pcgc.codec.scan.analysis.context import Context, Effort
 from pcgc.codec.scan.analysis.dictionary import ranked
 from pcgc.codec.scan.analysis.mapping import Mapped, map_components
 from pcgc.codec.scan.analysis.positions import add_positions, set_positions
+from pcgc.codec.scan.analysis.repeats import holes_stand_still, repeats_of
 from pcgc.codec.scan.analysis.surface import Raster
-from pcgc.codec.scan.analysis.sweeps import sensor_of
+from pcgc.codec.scan.analysis.sweeps import add_sweep, likely_sweep
 from pcgc.codec.scan.checksum import checksum
 from pcgc.codec.scan.columns import ZERO_COLUMN
+from pcgc.codec.scan.components import NEGATED
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.writer import ChunkWriter, LayerPlan, Values, lanes_for
 from pcgc.kernels.simd import LANES
@@ -55,7 +57,7 @@ def encode_records(
     if camera and suits_pinhole(camera, columns):
         layers.add_image(camera, columns)
     elif given is None:
-        layers.add_axes(axes, unrounded)
+        layers.add_axes(records, axes, unrounded)
     else:
         layers.add_given(given, raster)
     for component, column in columns.items():
@@ -93,33 +95,41 @@ class _Layers:
             time.plan.main = self.context.times = add_times(self.context, time.main, time.largest, time.component.field)
         self._add_lesser_columns(time)
 
-    def add_axes(self, axes: list[Mapped], unrounded: Floats | None) -> None:
+    def add_axes(self, records: Records, axes: list[Mapped], unrounded: Floats | None) -> None:
         context, count = self.context, self.context.writer.count
         if count < 16 or all(axis.main is None for axis in axes):
             for axis in axes:
                 self.add_attribute(axis)
             return
-        self._add_holes(axes[0])
-        mains = [np.zeros(count, np.int32) if axis.main is None else axis.main for axis in axes]
+        sweep, fields = likely_sweep(records, axes, unrounded), [axis.component.field for axis in axes]
+        holes, repeats = self._add_holes(axes[0]), ZERO_COLUMN
+        if (sweep or axes[0].low_bits is not None) and (flags := repeats_of(axes)) is not None:
+            repeats = self._add_flags(flags, axes[0])
+        skipped = (holes if sweep and holes_stand_still(axes) else ZERO_COLUMN, repeats)
+        if sweep and (first := add_sweep(context, sweep, skipped, fields)):
+            for place, axis in enumerate(axes):
+                axis.plan.main = first + place
+        else:
+            self._add_linear(axes, fields)
+        for axis in axes:
+            self._add_lesser_columns(axis, repeats)
+
+    def _add_linear(self, axes: list[Mapped], fields: list[int]) -> None:
+        mains = [np.zeros(self.context.writer.count, np.int32) if axis.main is None else axis.main for axis in axes]
         ranks = [
             ranked(main, axis.largest, _LINEAR_GAIN if axis.unit else _GAIN)
             for main, axis in zip(mains, axes, strict=True)
         ]
         values = [rank.ranks if rank else main for rank, main in zip(ranks, mains, strict=True)]
-        units = [0.0 if rank else axis.unit for rank, axis in zip(ranks, axes, strict=True)]
         # A rank is as long as its steps are on average.
         lengths = [
             axis.unit * (axis.largest / rank.entries if rank else 1) for rank, axis in zip(ranks, axes, strict=True)
         ]
-        first = add_positions(
-            context, values, lengths, [axis.component.field for axis in axes], sensor_of(axes, units, unrounded)
-        )
+        first = add_positions(self.context, values, lengths, fields)
         for place, (axis, rank) in enumerate(zip(axes, ranks, strict=True)):
             axis.plan.main = (
                 self._add_dictionary(first + place, rank.entries, mains[place], axis) if rank else first + place
             )
-        for axis in axes:
-            self._add_lesser_columns(axis)
 
     def add_image(self, camera: Camera, columns: dict[Component, Mapped]) -> None:
         context, depth = self.context, columns[camera.depth]
@@ -132,12 +142,17 @@ class _Layers:
             self._add_lesser_columns(axis)
             axis.plan.main = add_pinhole(context.writer, axis, depth, lag)
 
-    def _add_holes(self, axis: Mapped) -> None:
-        """A row that is no point is like a later return."""
-        context = self.context
-        if not context.returns and axis.missing is not None:
-            context.returns = add_column(context, axis.missing * 0x22, 0x22, axis.component.field, guides_others=False)
-            self._masks.append((axis.missing, context.returns))
+    def _add_holes(self, axis: Mapped) -> int:
+        if axis.missing is None:
+            return ZERO_COLUMN
+        self._masks.append((axis.missing, self._add_flags(axis.missing, axis)))
+        return self._masks[-1][1]
+
+    def _add_flags(self, flags: Values, axis: Mapped) -> int:
+        """A record that is no new point is like a later return, so the flags may serve as return codes."""
+        column = add_column(self.context, flags * 0x22, 0x22, axis.component.field, guides_others=False)
+        self.context.returns = self.context.returns or column
+        return column
 
     def add_given(self, given: Ints, raster: bool) -> None:
         writer = self.context.writer
@@ -165,7 +180,7 @@ class _Layers:
         self.context.writer.load(values)
         return self.context.writer.add(LayerPlan(Method.DICTIONARY, (ranks,), (entries,)), owner.component.field)
 
-    def _add_lesser_columns(self, column: Mapped) -> None:
+    def _add_lesser_columns(self, column: Mapped, repeats: int = ZERO_COLUMN) -> None:
         """They hold noise or hardly change, so the full model would waste its time on them."""
         plan, quick = column.plan, Context(self.context.writer, None)
 
@@ -186,9 +201,12 @@ class _Layers:
             if not plan.missing:
                 plan.missing = added(column.missing)
                 self._masks.append((column.missing, plan.missing))
+            if column.negated is not None:
+                quick.returns = plan.missing
+                plan.missing = added(column.missing + (NEGATED - 1) * column.negated)
         if column.low_bits is not None:
             quick.writer.load(column.low_bits)
-            low_bits = LayerPlan(Method.LOW_BITS, (plan.main, plan.missing), (plan.base,))
+            low_bits = LayerPlan(Method.LOW_BITS, (plan.main, plan.missing, repeats), (plan.base,))
             plan.rest = quick.writer.add(low_bits, column.component.field)
 
 

@@ -50,6 +50,16 @@ def test_a_sweep_of_floats_on_no_grid_is_found_too():
     assert bits_for(points.astype(np.float32)) < 0.7 * bits_for((points + np.array([30, 30, 0])).astype(np.float32))
 
 
+@both_models
+@pytest.mark.parametrize("hole", [np.nan, 0])
+def test_holes_and_repeated_returns_cost_little_but_their_flags(fast, hole):
+    points = sweep(lasers=4).astype(np.float32)
+    padded = np.repeat(points, 2, axis=0)
+    padded[np.arange(len(padded)) // 100 % 2 == 0] *= np.float32(hole)  # which gives zeros of both signs
+    # A quarter of the rows are new points.
+    assert bits_for(padded, fast=fast) < bits_for(points, fast=fast) / 4 + 1.5
+
+
 def test_unrounded_positions_make_a_coarse_sweep_smaller():
     unrounded = sweep(turn=4000, lasers=4) / 0.02
     voxels = np.rint(unrounded).astype(np.int32)

@@ -34,18 +34,21 @@ def _angle(x: FloatVector, y: FloatVector) -> FloatVector:
 def choose_azimuths(
     memory: Buffer[np.uint8],
     columns: tuple[Buffer[np.int32], Buffer[np.int32], Buffer[np.int32]],
+    skipped: tuple[Buffer[np.int32], Buffer[np.int32]],
     parameters: tuple[int, int, int, int, int, int],
     found: Buffer[np.int32],
 ) -> None:
-    """From the columns of x, y and z and the spinning methods' parameters, for as many rows as `found` has."""
+    """For as many rows as `found` has. It takes x, y and z, the holes and repeats, and the methods' parameters."""
     turn, clockwise, usual, x_origin, y_origin, z_origin = parameters
     xs, ys, zs = view(columns[0], IntVector), view(columns[1], IntVector), view(columns[2], IntVector)
+    holes, repeats = view(skipped[0], IntVector), view(skipped[1], IntVector)
     laser, azimuths = new_laser(arena_in(memory), turn), view(found, IntVector)
     side, per_radian = laser.lines[SIDE], turn / (4 * QUARTER_TURN)
     for row in range(FIRST_ROW, len(azimuths)):
         x, y = xs[row] - x_origin, (ys[row] - y_origin) * (1 - 2 * clockwise)
         ranges = max(sqrt(floats(x) * floats(x) + floats(y) * floats(y)), 1)
         wanted = (_angle(floats(x), floats(y)) - within(on_line(side, ranges) / ranges, 0.5)) * per_radian
+        seen = holes[row] == 0
         if row == FIRST_ROW:
             steps = azimuths[row] = rounded(wanted) + select(wanted < 0, turn, 0)
         else:
@@ -53,8 +56,10 @@ def choose_azimuths(
             excess = wanted - floats(laser.phase + usual)
             excess -= floats(rounded(excess / turn - 7 / 16) * turn)
             doubt = 2 * sqrt((uncertainty(side, ranges) + 1) * side.noise) / ranges * per_radian
-            steps = usual + select(abs(excess) < min(doubt, 2 * usual), 0, rounded(excess))
+            seen &= repeats[row] == 0
+            steps = usual + select(seen & (abs(excess) >= min(doubt, 2 * usual)), rounded(excess), 0)
+            steps = select(repeats[row] == 0, steps, 0)
             azimuths[row] = azimuths[row - 1] + steps
         advance(laser, steps)
         along, across = into_quadrant(laser.quadrant, x, y)
-        observe(laser, along, across, zs[row] - z_origin, row == FIRST_ROW)
+        observe(laser, along, across, zs[row] - z_origin, seen)

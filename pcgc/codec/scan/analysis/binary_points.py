@@ -10,6 +10,8 @@ import numpy as np
 
 from pcgc.arrays import Ints, Records
 from pcgc.codec.scan.analysis.components import Component
+from pcgc.codec.scan.analysis.numbers import SINGLE_SIGN
+from pcgc.codec.scan.analysis.rotations import likely_rotations
 from pcgc.codec.scan.analysis.sampling import bit_lengths, scattered
 from pcgc.codec.scan.components import MOST_BINARY_PLACES
 from pcgc.codec.scan.predictors.plain import SINGLE_BITS
@@ -33,7 +35,16 @@ class _Sample(NamedTuple):
 
 def binary_points(records: Records, components: Sequence[Component]) -> dict[Component, BinaryPoint]:
     """For those of these components that gain by one. They share their places, as a sweep's axes must."""
-    samples = {each: sample for each in components if (sample := _sample_of(records, each))}
+    rows = scattered(len(records) - 1, _SAMPLE)
+    singles = [each for each in components if each.type[1:] == "f4" and each.varies]
+    pairs = {each: each.view(records).view(each.type[0] + "i4")[np.stack([rows, rows + 1])] for each in singles}
+    # A record that repeats all three axes is flagged as such.
+    moves = (
+        np.any([bits != following for bits, following in pairs.values()], axis=0) if len(pairs) == 3 else slice(None)
+    )
+    samples = {each: sample for each, pair in pairs.items() if (sample := _sample_of(*pair[:, moves].astype(np.int64)))}
+    is_sweep = len(samples) == 3 and bool(likely_rotations(records, components))  # whose predictor gains far more
+    samples = {each: sample for each, sample in samples.items() if is_sweep or not _recurs(sample.bits)}
     if not samples:
         return {}
     # A float that is too large for the places wastes a bit for each octave, so few may be.
@@ -41,7 +52,7 @@ def binary_points(records: Records, components: Sequence[Component]) -> dict[Com
     places = SINGLE_BITS + _EXPONENT_BIAS - int(exponents[len(exponents) * 63 // 64])
     if not 0 <= places <= MOST_BINARY_PLACES:
         return {}
-    if sum(_lost_bits(sample, places) for sample in samples.values()) > _MOST_LOST * len(samples):
+    if not is_sweep and sum(_lost_bits(sample, places) for sample in samples.values()) > _MOST_LOST * len(samples):
         return {}
     return {each: BinaryPoint(places, sample.filler) for each, sample in samples.items()}
 
@@ -49,25 +60,32 @@ def binary_points(records: Records, components: Sequence[Component]) -> dict[Com
 def filler_of(bits: Ints) -> int | None:
     """In a sample of float32: the first that is no number, or else zero if that is common."""
     no_numbers = bits[_exponents(bits) == _NO_NUMBER]
-    return int(no_numbers[0]) if len(no_numbers) else 0 if 256 * np.count_nonzero(bits == 0) > len(bits) else None
+    return (
+        int(no_numbers[0])
+        if len(no_numbers)
+        else 0
+        if 256 * np.count_nonzero(bits & ~SINGLE_SIGN == 0) > len(bits)
+        else None
+    )
 
 
 def _exponents(bits: Ints) -> Ints:
     return (bits >> 23) & 255
 
 
-def _sample_of(records: Records, component: Component) -> _Sample | None:
-    """None unless they are float32 that use all their bits and seldom recur."""
-    if component.type[1:] != "f4" or not component.varies:
-        return None
-    column, rows = component.view(records).view(component.type[0] + "i4"), scattered(len(records) - 1, _SAMPLE)
-    bits, following = column[rows].astype(np.int64), column[rows + 1].astype(np.int64)
+def _sample_of(bits: Ints, following: Ints) -> _Sample | None:
+    """None unless the floats use all their bits."""
     if (filler := filler_of(bits)) is not None:
-        kept = (bits != filler) & (following != filler)
+        kept = ((bits ^ filler) & ~SINGLE_SIGN != 0) & ((following ^ filler) & ~SINGLE_SIGN != 0)
         bits, following = bits[kept], following[kept]
-    if len(bits) < _FEWEST or 4 * np.count_nonzero(bits & 1) < len(bits) or 4 * len(np.unique(bits)) < 3 * len(bits):
+    if len(bits) < _FEWEST or 4 * np.count_nonzero(bits & 1) < len(bits):
         return None
     return _Sample(bits, following, filler)
+
+
+def _recurs(bits: Ints) -> bool:
+    """Whether a dictionary may suit them."""
+    return 4 * len(np.unique(bits)) < 3 * len(bits)
 
 
 def _lost_bits(sample: _Sample, places: int) -> float:

@@ -40,6 +40,7 @@ class Mapped:
     high_rest: Values | None = None
     low_bits: Values | None = None  # a rest below a binary fixed point
     missing: Values | None = None
+    negated: Values | None = None  # those of the missing whose filler has the other sign
 
     @property
     def unit(self) -> float:
@@ -134,20 +135,22 @@ def _to_binary_point(numbers: Numbers, point: BinaryPoint, result: Mapped) -> bo
     main -= np.int32(plan.base)
     result.main, result.largest, result.low_bits = main, int(main.max()), rest
     if point.filler is not None:
-        plan.filler, result.missing = point.filler, (numbers == point.filler).astype(np.int32)
+        _mark_missing(numbers, point.filler, result)
     return True
+
+
+def _mark_missing(numbers: Numbers, filler: int, result: Mapped) -> Values:
+    negated = numbers == filler ^ passes.SINGLE_SIGN
+    result.plan.filler, result.negated = filler, negated.astype(np.int32) if negated.any() else None
+    result.missing = (negated | (numbers == filler)).astype(np.int32)
+    return result.missing
 
 
 def _fill_holes(numbers: Numbers, result: Mapped) -> None:
     """Each repeats the value before it."""
     if (filler := filler_of(numbers[scattered(len(numbers), _SAMPLE)])) is not None:
-        missing = numbers == filler
-        rows = np.where(missing, np.argmin(missing), np.arange(len(numbers)))
-        numbers[:], result.plan.filler, result.missing = (
-            numbers[np.maximum.accumulate(rows)],
-            filler,
-            missing.astype(np.int32),
-        )
+        missing = _mark_missing(numbers, filler, result)
+        numbers[:] = numbers[np.maximum.accumulate(np.where(missing, np.argmin(missing), np.arange(len(numbers))))]
 
 
 def _split_rest(rest: Numbers, result: Mapped) -> None:

@@ -18,6 +18,7 @@ from pcgc.kernels.simd import (
 
 _LARGEST_FIXED_POINT = 2.0**52
 _LARGEST_BINARY_POINT = 2.0**30
+SINGLE_SIGN = -(1 << 31)  # its bit, as extended to 64
 _SINGLE_EXPONENT = 0xFF << 23
 _VECTOR_BYTES = 64
 
@@ -102,11 +103,11 @@ def to_fixed_points(
 def to_binary_points(
     numbers: Buffer[np.int64], places: int, filler: int, main: Buffer[np.int32], rest: Buffer[np.int32]
 ) -> bool:
-    """From the bits of float32, rounded down. Returns whether all fit. A filler repeats the number before it."""
+    """From the bits of float32, rounded down. Returns whether all fit. A filler, of either sign, repeats a number."""
     divisor, number, first = divisor_of(-places), 0, len(numbers)
     for record in range(len(numbers)):
         bits, left = numbers[record], 0
-        if bits != filler:
+        if bits != filler and bits != filler ^ SINGLE_SIGN:
             # A denormal counts as zero, as it does on a processor that flushes them.
             scaled = _value_of(bits, 4) * divisor if bits & _SINGLE_EXPONENT else 0.0
             if not abs(scaled) < _LARGEST_BINARY_POINT:

@@ -7,7 +7,6 @@ import numpy as np
 
 from pcgc.codec.scan.analysis.context import Context, cheapest_of
 from pcgc.codec.scan.analysis.scales import grid_scales
-from pcgc.codec.scan.analysis.sweeps import Sensor, add_sweep
 from pcgc.codec.scan.analysis.times import usual_interval
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.predictors import linear
@@ -19,13 +18,9 @@ from pcgc.codec.scan.writer import LayerPlan, Values
 _RANGES = range(14 * STEPS_PER_OCTAVE, 25 * STEPS_PER_OCTAVE, 2 * STEPS_PER_OCTAVE)
 
 
-def add_positions(
-    context: Context, axes: Sequence[Values], units: Sequence[float], fields: Sequence[int], sensor: Sensor | None
-) -> int:
+def add_positions(context: Context, axes: Sequence[Values], units: Sequence[float], fields: Sequence[int]) -> int:
     """Returns the number of x's column, which y's and z's follow."""
     context.writer.load(*axes)
-    if sensor and (first := add_sweep(context, sensor, fields)):
-        return first
     plan = _quick_linear(context)
     if effort := context.effort:
         y_first = plan.parameters[linear.Y_FIRST]

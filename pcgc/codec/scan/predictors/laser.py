@@ -38,7 +38,7 @@ class Laser(Struct):
     quadrant: IntVector  # 0 to 3, of the half axis that is nearest to the ray
     cosine: FloatVector  # of the ray's angle from that half axis
     sine: FloatVector
-    range: FloatVector  # of the latest point, along its ray
+    range: FloatVector  # of the latest point, along its ray; 0 before the first
     lines: Annotated[Buffer[Line], 2]
 
 
@@ -90,11 +90,12 @@ def _is_lost(line: Line, ranges: FloatVector, values: FloatVector, bound: float)
 
 
 @inline
-def _update(line: Line, ranges: FloatVector, values: FloatVector, lost: Mask, drift: float) -> None:
-    error = values - on_line(line, ranges)
-    error = select(abs(error) < _SMALLEST_ERROR, 0.0, error)
+def _update(line: Line, ranges: FloatVector, values: FloatVector, lost: Mask, seen: Mask, drift: float) -> None:
+    error, lost = values - on_line(line, ranges), lost & seen
+    error = select(seen & (abs(error) >= _SMALLEST_ERROR), error, 0.0)
     per_noise, surprise = 1 / line.noise, error * error / (uncertainty(line, ranges) + 1)
-    line.noise = max(line.noise + (min(surprise, line.noise * 8) - line.noise) * (1 / 32), _LEAST_NOISE)
+    noise = max(line.noise + (min(surprise, line.noise * 8) - line.noise) * (1 / 32), _LEAST_NOISE)
+    line.noise = select(seen, noise, line.noise)
 
     # A line that is lost turns about the sensor, where it may have moved by a hundredth of the range.
     value, pivot = select(lost, on_line(line, floats(0)), line.value), select(lost, 0.0, line.pivot)
@@ -103,10 +104,11 @@ def _update(line: Line, ranges: FloatVector, values: FloatVector, lost: Mask, dr
     of_slope = select(lost, (min(error * error / square, 1) + 2.0**-16) * per_noise, line.slope_variance + 2.0**-70)
     lever = ranges - pivot
     per_whole, share = 1 / (of_value + of_slope * lever * lever + 1), of_value / (of_value + 1)
-    line.pivot = max(pivot + lever * share, 1)
-    line.value = within(value + (line.slope * lever + error) * share, 2.0**31)
+    line.pivot = select(seen, max(pivot + lever * share, 1), pivot)
+    line.value = select(seen, within(value + (line.slope * lever + error) * share, 2.0**31), value)
     line.slope = within(line.slope + of_slope * lever * per_whole * error, 256.0)
-    line.value_variance, line.slope_variance = share, of_slope * ((of_value + 1) * per_whole)
+    line.value_variance = select(seen, share, of_value)
+    line.slope_variance = select(seen, of_slope * ((of_value + 1) * per_whole), of_slope)
 
 
 @inline
@@ -115,11 +117,12 @@ def range_of(laser: Laser, along: IntVector, across: IntVector) -> FloatVector:
 
 
 @function
-def observe(laser: Laser, along: IntVector, across: IntVector, heights: IntVector, first: bool) -> None:
-    """Follow the point at the present azimuth."""
+def observe(laser: Laser, along: IntVector, across: IntVector, heights: IntVector, seen: Mask) -> None:
+    """Follow the point at the present azimuth, in the lanes where one is seen."""
     side, height = laser.lines[SIDE], laser.lines[HEIGHT]
-    ranges = laser.range = range_of(laser, along, across)
+    ranges = range_of(laser, along, across)
     offsets = floats(across) * laser.cosine - floats(along) * laser.sine
-    another = _is_lost(height, ranges, floats(heights), _ANOTHER_LASER) | (ranges > (0 if first else 2.0**40))
-    _update(side, ranges, offsets, another | _is_lost(side, ranges, offsets, _OUTLIER), _SIDE_DRIFT)
-    _update(height, ranges, floats(heights), another, _HEIGHT_DRIFT)
+    another = _is_lost(height, ranges, floats(heights), _ANOTHER_LASER) | (laser.range == 0)
+    laser.range = select(seen, ranges, laser.range)
+    _update(side, ranges, offsets, another | _is_lost(side, ranges, offsets, _OUTLIER), seen, _SIDE_DRIFT)
+    _update(height, ranges, floats(heights), another, seen, _HEIGHT_DRIFT)

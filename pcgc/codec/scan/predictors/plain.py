@@ -39,17 +39,21 @@ def code_raw(layer: Layer) -> None:
 def code_low_bits(layer: Layer) -> None:
     """The raw bits of each float32 below its binary fixed point, which are more the nearer that is to zero.
 
-    It refers to the fixed points and to the values that are missing. Its parameter is the fixed points' base.
+    It refers to the fixed points, to the values that are missing, and to those that repeat the one before. Its
+    parameter is the fixed points' base.
     """
     chunk, coder, base = layer.chunk, coder_of(layer, 0), parameter(layer, 0, -(1 << 31), (1 << 31) - 1)
     values, main = view(output(layer, 0), np.uint32), view(reference(layer, 0), np.uint32)
-    missing = view(reference(layer, 1), np.uint32)
+    missing, repeats = view(reference(layer, 1), np.uint32), view(reference(layer, 2), np.uint32)
     for row in range(FIRST_ROW, chunk.rows):
         for place in range(row * LANES, row * LANES + chunk.lanes):
             number = base + main[place]
             length = bit_length(number ^ (number >> 63))
             bits = max(SINGLE_BITS - length, 0) if length else 32
-            values[place] = code_bits(coder, values[place], 0 if missing[place] else bits)
+            if repeats[place] and row > FIRST_ROW:
+                values[place] = values[place - LANES]
+            else:
+                values[place] = code_bits(coder, values[place], 0 if missing[place] else bits)
 
 
 @function

@@ -3,19 +3,23 @@
 A range is coded through the axis nearer to its ray, so each difference of ranges is multiplied by the cosine.
 """
 
+from typing import Annotated
+
 from pcgc.codec.scan.columns import FIRST_ROW, Column
 from pcgc.codec.scan.models.arithmetic import log2, rounded, signed_log2, within
+from pcgc.codec.scan.models.distribution import COMPONENTS
 from pcgc.codec.scan.models.mixture import Mixture, code_values, relative_size
 from pcgc.codec.scan.predictors.laser import HEIGHT, Laser
 from pcgc.codec.scan.predictors.neighbours import at
 from pcgc.codec.scan.predictors.rings import follow_above, has_ring_above, places_in
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import Arena, zeros
-from pcgc.kernels.memory import Struct
-from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, select
+from pcgc.kernels.memory import Buffer, Struct
+from pcgc.kernels.simd import LANES, FloatVector, IntVector, Mask, floats, lanes_set, select
 
 _BACK, _AROUND = 5, 4  # differences on the ring, and on the ring above
 _DIFFERENCES = _BACK + _AROUND + 1  # and from the one to the other
+_CERTAIN = -12.0  # a level
 REGRESSORS = 2 * _DIFFERENCES + 3
 
 
@@ -29,6 +33,7 @@ class Ranges(Struct):
     behind: IntVector  # the range before the last leap
     last_excess: IntVector
     older_error: FloatVector  # the one before the model's last
+    kept_levels: Annotated[Buffer[FloatVector], COMPONENTS]
 
 
 @function
@@ -48,6 +53,26 @@ def _set_difference(model: Mixture, place: int, difference: FloatVector) -> None
 
 
 @function
+def _code_seen(state: Ranges, along: IntVector, anchors: IntVector, seen: Mask) -> IntVector:
+    """The other lanes code their anchors, with a certainty that costs and teaches nothing, and keep their levels."""
+    model, levels = state.model, state.kept_levels
+    level, spread, error = model.level, model.spread, model.error
+    model.level = select(seen, level, _CERTAIN)
+    for component in range(COMPONENTS):
+        levels[component] = model.levels[component]
+        model.levels[component] = select(seen, levels[component], _CERTAIN)
+        model.candidates[component] = select(seen, model.candidates[component], 0)
+    for place in range(REGRESSORS):
+        model.regressors[place] = select(seen, model.regressors[place], 0)
+    along = code_values(model, select(seen, along, anchors), anchors)
+    model.level, model.spread = select(seen, model.level, level), select(seen, model.spread, spread)
+    model.error = select(seen, model.error, error)
+    for component in range(COMPONENTS):
+        model.levels[component] = select(seen, model.levels[component], levels[component])
+    return along
+
+
+@function
 def code_along(
     state: Ranges,
     row: int,
@@ -56,6 +81,7 @@ def code_along(
     change: FloatVector,
     to_mean: FloatVector,
     excess: IntVector,
+    seen: Mask,
 ) -> IntVector:
     """`change` is what the quick method would add to `level`, and `excess` is that of the azimuth step."""
     model, ranges, azimuths, turn = state.model, state.ranges, state.azimuths, state.laser.turn
@@ -90,7 +116,8 @@ def code_along(
     features[6], features[7] = select(excess < 0, 1.0, 0.0), select(state.last_excess > 0, 1.0, 0.0)
     features[8] = within(state.laser.lines[HEIGHT].slope * 4, 2.0)
 
-    state.last_overhead, state.last_excess, state.older_error = overhead, excess, model.error
-    along = code_values(model, along, anchors)
-    state.behind = select(abs(floats(along) - level) * 32 > level, last, state.behind)
+    state.last_overhead, state.last_excess = overhead, select(seen, excess, state.last_excess)
+    state.older_error = select(seen, model.error, state.older_error)
+    along = _code_seen(state, along, anchors, seen) if lanes_set(~seen) else code_values(model, along, anchors)
+    state.behind = select(seen & (abs(floats(along) - level) * 32 > level), last, state.behind)
     return along

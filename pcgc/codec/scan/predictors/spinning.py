@@ -6,7 +6,7 @@ The range takes most of the bits, and only it has a full model. The other two fo
 """
 
 from pcgc.codec.scan.columns import FIRST_ROW, Column
-from pcgc.codec.scan.layer import Layer, Method, coder_of, output, parameter
+from pcgc.codec.scan.layer import Layer, Method, coder_of, output, parameter, reference
 from pcgc.codec.scan.models.arithmetic import log2, rounded, within
 from pcgc.codec.scan.models.mixture import MOST_PERIOD, UNBOUNDED, new_mixture
 from pcgc.codec.scan.models.network import MOST_GROUPS
@@ -32,13 +32,14 @@ from pcgc.codec.scan.predictors.rings import MOST_STEPS
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Struct
-from pcgc.kernels.simd import FloatVector, IntVector, floats, ints, select, sqrt, truncated, unsigned_shift
+from pcgc.kernels.simd import FloatVector, IntVector, Mask, floats, ints, select, sqrt, truncated, unsigned_shift
 
+HOLES, REPEATS = range(2)  # the references; both kinds of record keep the last position, but a hole passes over a shot
 X, Y, Z, AZIMUTHS, RANGES = range(5)  # the outputs
 TURN, CLOCKWISE, USUAL_STEP, ORIGIN = range(4)  # the parameters; the origin has one for each axis
 GROUPS, PERIOD = ORIGIN + 3, ORIGIN + 4  # the full method's further ones
 FEWEST_STEPS = 64  # in a turn
-_FADING = 0.97
+_MEMORY = 0.97
 _LEVELS, _MARGINS = 8, 12  # of the contexts of the other axis and of the height
 
 
@@ -64,15 +65,17 @@ class _Sweep(Struct):
 
 
 @inline
-def _code_signed(tables: Tables, contexts: IntVector, shifts: IntVector, numbers: IntVector) -> IntVector:
-    folded = code_numbers(tables, contexts, shifts, (numbers << 1) ^ (numbers >> 31))
+def _code_signed(tables: Tables, contexts: IntVector, shifts: IntVector, numbers: IntVector, seen: Mask) -> IntVector:
+    """The other lanes code 0, in a context of their own."""
+    folded = select(seen, (numbers << 1) ^ (numbers >> 31), 0)
+    folded = code_numbers(tables, select(seen, contexts + 1, 0), select(seen, shifts, 0), folded)
     return unsigned_shift(folded, 1) ^ -(folded & 1)
 
 
 @inline
-def _code_excess(rhythm: _Rhythm, excess: IntVector) -> IntVector:
+def _code_excess(rhythm: _Rhythm, excess: IntVector, seen: Mask) -> IntVector:
     contexts = rhythm.gaps * 8 + max(min(rhythm.run - rhythm.period, 3), -4) + 4
-    excess = _code_signed(rhythm.tables, contexts, ints(0), excess)
+    excess = _code_signed(rhythm.tables, contexts, ints(0), excess, seen)
     run, odd = min(rhythm.run + 1 + (max(excess, 0) >> 1), 64), (excess & 1) != 0
     rhythm.run, rhythm.period = select(odd, 0, run), select(odd & (run < 24), run, rhythm.period)
     rhythm.gaps = (rhythm.gaps >> 1) + select(excess > 0, 2, 0)
@@ -86,34 +89,38 @@ def _variance(line: Line, ranges: FloatVector) -> FloatVector:
 
 
 @function
-def _code_near(tables: Tables, values: IntVector, expected: FloatVector, variance: FloatVector) -> IntVector:
+def _code_near(
+    tables: Tables, values: IntVector, expected: FloatVector, variance: FloatVector, seen: Mask
+) -> IntVector:
     """Values that are mostly the nearest whole numbers. What counts is how far the next nearest are, in deviations."""
     nearest, deviation = rounded(expected), sqrt(variance)
     fraction = within(expected - floats(nearest), 0.5)
     level = max(min(truncated(log2(deviation) + 3), 32), 0)
     margin = min(truncated((0.5 - abs(fraction)) * 3 / deviation), _MARGINS - 1)
-    signs = select(fraction > 0, -1, 1)
+    signs = select(fraction > 2.0**-10, -1, 1)
     contexts = min(level, _LEVELS - 1) * _MARGINS + margin
-    return nearest + signs * _code_signed(tables, contexts, max(level - 5, 0), (values - nearest) * signs)
+    return nearest + signs * _code_signed(tables, contexts, max(level - 5, 0), (values - nearest) * signs, seen)
 
 
 @function
-def _code_range(sweep: _Sweep, row: int, along: IntVector, level: FloatVector) -> IntVector:
+def _code_range(sweep: _Sweep, row: int, along: IntVector, level: FloatVector, seen: Mask) -> IntVector:
     """`level` is where `along` would be if the range stayed as it is."""
     fit, cosine, last, none = sweep.fit, sweep.laser.cosine, sweep.laser.range, floats(0)
     bound, back = fit.spread * 1.25 + 2, floats(sweep.ranges[row - 2] - sweep.ranges[row - 1])
     back, to_mean = select(abs(back) < bound, back, 0), within(sweep.mean - last, bound * 0.75)
     change = fitted(fit, none, back, to_mean)
     if sweep.full:
-        along = code_along(sweep.full_model, row, along, level, change * cosine, to_mean * cosine, sweep.excess)
+        along = code_along(sweep.full_model, row, along, level, change * cosine, to_mean * cosine, sweep.excess, seen)
     else:
         prediction = rounded(level + change * cosine)
         side = select(abs(sweep.error) > fit.spread * 2 + 1, 2, 0) + select(sweep.excess > 0, 1, 0)
-        along = prediction + code_residuals(sweep.residuals, along - prediction, side, cosine < 0)
-    found = (floats(along) - level) / cosine
-    sweep.error = found - change
+        residuals = select(seen, along - prediction, 0)
+        along = prediction + code_residuals(sweep.residuals, residuals, select(seen, side, 4), ~seen)
+    found, spread = select(seen, (floats(along) - level) / cosine, 0), fit.spread
+    error = select(seen, found - change, 0)
     sweep.mean = select(abs(last + found - sweep.mean) > bound * 2, last + found, (sweep.mean + last + found) * 0.5)
-    refit(fit, none, back, to_mean, sweep.error, (_FADING, _FADING))
+    refit(fit, none, select(seen, back, 0), select(seen, to_mean, 0), error, (_MEMORY, _MEMORY))
+    fit.spread, sweep.error = select(seen, fit.spread, spread), select(seen, error, sweep.error)
     return along
 
 
@@ -145,43 +152,43 @@ def code_spinning(layer: Layer) -> None:
     xs, ys, zs, azimuths = output(layer, X), output(layer, Y), output(layer, Z), output(layer, AZIMUTHS)
     x_origin, y_origin, z_origin = _origin(layer, X), _origin(layer, Y), _origin(layer, Z)
     laser, mirror = sweep.laser, 1 - 2 * parameter(layer, CLOCKWISE, 0, 1)
+    holes, repeats = reference(layer, HOLES), reference(layer, REPEATS)
     usual = parameter(layer, USUAL_STEP, 0, MOST_STEPS)
     side, height = laser.lines[SIDE], laser.lines[HEIGHT]
-    rhythm.tables = new_tables(chunk.arena, coder_of(layer, Y), chunk.lanes, 32)
-    across_tables = new_tables(chunk.arena, coder_of(layer, Y), chunk.lanes, _LEVELS * _MARGINS)
-    height_tables = new_tables(chunk.arena, coder_of(layer, Z), chunk.lanes, _LEVELS * _MARGINS)
+    rhythm.tables = new_tables(chunk.arena, coder_of(layer, Y), chunk.lanes, 1 + 32)
+    across_tables = new_tables(chunk.arena, coder_of(layer, Y), chunk.lanes, 1 + _LEVELS * _MARGINS)
+    height_tables = new_tables(chunk.arena, coder_of(layer, Z), chunk.lanes, 1 + _LEVELS * _MARGINS)
     for column in range(AZIMUTHS + 1):
         code_first_row(chunk, coder_of(layer, column if column < AZIMUTHS else Y), output(layer, column))
 
     advance(laser, azimuths[FIRST_ROW])
     along, across = into_quadrant(laser.quadrant, xs[FIRST_ROW] - x_origin, (ys[FIRST_ROW] - y_origin) * mirror)
-    observe(laser, along, across, zs[FIRST_ROW] - z_origin, True)
+    observe(laser, along, across, zs[FIRST_ROW] - z_origin, holes[FIRST_ROW] == 0)
     for row in range(FIRST_ROW + 1):
         sweep.ranges[row] = rounded(laser.range)
     for row in range(FIRST_ROW + 1, chunk.rows):
-        sweep.excess = _code_excess(rhythm, azimuths[row] - azimuths[row - 1] - usual)
-        azimuths[row] = azimuths[row - 1] + usual + sweep.excess
-        advance(laser, usual + sweep.excess)
+        seen = (holes[row] | repeats[row]) == 0
+        sweep.excess = _code_excess(rhythm, azimuths[row] - azimuths[row - 1] - usual, seen)
+        steps = select(repeats[row] == 0, usual + sweep.excess, 0)
+        azimuths[row] = azimuths[row - 1] + steps
+        advance(laser, steps)
         along, across = into_quadrant(laser.quadrant, xs[row] - x_origin, (ys[row] - y_origin) * mirror)
 
         level = laser.range * laser.cosine - on_line(side, laser.range) * laser.sine
-        along = _code_range(sweep, row, along, level)
+        along = _code_range(sweep, row, along, level, seen)
 
         secant = 1 / laser.cosine
         ranges, tangent = floats(along) * secant, laser.sine * secant
         ranges += on_line(side, ranges) * tangent
+        expected = floats(along) * tangent + on_line(side, ranges) * secant
         variance = _variance(side, ranges) * secant * secant + tangent * tangent * ROUNDING
-        across = _code_near(across_tables, across, floats(along) * tangent + on_line(side, ranges) * secant, variance)
+        across = _code_near(across_tables, across, expected, variance, seen)
 
         ranges = range_of(laser, along, across)
         variance = _variance(height, ranges) + height.slope * height.slope * ROUNDING
-        heights = _code_near(height_tables, zs[row] - z_origin, on_line(height, ranges), variance)
+        heights = _code_near(height_tables, zs[row] - z_origin, on_line(height, ranges), variance, seen)
 
-        observe(laser, along, across, heights, False)
+        observe(laser, along, across, heights, seen)
         x, y = into_quadrant(-laser.quadrant, along, across)
-        xs[row], ys[row], zs[row], sweep.ranges[row] = (
-            x + x_origin,
-            y * mirror + y_origin,
-            heights + z_origin,
-            rounded(ranges),
-        )
+        xs[row], ys[row] = select(seen, x + x_origin, xs[row - 1]), select(seen, y * mirror + y_origin, ys[row - 1])
+        zs[row], sweep.ranges[row] = select(seen, heights + z_origin, zs[row - 1]), rounded(laser.range)
