@@ -6,9 +6,9 @@ A range is coded through the axis nearer to its ray, so each difference of range
 from typing import Annotated
 
 from pcgc.codec.scan.columns import FIRST_ROW, Column
-from pcgc.codec.scan.models.arithmetic import log2, rounded, signed_log2, within
+from pcgc.codec.scan.models.arithmetic import log2, rounded, within
 from pcgc.codec.scan.models.distribution import COMPONENTS
-from pcgc.codec.scan.models.mixture import Mixture, code_values, relative_size
+from pcgc.codec.scan.models.mixture import FITTED, Mixture, code_values, in_spreads, put, relative_size
 from pcgc.codec.scan.predictors.laser import HEIGHT, Laser
 from pcgc.codec.scan.predictors.neighbours import at
 from pcgc.codec.scan.predictors.rings import follow_above, has_ring_above, places_in
@@ -85,10 +85,9 @@ def code_along(
 ) -> IntVector:
     """`change` is what the quick method would add to `level`, and `excess` is that of the azimuth step."""
     model, ranges, azimuths, turn = state.model, state.ranges, state.azimuths, state.laser.turn
-    candidates, regressors, hints, features = model.candidates, model.regressors, model.hints, model.features
     above = state.above = follow_above(azimuths, turn, row, state.above)
     found, cosine, last = has_ring_above(azimuths, turn, row), state.laser.cosine, ranges[row - 1]
-    anchors, per_spread = rounded(level), 1 / (model.spread + 0.5)
+    anchors = rounded(level)
     same, overhead, scale = within(level - floats(anchors), 0.5), at(ranges, above), select(found, cosine, 0.0)
     to_above, rise = floats(overhead - last) * scale, floats(overhead - state.last_overhead) * scale
     ahead = floats(at(ranges, above + LANES) - overhead) * scale
@@ -101,20 +100,34 @@ def code_along(
         beside = min(above + (place - 2 + (place >= 2)) * LANES, places_in(row - 1))
         _set_difference(model, _BACK + place, floats(at(ranges, beside) - overhead) * scale)
     _set_difference(model, _DIFFERENCES - 1, to_above)
-    regressors[REGRESSORS - 3], regressors[REGRESSORS - 2], regressors[REGRESSORS - 1] = same, change, to_mean
+    put(model.regressors, 2 * _DIFFERENCES, (same, change, to_mean))
 
-    candidates[2], candidates[3], candidates[4] = same, same + second, same - second
-    candidates[5], candidates[6] = same + select(found, to_above, third), same + select(found, rise, fourth)
-    candidates[7] = same + floats(state.behind - last) * cosine
-    hints[0], hints[1] = select(excess > 0, 1.0, 0.0), log2(abs(floats(excess)) + 1) * 0.5
-    hints[2], hints[3] = select(found, relative_size(model, rise), 0), select(found, relative_size(model, ahead), 0)
-    hints[4], hints[5] = relative_size(model, second), relative_size(model, third)
-    hints[6], hints[7] = select(found, 0.0, 1.0), select(found, relative_size(model, to_above - rise), 0)
-    features[0], features[1] = log2(abs(floats(last)) * per_spread + 1) * 0.25 - 2, relative_size(model, fourth)
-    features[2], features[3] = signed_log2(model.error * per_spread), signed_log2(state.older_error * per_spread)
-    features[4], features[5] = relative_size(model, state.older_error), within(same * per_spread, 1.0)
-    features[6], features[7] = select(excess < 0, 1.0, 0.0), select(state.last_excess > 0, 1.0, 0.0)
-    features[8] = within(state.laser.lines[HEIGHT].slope * 4, 2.0)
+    on_ring = (same, same + second, same - second)
+    from_above = (same + select(found, to_above, third), same + select(found, rise, fourth))
+    put(model.candidates, FITTED, (*on_ring, *from_above, same + floats(state.behind - last) * cosine))
+    hints = (
+        select(excess > 0, 1.0, 0.0),
+        log2(abs(floats(excess)) + 1) * 0.5,
+        select(found, relative_size(model, rise), 0),
+        select(found, relative_size(model, ahead), 0),
+        relative_size(model, second),
+        relative_size(model, third),
+        select(found, 0.0, 1.0),
+        select(found, relative_size(model, to_above - rise), 0),
+    )
+    features = (
+        log2(abs(floats(last)) / (model.spread + 0.5) + 1) * 0.25 - 2,
+        relative_size(model, fourth),
+        in_spreads(model, model.error),
+        in_spreads(model, state.older_error),
+        relative_size(model, state.older_error),
+        within(same / (model.spread + 0.5), 1.0),
+        select(excess < 0, 1.0, 0.0),
+        select(state.last_excess > 0, 1.0, 0.0),
+        within(state.laser.lines[HEIGHT].slope * 4, 2.0),
+    )
+    put(model.hints, 0, hints)
+    put(model.features, 0, features)
 
     state.last_overhead, state.last_excess = overhead, select(seen, excess, state.last_excess)
     state.older_error = select(seen, model.error, state.older_error)
