@@ -14,6 +14,7 @@ from pcgc.kernels.memory import Buffer, Struct, part, view
 from pcgc.kernels.simd import LANES, bits_of, swapped_bytes, unsigned_shift, wrapping_add, wrapping_mul
 
 MOST_DECIMALS, MOST_BINARY_PLACES, MOST_LEFT_OUT = 22, 100, 62
+NEGATED = 2  # in a column of missing values: the filler with the other sign, as a range of 0 gives along some rays
 _POWERS_OF_TEN = tuple(float(10**power) for power in range(MOST_DECIMALS + 1))
 _BLOCK_ROWS = 32  # whose records stay in the processor's nearest cache
 
@@ -100,8 +101,9 @@ def _compute(chunk: Chunk, component: Component, row: int, rows: int, bits: Buff
             bits[place] = rank_of((bits[place] << spare) >> spare, size)
     if component.missing != ZERO_COLUMN:
         missing, filler = _block(chunk, component.missing, row, rows), component.filler
+        negated = filler ^ (1 << (8 * size - 1))
         for place in range(count):
-            bits[place] = filler if missing[place] else bits[place]
+            bits[place] = negated if missing[place] == NEGATED else filler if missing[place] else bits[place]
     if component.big_endian:
         for place in range(count):
             bits[place] = swapped_bytes(bits[place] << (64 - 8 * size))
@@ -127,7 +129,7 @@ def _store(
 
 @function
 def assemble(chunk: Chunk, components: Buffer[Component], order: int, records: Buffer[np.uint8], size: int) -> None:
-    """Write the wanted components side by side, `size` bytes to a record. `order` is a column of the records' numbers."""
+    """Write the wanted components side by side, `size` bytes to a record. `order` is a column of their numbers."""
     bits = empty(chunk.arena, np.int64, _BLOCK_ROWS * LANES)
     places, starts = empty(chunk.arena, np.int32, len(bits)), empty(chunk.arena, np.int32, len(bits))
     for row in range(FIRST_ROW, chunk.rows, _BLOCK_ROWS):

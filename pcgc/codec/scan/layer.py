@@ -13,6 +13,7 @@ from pcgc.kernels.memory import Buffer, Struct
 
 MOST_CODERS = 4
 NEIGHBOURS = 6
+LINES = 13  # of a raster, around a voxel
 
 
 class Method(IntEnum):
@@ -33,9 +34,13 @@ class Method(IntEnum):
     RINGS = 14
     LOW_BITS = 15
     PINHOLE = 16
+    RASTER_LINES = 17
+    SURFACE = 18
+    CLOCK = 19
 
 
-# For each method, the columns that it makes, and the coders that it has: one for each field that its bytes count towards.
+# The columns that a method makes, and its coders: one for each field that its bytes count towards.
+# The others have one of each.
 _SHAPES = {
     Method.GIVEN: (1, 0),
     Method.BIT_FIELD: (1, 0),
@@ -45,6 +50,8 @@ _SHAPES = {
     Method.QUICK_SPINNING: (5, 3),
     Method.FULL_SPINNING: (5, 3),
     Method.RINGS: (NEIGHBOURS, 0),
+    Method.RASTER_LINES: (LINES, 0),
+    Method.SURFACE: (2, 1),
 }
 OUTPUTS, CODERS = (tuple(_SHAPES.get(method, (1, 1))[place] for method in Method) for place in range(2))
 

@@ -4,13 +4,16 @@ from pcgc.codec.scan.columns import fill_history
 from pcgc.codec.scan.layer import OUTPUTS, Layer, Method, output
 from pcgc.codec.scan.predictors import (
     attribute,
+    clock,
     full_linear,
     linear,
     neighbours,
     pinhole,
     plain,
+    raster,
     rings,
     spinning,
+    surface,
     symbols,
 )
 from pcgc.kernels import function
@@ -48,5 +51,11 @@ def run_layer(layer: Layer) -> None:
         pinhole.code_pinhole(layer)
     elif method == Method.RINGS:
         rings.find_ring_neighbours(layer)
+    elif method == Method.RASTER_LINES:
+        raster.find_lines(layer)
+    elif method == Method.SURFACE:
+        surface.code_on_surface(layer)
+    elif method == Method.CLOCK:
+        clock.code_clock(layer)
     for place in range(OUTPUTS[method]):
         fill_history(output(layer, place))

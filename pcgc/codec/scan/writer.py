@@ -10,7 +10,6 @@ from pcgc.codec.scan import kernels
 from pcgc.codec.scan.columns import HISTORY, ZERO_COLUMN
 from pcgc.codec.scan.components import Mapping
 from pcgc.codec.scan.layer import CODERS, OUTPUTS, Method
-from pcgc.codec.scan.tuning import T
 from pcgc.codec.scan.workspace import workspace
 from pcgc.kernels.simd import LANES
 from pcgc.stream import wire
@@ -19,7 +18,8 @@ Values = NDArray[np.int32]  # a column, in the order in which its records are co
 
 _RECORDS_FOR_A_LANE = 512  # each further lane costs some bytes in every layer
 _RECORDS_FOR_A_STATE = 8192  # each further state costs six bytes, and lets the processor overlap more work
-_MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR, Method.FULL_SPINNING)
+_SPARE_COLUMNS = 12  # room for a layer that is loaded, and for one that a trial puts after it
+_MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR, Method.FULL_SPINNING, Method.SURFACE)
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class ChunkWriter:
 
     def load(self, *outputs: Values, skipped: int = 0) -> None:
         """The values of the next layer's columns, after so many."""
-        self._grow(self.columns + 2 * max(OUTPUTS))
+        self._grow(self.columns + _SPARE_COLUMNS)
         for place, values in enumerate(outputs, skipped):
             kernels.load_column(workspace("arena", 1024), values, self.lanes, self._pool[self.columns + place])
 
@@ -90,12 +90,12 @@ class ChunkWriter:
         return sum(map(len, self._code(plan, steps)))
 
     def _code(self, plan: LayerPlan, steps: int) -> list[bytes]:
-        self._grow(self.columns + max(OUTPUTS))
+        self._grow(self.columns + OUTPUTS[plan.method])
         memory = workspace("arena", kernels.memory_to_encode(self.count, self.lanes, plan.method))
         found = np.empty((CODERS[plan.method], 2), np.int64)
         references, parameters = np.array(plan.references, np.int64), np.array(plan.parameters, np.int64)
         shape = (self.count, self.lanes, steps, plan.method, self._states(plan.method), self.columns)
-        kernels.encode_layer(memory, self._pool, *shape, references, parameters, found, T)
+        kernels.encode_layer(memory, self._pool, *shape, references, parameters, found)
         return [memory[start : start + size].tobytes() for start, size in found.tolist()]
 
     def add(self, plan: LayerPlan, *fields: int) -> int:

@@ -7,26 +7,20 @@ import numpy as np
 
 from pcgc.codec.scan.analysis.context import Context, cheapest_of
 from pcgc.codec.scan.analysis.scales import grid_scales
-from pcgc.codec.scan.analysis.sweeps import Sensor, add_sweep
+from pcgc.codec.scan.analysis.times import usual_interval
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.predictors import linear
 from pcgc.codec.scan.predictors.linear import Clock
 from pcgc.codec.scan.predictors.neighbours import STEPS_PER_OCTAVE
-from pcgc.codec.scan.tuning import T
 from pcgc.codec.scan.writer import LayerPlan, Values
 
-_RANGES = range(
-    13 * STEPS_PER_OCTAVE, 24 * STEPS_PER_OCTAVE, 2 * STEPS_PER_OCTAVE
-)  # from 80 m in cm to 2 km in 0.25 mm
+# Logarithms of a scanner's height, from 160 m in cm to 4 km in 0.25 mm.
+_RANGES = range(14 * STEPS_PER_OCTAVE, 25 * STEPS_PER_OCTAVE, 2 * STEPS_PER_OCTAVE)
 
 
-def add_positions(
-    context: Context, axes: Sequence[Values], units: Sequence[float], fields: Sequence[int], sensor: Sensor | None
-) -> int:
+def add_positions(context: Context, axes: Sequence[Values], units: Sequence[float], fields: Sequence[int]) -> int:
     """Returns the number of x's column, which y's and z's follow."""
     context.writer.load(*axes)
-    if sensor and (first := add_sweep(context, sensor, fields)):
-        return first
     plan = _quick_linear(context)
     if effort := context.effort:
         y_first = plan.parameters[linear.Y_FIRST]
@@ -53,7 +47,7 @@ def _with(plan: LayerPlan, place: int, value: int) -> LayerPlan:
 
 def _quick_linear(context: Context) -> LayerPlan:
     """One parameter at a time."""
-    writer, interval = context.writer, _usual_interval(context)
+    writer, interval = context.writer, usual_interval(context, context.times)
     x, y = (
         np.sort(abs(np.diff(writer.first_rows(writer.columns + axis, context.trial_steps), axis=0)), axis=None)
         for axis in range(2)
@@ -70,23 +64,12 @@ def _quick_linear(context: Context) -> LayerPlan:
     vary(linear.CLOCK, list(Clock) if interval else [])
     if context.effort:
         vary(linear.Y_FIRST, (0, 1))
-    if T[64] >= 0:
-        costs = context.costs([_with(cheapest_of(costs), linear.HEIGHTS_FIRST, int(T[64]))])
-    if not vary(linear.HEIGHTS_FIRST, (0, 1) if T[64] < 0 else ()).parameters[linear.HEIGHTS_FIRST] or T[65]:
-        return cheapest_of(costs)
+    flat = _with(cheapest_of(costs), linear.HEIGHTS_FIRST, 0)
+    # With heights last, the full model knows where their neighbours are, which the quick model's trial does not show.
+    if 100 * context.costs([flat])[flat] <= (102 if context.effort else 100) * min(costs.values()):
+        return flat
     plan, stride = vary(linear.RANGE, _RANGES), _RANGES.step
-    while (found := plan.parameters[linear.RANGE]) and stride > (1 if context.effort else 4):
+    while (found := plan.parameters[linear.RANGE]) and stride > (2 if context.effort else STEPS_PER_OCTAVE):
         stride //= 2
         plan = vary(linear.RANGE, (found - stride, found + stride))
     return plan
-
-
-def _usual_interval(context: Context) -> int:
-    """Between pulses, in the steps of that parameter; or 0 if the time never changes."""
-    intervals = abs(np.diff(context.writer.first_rows(context.times, context.trial_steps), axis=0).astype(np.int64))
-    intervals = np.sort(intervals[intervals > 0])
-    if not len(intervals):
-        return 0
-    middle = int(intervals[len(intervals) // 3])
-    usual = intervals[abs(intervals - middle) <= middle // 3 + 1]
-    return linear.INTERVAL_STEPS * int(usual.sum()) // len(usual)
