@@ -1,5 +1,7 @@
 """The entry point. Commands import the library only when they run, so that `--help` and `info` start fast."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -21,6 +23,8 @@ from .output import complain
 from .report import report
 from .train import train
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 
 @click.group(
     commands=[encode, decode, info, compare, report, evaluate, train],
@@ -33,6 +37,7 @@ def commands() -> None:
 
 def main() -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # pcgc runs its own threads; BLAS need not start any
+    _collect_seldom()
     _unwind_on_signals()
     _show_notices()
     try:
@@ -51,6 +56,12 @@ def main() -> NoReturn:
         _fail(f"{error.filename or 'cannot write to standard output'}: {error.strerror or error}", 1)
     except (click.Abort, KeyboardInterrupt):
         _fail("interrupted", 130)
+
+
+def _collect_seldom() -> None:
+    """Imports make many objects and no garbage. Looking for some, then and at the exit, slows a short command."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _unwind_on_signals() -> None:

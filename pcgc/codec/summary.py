@@ -7,7 +7,6 @@ from pcgc.codec import accounts
 from pcgc.codec.describe import exact_fields
 from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.codec.plan.trials import Trial
-from pcgc.geometry.density import distinct_rows
 from pcgc.geometry.grid import Grid
 from pcgc.geometry.statistics import Statistics
 from pcgc.layout import Fit, Layout
@@ -74,6 +73,8 @@ def outcome_of(trial: Trial, original: Layout, statistics: Statistics) -> Outcom
     header, layout, points = trial.header, trial.header.layout, trial.header.input_points
     ordered, duplicates = Flag.IN_ORDER in header.flags, points - trial.voxels
     if duplicates and trial.max_error:
+        from pcgc.geometry.density import distinct_rows
+
         duplicates = points - len(distinct_rows(statistics.points))
 
     not_held, exact = _not_held(trial, original, duplicates), exact_fields(header)

@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pcgc import io
-from pcgc.codec.decoder import decode_stream
 from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
-from pcgc.convert.rounding import rounding_for, text_error
 from pcgc.convert.streams import is_stream, opened_stream
 from pcgc.errors import InputError, OptionError
 from pcgc.limits import STREAM_SUFFIX
@@ -35,7 +33,7 @@ LEAST_POINT_BYTES = 3  # in a file that is not compressed
 def encode_file(
     source: Path, target: Path, options: EncodeOptions, *, force: bool = False, progress: Progress = unreported
 ) -> Summary:
-    from pcgc.codec.encoder import encode_cloud  # which decoding need not wait for
+    from pcgc.codec.encoder import encode_cloud  # neither direction waits for the other
 
     started = time.perf_counter()
     if str(source) == STANDARD_STREAM:
@@ -95,6 +93,9 @@ def decode_file(
     progress: Progress = unreported,
 ) -> Summary:
     """The format is that of `suffix`, or else of the target's name. Standard output gets the cloud's own."""
+    from pcgc.codec.decoder import decode_stream
+    from pcgc.convert.rounding import rounding_for, text_error
+
     started = time.perf_counter()
     with opened_stream(source) as stream:
         check_destination(target, force=force, inputs=[source, *own_models(options).values()])

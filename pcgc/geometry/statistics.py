@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from pcgc.cloud import Box, Cloud, Source, all_chunks, box_of, points_of
 from pcgc.errors import InputError
 from pcgc.geometry import geodesy, morton, sampling
 from pcgc.geometry.decimals import decimal_grid
-from pcgc.geometry.density import Crowding, crowding_of, spacing_of
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Triple
 from pcgc.limits import LARGEST_LENGTH
+
+if TYPE_CHECKING:
+    from pcgc.geometry.density import Crowding
 
 DENSE_NEIGHBOURS = 8.5  # a cloud with 8 may be treated as dense; the rest is a margin for sampling
 SAMPLE_POINTS = 1_000_000  # of a cloud that is not loaded
@@ -95,6 +98,8 @@ class Statistics:
 
     @cached_property
     def spacing(self) -> float:
+        from pcgc.geometry.density import spacing_of  # an exact scan need not wait for the k-d tree
+
         spacing = spacing_of(self.points * self.units if self.layout.geographic else self.points)
         return spacing if self.cloud else spacing * SAMPLE_MARGIN
 
@@ -164,7 +169,9 @@ class Statistics:
             self._voxelised = grid, Voxelised(morton.distinct(voxels), error)
         return self._voxelised[1]
 
-    def crowding(self, grid: Grid) -> Crowding:
+    def crowding(self, grid: Grid) -> "Crowding":
+        from pcgc.geometry.density import crowding_of
+
         if grid not in self._crowding:
             self._crowding[grid] = crowding_of(self.voxelised(grid).voxels)
         return self._crowding[grid]

@@ -1,9 +1,10 @@
 """From numpy arrays and nested lists to clouds."""
 
 import math
+import sys
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,8 +19,6 @@ from pcgc.layout import Field
 from pcgc.roles import PADDING_PREFIX
 
 POSITION_NAMES = ("xyz", "points", "point", "positions", "position", "pos", "coords", "coord", "vertices", "pc")
-
-_ma: Any = np.ma  # untyped in numpy 1.26
 
 _USUAL_COLUMNS = 9  # position, colour and normal
 _LEAST_IMAGE_SIDE = 64
@@ -106,13 +105,18 @@ def _is_image(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bool:
     return shape[1] >= _LEAST_IMAGE_SIDE or shape[1] > max(shape[0], 2 * _USUAL_COLUMNS)
 
 
+def _has_mask(array: object) -> TypeGuard[NDArray[Any]]:
+    """numpy.ma is slow to import, and whoever has made such an array has imported it."""
+    return "numpy.ma" in sys.modules and isinstance(array, np.ma.MaskedArray)
+
+
 def _as_array(array: ArrayLike) -> NDArray[Any]:
     try:
         if hasattr(array, "to_records") and len(named_axes(list(map(str, getattr(array, "columns", ()))))) == 3:
             return array.to_records(index=False)  # a data frame, whose columns may be in any order
-        if isinstance(array, list | tuple) and any(map(_ma.isMaskedArray, array)):
-            return _ma.stack(array)
-        values = array if isinstance(array, np.ma.MaskedArray) else np.asarray(array)
+        if isinstance(array, list | tuple) and any(map(_has_mask, array)):
+            return np.ma.stack(array)
+        values = array if _has_mask(array) else np.asarray(array)
         if isinstance(array, list | tuple) and values.dtype.kind == "f" and (abs(values) >= EXACT_INTEGERS).any():
             return np.array(array, object)  # numpy has rounded any whole number among the floats
         return values
@@ -124,7 +128,7 @@ def _in_known_type(values: NDArray[Any]) -> NDArray[Any]:
     """Python's objects and numpy's long doubles as float64."""
     if values.dtype.kind != "O" and not (values.dtype.kind == "f" and values.itemsize > 8):
         return values
-    given = _ma.filled(values, np.nan)
+    given = np.ma.filled(values, np.nan)
     if not all(issubclass(kind, Real) for kind in set(map(type, given.flat))):
         raise InputError("its coordinates must be real numbers, and some are not")
     try:
@@ -140,12 +144,12 @@ def _in_known_type(values: NDArray[Any]) -> NDArray[Any]:
 
 def _unmasked(values: NDArray[Any]) -> NDArray[Any]:
     """With NaN for a masked number, and nothing for masked text."""
-    if not _ma.is_masked(values):
+    if not (_has_mask(values) and np.ma.is_masked(values)):
         return np.asarray(values)
     if values.dtype.kind in "iub":
-        check_integers_are_exact(_ma.compressed(values))
+        check_integers_are_exact(np.ma.compressed(values))
         values = values.astype(np.float64)
-    return _ma.filled(values, np.nan if values.dtype.kind == "f" else np.zeros((), values.dtype))
+    return np.ma.filled(values, np.nan if values.dtype.kind == "f" else np.zeros((), values.dtype))
 
 
 def _field_type(dtype: np.dtype[Any]) -> str:
@@ -170,7 +174,7 @@ def _from_records(array: NDArray[Any], columns: Sequence[str] | None) -> Cloud:
 def _is_as_stored(array: NDArray[Any]) -> bool:
     """Whether its bytes can be a cloud's records."""
     members = [array.dtype[name] for name in array.dtype.names or ()]
-    if _ma.isMaskedArray(array) or array.dtype.hasobject or any(each.base.char == "g" for each in members):
+    if _has_mask(array) or array.dtype.hasobject or any(each.base.char == "g" for each in members):
         return False
     return sum(each.itemsize for each in members) == np.count_nonzero(_in_fields(array.dtype))  # none overlap
 

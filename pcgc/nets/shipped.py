@@ -1,7 +1,5 @@
 """Where the shipped models are, and their hashes. Free of numpy, so that `info` starts fast."""
 
-import hashlib
-from importlib import resources
 from pathlib import Path
 
 from pcgc.limits import MODEL_HASH_BYTES
@@ -13,6 +11,8 @@ TASK_NETWORKS = {"pointnet": "pointnet-long", "pointnet2": "pointnet2-long", "vo
 
 
 def shipped_path(name: str) -> Path:
+    from importlib import resources
+
     return Path(str(resources.files("pcgc.models") / f"{name}.safetensors"))
 
 
@@ -23,6 +23,8 @@ def model_path(name: str | Path, folder: Path = Path()) -> Path:
 
 
 def model_hash(content: bytes) -> bytes:
+    import hashlib
+
     return hashlib.sha256(content).digest()[:MODEL_HASH_BYTES]
 
 

@@ -4,7 +4,6 @@ LAZ has no checksum. But the decoder of a sound arithmetic code reads exactly th
 after a flipped bit it goes astray and seldom ends in that place. So each code's end is checked.
 """
 
-import hashlib
 import io
 import struct
 from collections import deque
@@ -97,6 +96,8 @@ class Compressed:
 
     def _digest(self, chunk: LayeredChunk) -> bytes | None:
         """Of its records, if it decodes."""
+        import hashlib
+
         digest = hashlib.sha256()
         try:
             with _decompressing():
