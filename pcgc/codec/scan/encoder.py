@@ -1,5 +1,6 @@
 """Encodes a chunk of records: returns, time, positions, and then each other component."""
 
+import functools
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -133,7 +134,7 @@ class _Layers:
 
     def add_image(self, camera: Camera, columns: dict[Component, Mapped]) -> None:
         context, depth = self.context, columns[camera.depth]
-        context.add_neighbours = lambda: context.writer.add(pixel_neighbours(camera))
+        context.add_neighbours = functools.partial(context.writer.add, pixel_neighbours(camera))
         self._add_holes(columns[next(iter(camera.lags))])
         self.add_attribute(depth)
         context.heights = depth.plan.main

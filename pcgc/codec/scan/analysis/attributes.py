@@ -16,10 +16,11 @@ from pcgc.codec.scan.predictors import attribute, symbols
 from pcgc.codec.scan.writer import LayerPlan, Values
 
 _RAW_BITS = 192  # a column of no more is not worth a coder's state
-_LANE_BYTES = 12  # that a trial spends on starting a lane, and that the whole column would not feel
+_LANE_BYTES = 8  # that a trial spends on starting a lane, and that the whole column would not feel
 _RUN, _QUICK_RUN = 200, 12  # records: a column whose runs are this long on average is coded as runs
 _SAMPLE, _QUICK_SAMPLE = 1 << 13, 1 << 10
 _GUIDES, _QUICK_GUIDES = 4, 2  # that are tried
+_FULL_TRIAL_STEPS = 768  # enough for neighbours to turn up
 _FEWEST_FOR_FULL = 256  # records; the full model learns too slowly for fewer
 
 
@@ -39,7 +40,7 @@ def add_column(context: Context, values: Values, largest: int, field: int, *, gu
         else:
             plan = _full_symbols(context, by_symbols) if full else by_symbols
     column = writer.add(plan, field)
-    if guides_others and plan.method in (Method.QUICK_ATTRIBUTE, Method.FULL_ATTRIBUTE):
+    if guides_others and plan.method in (Method.RAW, Method.QUICK_ATTRIBUTE, Method.FULL_ATTRIBUTE):
         context.measurements.insert(0, column)
     elif guides_others and plan.method in (Method.QUICK_SYMBOLS, Method.FULL_SYMBOLS):
         context.classes.insert(0, column)
@@ -126,9 +127,12 @@ def _best(context: Context, by_symbols: LayerPlan | None, largest: int, *, full:
     if not by_symbols or 4 * costs[by_symbols] > 5 * costs[best]:
         return _full_attribute(context, costs, largest)
     # The full model of numbers takes three times as long as that of symbols.
-    if 8 * costs[by_symbols] < tried or 5 * costs[by_symbols] < 4 * min(measured.values()):
+    if 8 * costs[by_symbols] < tried:
         return _full_symbols(context, by_symbols)
-    return context.cheapest([_full_symbols(context, by_symbols), _full_attribute(context, costs, largest)])
+    plans = [_full_symbols(context, by_symbols), replace(by_symbols, method=Method.FULL_SYMBOLS)]
+    if 5 * costs[by_symbols] >= 4 * min(measured.values()):
+        plans.append(_full_attribute(context, costs, largest))
+    return context.cheapest(plans, min(writer.steps // 8 + context.trial_steps, _FULL_TRIAL_STEPS))
 
 
 def _full_symbols(context: Context, quick: LayerPlan) -> LayerPlan:

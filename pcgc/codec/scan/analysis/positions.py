@@ -37,8 +37,8 @@ def set_positions(context: Context, first: int, axes: Sequence[Values], units: S
     """Let the later columns use these."""
     context.heights = first + 2
     context.measurements.insert(0, first + 2)
-    references = (first, first + 1, first + 2)
-    context.add_neighbours = lambda: context.writer.add(LayerPlan(Method.NEAREST, references, grid_scales(axes, units)))
+    writer, references = context.writer, (first, first + 1, first + 2)
+    context.add_neighbours = lambda: writer.add(LayerPlan(Method.NEAREST, references, grid_scales(axes, units)))
 
 
 def _with(plan: LayerPlan, place: int, value: int) -> LayerPlan:

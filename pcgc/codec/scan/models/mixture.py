@@ -143,7 +143,7 @@ def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
         shift = gradients[_SHIFTS + component] = (low_density - high_density) * weight * _SHIFT_UNIT
         # A shift counts in widths, so a wider component also lies further out.
         widening = (low * low_density - high * high_density) * weight + shift * outputs[_SHIFTS + component]
-        gradients[_WIDTHS + component] = widening + 2 * _LEAST_MASS
+        gradients[_WIDTHS + component] = widening + select(abs(low) > 1, 2 * _LEAST_MASS, -2 * _LEAST_MASS)
         whole += mass
     whole = 1 / whole
     for place in range(networks.OUTPUTS):
