@@ -60,7 +60,7 @@ class Cloud:
         # A count is only a claim until the chunks have come, but a page takes no memory until it is written.
         dtype, size = dtype_of(source.layout.fields), 0
         content = np.empty(source.layout.count * dtype.itemsize, np.uint8)
-        for piece in map(bytes_of, source.pieces() if isinstance(source, Pieces) else all_chunks(source)):
+        for piece in map(bytes_of, all_chunks(source)):
             content[size : (size := size + len(piece))] = piece
         return FrozenCloud(content[:size].view(dtype), replace(source.layout, origin=None))
 
@@ -205,17 +205,21 @@ class Pieces:
     pieces: Callable[[], Iterable[Records]]
 
     def chunks(self, rows: int) -> Iterator[Records]:
-        held: list[Records] = []
-        room = rows
+        chunk, filled = np.empty(0, np.uint8), 0  # pieces are copied as they come, while they are in the cache
         for piece in self.pieces():
-            while len(piece) >= room:
-                yield joined([*held, piece[:room]])
-                held, piece, room = [], piece[room:], rows
-            if len(piece):
-                held.append(piece)
-                room -= len(piece)
-        if held:
-            yield joined(held)
+            content, size = bytes_of(piece), rows * piece.itemsize
+            while len(content):
+                if not filled and len(content) >= size:
+                    chunk, filled, content = content[:size], size, content[size:]
+                else:
+                    chunk, taken = chunk if filled else np.empty(size, np.uint8), content[: size - filled]
+                    chunk[filled : filled + len(taken)] = taken
+                    filled, content = filled + len(taken), content[len(taken) :]
+                if filled == size:
+                    yield chunk.view(piece.dtype)
+                    filled = 0
+        if filled:
+            yield chunk[:filled].view(piece.dtype)
 
 
 def chunk_rows(layout: Layout) -> int:
@@ -224,7 +228,11 @@ def chunk_rows(layout: Layout) -> int:
 
 
 def all_chunks(source: Source) -> Iterator[Records]:
-    return source.chunks(chunk_rows(source.layout))
+    """In arrays of any size up to `chunk_rows`, so that pieces need no joining."""
+    rows = chunk_rows(source.layout)
+    if not isinstance(source, Pieces):
+        return source.chunks(rows)
+    return (piece[start : start + rows] for piece in source.pieces() for start in range(0, len(piece), rows))
 
 
 def bytes_of(values: NDArray[Any]) -> NDArray[np.uint8]:

@@ -16,10 +16,7 @@ RecordReader = Callable[[bytes, int, Layout, Records | None], Records]
 
 
 def decode_chunk_records(section: bytes, count: int, layout: Layout, into: Records | None) -> Records:
-    records = decode_records(section, count, layout.fields)
-    if into is not None:
-        into.view("u1")[:] = records.view("u1")
-    return records if into is None else into
+    return decode_records(section, count, layout.fields, into=into)
 
 
 def decode_chunk(

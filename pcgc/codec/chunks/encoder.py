@@ -29,10 +29,12 @@ def encode_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, wo
     merging_error = statistics.error_of(grid) if merges and grid else 0.0
 
     def code(records: Records) -> CodedFrame:
-        box, error = box_of(records, layout), 0.0
+        box, error, unrounded = box_of(records, layout), 0.0, None
         corners = np.array([box.low, box.high]) if box.points else np.empty((0, 3))
         if grid:
-            voxels, error = _voxels(positions_of(records, layout), grid)
+            positions = positions_of(records, layout)
+            voxels, error = _voxels(positions, grid)
+            unrounded = (positions - grid.offset) / grid.pitch if box.points == len(records) else None
             corners, records = grid.positions(grid.voxelise(corners)[0]), with_axes(records, coded, voxels)
         sections: Sections = {}
         if plan.colour_step:
@@ -42,7 +44,7 @@ def encode_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, wo
                     FrameSection.COLOURS: colours,
                     FrameSection.CHECKSUM: Content(None, decoded).checksum(coded),
                 }
-        sections[FrameSection.RECORDS] = encode_records(records, coded, fast=options.fast)
+        sections[FrameSection.RECORDS] = encode_records(records, coded, fast=options.fast, unrounded=unrounded)
         chunk = Chunk(len(records), *padded_box(corners, layout))
         return CodedFrame(chunk, sections, max(error, merging_error), box.points)
 

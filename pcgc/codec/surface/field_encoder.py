@@ -65,7 +65,7 @@ def _encode_exactly(
 
     def encode(run: int) -> None:
         rows = slice(run * length, (run + 1) * length)
-        runs[run] = encode_records(records[rows], layout, fast=fast, given=as_given(places[rows]))
+        runs[run] = encode_records(records[rows], layout, fast=fast, given=as_given(places[rows]), raster=bool(raster))
 
     workers.each_piece(encode, range(len(runs)))
     return {FrameSection.RECORDS: format_3.write_runs(length, runs), FrameSection.RASTER: raster}

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from pcgc.arrays import Records
 from pcgc.cloud import bytes_of
 from pcgc.errors import InputError, OutputError
+from pcgc.kernels import export, inline
+from pcgc.kernels.memory import Buffer, part, view
 from pcgc.layout import Field
 
 Packed = NDArray[np.uint8]  # (N, record size), as an uncompressed file has them
@@ -79,35 +81,51 @@ def packed_places(point_format: int) -> dict[str, slice]:
 
 
 def unpack(packed: Packed, point_format: int, dtype: np.dtype[np.void]) -> Records:
-    widths = bit_widths(point_format)
-    rows = np.empty((len(packed), dtype.itemsize), np.uint8)
-    _copy(rows[:, :_BITS_START], packed[:, :_BITS_START])
-    _copy(rows[:, _BITS_START + len(widths) :], packed[:, _BITS_END:])
-    bits = packed[:, _BITS_START:_BITS_END].view("<u2")[:, 0].copy()
-    for column, width in enumerate(widths.values(), _BITS_START):
-        rows[:, column] = bits & (2**width - 1)
-        bits >>= width
-    return rows.reshape(-1).view(dtype)
+    records = np.empty(len(packed), dtype)
+    _unpack(np.ascontiguousarray(packed), len(packed), bytes(bit_widths(point_format).values()), bytes_of(records))
+    return records
 
 
 def pack(records: Records, point_format: int) -> Packed:
     widths = bit_widths(point_format)
-    rows = bytes_of(records).reshape(len(records), records.itemsize)
-    packed = np.empty((len(rows), records.itemsize - len(widths) + _BITS_END - _BITS_START), np.uint8)
-    _copy(packed[:, :_BITS_START], rows[:, :_BITS_START])
-    _copy(packed[:, _BITS_END:], rows[:, _BITS_START + len(widths) :])
-    bits = np.zeros(len(rows), np.uint16)
-    for name, width in reversed(widths.items()):
-        values = records[name].astype(np.uint16)
-        if (largest := int(values.max(initial=0))) >> width:
-            raise OutputError(f"LAS's point format {point_format} cannot hold a {name} of {largest}")
-        bits <<= width
-        bits |= values
-    packed[:, _BITS_START:_BITS_END].view("<u2")[:, 0] = bits
+    packed = np.empty((len(records), records.itemsize - len(widths) + _BITS_END - _BITS_START), np.uint8)
+    if not _pack(bytes_of(records), len(records), bytes(widths.values()), packed):
+        name = next(name for name, width in widths.items() if int(records[name].max()) >> width)
+        raise OutputError(f"LAS's point format {point_format} cannot hold a {name} of {records[name].max()}")
     return packed
 
 
-def _copy(target: Packed, source: Packed) -> None:
-    """With each row as one item, which numpy copies faster than a short run of bytes."""
-    row = f"V{source.shape[1]}"
-    target.view(row)[:, 0] = source.view(row)[:, 0]
+@inline
+def _copy(source: Buffer[np.uint8], target: Buffer[np.uint8]) -> None:
+    """Four bytes or more. The last word may overlap the one before."""
+    last = len(source) - 4
+    for start in range(0, last + 4, 4):
+        view(part(target, min(start, last), 4), np.int32)[0] = view(part(source, min(start, last), 4), np.int32)[0]
+
+
+@export
+def _unpack(packed: Buffer[np.uint8], count: int, widths: Buffer[np.uint8], records: Buffer[np.uint8]) -> None:
+    short, long = len(packed) // max(count, 1), len(records) // max(count, 1)
+    for number in range(count):
+        source, target = part(packed, number * short, short), part(records, number * long, long)
+        _copy(part(source, 0, _BITS_START), target)
+        bits = view(part(source, _BITS_START, 2), np.uint16)[0]
+        for field in range(len(widths)):
+            target[_BITS_START + field] = bits & ((1 << widths[field]) - 1)
+            bits >>= widths[field]
+        _copy(part(source, _BITS_END, short - _BITS_END), part(target, _BITS_START + len(widths), short - _BITS_END))
+
+
+@export
+def _pack(records: Buffer[np.uint8], count: int, widths: Buffer[np.uint8], packed: Buffer[np.uint8]) -> bool:
+    """Returns whether every value fits its bits."""
+    short, long, beyond = len(packed) // max(count, 1), len(records) // max(count, 1), 0
+    for number in range(count):
+        source, target, bits = part(records, number * long, long), part(packed, number * short, short), 0
+        _copy(part(source, 0, _BITS_START), target)
+        for field in range(len(widths) - 1, -1, -1):
+            bits = (bits << widths[field]) | source[_BITS_START + field]
+            beyond |= source[_BITS_START + field] >> widths[field]
+        view(part(target, _BITS_START, 2), np.uint16)[0] = bits
+        _copy(part(source, _BITS_START + len(widths), short - _BITS_END), part(target, _BITS_END, short - _BITS_END))
+    return beyond == 0
