@@ -27,6 +27,7 @@ from pcgc.layout import Layout
 
 _GAIN, _LINEAR_GAIN = 0.25, 2.0  # bits that ranks must save; more where they would bend a straight line
 _EFFORT = Effort(groups=1, period=12)  # twice the hidden units would save 0.5%, in a third more time
+_LONGER_IN_RASTER = 4  # times, are a small chunk's stretches, since the first slice of each has no slice above it
 _MANY_COMPONENTS = 256  # with more, the lanes that are not in use would take too much memory
 
 
@@ -48,7 +49,8 @@ def encode_records(
     roles = roles_of(records, layout, components)
     camera = camera_of(records, roles.axes, layout.width)
     columns = map_components(records, components, roles, image=bool(camera))
-    writer = ChunkWriter(len(records), LANES if len(components) > _MANY_COMPONENTS else lanes_for(len(records)))
+    lanes = lanes_for(len(records) // _LONGER_IN_RASTER if raster else len(records))
+    writer = ChunkWriter(len(records), LANES if len(components) > _MANY_COMPONENTS else lanes)
     layers = _Layers(Context(writer, None if fast else _EFFORT))
 
     axes = [columns[axis] for axis in roles.axes]

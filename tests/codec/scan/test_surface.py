@@ -49,9 +49,9 @@ def test_a_raster_makes_colours_smaller():
 
 
 @pytest.mark.parametrize("fast", [False, True])
-@pytest.mark.parametrize("count", [1, 2, 255, 256, 1025, 2051])
+@pytest.mark.parametrize("count", [1, 2, 255, 256, 4099])
 def test_fields_of_every_kind_come_back(count, fast):
-    voxels, random = shell(13)[:, :count], np.random.default_rng(count)
+    voxels, random = shell(18)[:, :count], np.random.default_rng(count)
     voxels = np.ascontiguousarray(voxels + (LARGEST_COORDINATE - voxels.max(axis=1, keepdims=True)))
     columns = colours_of(voxels) | {
         "deep": (voxels[1] * 301 + random.integers(0, 99, count)).astype("<u2"),

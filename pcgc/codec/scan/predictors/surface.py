@@ -13,7 +13,16 @@ from pcgc.codec.scan.columns import FIRST_ROW
 from pcgc.codec.scan.layer import Layer, coder_of, has_reference, output, parameter, reference
 from pcgc.codec.scan.models import patterns
 from pcgc.codec.scan.models.arithmetic import hashed, log2, rounded, signed_log2, within
-from pcgc.codec.scan.models.mixture import MOST_PERIOD, UNBOUNDED, Mixture, code_values, new_mixture, relative_size
+from pcgc.codec.scan.models.mixture import (
+    FITTED,
+    MOST_PERIOD,
+    UNBOUNDED,
+    Mixture,
+    code_values,
+    new_mixture,
+    put,
+    relative_size,
+)
 from pcgc.codec.scan.models.network import MOST_GROUPS
 from pcgc.codec.scan.models.patterns import PatternFits
 from pcgc.codec.scan.models.residuals import code_first_row
@@ -27,7 +36,7 @@ from pcgc.codec.scan.predictors.surroundings import (
     read_earlier,
     read_guide,
 )
-from pcgc.kernels import function
+from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Buffer, Struct, view
 from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, gather, ints, select, unsigned_shift
@@ -117,35 +126,10 @@ def _error_by(surface: _Surface, guide: Surroundings) -> FloatVector:
     return local_slope(surface.around, surface.own.earlier_errors, guide.earlier_errors, floats(0), ridge) * guide.error
 
 
-@function
-def _set_corrections(surface: _Surface) -> None:
-    """The fit is the same all over the surface. These adapt it to the place."""
-    model, around, own, guide, second = surface.model, surface.around, surface.own, surface.guide, surface.second
-    deviations, step = surface.fits.regressors, surface.fitted - surface.mean
-    by_guide, by_second = _error_by(surface, guide), _error_by(surface, second)
-    ridge = guide.spread * guide.spread * 0.3 + 0.5
-    trend = local_slope(around, deviations, guide.offsets, guide.mean, ridge) * -guide.mean
-    regressors = model.regressors
-    regressors[0], regressors[1], regressors[2] = surface.fitted - surface.base, step, surface.fits.special
-    regressors[3], regressors[4], regressors[5] = by_guide, by_second, trend
-    regressors[6], regressors[7] = own.mean_error, guide.mean_error
-    contrast = ahead = floats(0)
-    for rank in range(LATER):
-        regressors[9 + rank], regressors[12 + rank] = guide.later_errors[rank], second.later_errors[rank]
-        ahead += (abs(guide.later_errors[rank]) - guide.spread) * around.present[EARLIER + rank]
-    for rank in range(TOUCHING):
-        contrast += abs(deviations[rank]) * around.weights[rank]
-    model.candidates[7] = surface.mean + trend - surface.base
-    model.hints[1] = relative_size(model, contrast) * 2
-    model.hints[6], model.hints[7] = relative_size(model, surface.fits.special) * 2, relative_size(model, step) * 2
-    model.features[0] = signed_log2(ahead / (guide.spread + 0.25)) * 0.5
-    model.features[1] = relative_size(model, by_guide) + relative_size(model, by_second)
-
-
-@function
-def _set_likest(surface: _Surface) -> None:
-    """The neighbour whose guides are most like the voxel's, and the mean of all by their likeness."""
-    model, around, own, guide, second = surface.model, surface.around, surface.own, surface.guide, surface.second
+@inline
+def _likest(surface: _Surface) -> tuple[FloatVector, ...]:
+    """The neighbour whose guides are most like the voxel's, their unlikeness, and the mean of all by likeness."""
+    around, own, guide, second = surface.around, surface.own, surface.guide, surface.second
     likest, least, bilateral, whole = surface.nearest, floats(2.0**20), floats(0), floats(2.0**-30)
     for rank in range(TOUCHING):
         if surface.guides:
@@ -156,45 +140,102 @@ def _set_likest(surface: _Surface) -> None:
         likest, least = select(better, own.offsets[rank], likest), select(better, unlikeness, least)
         weight = around.weights[rank] / (unlikeness + surface.spread + 0.5)
         bilateral, whole = bilateral + surface.fits.regressors[rank] * weight, whole + weight
-    model.regressors[8], model.candidates[3] = bilateral / whole, likest - surface.base
-    model.hints[3], model.features[2] = relative_size(model, least) * 2, select(least == 0, 1.0, 0.0)
+    return likest, least, bilateral / whole
 
 
-@function
-def _set_repeats(surface: _Surface, row: int) -> None:
-    """For flat colours, labels and palettes, whose values recur exactly."""
-    model, around, offsets = surface.model, surface.around, surface.own.offsets
+@inline
+def _repeats(surface: _Surface) -> tuple[FloatVector, ...]:
+    """For labels: the weight of the values that differ from the nearest, the first of them, and its own weight."""
+    around, offsets = surface.around, surface.own.offsets
     other, differing, share = surface.fitted, floats(0), floats(0)
     for rank in range(TOUCHING - 1, -1, -1):
         differs = (around.present[rank] > 0) & (offsets[rank] != surface.nearest)
         other, differing = select(differs, offsets[rank], other), differing + select(differs, around.weights[rank], 0)
     for rank in range(TOUCHING):
         share += select(offsets[rank] == other, around.weights[rank], 0)
+    return differing, other, share
+
+
+@inline
+def _recall(surface: _Surface, row: int) -> FloatVector:
+    """For palettes: the value that last went with these guides."""
     slots = unsigned_shift(hashed(surface.guide.values[row], surface.second.values[row]), 32 - _RECALL_BITS)
     view(surface.slots, IntVector)[0] = slots
-    model.candidates[2], model.candidates[6] = surface.nearest - surface.base, other - surface.base
-    model.candidates[4] = floats(gather(surface.recalled, slots) - surface.anchor) - surface.base
-    model.candidates[5] = -surface.base
-    model.hints[2], model.hints[4] = differing * 4 - 2, surface.recall_rate * 2
-    model.hints[5], model.features[3] = select(differing == 0, 2.0, 0.0), share * 4 - 1
-    model.features[4] = select(surface.nearest == 0, 1.0, 0.0)
+    return floats(gather(surface.recalled, slots) - surface.anchor)
+
+
+@inline
+def _roughness(surface: _Surface) -> tuple[FloatVector, ...]:
+    """The neighbours' contrast, the errors at the faces, and by how much the guide's errors grow ahead."""
+    around, guide = surface.around, surface.guide
+    contrast, ahead, faces, at_faces = floats(0), floats(0), floats(0.25), surface.spread * 0.25
+    for rank in range(TOUCHING):
+        contrast += abs(surface.fits.regressors[rank]) * around.weights[rank]
+    for rank in range(LATER):
+        faces, at_faces = faces + around.present[rank], at_faces + abs(surface.own.earlier_errors[rank])
+        ahead += (abs(guide.later_errors[rank]) - guide.spread) * around.present[EARLIER + rank]
+    return contrast, at_faces / faces, signed_log2(ahead / (guide.spread + 0.25))
+
+
+@inline
+def _size(surface: _Surface, differences: FloatVector) -> FloatVector:
+    return relative_size(surface.model, differences) * 2
 
 
 @function
-def _set_features(surface: _Surface) -> None:
-    model, around, features = surface.model, surface.around, surface.model.features
-    model.hints[0] = log2(around.total_weight + 0.25) * 2
-    for place in range(2):
-        guide = surface.second if place else surface.guide
-        features[5 + place] = relative_size(model, guide.error) * 2
-        features[7 + place] = relative_size(model, guide.spread) * 2
-        features[9 + place] = signed_log2(guide.error / (surface.spread + 0.25)) * 0.5
-    faces, at_faces = floats(0.25), surface.spread * 0.25
-    for rank in range(3):
-        features[11 + rank] = around.present[rank] - 0.5
-        faces, at_faces = faces + around.present[rank], at_faces + abs(surface.own.earlier_errors[rank])
-    features[14] = relative_size(model, at_faces / faces) * 2
-    features[15] = within((floats(surface.anchor) + surface.base) * (4 / floats(model.largest)) - 2, 4.0)
+def _set_mixture(surface: _Surface, row: int) -> None:
+    model, around, own, guide, second = surface.model, surface.around, surface.own, surface.guide, surface.second
+    nearest, mean, base, special = surface.nearest, surface.mean, surface.base, surface.fits.special
+    likest, unlikeness, bilateral = _likest(surface)
+    differing, other, other_share = _repeats(surface)
+    contrast, at_faces, ahead = _roughness(surface)
+    # The fit is the same all over the surface. Three slopes adapt it to the place.
+    by_guide, by_second = _error_by(surface, guide), _error_by(surface, second)
+    ridge = guide.spread * guide.spread * 0.3 + 0.5
+    trend = local_slope(around, surface.fits.regressors, guide.offsets, guide.mean, ridge) * -guide.mean
+
+    fraction, step = surface.fitted - base, surface.fitted - mean
+    corrections = (fraction, step, special, by_guide, by_second, trend, own.mean_error, guide.mean_error, bilateral)
+    put(model.regressors, 0, corrections)
+    for rank in range(LATER):
+        model.regressors[len(corrections) + rank] = guide.later_errors[rank]
+        model.regressors[len(corrections) + LATER + rank] = second.later_errors[rank]
+    recalled = _recall(surface, row)
+    put(
+        model.candidates,
+        FITTED,
+        (nearest - base, likest - base, recalled - base, -base, other - base, mean + trend - base),
+    )
+    hints = (
+        log2(around.total_weight + 0.25) * 2,
+        _size(surface, contrast),
+        differing * 4 - 2,
+        _size(surface, unlikeness),
+        surface.recall_rate * 2,
+        select(differing == 0, 2.0, 0.0),
+        _size(surface, special),
+        _size(surface, step),
+    )
+    put(model.hints, 0, hints)
+    features = (
+        ahead * 0.5,
+        relative_size(model, by_guide) + relative_size(model, by_second),
+        select(unlikeness == 0, 1.0, 0.0),
+        other_share * 4 - 1,
+        select(nearest == 0, 1.0, 0.0),
+        _size(surface, guide.error),
+        _size(surface, second.error),
+        _size(surface, guide.spread),
+        _size(surface, second.spread),
+        signed_log2(guide.error / (surface.spread + 0.25)) * 0.5,
+        signed_log2(second.error / (surface.spread + 0.25)) * 0.5,
+        around.present[0] - 0.5,
+        around.present[1] - 0.5,
+        around.present[2] - 0.5,
+        _size(surface, at_faces),
+        within((floats(surface.anchor) + base) * (4 / floats(model.largest)) - 2, 4.0),
+    )
+    put(model.features, 0, features)
 
 
 @function
@@ -219,9 +260,6 @@ def code_on_surface(layer: Layer) -> None:
         look_around(surface.around, layer, FIRST_LINE, row)
         _fit(surface, row)
         _set_level(surface)
-        _set_corrections(surface)
-        _set_likest(surface)
-        _set_repeats(surface, row)
-        _set_features(surface)
+        _set_mixture(surface, row)
         column[row] = code_values(surface.model, column[row], surface.anchor + rounded(surface.fitted))
         _learn(surface, row)
