@@ -48,7 +48,7 @@ def encode_records(
     components = components_of(records, layout)
     roles = roles_of(records, layout, components)
     camera = camera_of(records, roles.axes, layout.width)
-    columns = map_components(records, components, roles, image=bool(camera))
+    columns = map_components(records, components, roles, image=bool(camera), purpose="mapped")
     lanes = lanes_for(len(records) // _LONGER_IN_RASTER if raster else len(records))
     writer = ChunkWriter(len(records), LANES if len(components) > _MANY_COMPONENTS else lanes)
     layers = _Layers(Context(writer, None if fast else _EFFORT))

@@ -2,8 +2,8 @@
 
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.components import Mapping
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import ComponentPlan, Values
+from pcgc.kernels.simd import LANES
 
 Numbers = NDArray[np.int64]
 
@@ -51,10 +52,22 @@ class Mapped:
         return plan.step / (10**plan.places if plan.places >= 0 else 2**-plan.places)
 
 
+class _Room(NamedTuple):
+    """For a component's values."""
+
+    main: Values
+    rest: Values
+    padded_main: Values  # the same, in whole vectors
+    padded_rest: Values
+
+
 def map_components(
-    records: Records, components: list[Component], roles: Roles, *, image: bool = False
+    records: Records, components: list[Component], roles: Roles, *, image: bool = False, purpose: str = ""
 ) -> dict[Component, Mapped]:
-    """The axes of a depth `image` stay floats, and may have holes."""
+    """The axes of a depth `image` stay floats, and may have holes.
+
+    With a `purpose`, the values lie in the thread's workspace for it, and so last until the next call with it.
+    """
     points_of_axes = functools.cache(lambda: binary_points(records, roles.axes))
 
     def point_of(component: Component) -> BinaryPoint | None:
@@ -62,32 +75,86 @@ def map_components(
             return None
         return (points_of_axes() if component in roles.axes else binary_points(records, [component])).get(component)
 
-    return {
-        component: _mapped(records, component, point_of, image and component in roles.axes) for component in components
-    }
+    first = bytes_of(records[:1]).tobytes()
+    columns = {component: _constant(component, first) for component in components}
+    varying = [component for component in components if component.varies]
+    for component, room in zip(varying, _rooms(records, varying, purpose), strict=True):
+        result = columns[component]
+        if component.size <= 4 and (component.kind != "f" or _to_small_decimals(room, result)):
+            _words_to_column(room.main, result)
+            continue
+        numbers = _numbers_of(records, component, room)
+        if component.kind == "f" and not (component.size >= 4 and _to_decimals(numbers, room, result)):
+            if (point := point_of(component)) and _to_binary_point(numbers, point, room, result):
+                continue
+            if image and component in roles.axes:
+                _fill_holes(numbers, result)
+            result.plan.mapping, result.plan.places = Mapping.FLOAT, passes.to_ranks(numbers, component.size)
+        _to_columns(numbers, room.main, result)
+    return columns
 
 
-def _mapped(
-    records: Records, component: Component, point_of: Callable[[Component], BinaryPoint | None], holes: bool
-) -> Mapped:
-    size, count = component.size, len(records) if component.varies else 1
-    numbers = workspace("numbers", 8 * count).view(np.int64)
-    swap, signed = component.type[0] == ">", component.kind != "u"
-    passes.read_integers(bytes_of(records), records.itemsize, component.offset, size, swap, signed, numbers)
-    result = Mapped(component, ComponentPlan(size, swap, int(numbers[0])))
-    if not component.varies:
-        return result
-    if component.kind == "f" and not (size >= 4 and _to_decimals(numbers, result)):
-        if (point := point_of(component)) and _to_binary_point(numbers, point, result):
-            return result
-        if holes:
-            _fill_holes(numbers, result)
-        result.plan.mapping, result.plan.places = Mapping.FLOAT, passes.to_ranks(numbers, size)
-    _to_columns(numbers, result)
-    return result
+def _constant(component: Component, record: bytes) -> Mapped:
+    swap, bits = component.type[0] == ">", record[component.offset : component.offset + component.size]
+    base = int.from_bytes(bits, "big" if swap else "little", signed=component.kind != "u" or component.size == 8)
+    return Mapped(component, ComponentPlan(component.size, swap, base))
 
 
-def _to_decimals(numbers: Numbers, result: Mapped) -> bool:
+def _rooms(records: Records, components: list[Component], purpose: str) -> list[_Room]:
+    """The main column of a component of up to four bytes holds its bits."""
+    count, length = len(records), -(-len(records) // LANES) * LANES
+    size = 8 * length * len(components)
+    memory = (workspace(purpose, size) if purpose else np.empty(size, np.uint8)).view(np.int32)
+    memory = memory.reshape(2, len(components), length)
+    shapes = [(each.offset, each.size, each.type[0] == ">", each.kind != "u") for each in components]
+    passes.read_words(bytes_of(records), records.itemsize, np.array(shapes, np.int64), memory[0])
+    return [_Room(main[:count], rest[:count], main, rest) for main, rest in zip(*memory, strict=True)]
+
+
+def _numbers_of(records: Records, component: Component, room: _Room) -> Numbers:
+    numbers = workspace("numbers", 8 * len(records)).view(np.int64)
+    if component.size <= 4:
+        numbers[:] = room.main
+    else:
+        passes.read_integers(
+            bytes_of(records), records.itemsize, component.offset, 8, component.type[0] == ">", True, numbers
+        )
+    return numbers
+
+
+def _words_to_column(words: Values, result: Mapped) -> None:
+    """In place."""
+    plan, above = result.plan, words.view(np.uint32)
+    numbers = above if result.component.kind == "u" else words
+    plan.base, most = int(numbers.min()), int(numbers.max())
+    if most == plan.base:
+        return
+    above -= np.uint32(plan.base % 2**32)
+    plan.step = math.gcd(most - plan.base, int(np.gcd.reduce(above[scattered(len(above), _SAMPLE)])))
+    if plan.step > 1:
+        if (above // np.uint32(plan.step) * np.uint32(plan.step) != above).any():
+            plan.step = int(np.gcd.reduce(above))
+        above //= np.uint32(plan.step)
+    result.main, result.largest = words, (most - plan.base) // plan.step
+
+
+def _to_small_decimals(room: _Room, result: Mapped) -> bool:
+    """The quick way for float32 that are all numbers of a few digits, as a sweep's in millimetres are."""
+    if result.plan.size != 4:
+        return False
+    with np.errstate(all="ignore"):
+        sample = room.main[scattered(len(room.main), _SAMPLE)].view(np.float32).astype(np.float64)
+        decimals = _decimals_of(sample, True) if (abs(sample) < passes.LARGEST_SMALL).all() else None
+    if decimals is None or not passes.are_small_decimals(room.main, decimals):
+        return False
+    result.plan.mapping, result.plan.places = Mapping.FIXED_POINT, decimals
+    room.padded_main[len(room.main) :] = 0
+    if passes.to_small_decimals(room.padded_main, decimals, room.padded_rest):
+        result.rest = room.rest
+    return True
+
+
+def _to_decimals(numbers: Numbers, room: _Room, result: Mapped) -> bool:
     plan = result.plan
     bits = numbers[scattered(len(numbers), _SAMPLE)]
     with np.errstate(all="ignore"):
@@ -105,7 +172,7 @@ def _to_decimals(numbers: Numbers, result: Mapped) -> bool:
         result.missing = (numbers == plan.filler).astype(np.int32)
     rest, usual = workspace("rest", 8 * len(numbers)).view(np.int64), round(float(sample[0]) * 10**decimals)
     if passes.to_fixed_points(numbers, plan.size, plan.mapping, decimals, usual, plan.filler, rest):
-        _split_rest(rest, result)
+        _split_rest(rest, room, result)
     return True
 
 
@@ -124,11 +191,9 @@ def _decimals_of(sample: Floats, single: bool) -> int | None:
     return int(fitting[0]) if len(fitting) else None
 
 
-def _to_binary_point(numbers: Numbers, point: BinaryPoint, result: Mapped) -> bool:
-    main, rest = np.empty(len(numbers), np.int32), np.empty(len(numbers), np.int32)
-    if not passes.to_binary_points(
-        numbers, point.places, _NO_FILLER if point.filler is None else point.filler, main, rest
-    ):
+def _to_binary_point(numbers: Numbers, point: BinaryPoint, room: _Room, result: Mapped) -> bool:
+    main, rest, filler = room.main, room.rest, _NO_FILLER if point.filler is None else point.filler
+    if not passes.to_binary_points(numbers, point.places, filler, main, rest):
         return False
     plan = result.plan
     plan.mapping, plan.places, plan.base = Mapping.FIXED_POINT, -point.places, int(main.min())
@@ -153,20 +218,21 @@ def _fill_holes(numbers: Numbers, result: Mapped) -> None:
         numbers[:] = numbers[np.maximum.accumulate(np.where(missing, np.argmin(missing), np.arange(len(numbers))))]
 
 
-def _split_rest(rest: Numbers, result: Mapped) -> None:
-    result.rest = rest.astype(np.int32)
+def _split_rest(rest: Numbers, room: _Room, result: Mapped) -> None:
+    result.rest = room.rest
+    np.copyto(room.rest, rest, casting="unsafe")
     if result.plan.size == 8 and (high := (rest - result.rest) >> 32).any():
         result.high_rest = high.astype(np.int32)
 
 
-def _to_columns(numbers: Numbers, result: Mapped) -> None:
+def _to_columns(numbers: Numbers, main: Values, result: Mapped) -> None:
     plan, ends = result.plan, np.empty(2, np.int64)
     passes.find_range(numbers, ends)
     plan.base, span = int(ends[0]), int(ends[1]) - int(ends[0])
     if not span:
         return
     places = scattered(len(numbers), _SAMPLE)
-    main = result.main = np.empty(len(numbers), np.int32)
+    result.main = main
     if span < 2**63:
         plan.step = math.gcd(span, int(np.gcd.reduce(numbers[places] - plan.base)))
     if not passes.to_steps(numbers, plan.base, plan.step, 0, main):

@@ -3,11 +3,16 @@
 import numpy as np
 
 from pcgc.codec.scan.components import Mapping, divisor_of, fixed_point_rank, rank_of
-from pcgc.kernels import export, inline
+from pcgc.codec.scan.models.arithmetic import rounded, single_ranks
+from pcgc.kernels import export, function, inline
 from pcgc.kernels.memory import Buffer, part, view
 from pcgc.kernels.simd import (
     IntVector,
+    bits_of,
+    floats,
     from_bits,
+    ints,
+    lanes_set,
     quotient,
     single_from_bits,
     swapped_bytes,
@@ -20,7 +25,9 @@ _LARGEST_FIXED_POINT = 2.0**52
 _LARGEST_BINARY_POINT = 2.0**30
 SINGLE_SIGN = -(1 << 31)  # its bit, as extended to 64
 _SINGLE_EXPONENT = 0xFF << 23
+LARGEST_SMALL, _MOST_SMALL_DECIMALS = 2.0**21, 10  # a product in float32 is then near enough, and 10^10 is exact
 _VECTOR_BYTES = 64
+_BLOCK = 512  # records, which stay in the cache while each component is read
 
 
 @export
@@ -55,6 +62,71 @@ def read_integers(
         bits = swapped_bytes(bits) if swap else bits << spare
         numbers[record] = bits >> spare if signed else unsigned_shift(bits, spare)
         start += stride
+
+
+@export
+def read_words(records: Buffer[np.uint8], stride: int, shapes: Buffer[np.int64], words: Buffer[np.int32]) -> None:
+    """A row of `words` for each component of up to four bytes. `shapes` has their offsets, sizes, swaps and signs."""
+    components, count = len(shapes) // 4, len(records) // stride
+    for first in range(0, count, _BLOCK):
+        for number in range(components):
+            offset, size = shapes[4 * number], shapes[4 * number + 1]
+            swap, signed = shapes[4 * number + 2] != 0, shapes[4 * number + 3] != 0
+            target = part(words, number * (len(words) // components) + first, min(_BLOCK, count - first))
+            source = part(records, first * stride + offset, len(records) - first * stride - offset)
+            if size <= 4:
+                _read_words(source, stride, size, swap, signed, target)
+
+
+@function
+def _read_words(
+    source: Buffer[np.uint8], stride: int, size: int, swap: bool, signed: bool, words: Buffer[np.int32]
+) -> None:
+    if size == 1:
+        for record in range(len(words)):
+            words[record] = source[record * stride]
+    elif size == 2:
+        for record in range(len(words)):
+            words[record] = view(part(source, record * stride, 2), np.uint16)[0]
+    else:
+        for record in range(len(words)):
+            words[record] = view(part(source, record * stride, 4), np.int32)[0]
+    spare = 64 - 8 * size
+    if swap:
+        for record in range(len(words)):
+            words[record] = unsigned_shift(swapped_bytes(words[record]), spare)
+    if signed and size < 4:
+        for record in range(len(words)):
+            words[record] = (words[record] << spare) >> spare
+
+
+@export
+def are_small_decimals(bits: Buffer[np.int32], places: int) -> bool:
+    """Whether these float32 are all numbers, and float32 holds their fixed points and its divisor exactly."""
+    largest = 0
+    for record in range(len(bits)):
+        largest = max(largest, bits[record] & ~SINGLE_SIGN)
+    return places <= _MOST_SMALL_DECIMALS and _value_of(largest, 4) * divisor_of(places) < LARGEST_SMALL
+
+
+@export
+def to_small_decimals(values: Buffer[np.int32], places: int, rest: Buffer[np.int32]) -> bool:
+    """From the bits of float32, in place and in whole vectors. Returns whether any leaves a rest.
+
+    A quotient of float32 is the same as one of float64 that is then rounded, as the decoder's is.
+    """
+    vectors, rests, divisor, inexact = (
+        view(values, IntVector),
+        view(rest, IntVector),
+        floats(divisor_of(places)),
+        ints(0),
+    )
+    for place in range(len(vectors)):
+        bits = vectors[place]
+        numbers = vectors[place] = rounded(from_bits(bits) * divisor)
+        rests[place] = single_ranks(bits) - single_ranks(bits_of(floats(numbers) / divisor))
+        inexact |= rests[place]
+    return lanes_set(inexact != 0) != 0
 
 
 @export

@@ -42,6 +42,12 @@ def rounded(values: FloatVector) -> IntVector:
 
 
 @inline
+def single_ranks(bits: IntVector) -> IntVector:
+    """The bits of float32 as numbers that rise with their values. This is its own inverse."""
+    return bits ^ unsigned_shift(bits >> 31, 1)
+
+
+@inline
 def octave(values: IntVector) -> IntVector:
     """The bit length of each magnitude."""
     return (bits_of(abs(floats(values)) + 0.5) >> 23) - 126

@@ -5,13 +5,13 @@ The ratio is the same down each of the image's columns, or along each of its row
 
 from pcgc.codec.scan.columns import FIRST_ROW
 from pcgc.codec.scan.layer import Layer, coder_of, output, parameter, reference
-from pcgc.codec.scan.models.arithmetic import rounded
+from pcgc.codec.scan.models.arithmetic import rounded, single_ranks
 from pcgc.codec.scan.models.residuals import code_first_row, code_residuals, new_residuals
 from pcgc.codec.scan.parsing import LEAST, MOST
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Struct
-from pcgc.kernels.simd import FloatVector, IntVector, bits_of, floats, from_bits, select, unsigned_shift
+from pcgc.kernels.simd import FloatVector, IntVector, bits_of, floats, from_bits, select
 
 DEPTHS, MISSING = range(2)  # the references
 LAG, BASE, IS_RANK, DEPTH_BASE, DEPTH_STEP, DEPTH_IS_RANK = range(6)  # the parameters
@@ -30,13 +30,8 @@ class _Pixel(Struct):
 
 @inline
 def _float_of(numbers: IntVector, is_rank: int) -> FloatVector:
-    ranks = numbers if is_rank else _rank_of(floats(numbers))
+    ranks = numbers if is_rank else single_ranks(bits_of(floats(numbers)))
     return from_bits(max(min(ranks ^ (ranks >> 31), _LARGEST), _SMALLEST) | (ranks & _SIGN))
-
-
-@inline
-def _rank_of(values: FloatVector) -> IntVector:
-    return bits_of(values) ^ unsigned_shift(bits_of(values) >> 31, 1)
 
 
 @function
@@ -57,7 +52,9 @@ def code_pinhole(layer: Layer) -> None:
         same = known & (pixel.depth == numbers)
         # In a stretch's first row of pixels, the ratio goes on as it has gone.
         expected = select(known, pixel.ratio, ratio + change) * depth
-        prediction = select(same, pixel.value, (_rank_of(expected) if is_rank else rounded(expected)) - base)
+        prediction = select(
+            same, pixel.value, (single_ranks(bits_of(expected)) if is_rank else rounded(expected)) - base
+        )
         prediction = select(absent, column[row - 1], prediction)
         side = select(absent, 0, select(same, 1, select(known, 2, 3)))
         values = column[row] = prediction + code_residuals(model, column[row] - prediction, side, absent | same)
