@@ -32,6 +32,7 @@ TOUCHING = 13  # the earlier ones that share a face, an edge or a corner
 _REACH = 2
 _WINDOW = 2 * _REACH + 1
 _KEY_BITS = COORDINATE_BITS + 1  # for each axis, so that no offset leads into another line
+_UNSIGNED = (1 << 63) - 1  # makes a negative gap a vast one
 _BEYOND = 3 << 61  # more than any key, also with an offset
 
 _CUBE = sorted(itertools.product(range(-_REACH, _REACH + 1), repeat=3), key=lambda each: sum(d * d for d in each))
@@ -89,7 +90,7 @@ def find_lines(layer: Layer) -> None:
 @inline
 def _moved(window: int, gap: int) -> int:
     """The same voxels' bits, in a window that begins so many places earlier."""
-    return (window << np.int64(min(np.uint64(gap), np.uint64(_WINDOW)))) & ((1 << _WINDOW) - 1)
+    return (window << min(gap & _UNSIGNED, _WINDOW)) & ((1 << _WINDOW) - 1)
 
 
 @inline
