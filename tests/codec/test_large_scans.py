@@ -96,7 +96,7 @@ def test_encoding_reports_each_chunk_and_reads_only_a_few_ahead(short_chunks, th
 @pytest.mark.parametrize("threads", [1, 2])
 def test_decoding_reports_each_chunk_and_decodes_only_a_few_ahead(monkeypatch, short_chunks, threads):
     stream, decoded, reported, decode_records = opened(pcgc.encode(scan())), [], [], chunks.decode_records
-    monkeypatch.setattr(chunks, "decode_records", lambda *arguments: decoded.append(0) or decode_records(*arguments))
+    monkeypatch.setattr(chunks, "decode_records", lambda *a, **k: decoded.append(0) or decode_records(*a, **k))
     source = decode_stream(
         stream, DecodeOptions(threads=threads), lambda items, total: (reported.append(total) or item for item in items)
     )
