@@ -109,7 +109,8 @@ def _code_raw(coder: Coder, count: int) -> None:
             pending, bit = unsigned_shift(pending, (used + counts[place]) & 56), bit + counts[place]
         coder.pending = pending
     else:
-        bit = min(bit, 8 * (len(content) - _SLACK))
+        if bit > 8 * (len(content) - _SLACK):
+            raise StreamError("the stream is malformed: a layer does not end where its bytes do")
         for place in range(count):
             values[place] = view(part(content, bit >> 3, 8), np.int64)[0] >> (bit & 7)
             bit += counts[place]

@@ -7,14 +7,16 @@ lane by lane, `min(a, b)` as `a if a < b else b`. `lowering/vectors.py` turns al
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pcgc.kernels.memory import Buffer, Element, primitive
 
 LANES = 16
 
 if TYPE_CHECKING:  # numba checks the types of kernels as it compiles them
-    IntVector = FloatVector = Mask = Any
+    IntVector: TypeAlias = Any
+    FloatVector: TypeAlias = Any
+    Mask: TypeAlias = Any
 else:
 
     class IntVector(Element):

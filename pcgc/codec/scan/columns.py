@@ -4,7 +4,6 @@ A chunk's records are cut into up to 16 stretches of equal length, and each stre
 each step, which holds that step's value of every stretch. HISTORY copies of its first row come before that one.
 """
 
-import numpy as np
 
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import Arena, zeros
@@ -52,4 +51,4 @@ def fill_history(column: Column) -> None:
 @inline
 def as_int32(value: int) -> int:
     """Its low 32 bits, with their sign."""
-    return np.int64(np.int32(value))
+    return (value << 32) >> 32

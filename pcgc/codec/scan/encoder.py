@@ -81,16 +81,15 @@ class _Layers:
         if not returns or any(each.plan.base + each.plan.step * each.largest > 15 for each in returns):
             return False
         writer = self.context.writer
-        number, count = (each.plan.base + (0 if each.main is None else each.main * each.plan.step) for each in returns)
-        codes = self.context.returns = add_column(
-            Context(writer, None), number + 16 * count, 255, returns[0].component.field, guides_others=False
-        )
+        codes = np.full(writer.count, returns[0].plan.base + 16 * returns[1].plan.base, np.int32)
+        for factor, each in zip((1, 16), returns, strict=True):
+            if each.main is not None:
+                codes += np.multiply(each.main, factor * each.plan.step, out=each.main)
+        # The full model gains next to nothing on them.
+        column = self.context.returns = add_column(Context(writer, None), codes, 255, returns[0].component.field)
         for lowest, each in zip((0, 4), returns, strict=True):
-            each.plan.base, each.plan.step, each.plan.main = (
-                0,
-                1,
-                writer.add(LayerPlan(Method.BIT_FIELD, (codes,), (lowest, 4))),
-            )
+            each.plan.base, each.plan.step = 0, 1
+            each.plan.main = writer.add(LayerPlan(Method.BIT_FIELD, (column,), (lowest, 4)))
         return True
 
     def add_time(self, time: Mapped) -> None:

@@ -167,6 +167,9 @@ def decode_chunk(
     layers, made = zeros(arena, Layer, min(parsing.count_of_items(parameters), len(parameters.content) // 3)), 1
     for number in range(len(layers)):
         made = parsing.read_layer(layers[number], chunk, parameters, fields, made)
+    for number in range(len(fields)):
+        if fields[number].position < len(fields[number].content):
+            raise StreamError("the stream is malformed: a field has bytes that no layer takes")
     if made != columns or parameters.position < len(parameters.content) or whole.position < len(content):
         raise StreamError("the stream is malformed: its layers do not add up to its chunk")
 

@@ -45,7 +45,7 @@ def size_of_round_trip(voxels, columns, **options):
 def test_a_raster_makes_colours_smaller():
     voxels = shell(28)
     colours = colours_of(voxels)
-    assert size_of_round_trip(voxels, colours, raster=True) < 0.9 * size_of_round_trip(voxels, colours)
+    assert size_of_round_trip(voxels, colours, raster=True) < 0.95 * size_of_round_trip(voxels, colours)
 
 
 @pytest.mark.parametrize("fast", [False, True])

@@ -8,6 +8,7 @@ from pcgc.codec.scan.analysis.sampling import bit_lengths, scattered
 from pcgc.codec.scan.writer import Values
 
 _SAMPLE = 2048
+_FEWEST = 12  # values; fewer are a layer's favourites anyway
 _DENSE = 1 << 18  # values below this are counted without sorting
 
 
@@ -21,7 +22,7 @@ def ranked(values: Values, largest: int, least_gain: float) -> Ranked | None:
     unsigned = values.view(np.uint32)
     used, counts = np.unique(unsigned[scattered(len(values), _SAMPLE)], return_counts=True)
     repeated = counts > 1
-    if len(used) < 2 or 20 * counts[repeated].sum() < counts.sum():
+    if len(used) < _FEWEST or 20 * counts[repeated].sum() < counts.sum():
         return None
     if (counts * _spare_bits(used))[repeated].sum() < least_gain * counts[repeated].sum():
         return None

@@ -1,7 +1,10 @@
 """The encoder's passes over whole columns: from the records' bytes to numbers, and from those to 32-bit values."""
 
+from typing import Any
+
 import numpy as np
 
+from pcgc.codec.scan.columns import as_int32
 from pcgc.codec.scan.components import Mapping, divisor_of, fixed_point_rank, rank_of
 from pcgc.codec.scan.models.arithmetic import rounded, single_ranks
 from pcgc.kernels import export, function, inline
@@ -145,7 +148,8 @@ def to_ranks(numbers: Buffer[np.int64], size: int) -> int:
 
 @inline
 def _value_of(bits: int, size: int) -> float:
-    return np.float64(single_from_bits(bits)) if size == 4 else from_bits(bits)
+    value: Any = np.float64(single_from_bits(bits)) if size == 4 else from_bits(bits)
+    return value
 
 
 @export
@@ -162,10 +166,10 @@ def to_fixed_points(
         scaled = _value_of(bits, size) * divisor
         is_number = abs(scaled) < _LARGEST_FIXED_POINT
         if is_number:
-            number = np.int64(np.rint(scaled))
+            number = int(np.rint(scaled))
         if is_number or bits != filler:
             left = wrapping_sub(rank_of(bits, size), fixed_point_rank(number, divisor, mapping, size))
-            left = left if size == 8 else np.int64(np.int32(left))
+            left = left if size == 8 else as_int32(left)
         numbers[record], rest[record] = number, left
         inexact |= left
     return inexact != 0
@@ -184,7 +188,7 @@ def to_binary_points(
             scaled = _value_of(bits, 4) * divisor if bits & _SINGLE_EXPONENT else 0.0
             if not abs(scaled) < _LARGEST_BINARY_POINT:
                 return False
-            number, first = np.int64(np.floor(scaled)), min(first, record)
+            number, first = int(np.floor(scaled)), min(first, record)
             left = rank_of(bits, 4) - fixed_point_rank(number, divisor, Mapping.FIXED_POINT.value, 4)
         main[record], rest[record] = number, left
     for record in range(first):

@@ -15,7 +15,8 @@ def scattered(count: int, most: int) -> Ints:
     if count <= most:
         return np.arange(count, dtype=np.int64)
     numbers = np.arange(most, dtype=np.int64)
-    return numbers * count // most + (numbers * numbers * _GOLDEN >> 12) % (count // most)
+    offsets: Ints = np.right_shift(numbers * numbers * _GOLDEN, 12) % (count // most)
+    return numbers * count // most + offsets
 
 
 def bit_lengths(values: Ints) -> Ints:

@@ -31,7 +31,7 @@ def _sharing(points: Buffer[np.float64], axes: int, width: float, cells: Buffer[
     for point in range(count):
         key = 0
         for axis in range(axes):
-            key = wrapping_mul(wrapping_add(key, np.int64(points[axis * count + point] / width) + 1), _GOLDEN)
+            key = wrapping_mul(wrapping_add(key, int(points[axis * count + point] / width) + 1), _GOLDEN)
             key ^= unsigned_shift(key, 29)
         slot, tag = unsigned_shift(key, 40) & (len(cells) - 1), np.int64(np.int32(key | 1))
         sharing += 2 if cells[slot] == tag else 1 if cells[slot] == tag - 1 else 0

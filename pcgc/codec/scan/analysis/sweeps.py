@@ -57,7 +57,7 @@ def add_sweep(context: Context, sweep: Sweep, skipped: tuple[int, int], fields: 
         return LayerPlan(Method.QUICK_SPINNING, skipped, (*rotation, *sweep.origin))
 
     trial_steps = context.trial_steps // 2
-    costs, rival = {}, LayerPlan(Method.QUICK_LINEAR, (context.returns,))
+    costs, rival = dict[LayerPlan, int](), LayerPlan(Method.QUICK_LINEAR, (context.returns,))
     for rotation in sweep.rotations:
         costs |= context.costs([planned(rotation, trial_steps)], trial_steps)
     if not costs or (best := cheapest_of(costs | context.costs([rival], trial_steps))) == rival:

@@ -1,7 +1,7 @@
 """Cheap stand-ins for logarithms and powers, which give the same bits everywhere. All have base 2."""
 
 from pcgc.kernels import inline
-from pcgc.kernels.simd import FloatVector, IntVector, bits_of, floats, from_bits, truncated, unsigned_shift
+from pcgc.kernels.simd import FloatVector, IntVector, bits_of, floats, from_bits, select, truncated, unsigned_shift
 
 _ONE = 127 << 23  # the bits of 1.0
 _SIGN = -(1 << 31)
@@ -33,6 +33,12 @@ def signed_log2(values: FloatVector) -> FloatVector:
 @inline
 def within(values: FloatVector, bound: FloatVector | float) -> FloatVector:
     return max(min(values, bound), -bound)
+
+
+@inline
+def flushed(errors: FloatVector) -> FloatVector:
+    """Zero where they are tiny. An error that feeds on itself would fade into the denormals, where processors differ."""
+    return select(abs(errors) < 2.0**-12, 0, errors)
 
 
 @inline

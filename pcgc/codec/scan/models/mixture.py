@@ -11,7 +11,7 @@ from typing import Annotated
 from pcgc.codec.scan.columns import Chunk
 from pcgc.codec.scan.models import network as networks
 from pcgc.codec.scan.models import regression as regressions
-from pcgc.codec.scan.models.arithmetic import exp2, log2, rounded, signed_log2, times_sign, within
+from pcgc.codec.scan.models.arithmetic import exp2, flushed, log2, rounded, signed_log2, times_sign, within
 from pcgc.codec.scan.models.distribution import COMPONENTS, REACH, Distribution, at_edge, code_numbers
 from pcgc.codec.scan.models.network import Network
 from pcgc.codec.scan.models.regression import Regression
@@ -188,7 +188,7 @@ def code_values(model: Mixture, values: IntVector, anchors: IntVector) -> IntVec
     start += code_row_of_bits(model.coder, model.lanes, values - start, select(escaped, 32, shift))
 
     targets = floats(start - anchors)
-    error = model.error = targets - prediction
+    error = model.error = flushed(targets - prediction)
     if not model.wait:
         _learn(model, numbers, targets)
         model.wait = min(1 + model.step // _STEPS_TO_SLOW_DOWN, model.period)

@@ -12,6 +12,7 @@ from pcgc.kernels.simd import LANES, FloatVector, floats, total, transpose
 MOST_REGRESSORS = 2 * LANES - 1
 _TARGET = 0  # the place of the value itself among the samples
 _LARGEST_COEFFICIENT, _RIDGE = np.float32(8), np.float32(2.0**-4)
+_ROUNDER = np.float32(16)  # adding it and taking it off keeps a coefficient out of the denormals
 _MEMORY = 1 - 2.0**-9  # of the covariance, at each lesson
 
 
@@ -56,5 +57,6 @@ def refit(regression: Regression, targets: FloatVector, weights: FloatVector) ->
         diagonal = entries[(place // LANES * 2 * LANES + place) * LANES + place % LANES]
         old = regression.coefficients[place]
         new = old - (slope + old * _RIDGE) / (diagonal + _RIDGE)
-        regression.coefficients[place] = max(min(new, _LARGEST_COEFFICIENT), -_LARGEST_COEFFICIENT)
+        new = max(min(new, _LARGEST_COEFFICIENT), -_LARGEST_COEFFICIENT)
+        regression.coefficients[place] = (new + _ROUNDER) - _ROUNDER
     regression.lessons += 1

@@ -2,7 +2,7 @@
 
 from pcgc.codec.scan.columns import FIRST_ROW
 from pcgc.codec.scan.layer import Layer, coder_of, output, parameter, reference
-from pcgc.codec.scan.models.arithmetic import rounded, within
+from pcgc.codec.scan.models.arithmetic import flushed, rounded, within
 from pcgc.codec.scan.models.residuals import code_first_row, code_residuals, new_residuals
 from pcgc.codec.scan.predictors.fit import Fit, fitted, refit
 from pcgc.codec.scan.predictors.linear import INTERVAL_STEPS
@@ -38,7 +38,7 @@ def code_clock(layer: Layer) -> None:
         )
         interval = prediction + code_residuals(jitters, interval - prediction, side, same_pulse)
         times[row] = times[row - 1] + interval
-        error = floats(interval) - expected
+        error = flushed(floats(interval) - expected)
         refit(fit, a, b, c, select(same_pulse, fit.spread, error), _MEMORIES)
         error_before = select(same_pulse, error_before, last_error)
         last_error = select(same_pulse, last_error, within(error, fit.spread * 4 + 1))

@@ -1,9 +1,9 @@
 """Recursive least squares on three regressors, with coefficients of its own in each lane."""
 
-from pcgc.codec.scan.models.arithmetic import within
+from pcgc.codec.scan.models.arithmetic import flushed, within
 from pcgc.kernels import inline
 from pcgc.kernels.memory import Struct
-from pcgc.kernels.simd import FloatVector
+from pcgc.kernels.simd import FloatVector, floats
 
 _FLOOR = 2.0**-40  # keeps a sum from fading into the denormals
 
@@ -33,7 +33,7 @@ def refit(
     fit: Fit, a: FloatVector, b: FloatVector, c: FloatVector, error: FloatVector, memories: tuple[float, float]
 ) -> None:
     """At each step the past values of a fade by the first of the memories, and those of b and c by the second."""
-    of_a, of_others = memories
+    of_a, of_others, error = floats(memories[0]), floats(memories[1]), flushed(error)
     spread = fit.spread + 0.375
     fit.spread += (min(abs(error), spread * 4) + _FLOOR - fit.spread) * 0.125
     # Neither an outlier nor a long pause may outweigh the rest.

@@ -11,7 +11,7 @@ import numpy as np
 
 from pcgc.codec.scan.columns import FIRST_ROW, Column
 from pcgc.codec.scan.layer import Layer, coder_of, output, parameter, reference
-from pcgc.codec.scan.models.arithmetic import exp2, octave, rounded, within
+from pcgc.codec.scan.models.arithmetic import exp2, flushed, octave, rounded, within
 from pcgc.codec.scan.models.residuals import Residuals, code_first_row, code_residuals, new_residuals
 from pcgc.codec.scan.predictors.fit import Fit, fitted, refit
 from pcgc.codec.scan.predictors.neighbours import MOST_SCALE, STEPS_PER_OCTAVE
@@ -99,7 +99,7 @@ def note_height(scanner: Scanner, kinds: IntVector, heights: IntVector) -> None:
 @inline
 def turn_ray(scanner: Scanner, fit: Fit, change: FloatVector, b: FloatVector, c: FloatVector) -> None:
     """The ray comes from one place high above, so its slope follows from how far it has moved across the ground."""
-    fit.per_b = within(fit.per_b - (change - fit.per_b * b - fit.per_c * c) * scanner.per_range, 256.0)
+    fit.per_b = within(fit.per_b - flushed(change - fit.per_b * b - fit.per_c * c) * scanner.per_range, 256.0)
 
 
 class _Axis(Struct):
@@ -118,7 +118,7 @@ def _code_axis(
     residuals = code_residuals(axis.model, axis.column[row] - prediction, side, kinds != ONLY)
     axis.column[row] = prediction + residuals
     change = floats(prediction + residuals - start)
-    axis.error = within(change - expected, axis.fit.spread * 0.75 + 1)
+    axis.error = within(flushed(change - expected), axis.fit.spread * 0.75 + 1)
     return change, change - expected
 
 
