@@ -37,7 +37,7 @@ def within(values: FloatVector, bound: FloatVector | float) -> FloatVector:
 
 @inline
 def flushed(errors: FloatVector) -> FloatVector:
-    """Zero where they are tiny. An error that feeds on itself would fade into the denormals, where processors differ."""
+    """Zero where they are tiny. One that feeds on itself would fade into the denormals, where processors differ."""
     return select(abs(errors) < 2.0**-12, 0, errors)
 
 
