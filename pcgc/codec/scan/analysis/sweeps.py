@@ -1,7 +1,7 @@
 """Tries the spinning predictor on a chunk that may be a sweep."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import LayerPlan, Values
 
 _FINER, _FINER_REACH = 64, 1 << 22  # unrounded positions are taken so many times finer, if floats then hold them well
+_PERIOD = 2  # steps between lessons; a sweep has few steps to learn from, and one mixture for its three axes
 _NEIGHBOURS = (3, 2, ABOVE, 4, ABOVE_AHEAD, 5)  # lasers differ in sensitivity, so the same ring comes first
 _FINER_COLUMN = spinning.RANGES + 1  # they are put after the layer's own columns
 
@@ -63,7 +64,8 @@ def add_sweep(context: Context, sweep: Sweep, skipped: tuple[int, int], fields: 
     if not costs or (best := cheapest_of(costs | context.costs([rival], trial_steps))) == rival:
         return None
     plan = planned(best.parameters[: spinning.ORIGIN], writer.steps)
-    if effort := context.effort:
+    if context.effort:
+        effort = context.effort = replace(context.effort, period=min(context.effort.period, _PERIOD))
         plan = LayerPlan(Method.FULL_SPINNING, skipped, (*plan.parameters, effort.groups, effort.period))
     first = writer.add(plan, *fields)
     context.heights = first + spinning.RANGES

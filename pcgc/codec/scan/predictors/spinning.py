@@ -7,7 +7,7 @@ The range takes most of the bits, and only it has a full model. The other two fo
 
 from pcgc.codec.scan.columns import FIRST_ROW, Column
 from pcgc.codec.scan.layer import Layer, Method, coder_of, output, parameter, reference
-from pcgc.codec.scan.models.arithmetic import log2, rounded, within
+from pcgc.codec.scan.models.arithmetic import log2, octave, rounded, within
 from pcgc.codec.scan.models.mixture import MOST_PERIOD, UNBOUNDED, new_mixture
 from pcgc.codec.scan.models.network import MOST_GROUPS
 from pcgc.codec.scan.models.residuals import Residuals, code_first_row, code_residuals, new_residuals
@@ -40,6 +40,7 @@ TURN, CLOCKWISE, USUAL_STEP, ORIGIN = range(4)  # the parameters; the origin has
 GROUPS, PERIOD = ORIGIN + 3, ORIGIN + 4  # the full method's further ones
 FEWEST_STEPS = 64  # in a turn
 _MEMORY = 0.97
+_GAP_RATES, _RUNS = 5, 16  # of the contexts of the azimuth
 _LEVELS, _MARGINS = 8, 12  # of the contexts of the other axis and of the height
 
 
@@ -48,8 +49,7 @@ class _Rhythm(Struct):
 
     tables: Tables
     run: IntVector  # shots since the last such step
-    period: IntVector  # the run before
-    gaps: IntVector  # a bit for each of the last two steps that passed over a shot
+    gaps: IntVector  # a running share, in 256ths, of the steps that passed over a shot
 
 
 class _Sweep(Struct):
@@ -74,11 +74,11 @@ def _code_signed(tables: Tables, contexts: IntVector, shifts: IntVector, numbers
 
 @inline
 def _code_excess(rhythm: _Rhythm, excess: IntVector, seen: Mask) -> IntVector:
-    contexts = rhythm.gaps * 8 + max(min(rhythm.run - rhythm.period, 3), -4) + 4
+    contexts = min(octave(rhythm.gaps >> 3), _GAP_RATES - 1) * _RUNS + rhythm.run
     excess = _code_signed(rhythm.tables, contexts, ints(0), excess, seen)
-    run, odd = min(rhythm.run + 1 + (max(excess, 0) >> 1), 64), (excess & 1) != 0
-    rhythm.run, rhythm.period = select(odd, 0, run), select(odd & (run < 24), run, rhythm.period)
-    rhythm.gaps = (rhythm.gaps >> 1) + select(excess > 0, 2, 0)
+    run = select((excess & 1) == 0, min(rhythm.run + 1 + (max(excess, 0) >> 1), _RUNS - 1), 0)
+    rhythm.run = select(seen, run, rhythm.run)
+    rhythm.gaps += (select(excess > 0, 256, 0) - rhythm.gaps) >> 3
     return excess
 
 
@@ -155,7 +155,7 @@ def code_spinning(layer: Layer) -> None:
     holes, repeats = reference(layer, HOLES), reference(layer, REPEATS)
     usual = parameter(layer, USUAL_STEP, 0, MOST_STEPS)
     side, height = laser.lines[SIDE], laser.lines[HEIGHT]
-    rhythm.tables = new_tables(chunk.arena, coder_of(layer, Y), chunk.lanes, 1 + 32)
+    rhythm.tables = new_tables(chunk.arena, coder_of(layer, Y), chunk.lanes, 1 + _GAP_RATES * _RUNS)
     across_tables = new_tables(chunk.arena, coder_of(layer, Y), chunk.lanes, 1 + _LEVELS * _MARGINS)
     height_tables = new_tables(chunk.arena, coder_of(layer, Z), chunk.lanes, 1 + _LEVELS * _MARGINS)
     for column in range(AZIMUTHS + 1):
