@@ -79,6 +79,7 @@ def decode(
 def _lines(result: Result) -> dict[str, str]:
     lost = ", ".join(result["not_held"])
     return {
+        "exact": "the same bytes, by their SHA-256" * result["same_bytes"],
         "points": f"{result['points']:,}",
         "not held": lost and f"{lost}; the stream still has them",
         "digits": _digits(result["text_error"]),

@@ -50,7 +50,8 @@ def folder_lines(files: Sequence[Result], counts: str, by_default: bool) -> dict
 def _verdict(files: Sequence[Result]) -> dict[str, str]:
     share = f"{_percent(_total(files, 'bytes') / max(_total(files, 'input_bytes'), 1))} of the input's size"
     if not (lossy := [file for file in files if not file["exact"]]):
-        return {"exact": f"every record, in order, with every field; {share}"}
+        is_proved = all(file["same_bytes"] for file in files)
+        return {"exact": f"{'the same bytes' if is_proved else 'every record, in order, with every field'}; {share}"}
     losses = [(name, name in file["not_held"] and name != "order") for file in lossy for name in file["lossy"]]
     changed = _listed(name for name, is_left_out in losses if not is_left_out)
     left_out = _listed(name for name, is_left_out in losses if is_left_out)

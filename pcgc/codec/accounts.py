@@ -30,7 +30,8 @@ def other_bytes(trial: Trial) -> dict[str, int]:
         by_row = max(rest - len(write_envelope(replace(envelope, tail=b""))), 0)
         sizes[",".join(envelope.by_row)] += by_row
         rest -= by_row
-    sizes[REST_OF_FILE] += rest
+    original = trial.header.original
+    sizes[REST_OF_FILE] += rest + (len(original.recipe) + sum(original.patch_sizes) if original else 0)
     sizes[FRAMING] += trial.size - sizes.total() - sum(field_bytes(trial).values())
     return dict(+sizes)
 

@@ -17,13 +17,18 @@ from pcgc.codec.plan.trials import Trial, TrialEncoder
 from pcgc.codec.summary import Outcome, outcome_of
 from pcgc.errors import StreamError
 from pcgc.geometry.statistics import Statistics
-from pcgc.layout import Layout
+from pcgc.layout import Fit, Layout
 from pcgc.runtime.devices import check_device
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import Workers
 from pcgc.stream.container import Stream
+from pcgc.stream.header import Flag
+from pcgc.stream.original import Original
 
 TRIAL_BYTES_IN_MEMORY = 1 << 22  # a search for a rate makes some twenty
+
+# It writes a patch's blocks to an empty file, and leaves that at the first of them. The flag asks for speed.
+Prover = Callable[[IO[bytes], Workers, bool], Original]
 
 
 def encode_cloud(
@@ -32,8 +37,12 @@ def encode_cloud(
     output: IO[bytes],
     progress: Progress = unreported,
     scratch: Path | None = None,
+    prove: Prover | None = None,
 ) -> Outcome:
-    """`output` is empty, and can be read back. Large trials wait in the folder `scratch`."""
+    """`output` is empty, and can be read back. Large trials wait in the folder `scratch`.
+
+    If the records are a file's and are coded as they are, `prove` makes the stream give that file's bytes back.
+    """
     source = source.frozen() if isinstance(source, Cloud) else source  # its records may have been edited
     check_device(options.device)
     if own_models(options):  # a broken one is refused, even if no plan comes to need it
@@ -45,7 +54,7 @@ def encode_cloud(
     with ExitStack() as files:
 
         def new_file() -> IO[bytes]:
-            if isinstance(source, Cloud):  # which takes more memory than its streams
+            if isinstance(source, Cloud) and not prove:  # which takes more memory than its streams
                 return BytesIO()
             return files.enter_context(SpooledTemporaryFile(TRIAL_BYTES_IN_MEMORY, dir=scratch))  # type: ignore[arg-type]
 
@@ -56,10 +65,21 @@ def encode_cloud(
                 trial = encoder.encode(Plan(statistics.own_grid, Arrangement.IN_ORDER, raw=True))
         else:
             trial, statistics = _planned(source.layout, kept, options, progress, new_file)
+        if prove and _keeps_records(trial, source.layout, options):
+            with Workers(options.threads, uses_libraries=False) as workers:
+                blocks = new_file()
+                trial = trial.with_original(prove(blocks, workers, options.fast), blocks)
         trial.write(output)
     if options.verify:
         _verify(Stream(output), trial, options, progress)
     return outcome_of(trial, source.layout, statistics)
+
+
+def _keeps_records(trial: Trial, original: Layout, options: EncodeOptions) -> bool:
+    """And leaves room for a patch, which a chosen rate does not."""
+    header, layout = trial.header, trial.header.layout
+    is_raw = Flag.RAW_AXES | Flag.IN_ORDER in header.flags and layout.envelope.fit == Fit.EXACT
+    return is_raw and layout.fields == original.fields and not (options.geometry_only or options.drop or options.bpp)
 
 
 def _planned(

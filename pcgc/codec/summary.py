@@ -12,6 +12,7 @@ from pcgc.geometry.statistics import Statistics
 from pcgc.layout import Fit, Layout
 from pcgc.stream import las_crs
 from pcgc.stream.header import Flag
+from pcgc.stream.original import Original
 
 _NAMED_FIRST = (accounts.POSITIONS, "colours", "normals")
 
@@ -30,6 +31,7 @@ class Outcome:
     geographic: bool
     model: str | None  # None where the scan coder has the positions
     whole: bool  # every record and the rest of the file come back as they were
+    original: Original | None  # the file whose very bytes come back, as the encoder has proved
     ordered: bool
     fields: tuple[str, ...]
     exact_fields: tuple[str, ...]
@@ -95,6 +97,7 @@ def outcome_of(trial: Trial, original: Layout, statistics: Statistics) -> Outcom
         geographic=layout.geographic,
         model=trial.model,
         whole=ordered and layout.envelope.fit == Fit.EXACT and not not_held,
+        original=header.original,
         ordered=ordered,
         fields=tuple(field.name for field in layout.fields),
         exact_fields=tuple(exact),
@@ -115,7 +118,7 @@ def _not_held(trial: Trial, original: Layout, duplicates: int) -> tuple[str, ...
     lost = {
         # A colour or a normal is named as one, unless a part of it is left.
         **{name if group in in_part else group: True for name, group in groups.items() if name not in kept},
-        **{item: item not in holds for item in original.envelope.holds},
+        **{item: item not in holds and not header.original for item in original.envelope.holds},
         "shape": original.width != layout.width,
         "order": Flag.IN_ORDER not in header.flags and trial.plan.arrangement != Arrangement.DISTINCT,
         "duplicates": duplicates,

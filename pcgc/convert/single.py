@@ -4,14 +4,15 @@ import os
 import shutil
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pcgc import io
 from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
+from pcgc.convert.originals import encode_path, gives_original, original_bytes
 from pcgc.convert.streams import is_stream, opened_stream
-from pcgc.errors import InputError, OptionError
+from pcgc.errors import InputError
+from pcgc.io.writing import output_file
 from pcgc.limits import STREAM_SUFFIX
 from pcgc.runtime.atomic import (
     STANDARD_STREAM,
@@ -33,25 +34,18 @@ LEAST_POINT_BYTES = 3  # in a file that is not compressed
 def encode_file(
     source: Path, target: Path, options: EncodeOptions, *, force: bool = False, progress: Progress = unreported
 ) -> Summary:
-    from pcgc.codec.encoder import encode_cloud  # neither direction waits for the other
-
     started = time.perf_counter()
     if str(source) == STANDARD_STREAM:
         raise InputError("a point cloud cannot come from standard input, since its name gives its format")
     if not os.path.isfile(source) or is_stream(source):  # noqa: PTH113  # Path.is_file raises where it may not look
         io.read(source)  # its complaint says more than one about the target would
     _check_stream_target(target, force, [source, *own_models(options).values()])
-    # The input closes first, since one that changed is refused then, and the output must not have its name yet.
-    with atomic_write(target, force=force) as file, io.opened(source, columns=options.columns) as cloud:
-        input_size = source.stat().st_size
-        try:
-            outcome = replace(
-                encode_cloud(cloud, options, file, progress, scratch_folder(target)), input_size=input_size
-            )
-        except (InputError, OptionError) as error:
-            raise type(error)(str(error) if str(source) in str(error) else f"{source}: {error}") from None
+    with atomic_write(target, force=force) as file:
+        outcome = encode_path(source, options, file, progress, scratch_folder(target))
     return {
         "exact": outcome.exact,
+        "same_bytes": bool(outcome.original),
+        "sha256": outcome.original and outcome.original.sha256.hex(),
         "lossy": list(outcome.lossy),
         "input": str(source),
         "output": str(target),
@@ -93,33 +87,47 @@ def decode_file(
     progress: Progress = unreported,
 ) -> Summary:
     """The format is that of `suffix`, or else of the target's name. Standard output gets the cloud's own."""
-    from pcgc.codec.decoder import decode_stream
-    from pcgc.convert.rounding import rounding_for, text_error
-
     started = time.perf_counter()
     with opened_stream(source) as stream:
         check_destination(target, force=force, inputs=[source, *own_models(options).values()])
         if not suffix and not io.suffix_of(target) and is_standard_output(target):
-            suffix = own_suffix(stream.header)
+            suffix = own_suffix(stream.header, options, ascii=ascii)
+        if gives_original(stream.header, options, io.suffix_of(suffix or target), ascii=ascii):
+            with output_file(target, force=force, suffix=suffix) as file:
+                file.writelines(original_bytes(stream, options, progress))
+            return _decoded(source, target, started, stream.header.decoded_points, same_bytes=True)
+
+        from pcgc.codec.decoder import decode_stream
+        from pcgc.convert.rounding import rounding_for, text_error
+
         written = io.check_writable_format(target, ascii=ascii, suffix=suffix)
         rounding = rounding_for(stream.header, written, options.lod)
         cloud = decode_stream(stream, options, progress, rounding)
         _check_space(target, written, cloud.layout.count)
         not_held = io.write(target, cloud, ascii=ascii, force=force, suffix=suffix)
         partial = bool(options.region or options.lod)
+    points = cloud.layout.count if partial else stream.header.decoded_points
+    losses = {"not_held": list(not_held), "text_error": text_error(stream.header, rounding.layout, written)}
+    return _decoded(source, target, started, points, same_bytes=False) | losses
+
+
+def own_suffix(header: Header, options: DecodeOptions | None = None, *, ascii: bool = False) -> str:
+    """That of the file which was encoded, if such a file can be written or its own bytes given back."""
+    own = header.layout.suffix
+    is_given = own in io.WRITE_SUFFIXES or gives_original(header, options or DecodeOptions(), own, ascii=ascii)
+    return own if is_given else DEFAULT_SUFFIX
+
+
+def _decoded(source: Path, target: Path, started: float, points: int, *, same_bytes: bool) -> Summary:
     return {
         "input": str(source),
         "output": str(target),
-        "points": cloud.layout.count if partial else stream.header.decoded_points,
-        "not_held": list(not_held),
-        "text_error": text_error(stream.header, rounding.layout, written),
+        "points": points,
+        "same_bytes": same_bytes,
+        "not_held": [],
+        "text_error": 0.0,
         "seconds": time.perf_counter() - started,
     }
-
-
-def own_suffix(header: Header) -> str:
-    """That of the file which was encoded, if such a file can be written."""
-    return header.layout.suffix if header.layout.suffix in io.WRITE_SUFFIXES else DEFAULT_SUFFIX
 
 
 def _check_space(target: Path, suffix: str, points: int) -> None:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import IO, TYPE_CHECKING, BinaryIO
 
 from pcgc.errors import InputError
 from pcgc.io.names import column_names
@@ -22,6 +22,8 @@ from pcgc.runtime.atomic import PathLike
 if TYPE_CHECKING:
     from pcgc.arrays import Records
     from pcgc.cloud import Cloud, Source
+    from pcgc.runtime.threads import Workers
+    from pcgc.stream.original import Original
 
 # Each module is imported on first use, so that a format costs only its own library.
 _READERS = {
@@ -47,26 +49,48 @@ _GZIP_SIGNATURE = b"\x1f\x8b\x08"
 
 def read(path: PathLike, *, columns: Sequence[str] | str | None = None) -> Cloud:
     """Read the cloud in a file, whose extension gives its format. Any fault is an `InputError` that names it."""
-    with _naming(name_of(path)), _opened(path, column_names(columns)) as (source, layout, watch), watch.reading():
+    with _naming(name_of(path)), _opened(path, column_names(columns)) as (source, layout, watch, _), watch.reading():
         return _whole(source, layout)
 
 
 @contextmanager
 def opened(path: PathLike, *, columns: Sequence[str] | str | None = None) -> Iterator[Source]:
     """Like `read`, but a binary file's records are read only as they are asked for."""
+    with opened_file(path, columns=columns) as file:
+        yield file.source
+
+
+@contextmanager
+def opened_file(path: PathLike, *, columns: Sequence[str] | str | None = None) -> Iterator[OpenedFile]:
     from pcgc.cloud import Cloud
     from pcgc.edits import Origin
 
     name = name_of(path)
     with ExitStack() as stack:
         with _naming(name):
-            source, layout, watch = stack.enter_context(_opened(path, column_names(columns)))
+            source, layout, watch, file = stack.enter_context(_opened(path, column_names(columns)))
         if isinstance(source, Cloud):
-            yield _whole(source, layout)
+            named: Source = _whole(source, layout)
         else:
-            yield _NamedSource(replace(layout, origin=Origin(layout.count)), source, name, watch)
+            named = _NamedSource(replace(layout, origin=Origin(layout.count)), source, name, watch)
+        yield OpenedFile(named, name, file, watch)
         with _naming(name):
             watch.check_content()
+
+
+@dataclass(frozen=True)
+class OpenedFile:
+    source: Source
+    name: str
+    content: BinaryIO  # unzipped
+    watch: Watch
+
+    def prove(self, blocks: IO[bytes], workers: Workers, fast: bool) -> Original:
+        """Rebuild it from its records. The patch's blocks go to `blocks`, which is left at the first of them."""
+        from pcgc.io.rebuilding.proof import prove
+
+        with _naming(self.name), self.watch.reading():
+            return prove(Path(self.name).name, self.content, self.source, blocks, workers, fast=fast)
 
 
 def _whole(source: Source, layout: Layout) -> Cloud:
@@ -109,11 +133,12 @@ def _naming(name: str) -> Iterator[None]:
         cause = error.strerror or str(error)
     except MemoryError:
         cause = "there is not enough memory to read it"
-    raise InputError(" ".join(f"cannot read {name}: {cause}".splitlines())) from None
+    start = f"cannot read {name}: "
+    raise InputError(" ".join((start + cause.removeprefix(start)).splitlines())) from None
 
 
 @contextmanager
-def _opened(path: PathLike, columns: Sequence[str] | None) -> Iterator[tuple[Source, Layout, Watch]]:
+def _opened(path: PathLike, columns: Sequence[str] | None) -> Iterator[tuple[Source, Layout, Watch, BinaryIO]]:
     path = Path(name_of(path))
     mode = path.stat().st_mode
     if not stat.S_ISREG(mode):
@@ -127,7 +152,7 @@ def _opened(path: PathLike, columns: Sequence[str] | None) -> Iterator[tuple[Sou
             suffix = _checked_suffix(suffix, file.read(32))
             file.seek(0)
             source = _source(file, suffix, columns)
-        yield source, replace(source.layout, suffix=suffix), watch
+        yield source, replace(source.layout, suffix=suffix), watch, file
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from pcgc.errors import OptionError
 from pcgc.runtime.atomic import PathLike
 
 GZIP = ".gz"
+COPC_SUFFIX = ".copc.laz"  # a promise of an octree, which no writer keeps
 TABLE_SUFFIXES = (".xyz", ".pts", ".csv", ".txt", ".asc", ".xyzn", ".xyzrgb")
 SWEEP_SUFFIXES = (".pcd.bin", ".bin")  # the longer first, since it ends with the other
 WRITE_SUFFIXES = (".ply", ".pcd", ".las", ".laz", *SWEEP_SUFFIXES, ".npy", *TABLE_SUFFIXES)

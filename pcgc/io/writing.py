@@ -10,7 +10,16 @@ from numbers import Real
 from typing import TYPE_CHECKING, BinaryIO
 
 from pcgc.errors import OptionError, OutputError
-from pcgc.io.suffixes import SWEEP_SUFFIXES, TABLE_SUFFIXES, WRITE_SUFFIXES, is_gzipped, name_of, suffix_of
+from pcgc.io.suffixes import (
+    COPC_SUFFIX,
+    GZIP,
+    SWEEP_SUFFIXES,
+    TABLE_SUFFIXES,
+    WRITE_SUFFIXES,
+    is_gzipped,
+    name_of,
+    suffix_of,
+)
 from pcgc.layout import LasFrame
 from pcgc.runtime.atomic import PathLike, atomic_write, cannot_write
 
@@ -28,6 +37,8 @@ def check_writable_format(path: PathLike, *, ascii: bool = False, suffix: str | 
     found = suffix_of(name if suffix is None else suffix)
     if found is None or found not in WRITE_SUFFIXES:
         raise cannot_write(name, f"its extension is not one of {', '.join(WRITE_SUFFIXES)}")
+    if name.lower().removesuffix(GZIP).endswith(COPC_SUFFIX):
+        raise cannot_write(name, "only a COPC file's own bytes are COPC, and these would be plain LAZ; name it .laz")
     if ascii and found not in _TEXT_SUFFIXES:
         raise cannot_write(name, f"{found} has no ASCII form; only {', '.join(_TEXT_SUFFIXES)} do")
     return found
@@ -51,12 +62,19 @@ def write(
 
     _check_options(ascii, force, las, tolerance)
     name, found = name_of(path), check_writable_format(path, ascii=ascii, suffix=suffix)
-    zipped = is_gzipped(name) or is_gzipped(suffix or "")
-    with atomic_write(name, force=force) as target, _zipping(target) if zipped else nullcontext(target) as file:
+    with output_file(name, force=force, suffix=suffix) as file:
         try:
             return _write(file, source_of(points, found, las, float(tolerance)), found, ascii, float(tolerance))
         except OutputError as error:
             raise cannot_write(name, str(error)) from None
+
+
+@contextmanager
+def output_file(path: PathLike, *, force: bool, suffix: str | None = None) -> Iterator[BinaryIO]:
+    """It gets its name only if the block succeeds, and is gzipped if the name or `suffix` asks for that."""
+    zipped = is_gzipped(path) or is_gzipped(suffix or "")
+    with atomic_write(path, force=force) as target, _zipping(target) if zipped else nullcontext(target) as file:
+        yield file
 
 
 def _check_options(ascii: object, force: object, las: object, tolerance: object) -> None:

@@ -22,7 +22,11 @@ def pack_header(header: Header) -> bytes:
 
 def pack_frame(sections: Sections, number: int) -> bytes:
     """The body and its checksum."""
-    body = format_3.write_frame(sections)
+    return pack_body(format_3.write_frame(sections), number)
+
+
+def pack_body(body: bytes, number: int) -> bytes:
+    """Of a frame, or of a block of the patch. Those follow the frames, and their numbers do too."""
     return body + wire.checksum(body, number)
 
 
@@ -34,7 +38,8 @@ class Stream:
         version, sections, start = self._read_header()
         self._format = _FORMATS[version]
         self.header: Header = self._format.read_header(sections)
-        self._starts = list(itertools.accumulate((n + wire.CHECKSUM_BYTES for n in self.header.sizes), initial=start))
+        self._sizes = [*self.header.sizes, *(self.header.original.patch_sizes if self.header.original else ())]
+        self._starts = list(itertools.accumulate((n + wire.CHECKSUM_BYTES for n in self._sizes), initial=start))
         if self._starts[-1] > self.size:
             number = next(number for number, end in enumerate(self._starts[1:]) if end > self.size)
             raise StreamError(f"the stream is cut short: it ends within {self._name(number)}")
@@ -43,13 +48,21 @@ class Stream:
 
     def sections(self, number: int) -> Sections:
         """Of that frame, once it has passed its checksum. Every kind is present, and empty if it was left out."""
-        start, size = self._starts[number], self.header.sizes[number]
+        return dict.fromkeys(map(int, FrameSection), b"") | self._format.read_frame(self._body(number))
+
+    def patch_block(self, number: int) -> bytes:
+        return self._body(len(self.header.frames) + number)
+
+    def _body(self, number: int) -> bytes:
+        start, size = self._starts[number], self._sizes[number]
         body, checksum = self._read(start, size), self._read(start + size, wire.CHECKSUM_BYTES)
         if checksum != wire.checksum(body, number if self._format.NUMBERED_CHECKSUMS else 0):
             raise StreamError(f"the stream is damaged: {self._name(number)} fails its checksum")
-        return dict.fromkeys(map(int, FrameSection), b"") | self._format.read_frame(body)
+        return body
 
     def _name(self, number: int) -> str:
+        if (block := number - len(self.header.frames)) >= 0:
+            return f"block {block + 1} of its patch"
         return f"{'tile' if self.header.voxel_coding else 'chunk'} {number + 1}"
 
     def _read(self, start: int, count: int) -> bytes:

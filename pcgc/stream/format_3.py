@@ -9,6 +9,7 @@ from pcgc.layout import LasFrame, Layout
 from pcgc.stream import fields, lzma2, parts, wire
 from pcgc.stream.envelope import read_envelope, write_envelope
 from pcgc.stream.header import Chunk, Flag, Frame, FrameSection, Header, Sections, Tile
+from pcgc.stream.original import read_original, write_original
 from pcgc.stream.parts import HeaderSection
 from pcgc.stream.wire import Reader, malformed
 from pcgc.whites import known_white, possible_whites, usual_white
@@ -45,6 +46,7 @@ def write_header(header: Header) -> bytes:
             HeaderSection.NORMALS: _ROUNDED * header.rounded_normals,
             HeaderSection.WHITE: _write_white(layout),
             HeaderSection.ANGLE_UNIT: _write_unit(layout.angle_unit),
+            HeaderSection.ORIGINAL: write_original(header.original),
         }
     )
 
@@ -52,6 +54,7 @@ def write_header(header: Header) -> bytes:
 def read_header(content: bytes) -> Header:
     sections = Reader(content).sections(set(HeaderSection))
     header = header_of(sections, _read_las(sections[HeaderSection.LAS]), version=3)
+    header = replace(header, original=read_original(sections[HeaderSection.ORIGINAL]))
     white = _read_white(sections[HeaderSection.WHITE], header.layout)
     angle_unit = _read_unit(sections[HeaderSection.ANGLE_UNIT], "angle")
     return replace(header, layout=replace(header.layout, white=white, angle_unit=angle_unit))

@@ -8,6 +8,7 @@ from functools import cached_property
 from pcgc import limits
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Layout, Triple
+from pcgc.stream.original import Original
 
 
 class FrameSection(IntEnum):
@@ -87,6 +88,7 @@ class Header:
     version: int = limits.FORMAT_VERSION
     colour_model: bytes = b""  # its hash, if the colours are lossy
     rounded_normals: bool = False
+    original: Original | None = None  # the file whose very bytes it gives back
 
     @property
     def has_checksums(self) -> bool:

@@ -1,4 +1,4 @@
-"""Raw LZMA2, for the parts of a header that are bytes of the input's file."""
+"""Raw LZMA2, for the parts of a stream that are bytes of the input's file."""
 
 import lzma
 
@@ -7,8 +7,9 @@ from pcgc.stream.wire import malformed
 _SMALLEST_DICTIONARY, _LARGEST_DICTIONARY = 1 << 12, 1 << 23
 
 
-def compress(content: bytes) -> bytes:
-    return lzma.compress(content, lzma.FORMAT_RAW, filters=_filters(len(content)))
+def compress(content: bytes, *, fast: bool = False) -> bytes:
+    filters = [each | {"preset": 0 if fast else lzma.PRESET_DEFAULT} for each in _filters(len(content))]
+    return lzma.compress(content, lzma.FORMAT_RAW, filters=filters)
 
 
 def decompress(packed: bytes, size: int, subject: str) -> bytes:

@@ -32,6 +32,7 @@ class HeaderSection(IntEnum):
     # From format 3:
     WHITE = 16
     ANGLE_UNIT = 17
+    ORIGINAL = 18
 
 
 def write_voxel_coding(coding: VoxelCoding) -> bytes:

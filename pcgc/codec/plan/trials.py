@@ -1,5 +1,6 @@
 """A trial encode: the whole stream of one plan, which waits in a temporary file until it is chosen."""
 
+import os
 import shutil
 from collections import Counter
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from pcgc.runtime.progress import Progress
 from pcgc.runtime.threads import Workers
 from pcgc.stream import container, wire
 from pcgc.stream.header import Flag, Header, Tile
+from pcgc.stream.original import Original
 
 _COPIED_BYTES = 1 << 20
 
@@ -40,6 +42,15 @@ class Trial:
     @property
     def bpp(self) -> float:
         return 8 * self.size / max(self.header.input_points, 1)
+
+    def with_original(self, original: Original, blocks: IO[bytes]) -> "Trial":
+        """With the patch's blocks, which `blocks` gives in turn, after the frames."""
+        header = replace(self.header, original=original)
+        self.frames.seek(0, os.SEEK_END)
+        for number, size in enumerate(original.patch_sizes, len(header.frames)):
+            self.frames.write(container.pack_body(blocks.read(size), number))
+        packed = container.pack_header(header)
+        return replace(self, header=header, packed_header=packed, size=len(packed) + self.frames.tell())
 
     def write(self, output: IO[bytes]) -> None:
         output.write(self.packed_header)
