@@ -14,7 +14,7 @@ from pcgc.io.reading import opened_file
 from pcgc.io.rebuilding import MODULES, rebuilder
 from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.runtime.progress import Progress, unreported
-from pcgc.runtime.threads import Workers
+from pcgc.runtime.threads import Workers, thread_count
 from pcgc.stream import patch
 from pcgc.stream.container import Stream
 from pcgc.stream.header import Header
@@ -39,6 +39,8 @@ def encode_path(
 
     with opened_file(path, columns=options.columns) as opened:
         input_size = path.stat().st_size
+        if not (options.chooses_error or options.drop or options.geometry_only):
+            opened.expect_proof(thread_count(options.threads))
         try:
             outcome = encode_cloud(opened.source, options, output, progress, scratch, opened.prove)
         except (InputError, OptionError) as error:

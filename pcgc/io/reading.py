@@ -73,7 +73,7 @@ def opened_file(path: PathLike, *, columns: Sequence[str] | str | None = None) -
             named: Source = _whole(source, layout)
         else:
             named = _NamedSource(replace(layout, origin=Origin(layout.count)), source, name, watch)
-        yield OpenedFile(named, name, file, watch)
+        yield OpenedFile(named, name, file, watch, source)
         with _naming(name):
             watch.check_content()
 
@@ -84,13 +84,23 @@ class OpenedFile:
     name: str
     content: BinaryIO  # unzipped
     watch: Watch
+    reader_source: Source  # which neither names nor watches the file
+
+    def expect_proof(self, threads: int) -> None:
+        """Before the first pass, so that a reader may do the proof's work in it."""
+        from pcgc.io.rebuilding import Rehearsing
+
+        if isinstance(self.reader_source, Rehearsing):
+            self.reader_source.expect_proof(threads)
 
     def prove(self, blocks: IO[bytes], workers: Workers, fast: bool) -> Original:
         """Rebuild it from its records. The patch's blocks go to `blocks`, which is left at the first of them."""
+        from pcgc.io.rebuilding import Rehearsing
         from pcgc.io.rebuilding.proof import prove
 
+        source = self.reader_source if isinstance(self.reader_source, Rehearsing) else self.source
         with _naming(self.name), self.watch.reading():
-            return prove(Path(self.name).name, self.content, self.source, blocks, workers, fast=fast)
+            return prove(Path(self.name), self.content, source, blocks, workers, fast=fast)
 
 
 def _whole(source: Source, layout: Layout) -> Cloud:

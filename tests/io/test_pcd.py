@@ -7,7 +7,7 @@ import pytest
 from pypcd4 import Encoding, PointCloud
 
 from pcgc.io import read, write
-from pcgc.io.pcd import pcl_lzf
+from pcgc.io.pcd import lzf_matches
 
 HEADER = "FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH 2\nHEIGHT 1\nPOINTS 2\nDATA ascii\n"
 ROWS = "1 2 3\n4 5 6\n"
@@ -75,15 +75,18 @@ def test_the_oldest_keyword_and_any_line_ends_are_read(save, end):
 
 @pytest.mark.parametrize("size", [1, 2, 3, 19, 20, 21, 33, 300, 20_000])
 @pytest.mark.parametrize("levels", [1, 3, 256])
-def test_liblzf_expands_what_is_compressed_as_pcl_does(size, levels):
+def test_liblzf_expands_what_is_compressed_as_either_writer_does(size, levels):
     content = np.random.default_rng(size).integers(0, levels, size, np.uint8).tobytes()
-    assert lzf.decompress(pcl_lzf.compress(content, size * 17 // 16 + 64), size) == content
+    assert lzf.decompress(lzf_matches.compress(content, lzf_matches.PCL), size) == content
+    assert lzf.decompress(lzf_matches.compress(content, lzf_matches.LIBLZF), size) == content
 
 
 def test_a_file_that_pcl_compressed_comes_back_with_its_own_matches_and_padding(tmp_path, save):
     rows = np.random.default_rng(0).integers(0, 50, 6000).astype("<f4").tobytes()
-    block = pcl_lzf.compress(rows, 2 * len(rows))
-    assert zlib.crc32(block) == 0xFAC175A5 and block != lzf.compress(rows)
+    block = lzf_matches.compress(rows, lzf_matches.PCL)
+    assert zlib.crc32(block) == 0xFAC175A5 and block != lzf.compress(rows) == lzf_matches.compress(
+        rows, lzf_matches.LIBLZF
+    )
     head = HEADER.replace("ascii", "binary_compressed").replace(" 2\n", " 2000\n")
     content = head.encode() + struct.pack("<II", len(block), len(rows)) + block + bytes(99)
     write(tmp_path / "b.pcd", read(save("a.pcd", content)))

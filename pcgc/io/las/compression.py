@@ -88,19 +88,48 @@ def set_compression(header: Header, description: Description | None) -> None:
 
 
 class ChunkCompressor:
-    """lazrs, for one layered chunk whose records come in pieces."""
+    """lazrs, for one chunk whose records come in pieces. Each call gives the bytes that have become ready."""
 
     def __init__(self, description: Description) -> None:
-        self._file = io.BytesIO()
-        endless = description.with_version(4, 3)._replace(chunk_size=_ENDLESS)
-        self._compressor = lazrs.LasZipCompressor(self._file, lazrs.LazVlr(endless.packed()))
+        self._file = _Drained()
+        chunked = description._replace(compressor=max(description.compressor, CHUNKED), chunk_size=_ENDLESS)
+        self._compressor = lazrs.LasZipCompressor(self._file, lazrs.LazVlr(chunked.with_version(4, 3).packed()))
 
-    def add(self, piece: Packed) -> None:
+    def add(self, piece: Packed) -> bytes:
         self._compressor.compress_many(piece.reshape(-1))
+        return self._file.drain()
 
     def finish(self) -> bytes:
         self._compressor.done()
-        return _only_chunk(self._file.getvalue(), 0)
+        return self._file.drain(*TABLE_POSITION.unpack(self._file.table_position))
+
+
+class _Drained:
+    """A file for lazrs that forgets what has been taken from it. Only the table's position is written twice."""
+
+    def __init__(self) -> None:
+        self.table_position = bytearray(TABLE_POSITION.size)
+        self._held, self._start, self._position = bytearray(), TABLE_POSITION.size, 0
+
+    def write(self, content: bytes) -> int:
+        first = content[: max(TABLE_POSITION.size - self._position, 0)]
+        self.table_position[self._position : self._position + len(first)] = first
+        self._held += content[len(first) :]
+        self._position += len(content)
+        return len(content)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._start + len(self._held))[whence]
+        return self._position
+
+    def flush(self) -> None:
+        pass
+
+    def drain(self, end: int | None = None) -> bytes:
+        content = bytes(self._held if end is None else self._held[: end - self._start])
+        del self._held[: len(content)]
+        self._start += len(content)
+        return content
 
 
 def write_chunks(file: BinaryIO, header: Header, description: Description, chunks: Iterable[Packed]) -> list[str]:

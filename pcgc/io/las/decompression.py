@@ -10,15 +10,15 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import lazrs
 import numpy as np
 
 from pcgc.errors import InputError
-from pcgc.io.las import compression
+from pcgc.io.las import batches, compression
 from pcgc.io.las.chunk_table import DAMAGED, Chunk, find_chunks
-from pcgc.io.las.compression import CHUNKED, LAYERED, POINTWISE, Description
+from pcgc.io.las.compression import CHUNKED, LAYERED, POINTWISE, ChunkCompressor, Description
 from pcgc.io.las.header import Header
 from pcgc.io.las.layers import LayeredChunk
 from pcgc.io.las.records import Packed
@@ -28,14 +28,24 @@ _CODE_END = bytes(2)
 _READ_AHEAD = 1 << 16  # more than lazrs buffers
 
 
-@dataclass(frozen=True)
+class Again(NamedTuple):
+    """What compressing a chunk's records again gave."""
+
+    size: int  # of the chunk's bytes that were compared
+    differing: int = 0  # a mask of its layers; or 1, with no size, if it has no layers and differs at all
+
+
+@dataclass
 class Compressed:
     file: BinaryIO
     header: Header
     description: Description
     chunks: list[Chunk]
     rows: int  # in a piece
-    _sound: set[Chunk] = field(default_factory=set)  # so that only the first pass pays for the check of layers
+    # With any, the chunks that have no layers are compressed again too.
+    proof_threads: int = 0
+    # Filled in the first pass, for the check of layers and for the proof alike.
+    again: dict[Chunk, Again] = field(default_factory=dict)
 
     @property
     def end(self) -> int:
@@ -44,23 +54,49 @@ class Compressed:
         return max(ends, default=int(self.header.values["points_start"]))
 
     def pieces(self) -> Iterator[Packed]:
-        for chunk in self.chunks:
-            yield from self._pieces_of(chunk)
+        threads = 1 if any(item.version == 4 for item in self.description.items) else max(self.proof_threads, 1)
+        for batch in batches.batched(self.chunks, lambda chunk: chunk.points * self.header.record_size, threads):
+            sound = self._sound_among(batch) if len(batch) > 1 else {}
+            for chunk in batch:
+                if (packed := sound.get(chunk)) is None:
+                    yield from self._pieces_of(chunk)
+                else:
+                    yield from (packed[done : done + self.rows] for done in range(0, chunk.points, self.rows))
 
     def check_last_chunk(self) -> None:
         """Before point format 6, only its end shows whether the count is right."""
         for chunk in self.chunks[-1:]:
             deque(self._pieces_of(chunk), 0)
 
+    def _sound_among(self, batch: list[Chunk]) -> dict[Chunk, Packed]:
+        """On several threads, the records of those that compress to their own bytes. Others need a closer look."""
+        contents = [self._read(chunk.start, chunk.size) for chunk in batch]
+        try:
+            with lazrs_errors():
+                packed = batches.decompress(batch, contents, self.description)
+                if not all(chunk in self.again for chunk in batch):
+                    compared = zip(batch, contents, batches.compress(packed, self.description), strict=True)
+                    self.again |= {chunk: Again(chunk.size) for chunk, stored, rebuilt in compared if stored == rebuilt}
+        except InputError:
+            return {}
+        return {c: records for c, records in zip(batch, packed, strict=True) if self.again.get(c) == Again(c.size)}
+
+    def _read(self, start: int, size: int) -> bytes:
+        self.file.seek(start)
+        return self.file.read(size)
+
     def _pieces_of(self, chunk: Chunk) -> Iterator[Packed]:
         self.file.seek(chunk.start)
-        with _decompressing():
+        with lazrs_errors():
             yield from self._layered(chunk) if self.description.compressor == LAYERED else self._sequential(chunk)
 
     def _sequential(self, chunk: Chunk) -> Iterator[Packed]:
         reader = lazrs.LasZipDecompressor(self.file, self.description.alone().packed())
+        again = ChunkCompressor(self.description) if self.proof_threads and chunk not in self.again else None
+        size: int | None = 0
         for piece in self._filled(reader.decompress_many, chunk.points):
             position = self.file.tell()
+            size = self._matched(chunk, size, again.add(piece)) if again else None
             yield piece
             self.file.seek(position)  # another pass may have moved it
         following = _next_bytes(reader)
@@ -74,25 +110,35 @@ class Compressed:
         if not is_at_end:
             count = sum(each.points for each in self.chunks)
             raise InputError(f"{DAMAGED}, or are not the {count:,} that its header claims")
+        if again:
+            size = self._matched(chunk, size, again.finish())
+            self.again[chunk] = Again(0, 1) if size is None else Again(size)
+
+    def _matched(self, chunk: Chunk, size: int | None, rebuilt: bytes) -> int | None:
+        """How many of the chunk's bytes have been rebuilt, with these after `size` others. None once any differ."""
+        if size is None or self._read(chunk.start + size, len(rebuilt)) != rebuilt:
+            return None
+        return size + len(rebuilt)
 
     def _layered(self, chunk: Chunk) -> Iterator[Packed]:
         content = self.file.read(chunk.size)
         pieces = self._decoded(content, chunk.points)
-        if chunk in self._sound:
+        if chunk in self.again:
             yield from pieces
             return
         # Both libraries refuse a layer that is too short, but neither tells of bytes that it left unread.
         # Compressing the points again clears all layers at once, for less than a second decoding costs.
-        again = compression.ChunkCompressor(self.description)
+        again, parts = ChunkCompressor(self.description), []
         for piece in pieces:
-            again.add(piece)
+            parts.append(again.add(piece))
             yield piece
-        stored, rebuilt = (LayeredChunk.parse(each, self.description) for each in (content, again.finish()))
+        parts.append(again.finish())
+        stored, rebuilt = (LayeredChunk.parse(each, self.description) for each in (content, b"".join(parts)))
         for place, (layer, expected) in enumerate(zip(stored.layers, rebuilt.layers, strict=True)):
             # Another encoder may have chosen other symbols, so a difference alone proves nothing.
             if layer and layer != expected and self._digest(stored) in map(self._digest, stored.spoilt(place)):
                 raise InputError(f"{DAMAGED}: a layer of the chunk at byte {chunk.start:,} ends in the wrong place")
-        self._sound.add(chunk)
+        self.again[chunk] = Again(len(stored.packed()), stored.differing(rebuilt))
 
     def _digest(self, chunk: LayeredChunk) -> bytes | None:
         """Of its records, if it decodes."""
@@ -100,7 +146,7 @@ class Compressed:
 
         digest = hashlib.sha256()
         try:
-            with _decompressing():
+            with lazrs_errors():
                 for piece in self._decoded(chunk.packed(), chunk.points):
                     digest.update(piece.data)
         except InputError:
@@ -119,13 +165,13 @@ class Compressed:
 
 def locate(file: BinaryIO, header: Header, count: int, rows: int) -> Compressed:
     """Find the chunks, which must hold `count` points."""
-    description = _description(header)
-    with _decompressing():
+    description = description_of(header)
+    with lazrs_errors():
         chunks = find_chunks(file, int(header.values["points_start"]), description, count)
     return Compressed(file, header, description, chunks, rows)
 
 
-def _description(header: Header) -> Description:
+def description_of(header: Header) -> Description:
     try:
         description = Description.parse(next(vlr.data for vlr in header.vlrs if vlr.kind == compression.KIND))
     except (StopIteration, struct.error):
@@ -157,7 +203,7 @@ def _next_bytes(reader: Any) -> bytes:
 
 
 @contextmanager
-def _decompressing() -> Iterator[None]:
+def lazrs_errors() -> Iterator[None]:
     try:
         yield
     except BaseException as error:

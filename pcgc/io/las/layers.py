@@ -12,6 +12,11 @@ _LAYERS = {10: 9, 11: 1, 12: 2, 13: 1}  # by item type; extra bytes have one eac
 _LAST_STEP = 1 << 24  # the arithmetic coder's least interval
 
 
+def _bit(place: int) -> int:
+    """The last one that a stream's numbers have stands for all further layers."""
+    return 1 << min(place, 62)
+
+
 def head_of(description: Description) -> struct.Struct:
     """The first record, the number of points, and each layer's size."""
     layers = sum(_LAYERS.get(item.type, item.size) for item in description.items)
@@ -34,6 +39,14 @@ class LayeredChunk:
 
     def packed(self) -> bytes:
         return b"".join([self.head.pack(self.first_record, self.points, *map(len, self.layers)), *self.layers])
+
+    def differing(self, other: Self) -> int:
+        """The mask of the layers that are not the other's."""
+        pairs = enumerate(zip(self.layers, other.layers, strict=True))
+        return sum({_bit(place) for place, (ours, theirs) in pairs if ours != theirs})
+
+    def without(self, mask: int) -> Self:
+        return replace(self, layers=[b"" if mask & _bit(place) else layer for place, layer in enumerate(self.layers)])
 
     def spoilt(self, place: int) -> Iterator[Self]:
         """With that layer's end changed in ways that no sound code survives.

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from pcgc.arrays import Records
 from pcgc.cloud import CHUNK_BYTES, Pieces, Source, dtype_of
 from pcgc.errors import InputError
 from pcgc.io.claims import check_bytes_left, check_point_count, file_size
@@ -27,6 +28,15 @@ class _Found(NamedTuple):
     points: int
     pieces: Callable[[], Iterator[Packed]]
     tail: bytes
+    compressed: decompression.Compressed | None = None
+
+
+@dataclass(frozen=True)
+class LazSource(Pieces):
+    compressed: decompression.Compressed
+
+    def expect_proof(self, threads: int) -> None:
+        self.compressed.proof_threads = threads
 
 
 def read(file: BinaryIO) -> Source:
@@ -40,7 +50,7 @@ def read(file: BinaryIO) -> Source:
     if not is_usable(grid):
         raise InputError(f"its scale {grid.scale} or offset {grid.offset} is not usable")
 
-    count, pieces, tail = _find_records(file, header)
+    count, pieces, tail, compressed = _find_records(file, header)
     header.parse_tail(tail)
 
     units = units_if_geographic(header.crs, header.selects_wkt, grid.scale, header.values["box"])
@@ -55,7 +65,11 @@ def read(file: BinaryIO) -> Source:
         envelope=Envelope(head, tail, _holds(header)),
     )
     dtype = dtype_of(fields)
-    return Pieces(layout, lambda: (unpack(piece, header.point_format, dtype) for piece in pieces()))
+
+    def unpacked() -> Iterator[Records]:
+        return (unpack(piece, header.point_format, dtype) for piece in pieces())
+
+    return LazSource(layout, unpacked, compressed) if compressed else Pieces(layout, unpacked)
 
 
 def _read_head(file: BinaryIO) -> bytes:
@@ -88,7 +102,7 @@ def _find(file: BinaryIO, header: Header, count: int, *, is_in_doubt: bool) -> _
     if is_in_doubt:
         compressed.check_last_chunk()
     starts = [start for start in header.pointers if start >= compressed.end]
-    return _Found(count, compressed.pieces, _read_from(file, min(starts)) if starts else b"")
+    return _Found(count, compressed.pieces, _read_from(file, min(starts)) if starts else b"", compressed)
 
 
 def _read_from(file: BinaryIO, position: int) -> bytes:

@@ -11,7 +11,7 @@ import numpy as np
 from pcgc.cloud import Cloud, Source, dtype_of
 from pcgc.errors import InputError
 from pcgc.io.claims import check_bytes_left
-from pcgc.io.pcd import pcl_lzf
+from pcgc.io.pcd import lzf_matches
 from pcgc.layout import Layout
 from pcgc.runtime.memory import check_room
 
@@ -45,11 +45,14 @@ def read_compressed(file: BinaryIO, layout: Layout) -> Cloud:
 
 def write_compressed(file: BinaryIO, source: Source, old_sizes: bytes) -> None:
     """`old_sizes`, if the same records were read with any, tell whether liblzf or PCL compressed them."""
+    content = fields_in_turn(source)
+    block = lzf_matches.compress(content, lzf_matches.LIBLZF)
+    if old_sizes not in (b"", _SIZES.pack(len(block), len(content))):
+        block = lzf_matches.compress(content, lzf_matches.PCL)
+    file.writelines([_SIZES.pack(len(block), len(content)), block])
+
+
+def fields_in_turn(source: Source) -> bytes:
     check_room(source.layout.count, _COPIES * source.layout.record_size)
     records = Cloud.collect(source).records
-    content = b"".join(records[field.name].tobytes() for field in source.layout.fields)
-    room = len(content) * 17 // 16 + 64  # noise grows by 1 in 32
-    block = lzf.compress(content, room) if content else b""
-    if old_sizes not in (b"", _SIZES.pack(len(block), len(content))):
-        block = pcl_lzf.compress(content, room)
-    file.writelines([_SIZES.pack(len(block), len(content)), block])
+    return b"".join(records[field.name].tobytes() for field in source.layout.fields)

@@ -7,7 +7,7 @@ encoder compares, and stores whatever differs.
 
 from collections.abc import Iterable, Iterator
 from importlib import import_module
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Protocol, cast
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Protocol, cast, runtime_checkable
 
 from pcgc.io.suffixes import SWEEP_SUFFIXES
 from pcgc.runtime.threads import Workers
@@ -19,10 +19,19 @@ if TYPE_CHECKING:
 # Each module is imported on first use, so that a format costs only its own library.
 MODULES: dict[int, str] = {
     Rebuild.RECORDS: "rebuilding.records",
+    Rebuild.LAS: "rebuilding.las",
+    Rebuild.LAZ: "rebuilding.laz",
+    Rebuild.COLUMNS: "rebuilding.columns",
+    Rebuild.LZF: "rebuilding.lzf",
 }
 # The first that has a recipe for a file is used.
 CANDIDATES: dict[str, tuple[Rebuild, ...]] = {
-    **dict.fromkeys((*SWEEP_SUFFIXES, ".npy", ".ply", ".pcd"), (Rebuild.RECORDS,)),
+    **dict.fromkeys(SWEEP_SUFFIXES, (Rebuild.RECORDS,)),
+    **dict.fromkeys((".las", ".laz"), (Rebuild.LAS, Rebuild.LAZ)),
+    ".npy": (Rebuild.RECORDS, Rebuild.COLUMNS),
+    ".npz": (Rebuild.COLUMNS,),
+    ".ply": (Rebuild.RECORDS,),
+    ".pcd": (Rebuild.RECORDS, Rebuild.LZF),
 }
 
 
@@ -48,6 +57,13 @@ class Rebuilder(Protocol):
 
     def matches(self, file: BinaryIO, source: "Source", recipe: bytes, workers: Workers) -> Iterator[Match]:
         """In the encoder: the very bytes of `pieces`, laid against the file. Its remaining bytes are added."""
+
+
+@runtime_checkable
+class Rehearsing(Protocol):
+    """A reader's source that can rebuild its file as it reads it, which saves the proof a pass."""
+
+    def expect_proof(self, threads: int) -> None: ...
 
 
 def rebuilder(rebuild: int) -> Rebuilder:

@@ -2,11 +2,13 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import IO, BinaryIO
 
 from pcgc.cloud import Source
 from pcgc.io.claims import file_size
 from pcgc.io.rebuilding import CANDIDATES, Match, rebuilder
+from pcgc.io.suffixes import suffix_of
 from pcgc.runtime.threads import Workers
 from pcgc.stream import patch
 from pcgc.stream.original import Original, Rebuild
@@ -16,8 +18,8 @@ _DOUBTFUL_SHARE = 1 / 32  # of the file. Past this, the file alone may compress 
 _GRAIN = 64  # bytes that are compared at once, where a piece differs unexpectedly
 
 
-def prove(name: str, file: BinaryIO, source: Source, blocks: IO[bytes], workers: Workers, *, fast: bool) -> Original:
-    """Write the patch's blocks one after another to `blocks`, which is empty."""
+def prove(path: Path, file: BinaryIO, source: Source, blocks: IO[bytes], workers: Workers, *, fast: bool) -> Original:
+    """Write the patch's blocks one after another to `blocks`, which is empty, and leave it at the first."""
     size = file_size(file)
 
     def attempt(rebuild: Rebuild, recipe: bytes, matches: Iterable[Match], room: float) -> Original | None:
@@ -29,10 +31,10 @@ def prove(name: str, file: BinaryIO, source: Source, blocks: IO[bytes], workers:
             sizes.append(blocks.write(block))
             if (room := room - len(block)) < 0:
                 return None
-        return Original(name, walk.position, walk.digest.digest(), rebuild, recipe, tuple(sizes))
+        return Original(path.name, walk.position, walk.digest.digest(), rebuild, recipe, tuple(sizes))
 
     rebuilt = None
-    for rebuild in CANDIDATES.get(source.layout.suffix, ()):
+    for rebuild in CANDIDATES.get(suffix_of(path) or "", ()):
         module = rebuilder(rebuild)
         if (recipe := module.recipe(file, source)) is not None:
             rebuilt = attempt(rebuild, recipe, module.matches(file, source, recipe, workers), float("inf"))

@@ -1,6 +1,7 @@
 """A file that holds its records as they are: the envelope's head, the records, and its tail."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import BinaryIO
 
 from pcgc.cloud import Source, all_chunks, bytes_of
@@ -10,13 +11,15 @@ from pcgc.io.suffixes import SWEEP_SUFFIXES
 from pcgc.layout import Layout
 from pcgc.runtime.threads import Workers
 
+_GLANCE = 16  # records, which tell a file that has its values in another order or as text
+
 
 def recipe(file: BinaryIO, source: Source) -> bytes | None:
     layout = source.layout
     if len(_head(layout)) + layout.count * layout.record_size + len(layout.envelope.tail) != file_size(file):
         return None
+    first = b"".join(bytes_of(chunk).tobytes() for chunk in islice(source.chunks(_GLANCE), 1))
     file.seek(len(_head(layout)))
-    first = b"".join(bytes_of(chunk).tobytes() for chunk, _ in zip(source.chunks(2), range(1), strict=False))
     return b"" if file.read(len(first)) == first else None
 
 
