@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -68,7 +69,10 @@ def encode_cloud(
         if prove and _keeps_records(trial, source.layout, options):
             with Workers(options.threads, uses_libraries=False) as workers:
                 blocks = new_file()
-                trial = trial.with_original(prove(blocks, workers, options.fast), blocks)
+                original = prove(blocks, workers, options.fast)
+            # What the envelope only names, such as OBJ's faces, is held after all.
+            layout = replace(trial.header.layout, envelope=source.layout.envelope)
+            trial = replace(trial, header=replace(trial.header, layout=layout)).with_original(original, blocks)
         trial.write(output)
     if options.verify:
         _verify(Stream(output), trial, options, progress)

@@ -118,7 +118,7 @@ def _not_held(trial: Trial, original: Layout, duplicates: int) -> tuple[str, ...
     lost = {
         # A colour or a normal is named as one, unless a part of it is left.
         **{name if group in in_part else group: True for name, group in groups.items() if name not in kept},
-        **{item: item not in holds and not header.original for item in original.envelope.holds},
+        **{item: item not in holds for item in original.envelope.holds},
         "shape": original.width != layout.width,
         "order": Flag.IN_ORDER not in header.flags and trial.plan.arrangement != Arrangement.DISTINCT,
         "duplicates": duplicates,

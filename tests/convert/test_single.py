@@ -156,10 +156,12 @@ def test_faces_are_left_out_only_on_request(tmp_path, mesh):
     assert (summary["not_held"], "face" in ply, ply.comments) == (["faces"], False, ["a strip"])
 
 
-def test_the_faces_of_an_obj_are_named_as_not_held(tmp_path):
+def test_the_faces_of_an_obj_are_held_and_named_where_a_format_leaves_them_out(tmp_path):
     (tmp_path / "in.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1.5 0\nf 1 2 3\n")
     summary, decoded = through_codec(tmp_path, tmp_path / "in.obj", "out.ply")
-    assert (summary["whole"], summary["not_held"], len(decoded)) == (False, ["faces"], 3)
+    assert (summary["whole"], summary["not_held"], len(decoded)) == (True, [], 3)
+    stream = next(tmp_path.glob("*.pcgc"))
+    assert decode_file(stream, tmp_path / "out.csv", DecodeOptions())["not_held"] == ["faces"]
     assert pcgc.info(tmp_path / "out.bin")["also_holds"] == []
 
 
