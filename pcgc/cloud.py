@@ -269,7 +269,7 @@ def points_of(records: Records, layout: Layout) -> tuple[Floats, Bools]:
     """The positions of the records that are points, and which those are."""
     points, is_point = np.empty((len(records), 3)), np.empty(len(records), bool)
     axes, are_steps = _axes_of(records, layout)
-    points = points[: passes.find_points(axes, points, is_point.view(np.uint8))]
+    points.resize((passes.find_points(axes, points, is_point.view(np.uint8)), 3), refcheck=False)
     return _scaled(points, layout) if are_steps else points, is_point
 
 

@@ -1,24 +1,22 @@
-"""Measure sizes, times and memory beside LAZ, xz, G-PCC and Draco, with real files, and print Markdown tables.
+"""Measure sizes, times and memory beside LAZ, zstd, xz, G-PCC and Draco, with real files, and print Markdown tables.
 
-DATA holds the files that this script names. G-PCC's `tmc3` must be on PATH, and the `draco` extra installed.
+DATA holds the files that this script names. Each part prints one table, and needs only its own peer: zstd's library,
+G-PCC's `tmc3` on PATH, or the `draco` extra.
 Rate-distortion curves come from `pcgc report`.
 """
 
-import filecmp
 import lzma
 import shutil
+import sys
 import tempfile
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import fmean, median
 
 import click
-import laspy
 import numpy as np
-from timing import Run, print_table, run
+from scan_speeds import ScanSpeeds
+from timing import SPEEDS, Run, check_same, print_table, run
 
 import pcgc
 from pcgc.experiments.peers.draco import DracoTrial
@@ -28,12 +26,11 @@ from pcgc.geometry.grid import Grid
 
 REPEATS = 3
 SURVEYS = ("las/test/*.laz", "scans/test/*.laz")
-REPEATED_SURVEY = "las/test/aerial_zurich_f1.laz"
+UNORDERED = "las/unordered/*.laz"
 OTHER_SCANS = ("lidar/nuscenes_test_*", "lidar/ouster_test_*", "scans/test/indoor_*")
 DENSE, COLOURED = "dense/*.ply", "colour/test/*.ply"
 # Bytes of predictive G-PCC with a laser table fitted to each sweep: at 1 mm with reflectance, and at 2 cm without.
 SWEEPS = {"lidar/kitti_test_000001.bin": (243_816, 101_273), "lidar/kitti_test_000002.bin": (247_956, 93_230)}
-SPEEDS = {"default": [], "`--fast`": ["--fast"]}
 FINE = ("-q", "9", "--keep-order")
 MILLIMETRES = Grid((0.001,) * 3)
 
@@ -42,10 +39,12 @@ MILLIMETRES = Grid((0.001,) * 3)
 class Benchmark:
     data: Path
     scratch: Path
-    tmc3: Path
+    previous_python: str | None
 
     def surveys(self) -> None:
-        files = self._files(*SURVEYS)
+        self._shares_of_laz(self._files(*SURVEYS))
+
+    def _shares_of_laz(self, files: list[Path]) -> None:
         shares = [[self._whole(file, *options) / file.stat().st_size for options in SPEEDS.values()] for file in files]
         rows: list[tuple[object, ...]] = [
             (file.name, pcgc.read(file).layout.count, file.stat().st_size, *(f"{share:.3f}" for share in own))
@@ -65,12 +64,10 @@ class Benchmark:
     def sweeps(self) -> None:
         rows: list[tuple[object, ...]] = []
         for name, (whole, coarse) in SWEEPS.items():
-            file, cloud = self.data / name, pcgc.read(self.data / name)
+            file = self.data / name
             for speed, options in SPEEDS.items():
-                size, stream = self._whole(file, *options), self._stream.read_bytes()
-                encoding = _cpu_seconds(partial(pcgc.encode, cloud, fast=bool(options), threads=1))
-                decoding = _cpu_seconds(partial(pcgc.decode_cloud, stream, threads=1))
-                rows.append((file.stem, speed, size, f"{size / whole:.3f}", f"{encoding:.2f} / {decoding:.2f}"))
+                size = self._whole(file, *options)
+                rows.append((file.stem, speed, size, f"{size / whole:.3f}", ""))
             runs = self._round_trip(file, ".ply", "--geometry-only", "--lossless", "--voxel-size", 0.02)
             size = runs[0].summary["bytes"]
             rows.append((file.stem, "positions at 2 cm", size, f"{size / coarse:.3f}", ""))
@@ -105,33 +102,33 @@ class Benchmark:
             rows.append((" ".join(options) or "none", times, f"{theirs:.2f}", ratios, f"{memory:.2f}"))
         print_table((f"{file.stem}, options", "Encode / decode, s", "tmc3, s", "Times tmc3", "Memory, GB"), rows)
 
-    def survey_speed(self) -> None:
-        file = self._repeated_survey(5_000_000)
-        las = laspy.read(file)
-        theirs = _cpu_seconds(lambda: las.write(self.scratch / "theirs.laz", laz_backend=laspy.LazBackend.Lazrs))
-        rows: list[tuple[object, ...]] = [("lazrs", f"{theirs:.2f}", "")]
-        for speed, options in SPEEDS.items():
-            ours = [one.cpu_seconds for one in self._round_trip(file, ".las", *options, threads=1)]
-            rows.append((speed, *(" / ".join(f"{seconds / unit:.1f}" for seconds in ours) for unit in (1, theirs))))
-        print_table(("5 million points", "Encode / decode, CPU s", "Times lazrs"), rows)
+    def unordered(self) -> None:
+        self._shares_of_laz(self._files(UNORDERED))
 
-    def large(self) -> None:
+    def previous(self) -> None:
+        """Exact sizes beside those of an earlier release. A surface's are those of its colours."""
+        if not self.previous_python:
+            raise click.ClickException("give --previous, a Python that has the earlier release")
         rows: list[tuple[object, ...]] = []
-        for count, speed in (5_000_000, "default"), (100_000_000, "`--fast`"):
-            file = self._repeated_survey(count)
-            runs = self._round_trip(file, ".las", *SPEEDS[speed], threads=2)
-            _check(filecmp.cmp(file, self.scratch / "decoded.las", shallow=False), file)
-            figures = (" / ".join(f"{one.seconds:.0f}" for one in runs), f"{max(one.gigabytes for one in runs):.2f}")
-            rows.append((count, speed, *figures))
-        print_table(("Points", "Setting", "Encode / decode, s", "Memory, GB"), rows)
+        for file in self._files(*SWEEPS, *OTHER_SCANS, COLOURED):
+            shares = []
+            for options in SPEEDS.values():
+                ours, theirs = (
+                    self._exact_bytes(file, each, *options) for each in (sys.executable, self.previous_python)
+                )
+                shares += [ours, f"{ours / theirs:.3f}"]
+            rows.append((file.name, *shares))
+        print_table(("File", *(head for speed in SPEEDS for head in (f"{speed}, bytes", "Share of the earlier"))), rows)
 
-    def first_use(self) -> None:
-        rows: list[tuple[object, ...]] = []
-        for number, file in enumerate(self._files(REPEATED_SURVEY, next(iter(SWEEPS)), COLOURED)[:3]):
-            cache = str(self.scratch / f"kernels-{number}")
-            first, second = (run("encode", file, self._stream, NUMBA_CACHE_DIR=cache).seconds for _ in range(2))
-            rows.append((file.name, f"{first - second:.0f}"))
-        print_table(("First encode of", "Compiling, s"), rows)
+    def _exact_bytes(self, file: Path, python: object, *options: object) -> int:
+        summary = run("encode", file, self._stream, "--lossless", *options, python=python).summary
+        return sum(summary["field_bytes"].values()) if file.match(COLOURED) else summary["bytes"]
+
+    @property
+    def tmc3(self) -> Path:
+        if not (path := shutil.which("tmc3")):
+            raise click.ClickException("there is no tmc3 on PATH")
+        return Path(path).absolute()
 
     @property
     def _stream(self) -> Path:
@@ -140,15 +137,15 @@ class Benchmark:
     def _files(self, *patterns: str) -> list[Path]:
         return [file for pattern in patterns for file in sorted(self.data.glob(pattern))]
 
-    def _round_trip(self, file: Path, suffix: str, *options: object, threads: int | None = None) -> tuple[Run, Run]:
-        shared = ["--threads", threads] if threads else []
-        encoding = run("encode", file, self._stream, *options, *shared)
-        return encoding, run("decode", self._stream, self.scratch / f"decoded{suffix}", *shared)
+    def _round_trip(self, file: Path, suffix: str, *options: object) -> tuple[Run, Run]:
+        return run("encode", file, self._stream, *options), run(
+            "decode", self._stream, self.scratch / f"decoded{suffix}"
+        )
 
     def _whole(self, file: Path, *options: object) -> int:
         """The bytes of a stream that gives every record back."""
         size = run("encode", file, self._stream, *options).summary["bytes"]
-        _check(pcgc.decode_cloud(self._stream).records.tobytes() == pcgc.read(file).records.tobytes(), file)
+        check_same(pcgc.decode_cloud(self._stream).records.tobytes() == pcgc.read(file).records.tobytes(), file.name)
         return size
 
     def _set(self, file: Path, *options: object) -> int:
@@ -156,51 +153,27 @@ class Benchmark:
         size = run("encode", file, self._stream, "--lossless", *options).summary["bytes"]
         decoded, original = pcgc.decode_cloud(self._stream).records, pcgc.read(file).records
         tables = [np.stack([each[name] for name in decoded.dtype.names or ()]) for each in (decoded, original)]
-        _check(np.array_equal(*(table[:, np.lexsort(table[:3])] for table in tables)), file)
+        check_same(np.array_equal(*(table[:, np.lexsort(table[:3])] for table in tables)), file.name)
         return size
 
     def _trip(self, trial: GpccTrial | DracoTrial, file: Path) -> RoundTrip:
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             return trial.run(pcgc.read(file), Path(folder))
 
-    def _repeated_survey(self, count: int) -> Path:
-        """Copies of one survey, side by side and one after another."""
-        las, path = laspy.read(self.data / REPEATED_SURVEY), self.scratch / "many.las"
-        width, duration = int(np.ptp(las.X)) + 1, float(np.ceil(np.ptp(las.gps_time)))
-        with laspy.open(path, "w", header=las.header) as writer:
-            for start in range(0, count, len(las)):
-                writer.write_points(las.points[: count - start])
-                las.X, las.gps_time = las.X + width, las.gps_time + duration
-        return path
 
-
-def _check(is_same: bool, file: Path) -> None:
-    if not is_same:
-        raise click.ClickException(f"{file.name} did not come back exactly")
-
-
-def _cpu_seconds(work: Callable[[], object]) -> float:
-    """The median, after a call that loads what it needs."""
-    marks = []
-    for _ in range(REPEATS + 1):
-        work()
-        marks.append(time.process_time())
-    return float(median(np.diff(marks)))
-
-
-PARTS = ("surveys", "scans", "sweeps", "lossless", "surface_speed", "survey_speed", "large", "first_use")
+OWN_PARTS = ("surveys", "unordered", "previous", "scans", "sweeps", "lossless", "surface_speed")
+SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "large")
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-def main(data: Path, parts: tuple[str, ...]) -> None:
-    if not (tmc3 := shutil.which("tmc3")):
-        raise click.ClickException("there is no tmc3 on PATH")
+@click.argument("parts", nargs=-1, type=click.Choice(OWN_PARTS + SPEED_PARTS))
+@click.option("--previous", metavar="PYTHON", help="A Python that has an earlier release, for the part of that name.")
+def main(data: Path, parts: tuple[str, ...], previous: str | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        benchmark = Benchmark(data, Path(scratch), Path(tmc3).absolute())
-        for part in parts or PARTS:
-            getattr(benchmark, part)()
+        own, speeds = Benchmark(data, Path(scratch), previous), ScanSpeeds(data, Path(scratch))
+        for part in parts or [each for each in OWN_PARTS + SPEED_PARTS if previous or each != "previous"]:
+            getattr(own if part in OWN_PARTS else speeds, part)()
 
 
 if __name__ == "__main__":

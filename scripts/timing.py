@@ -1,11 +1,20 @@
-"""Time whole commands, and print Markdown tables."""
+"""Time calls and whole commands, and print Markdown tables."""
 
 import json
+import math
 import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
+
+import click
+
+Work = Callable[[], object]
+
+SPEEDS = {"default": [], "`--fast`": ["--fast"]}
 
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 _LAUNCHER = """
@@ -14,7 +23,7 @@ started = time.perf_counter()
 output = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, check=True, text=True).stdout
 seconds, used = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
 peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(json.dumps([json.loads(output), seconds, used.ru_utime + used.ru_stime, peak / 1e9]))
+print(json.dumps([json.loads(output or "{}"), seconds, used.ru_utime + used.ru_stime, peak / 1e9]))
 """
 
 
@@ -26,11 +35,37 @@ class Run:
     gigabytes: float
 
 
-def run(*arguments: object, **environment: str) -> Run:
-    """One pcgc command."""
-    command = [sys.executable, "-c", _LAUNCHER, sys.executable, "-m", "pcgc", *map(str, arguments), "--json", "--force"]
-    finished = subprocess.run(command, stdout=subprocess.PIPE, check=True, env=os.environ | environment)
+def measure(*command: object, **environment: str) -> Run:
+    """Any command that prints JSON or nothing."""
+    launched = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    finished = subprocess.run(launched, stdout=subprocess.PIPE, check=True, env=os.environ | environment)
     return Run(*json.loads(finished.stdout))
+
+
+def run(*arguments: object, python: object = sys.executable) -> Run:
+    """One command of the pcgc that this Python has."""
+    return measure(python, "-P", "-m", "pcgc", *arguments, "--json", "--force")
+
+
+def least_seconds(*works: Work, clock: Callable[[], float] = time.process_time, repeats: int = 4) -> list[float]:
+    """For each, in this process. They take turns, so that a busy spell slows them alike."""
+    least = [math.inf] * len(works)
+    for _ in range(repeats):
+        for place, work in enumerate(works):
+            started = clock()
+            work()
+            least[place] = min(least[place], clock() - started)
+    return least
+
+
+def check_same(is_same: bool, name: str) -> None:
+    if not is_same:
+        raise click.ClickException(f"{name} did not come back exactly")
+
+
+def pair(figures: Iterable[float], decimals: int = 2) -> str:
+    """Such as those of encoding and decoding."""
+    return " / ".join(f"{figure:,.{decimals}f}" for figure in figures)
 
 
 def print_table(header: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pcgc.cloud import Source, all_chunks
 from pcgc.io.precision import are_whole, shortest_decimals
+from pcgc.io.text.plain import print_plain
 from pcgc.layout import Field
 
 _CELLS_AT_ONCE = 1 << 18
@@ -33,15 +34,24 @@ def write_rows(file: BinaryIO, source: Source, spelling: Spelling | None = None,
     rows = max(_CELLS_AT_ONCE // sum(field.count for field in layout.fields), 1)
     for records in (chunk[at : at + rows] for chunk in all_chunks(source) for at in range(0, len(chunk), rows)):
         columns = [
-            _cells(values, spelling, field.name in layout.axes)
+            (values, field.name in layout.axes)
             for field in layout.fields
             for values in records[field.name].reshape(len(records), -1).T
         ]
-        # One formatting call for many rows is several times faster than numpy.savetxt's call for each.
-        template = spelling.delimiter.encode().join(format for format, _ in columns) + (b"%b\n" if ends else b"\n")
-        cells = [values for _, values in columns] + ([list(ends[done : done + len(records)])] if ends else [])
-        file.write(template * len(records) % tuple(chain.from_iterable(zip(*cells, strict=True))))
+        file.write(_lines(columns, spelling, ends[done : done + len(records)]))
         done += len(records)
+
+
+def _lines(columns: list[tuple[NDArray[Any], bool]], spelling: Spelling, ends: Sequence[bytes]) -> bytes:
+    """Each column comes with whether it is an axis."""
+    if not (ends or spelling.decimal_comma):
+        with_point = [_format_of(values, spelling, is_axis) == b"%r" for values, is_axis in columns]
+        if text := print_plain([values for values, _ in columns], with_point, spelling.delimiter):
+            return text
+    formats, cells = zip(*(_cells(values, spelling, is_axis) for values, is_axis in columns), strict=True)
+    # One formatting call for many rows is several times faster than numpy.savetxt's call for each.
+    template = spelling.delimiter.encode().join(formats) + (b"%b\n" if ends else b"\n")
+    return template * len(cells[0]) % tuple(chain.from_iterable(zip(*cells, *[ends] * bool(ends), strict=True)))
 
 
 def fits_declared(fields: Sequence[Field], declared: Sequence[Field]) -> bool:
@@ -55,18 +65,23 @@ def quoted(cell: bytes, delimiter: str) -> bytes:
     return b'"' + cell.replace(b'"', b'""') + b'"' if splits or _NEEDS_QUOTES.search(cell) else cell
 
 
+def _format_of(values: NDArray[Any], spelling: Spelling, is_axis: bool) -> bytes:
+    if values.dtype.kind != "f":
+        return b"%d"
+    if (is_axis or not spelling.shows_types) and are_whole(values):
+        return b"%.0f"
+    return b"%.9g" if values.itemsize < 8 else b"%r"
+
+
 def _cells(values: NDArray[Any], spelling: Spelling, is_axis: bool) -> tuple[bytes, list[Any]]:
     """A column's format, and the values for it."""
     if values.dtype.kind == "S":
         return b"%b", [quoted(cell, spelling.delimiter) for cell in values.tolist()]
-    if values.dtype.kind != "f":
-        return b"%d", values.tolist()
-    if (is_axis or not spelling.shows_types) and are_whole(values):
-        format = b"%.0f"
-    elif values.itemsize < 8:
-        format, values = b"%.9g", shortest_decimals(values.astype(np.float32))
-    else:
-        format = b"%r"
+    format = _format_of(values, spelling, is_axis)
+    if format == b"%d":
+        return format, values.tolist()
+    if format == b"%.9g":
+        values = shortest_decimals(values.astype(np.float32))
     blanks = spelling.blanks and not is_axis
     if not (blanks or spelling.decimal_comma):
         return format, values.tolist()

@@ -1,4 +1,4 @@
-"""Rows of numbers in text: numpy parses clean blocks, and any other block is read line by line."""
+"""Rows of numbers in text: a kernel or numpy parses clean blocks, and any other block is read line by line."""
 
 import io
 import math
@@ -14,6 +14,7 @@ from pcgc.arrays import Floats
 from pcgc.cloud import EXACT_INTEGERS, inexact_integer
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
+from pcgc.io.text.plain import parse_plain
 
 BLOCK_LINES = 1 << 15
 
@@ -150,6 +151,8 @@ class RowParser:
 
     def parse_clean(self, block: list[str]) -> Floats | None:
         """Parse lines that are all plain rows of the full width, or return None."""
+        if not self.texts and (plain := parse_plain(block, self.width, self.delimiter)) is not None:
+            return plain
         if self.texts and _MAY_BE_COMMENT.search("".join(block)):
             return None
         dtype = np.dtype([(str(place), "O" if place in self.texts else "f8") for place in range(self.width)])
