@@ -9,10 +9,12 @@ from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
 from pcgc.codec.scan.analysis.attributes import add_column, add_times
 from pcgc.codec.scan.analysis.cameras import Camera, add_pinhole, camera_of, pixel_neighbours, suits_pinhole
-from pcgc.codec.scan.analysis.components import Component, components_of, roles_of
+from pcgc.codec.scan.analysis.components import Component, Roles, components_of, roles_of
 from pcgc.codec.scan.analysis.context import Context, Effort
 from pcgc.codec.scan.analysis.dictionary import ranked
+from pcgc.codec.scan.analysis.file_order import add_file_order
 from pcgc.codec.scan.analysis.mapping import Mapped, map_components
+from pcgc.codec.scan.analysis.order import choose_order
 from pcgc.codec.scan.analysis.positions import add_positions, set_positions
 from pcgc.codec.scan.analysis.repeats import holes_stand_still, repeats_of
 from pcgc.codec.scan.analysis.surface import Raster
@@ -48,6 +50,10 @@ def encode_records(
     components = components_of(records, layout)
     roles = roles_of(records, layout, components)
     camera = camera_of(records, roles.axes, layout.width)
+    expected, trial = checksum(bytes_of(records)), None if fast else functools.partial(_trial_size, roles)
+    if order := None if camera else choose_order(records, components, roles, trial):
+        records = records.take(order.numbers)
+        unrounded = None if unrounded is None else unrounded.take(order.numbers, axis=0)
     columns = map_components(records, components, roles, image=bool(camera), purpose="mapped")
     lanes = lanes_for(len(records) // _LONGER_IN_RASTER if raster else len(records))
     writer = ChunkWriter(len(records), LANES if len(components) > _MANY_COMPONENTS else lanes)
@@ -66,7 +72,19 @@ def encode_records(
     for component, column in columns.items():
         if component not in (*roles.axes, *(roles.returns if fused else ()), roles.time):
             layers.add_attribute(column)
-    return writer.content([column.plan for column in columns.values()], checksum(bytes_of(records)))
+    numbers = add_file_order(layers.context, order, columns, axes) if order else ZERO_COLUMN
+    return writer.content([column.plan for column in columns.values()], expected, numbers)
+
+
+def _trial_size(roles: Roles, records: Records) -> int:
+    """Of the returns, times and positions, under the quick model."""
+    columns = map_components(records, [*roles.axes, *roles.returns, *([roles.time] if roles.time else [])], roles)
+    layers = _Layers(Context(ChunkWriter(len(records), LANES, "trial"), None))
+    layers.add_returns([columns[component] for component in roles.returns])
+    if roles.time:
+        layers.add_time(columns[roles.time])
+    layers.add_axes(records, [columns[axis] for axis in roles.axes], None)
+    return layers.context.writer.size
 
 
 @dataclass

@@ -18,7 +18,7 @@ from pcgc.kernels.simd import LANES, IntVector
 
 MOST_POOL_BYTES = 1 << 30
 _MODEL_BYTES = 1 << 23  # more than the tables of any one layer
-_SCRATCH_COLUMNS = 16  # and more than the columns that it needs for itself
+_SCRATCH_COLUMNS = 32  # and more than the columns that it needs for itself
 _BYTES_FOR_EACH_PARAMETER_BYTE = 256
 _BLOCK_STEPS = 64
 

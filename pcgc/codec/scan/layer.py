@@ -37,6 +37,8 @@ class Method(IntEnum):
     RASTER_LINES = 17
     SURFACE = 18
     CLOCK = 19
+    RANK = 20
+    TOUR = 21
 
 
 # The columns that a method makes, and its coders: one for each field that its bytes count towards.
@@ -52,6 +54,7 @@ _SHAPES = {
     Method.RINGS: (NEIGHBOURS, 0),
     Method.RASTER_LINES: (LINES, 0),
     Method.SURFACE: (2, 1),
+    Method.RANK: (1, 0),
 }
 OUTPUTS, CODERS = (tuple(_SHAPES.get(method, (1, 1))[place] for method in Method) for place in range(2))
 

@@ -2,6 +2,7 @@
 
 from pcgc.codec.scan.columns import fill_history
 from pcgc.codec.scan.layer import OUTPUTS, Layer, Method, output
+from pcgc.codec.scan.order import sorting, tour
 from pcgc.codec.scan.predictors import (
     attribute,
     clock,
@@ -57,5 +58,9 @@ def run_layer(layer: Layer) -> None:
         surface.code_on_surface(layer)
     elif method == Method.CLOCK:
         clock.code_clock(layer)
+    elif method == Method.RANK:
+        sorting.rank_records(layer)
+    elif method == Method.TOUR:
+        tour.code_tour(layer)
     for place in range(OUTPUTS[method]):
         fill_history(output(layer, place))

@@ -81,6 +81,9 @@ class ChunkWriter:
         """(rows, LANES), for a kernel to read or fill."""
         return self._pool[number]
 
+    def values(self, column: int) -> Values:
+        return self._pool[column, HISTORY:, : self.lanes].T.ravel()[: self.count]
+
     def first_rows(self, column: int, steps: int) -> Values:
         """(steps, lanes): an even sample, in which each row follows the one before."""
         return self._pool[column, HISTORY:][:steps, : self.lanes]
@@ -110,6 +113,11 @@ class ChunkWriter:
         self.columns += OUTPUTS[plan.method]
         return self.columns - OUTPUTS[plan.method]
 
+    @property
+    def size(self) -> int:
+        """Of the layers' bytes so far."""
+        return sum(len(content) for contents in self._fields.values() for content in contents)
+
     def content(self, components: Sequence[ComponentPlan], checksum: int, order: int = ZERO_COLUMN) -> bytes:
         fields = [b"".join(self._fields.get(number, ())) for number in range(max(self._fields, default=-1) + 1)]
         numbers = [self.lanes, self.columns, checksum, order, len(fields), len(components)]
@@ -121,8 +129,8 @@ class ChunkWriter:
     def _states(self, method: Method) -> int:
         if method in _MIXTURES:
             return self.lanes
-        if method in (Method.RAW, Method.LOW_BITS, Method.RUNS, Method.DICTIONARY):
-            return int(method in (Method.RUNS, Method.DICTIONARY))
+        if method in (Method.RAW, Method.LOW_BITS, Method.RUNS, Method.DICTIONARY, Method.TOUR):
+            return int(method not in (Method.RAW, Method.LOW_BITS))
         return min(1 << (self.count // _RECORDS_FOR_A_STATE).bit_length(), self.lanes)
 
     def _grow(self, columns: int) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pcgc.arrays import Ints
 
+TRIAL_STEPS = 384  # in each lane, of a trial of another order
 _GOLDEN = 0x9E3779B1
 
 
@@ -17,6 +18,13 @@ def scattered(count: int, most: int) -> Ints:
     numbers = np.arange(most, dtype=np.int64)
     offsets: Ints = np.right_shift(numbers * numbers * _GOLDEN, 12) % (count // most)
     return numbers * count // most + offsets
+
+
+def blocks_of(count: int, blocks: int, length: int) -> Ints:
+    """The places in some stretches that are spread evenly, and do not overlap."""
+    blocks = max(min(blocks, count // length), 1)
+    starts = (2 * np.arange(blocks, dtype=np.int64) + 1) * count // (2 * blocks) - length // 2
+    return (starts[:, None] + np.arange(length)).ravel()
 
 
 def bit_lengths(values: Ints) -> Ints:

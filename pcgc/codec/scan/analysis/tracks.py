@@ -1,0 +1,181 @@
+"""Finds interleaved scanners, channels or lasers, and labels each record with its track."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.arrays import Floats, Ints, Records
+from pcgc.codec.scan.analysis import order_passes as passes
+from pcgc.codec.scan.analysis.components import Component, Roles
+from pcgc.codec.scan.analysis.order_passes import MOST_TRACKS, WARM_UP
+from pcgc.codec.scan.analysis.sampling import blocks_of, scattered
+from pcgc.codec.scan.workspace import workspace
+from pcgc.codec.scan.writer import Values
+
+Labels = NDArray[np.uint8]
+Selection = Ints | Values | slice  # of a chunk's records
+
+_BLOCK = 2 * WARM_UP
+_SAMPLE, _GRID_SAMPLE = 2048, 128
+_GRID_STEPS = 4096  # from the middle of a cloud of floats to its usual point: about a millimetre each, in a sweep
+_LARGEST, _FARTHEST = 1e30, 2.0**29
+_MOST_FIELDS = 32
+_TRACK_COUNTS = (2, 4, 8, 16, 32, 64)
+_LEAST_GAP = 0.0015  # radians: less than lasers lie apart, and more than one scatters
+_STEEPEST = 100.0
+_FIELD_GAIN = 0.75  # bits: a field that is the label then costs nothing itself, and its tracks never cross
+_DOUBLING = 0.125  # bits, for twice as many tracks, since spare ones gain a little by chance
+_SPINNING_GAIN = 6.0  # bits that the spinning predictor saves at least, which steps do not show
+_LONGEST_STAY = 8  # records on one track, on average
+_SMALL_ARENA = 1 << 14
+
+
+class Scan:
+    """What tells tracks apart, in the file's order."""
+
+    def __init__(self, records: Records, components: list[Component], roles: Roles) -> None:
+        self.count, self.axes = len(records), [axis.view(records) for axis in roles.axes]
+        self.return_numbers = roles.returns[0].view(records) if roles.returns else None
+        others = (each for each in components if each.varies and each not in (*roles.axes, *roles.returns, roles.time))
+        self.fields = [each.view(records) for each in islice(others, _MOST_FIELDS)]
+        self._grid = self._grid_for_floats() if any(axis.kind == "f" for axis in roles.axes) else None
+
+    def _grid_for_floats(self) -> tuple[Floats, float]:
+        """Its centre, and its steps in a unit."""
+        sample = self.coordinates(scattered(self.count, _GRID_SAMPLE))
+        sample = sample[:, (abs(sample) < _LARGEST).all(axis=0) & sample.any(axis=0)]
+        if not sample.size:
+            return np.zeros(3), 1.0
+        centre = np.sort(sample, axis=1)[:, sample.shape[1] // 2]
+        reach = np.sort(abs(sample - centre[:, None]).max(axis=0))[sample.shape[1] // 2]
+        return centre, _GRID_STEPS / max(float(reach), 1 / _LARGEST)
+
+    def coordinates(self, selection: Selection) -> Floats:
+        """(3, N)."""
+        with np.errstate(invalid="ignore"):
+            return np.stack([axis[selection] for axis in self.axes], dtype=np.float64)
+
+    def points(self, selection: Selection) -> Values:
+        """(N, 3), in whole numbers."""
+        if self._grid is None:
+            return np.stack([axis[selection] for axis in self.axes], axis=1, dtype=np.int32, casting="unsafe")
+        centre, steps = self._grid
+        with np.errstate(all="ignore"):
+            return _whole((self.coordinates(selection) - centre[:, None]) * steps).T.copy()
+
+
+def _whole(values: NDArray[Any]) -> Values:
+    """Processors differ in what they make of a float that no integer can hold."""
+    with np.errstate(invalid="ignore"):
+        held: Values = np.where(abs(values.astype(np.float64)) < _FARTHEST, values, 0).astype(np.int32)
+    return held
+
+
+def labels_of(scan: Scan, numbers: Values | None, blocks: int, least_gain: float) -> Labels | None:
+    """For the records in the order of `numbers`, if their steps are so many bits shorter along tracks."""
+    count = scan.count
+    places = blocks_of(count, blocks, _BLOCK)
+    sample, whole = (places, slice(None)) if numbers is None else (numbers[places], numbers)
+    points, measured = scan.points(sample), len(places) // _BLOCK * (_BLOCK - WARM_UP)
+
+    by_period = np.zeros(MOST_TRACKS + 1, np.int64)
+    if passes.costs_of_periods(points, _BLOCK, by_period) * least_gain > by_period[1] - by_period[0]:
+        return None
+
+    def cost(labels: NDArray[np.integer]) -> float:
+        """In bits a record. A label that is out of turn must be spelt out."""
+        labels = labels.astype(np.uint8)
+        steps = passes.cost_of_steps(workspace("arena", _SMALL_ARENA), points, labels, _BLOCK) / measured
+        doublings = int(np.count_nonzero(np.bincount(labels))).bit_length()
+        return steps + (_surprises(labels) + _DOUBLING) * doublings
+
+    # Each choice has its cost, and makes all the labels.
+    choices: list[tuple[float, Callable[[], Labels | None]]] = []
+    bounds = _elevation_bounds(scan, sample)
+    if bounds is not None and _alternate(lasers := _by_elevation(scan, sample, bounds)):
+        choices.append((cost(lasers), partial(_by_elevation, scan, whole, bounds)))
+        least_gain -= _SPINNING_GAIN
+    choices.append((cost(places * 0) - least_gain, lambda: None))
+    for field in scan.fields:
+        values = _whole(field[sample])
+        if np.ptp(values) < MOST_TRACKS and _alternate(values):
+            choices.append((cost(values) - _FIELD_GAIN, partial(_from_field, field, whole)))
+    if (period := 1 + int(np.argmin(by_period[1:]))) > 1:
+        choices.append((cost(places % period), partial(_from_period, period, count)))
+    for tracks in _TRACK_COUNTS:
+        choices.append((cost(_followed(scan, sample, tracks)), partial(_followed, scan, whole, tracks)))
+    return min(choices, key=lambda choice: choice[0])[1]()
+
+
+def _alternate(labels: NDArray[np.integer]) -> bool:
+    return bool(np.count_nonzero(labels[1:] != labels[:-1]) * _LONGEST_STAY > len(labels))
+
+
+def _from_field(field: NDArray[Any], selection: Selection) -> Labels:
+    values = field[selection]
+    return (_whole(values) if values.dtype.kind == "f" else values).astype(np.uint8)
+
+
+def _from_period(period: int, count: int) -> Labels:
+    return np.tile(np.arange(period).astype(np.uint8), -(-count // period))[:count]
+
+
+def _slopes(scan: Scan, selection: Selection) -> Floats:
+    """Of the rays from the origin, where a sensor's own sweeps have it. A row that is no point has NaN."""
+    with np.errstate(all="ignore"):
+        x, y, z = scan.coordinates(selection)
+        return np.clip(z / np.sqrt(x * x + y * y), -_STEEPEST, _STEEPEST)
+
+
+def _elevation_bounds(scan: Scan, sample: Selection) -> Floats | None:
+    """The slopes between lasers, if there are gaps. Holes would lose their lasers, but come only with a period."""
+    slopes = np.sort(_slopes(scan, sample))
+    gaps = np.flatnonzero(np.diff(slopes) > _LEAST_GAP)
+    return (slopes[gaps] + slopes[gaps + 1]) / 2 if 0 < len(gaps) < MOST_TRACKS and not np.isnan(slopes[-1]) else None
+
+
+def _by_elevation(scan: Scan, selection: Selection, bounds: Floats) -> Labels:
+    return np.searchsorted(bounds, _slopes(scan, selection)).astype(np.uint8)
+
+
+def _followed(scan: Scan, selection: Selection, tracks: int) -> Labels:
+    points = scan.points(selection)
+    labels = np.empty(len(points), np.uint8)
+    later = (
+        np.zeros_like(labels) if scan.return_numbers is None else (scan.return_numbers[selection] > 1).view(np.uint8)
+    )
+    passes.follow_tracks(workspace("arena", _SMALL_ARENA), points, later, tracks, labels)
+    return labels
+
+
+def _surprises(labels: Labels) -> float:
+    """The share of labels that do not follow the one before as they did the last time."""
+    by_label = np.argsort(labels[:-1], kind="stable")
+    following = labels[1:][by_label]
+    return int(np.count_nonzero(following[1:] != following[:-1])) / len(labels)
+
+
+def ranks_by_elevation(scan: Scan, numbers: Values | None, labels: Labels) -> Labels:
+    """For each label, by the middle of its slopes. Those that a sample misses come last."""
+    places = scattered(len(labels), _SAMPLE)
+    slopes = _slopes(scan, places if numbers is None else numbers[places])
+    sample, slopes = labels[places][~np.isnan(slopes)], slopes[~np.isnan(slopes)]
+    counts, middles = np.bincount(sample, minlength=MOST_TRACKS), np.full(MOST_TRACKS, np.inf)
+    middles[counts > 0] = slopes[np.lexsort((slopes, sample))][(np.cumsum(counts) - (counts + 1) // 2)[counts > 0]]
+    return np.argsort(np.argsort(middles, kind="stable"), kind="stable").astype(np.uint8)
+
+
+def places_in_firing(labels: Labels) -> Values | None:
+    """For each label, so that they rise for as long as they can from the file's first; or None, if the labels do."""
+    sample = np.append(labels[:MOST_TRACKS], labels[blocks_of(len(labels), _SAMPLE // _BLOCK, _BLOCK)])
+    used, ranks = np.unique(sample, return_inverse=True)
+    follows = np.bincount(ranks[:-1] * len(used) + ranks[1:], minlength=len(used) ** 2).reshape(len(used), -1)
+    turns, rank = np.full(MOST_TRACKS, len(used), np.int32), ranks[0]
+    for turn in range(len(used)):
+        turns[used[rank]], follows[:, rank] = turn, -1
+        rank = follows[rank].argmax()
+    return None if (np.diff(turns[used]) > 0).all() else turns
