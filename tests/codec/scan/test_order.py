@@ -50,6 +50,7 @@ def without(records, *names):
 def interleaved(channels):
     records = survey()
     records["channel"] = np.arange(COUNT) * channels // COUNT
+    records["z"] += records["channel"].astype(np.int32) * 500
     records["gps_time"] = 4e5 + (np.arange(COUNT) % (COUNT // channels) + records["channel"] / channels) / 2**16
     records = records[np.random.default_rng(2).random(COUNT) > 0.05]
     return records, sorted_by(records, records["gps_time"])

@@ -1,4 +1,4 @@
-"""Chooses the order in which a chunk is coded: by time, track by track, by place, or as its file has it."""
+"""Chooses the order in which a chunk is coded: by time, track by track, both, or as its file has it."""
 
 from collections.abc import Callable
 
@@ -24,7 +24,7 @@ _LONGEST_RUN = 400  # records in order, on average; nothing is gained by joining
 _RAREST_SKIP = 128  # one record in so many
 _GAIN, _QUICK_GAIN = 2.0, 3.0  # bits a record by which tracks must shorten the steps
 _BLOCKS, _QUICK_BLOCKS = 8, 3
-_DIGIT = 7  # bits of each axis, in each half of a Morton code
+_UNTIMED_SHARE = 0.97  # of a trial: without times, the full model's neighbours make up for a poor order
 _SORT_BYTES = 1 << 17  # besides 16 for each item
 
 Trial = Callable[[Records], int]  # the bytes that the quick model takes for these records' returns, times and positions
@@ -38,19 +38,17 @@ def choose_order(records: Records, components: list[Component], roles: Roles, tr
     orders = [_by_track(scan, None, times, quick=not trial)]
     if not trial:
         return orders[0]
-    sorting_axes = _sorting_axes(records, roles)
     if roles.time and _is_shuffled(roles.time.view(records)):
+        sorting_axes = _sorting_axes(records, roles)
         by_time = _by_time(records, roles.time, roles.returns[0].view(records) if roles.returns else None)
         orders += [FileOrder(by_time, sorting_axes), _by_track(scan, by_time, sorting_axes or times, quick=False)]
-    elif sorting_axes:
-        orders.append(FileOrder(_by_place(scan), sorting_axes))
     candidates = [order for order in orders if order]
     return _cheapest(records, roles, candidates, trial) if candidates else None
 
 
 def _cheapest(records: Records, roles: Roles, candidates: list[FileOrder], trial: Trial) -> FileOrder | None:
     places = blocks_of(len(records), LANES, TRIAL_STEPS)
-    best, least = None, 8 * trial(records.take(places)) / len(places)
+    best, least = None, 8 * trial(records.take(places)) / len(places) * (1 if roles.time else _UNTIMED_SHARE)
     for candidate in candidates:
         bits = 8 * trial(records.take(candidate.numbers[places])) / len(places)
         if bits < least:
@@ -112,16 +110,6 @@ def _by_time(records: Records, time: Component, return_numbers: NDArray[np.uint8
     if np.count_nonzero(~new_pulse) > 2 * np.count_nonzero(return_numbers > 1) + len(records) // 16:
         return numbers
     return numbers.take(_sorted(np.cumsum(new_pulse, dtype=np.int32) * 16 + (return_numbers.take(numbers) & 15)))
-
-
-def _by_place(scan: Scan) -> Values:
-    """Along a Morton curve."""
-    points = scan.points(slice(None)).T.astype(np.int64, order="C")
-    points -= points.min(axis=1)[:, None]
-    points >>= max(int(points.max()).bit_length() - 2 * _DIGIT, 0)
-    spread = np.sum([((np.arange(1 << _DIGIT) >> bit) & 1) << 3 * bit for bit in range(_DIGIT)], axis=0)
-    low, high = (spread.take(digits) for digits in (points & ((1 << _DIGIT) - 1), points >> _DIGIT))
-    return _sorted(*(x | (y << 1) | (z << 2) for x, y, z in (low, high)))
 
 
 def _by_track(scan: Scan, numbers: Values | None, keys: tuple[Component, ...], *, quick: bool) -> FileOrder | None:

@@ -1,9 +1,10 @@
 """Finds interleaved scanners, channels or lasers, and labels each record with its track."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,12 +25,14 @@ _SAMPLE, _GRID_SAMPLE = 2048, 128
 _GRID_STEPS = 4096  # from the middle of a cloud of floats to its usual point: about a millimetre each, in a sweep
 _LARGEST, _FARTHEST = 1e30, 2.0**29
 _MOST_FIELDS = 32
-_TRACK_COUNTS = (2, 4, 8, 16, 32, 64)
+_TRACK_COUNTS = (2, 4, 16, 64)
 _LEAST_GAP = 0.0015  # radians: less than lasers lie apart, and more than one scatters
+_FEWEST_LASERS = 4  # a field of fewer values tells the returns apart, not the lasers
 _STEEPEST = 100.0
-_FIELD_GAIN = 0.75  # bits: a field that is the label then costs nothing itself, and its tracks never cross
+_FIELD_GAIN = 0.75  # bits: a field that is the label then costs nothing itself
+_CROSSINGS = 0.5  # bits that are lost where followed tracks are mistaken for each other
+_LUCK = 3.0  # bits by which the nearest of many records beats any track
 _DOUBLING = 0.125  # bits, for twice as many tracks, since spare ones gain a little by chance
-_SPINNING_GAIN = 6.0  # bits that the spinning predictor saves at least, which steps do not show
 _LONGEST_STAY = 8  # records on one track, on average
 _SMALL_ARENA = 1 << 14
 
@@ -40,7 +43,9 @@ class Scan:
     def __init__(self, records: Records, components: list[Component], roles: Roles) -> None:
         self.count, self.axes = len(records), [axis.view(records) for axis in roles.axes]
         self.return_numbers = roles.returns[0].view(records) if roles.returns else None
-        others = (each for each in components if each.varies and each not in (*roles.axes, *roles.returns, roles.time))
+        taken = (*roles.axes, *roles.returns, roles.time)
+        # Classes differ in height, but the predictors know that from the returns.
+        others = (each for each in components if each.varies and each not in taken and each.name != "classification")
         self.fields = [each.view(records) for each in islice(others, _MOST_FIELDS)]
         self._grid = self._grid_for_floats() if any(axis.kind == "f" for axis in roles.axes) else None
 
@@ -75,40 +80,47 @@ def _whole(values: NDArray[Any]) -> Values:
     return held
 
 
+class _Choice(NamedTuple):
+    bits: float  # for each record of the sample
+    tracks: int
+    all_labels: Callable[[], Labels]
+
+
 def labels_of(scan: Scan, numbers: Values | None, blocks: int, least_gain: float) -> Labels | None:
     """For the records in the order of `numbers`, if their steps are so many bits shorter along tracks."""
-    count = scan.count
-    places = blocks_of(count, blocks, _BLOCK)
+    places = blocks_of(scan.count, blocks, _BLOCK)
     sample, whole = (places, slice(None)) if numbers is None else (numbers[places], numbers)
-    points, measured = scan.points(sample), len(places) // _BLOCK * (_BLOCK - WARM_UP)
-
-    by_period = np.zeros(MOST_TRACKS + 1, np.int64)
-    if passes.costs_of_periods(points, _BLOCK, by_period) * least_gain > by_period[1] - by_period[0]:
+    points, by_period = scan.points(sample), np.zeros(MOST_TRACKS + 1, np.int64)
+    measured = passes.costs_of_periods(points, _BLOCK, by_period)
+    if (most_gain := int(by_period[1] - by_period[0]) / measured) < least_gain:
         return None
 
-    def cost(labels: NDArray[np.integer]) -> float:
-        """In bits a record. A label that is out of turn must be spelt out."""
+    def choice(labels: NDArray[np.integer], all_labels: Callable[[], Labels], bias: float = 0) -> _Choice:
+        """A label that is out of turn must be spelt out."""
         labels = labels.astype(np.uint8)
-        steps = passes.cost_of_steps(workspace("arena", _SMALL_ARENA), points, labels, _BLOCK) / measured
-        doublings = int(np.count_nonzero(np.bincount(labels))).bit_length()
-        return steps + (_surprises(labels) + _DOUBLING) * doublings
+        steps = passes.cost_of_steps(workspace("arena", _SMALL_ARENA), points, labels, _BLOCK)
+        tracks = int(np.count_nonzero(np.bincount(labels)))
+        for_labels = (_surprises(labels) + _DOUBLING) * tracks.bit_length()
+        return _Choice(steps / (len(places) // _BLOCK * (_BLOCK - WARM_UP)) + for_labels + bias, tracks, all_labels)
 
-    # Each choice has its cost, and makes all the labels.
-    choices: list[tuple[float, Callable[[], Labels | None]]] = []
+    choices = [
+        choice(values, partial(_from_field, field, whole), -_FIELD_GAIN)
+        for field in scan.fields
+        if _alternate(values := field[sample]) and np.ptp(values := _whole(values)) < MOST_TRACKS
+    ]
     bounds = _elevation_bounds(scan, sample)
     if bounds is not None and _alternate(lasers := _by_elevation(scan, sample, bounds)):
-        choices.append((cost(lasers), partial(_by_elevation, scan, whole, bounds)))
-        least_gain -= _SPINNING_GAIN
-    choices.append((cost(places * 0) - least_gain, lambda: None))
-    for field in scan.fields:
-        values = _whole(field[sample])
-        if np.ptp(values) < MOST_TRACKS and _alternate(values):
-            choices.append((cost(values) - _FIELD_GAIN, partial(_from_field, field, whole)))
+        # The spinning predictor needs them apart, whatever their steps. A field may tell them better.
+        by_elevation = choice(lasers, partial(_by_elevation, scan, whole, bounds))
+        choices = [by_elevation, *(each for each in choices if each.tracks >= _FEWEST_LASERS)]
+        return min(choices, key=lambda each: each.bits).all_labels()
+
     if (period := 1 + int(np.argmin(by_period[1:]))) > 1:
-        choices.append((cost(places % period), partial(_from_period, period, count)))
-    for tracks in _TRACK_COUNTS:
-        choices.append((cost(_followed(scan, sample, tracks)), partial(_followed, scan, whole, tracks)))
-    return min(choices, key=lambda choice: choice[0])[1]()
+        choices.append(choice(places % period, partial(_from_period, period, scan.count)))
+    for tracks in _TRACK_COUNTS if most_gain > least_gain + _LUCK else ():
+        choices.append(choice(_followed(scan, sample, tracks), partial(_followed, scan, whole, tracks), _CROSSINGS))
+    best = min(choices, key=lambda each: each.bits, default=None)
+    return best.all_labels() if best and best.bits + least_gain < choice(places * 0, best.all_labels).bits else None
 
 
 def _alternate(labels: NDArray[np.integer]) -> bool:
@@ -132,10 +144,17 @@ def _slopes(scan: Scan, selection: Selection) -> Floats:
 
 
 def _elevation_bounds(scan: Scan, sample: Selection) -> Floats | None:
-    """The slopes between lasers, if there are gaps. Holes would lose their lasers, but come only with a period."""
+    """The slopes between lasers, if gaps fill most of the view. Holes have none, but then there is a period."""
     slopes = np.sort(_slopes(scan, sample))
+    if np.isnan(slopes[-1]):
+        return None
+    middle = slopes[len(slopes) // 8 : -len(slopes) // 8]
+    wide = np.diff(middle)
+    wide = wide[wide > _LEAST_GAP]
+    if not 2 <= len(wide) <= len(middle) // 8 or 3 * math.fsum(wide.tolist()) < 2 * (middle[-1] - middle[0]):
+        return None
     gaps = np.flatnonzero(np.diff(slopes) > _LEAST_GAP)
-    return (slopes[gaps] + slopes[gaps + 1]) / 2 if 0 < len(gaps) < MOST_TRACKS and not np.isnan(slopes[-1]) else None
+    return (slopes[gaps] + slopes[gaps + 1]) / 2 if len(gaps) < MOST_TRACKS else None
 
 
 def _by_elevation(scan: Scan, selection: Selection, bounds: Floats) -> Labels:
