@@ -8,6 +8,7 @@ from typing import Any
 from unittest import mock
 
 import edge_clouds as clouds
+import edge_scans as scans
 
 import pcgc
 from pcgc.limits import QUALITIES
@@ -64,6 +65,13 @@ CASES = {
     "geographic-within-metres": Case(
         clouds.geographic_survey, ".las", lambda header: header.grid and header.grid.units[0] > 1, {"max_error": 0.2}
     ),
+    "long-survey": Case(scans.long_survey, ".npy", _is_whole),
+    "long-survey-fast": Case(scans.long_survey, ".npy", _is_whole, _FAST),
+    "survey-in-an-octree": Case(scans.survey_in_an_octree, ".npy", _is_whole),
+    "survey-sorted-by-x": Case(scans.survey_sorted_by_x, ".npy", _is_whole),
+    "interleaved-channels": Case(scans.interleaved_channels, ".npy", _is_whole, _FAST),
+    "sweep-with-holes": Case(scans.sweep_with_holes, ".npy", _is_whole),
+    "pinhole-image": Case(scans.pinhole_image, ".npy", lambda header: _is_whole(header) and header.layout.width),
     "spinning-sweep": Case(clouds.sweep, ".bin", _is_whole),
     "spinning-sweep-fast": Case(clouds.sweep, ".bin", _is_whole, _FAST),
     "sweep-by-columns": Case(clouds.sweep_by_columns, ".pcd.bin", _is_rounded, {"max_error": 0.001}),

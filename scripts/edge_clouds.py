@@ -73,7 +73,7 @@ def depth_image(path: Path) -> None:
         "# .PCD v0.7\nVERSION 0.7\nFIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F U\nCOUNT 1 1 1 1\n"
         f"WIDTH {width}\nHEIGHT {height}\nVIEWPOINT 0 0 1 1 0 0 0\nPOINTS {len(u)}\nDATA binary\n"
     )
-    path.write_bytes(header.encode() + _records(_named("x y z", points, "<f4") | {"rgb": rgb}).tobytes())
+    path.write_bytes(header.encode() + records_of(_named("x y z", points, "<f4") | {"rgb": rgb}).tobytes())
 
 
 def doubles(path: Path) -> None:
@@ -97,7 +97,7 @@ def every_type(path: Path) -> None:
         for number, kind in enumerate(kinds)
     }
     others = {"valid": points[:, 0] > 1, "triple": _colours(_terrain()[:100]), "constant": np.full(len(points), 7)}
-    np.save(path, _records(_named("x y z", points, "<f8") | noise | others))
+    np.save(path, records_of(_named("x y z", points, "<f8") | noise | others))
 
 
 def one_point(path: Path) -> None:
@@ -112,7 +112,7 @@ def mesh(path: Path) -> None:
     """A PLY with a comment and faces."""
     corner = np.arange(24 * 25).reshape(24, 25)[:6, :-1].ravel()
     triangles = np.r_[corner[:, None] + [0, 1, 25], corner[:, None] + [1, 26, 25]]
-    faces = _records({"count": np.full(len(triangles), 3, np.uint8), "corners": triangles.astype("<i4")})
+    faces = records_of({"count": np.full(len(triangles), 3, np.uint8), "corners": triangles.astype("<i4")})
     lines = ["comment a strip of terrain", f"element face {len(faces)}", "property list uchar int vertex_indices"]
     _write_ply(path, _named("x y z", _terrain()[: 7 * 25].round(2), "<f4"), lines, faces.tobytes())
 
@@ -177,7 +177,7 @@ def _named(names: str, rows: NDArray[Any], kind: str) -> Columns:
     return dict(zip(names.split(), rows.T.astype(kind), strict=True))
 
 
-def _records(columns: Columns) -> Records:
+def records_of(columns: Columns) -> Records:
     dtype = [(name, column.dtype, column.shape[1:]) for name, column in columns.items()]
     return np.rec.fromarrays(list(columns.values()), dtype=dtype).view(np.ndarray).view(dtype)
 
@@ -188,7 +188,7 @@ def _write_las(path: Path, las: Any) -> None:
 
 
 def _write_ply(path: Path, vertices: Columns, more_lines: Sequence[str] = (), tail: bytes = b"") -> None:
-    records = _records(vertices)
+    records = records_of(vertices)
     properties = [f"property {_PLY_TYPES[column.dtype.str[1:]]} {name}" for name, column in vertices.items()]
     lines = ["ply", "format binary_little_endian 1.0", f"element vertex {len(records)}", *properties, *more_lines]
     path.write_bytes("\n".join([*lines, "end_header", ""]).encode() + records.tobytes() + tail)

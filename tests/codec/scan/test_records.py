@@ -2,18 +2,21 @@
 
 import gc
 import itertools
+import re
 
 import numpy as np
 import pytest
+from golden.check import GOLDEN, digest_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from support import records_of
 
-from pcgc.codec.scan import writer
+from pcgc.codec.scan import kernels, writer
 from pcgc.codec.scan.checksum import checksum
 from pcgc.codec.scan.decoder import decode_records
 from pcgc.codec.scan.encoder import encode_records
+from pcgc.codec.scan.layer import CODERS, Method
 from pcgc.errors import StreamError
 from pcgc.io.arrays import cloud_from_array
 from pcgc.stream import wire
@@ -222,3 +225,31 @@ def test_a_chunks_arrays_are_freed_without_the_garbage_collector(fast):
         assert not any(type(each) is writer.ChunkWriter for each in gc.get_objects())
     finally:
         gc.enable()
+
+
+def methods_in(content):
+    """By the format's own account of a chunk's parameters."""
+    numbers = re.findall(rb"[\x80-\xff]*[\x00-\x7f]", blocks_of(bytes(content))[0])
+    counts = (sum((byte & 127) << 7 * place for place, byte in enumerate(number)) >> 1 for number in numbers)
+
+    def skip(count):
+        list(itertools.islice(counts, count))
+
+    skip(5)
+    for _ in range(next(counts)):
+        skip(1)
+        skip(next(counts))
+    for _ in range(next(counts)):
+        yield (method := Method(next(counts)))
+        skip(next(counts))
+        skip(next(counts))
+        skip(bool(CODERS[method]) + 2 * CODERS[method])
+
+
+def test_the_golden_streams_use_every_method(monkeypatch):
+    seen, decode = set(), kernels.decode_chunk
+    monkeypatch.setattr(kernels, "decode_chunk", lambda *given: seen.update(methods_in(given[1])) or decode(*given))
+    for path in GOLDEN:
+        if path.parent.name == "format-3":
+            digest_of(path)
+    assert seen == set(Method)

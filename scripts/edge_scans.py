@@ -1,0 +1,65 @@
+"""Synthetic scans that reach every method of the scan coder, and run long enough for its models to settle."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from edge_clouds import records_of
+
+from pcgc.arrays import Records
+
+
+def long_survey(path: Path) -> None:
+    """In all 16 lanes, and past the steps at which the models learn more slowly. Its clock jitters."""
+    np.save(path, _survey(18_000))
+
+
+def survey_in_an_octree(path: Path) -> None:
+    records = _survey(4000)
+    cells = [(records[axis].astype(np.int64) + 4321) // 23 for axis in "xyz"]
+    np.save(path, records[np.lexsort([(cell >> bit) & 1 for bit in range(11) for cell in cells])])
+
+
+def survey_sorted_by_x(path: Path) -> None:
+    records = _survey(4000)
+    np.save(path, records[np.lexsort([records[axis] for axis in "yzx"])])
+
+
+def interleaved_channels(path: Path) -> None:
+    records = _survey(4000)
+    channels = np.arange(len(records)) // 1000
+    records["z"] += channels.astype(np.int32) * 500
+    columns = {name: records[name] for name in "xyz"} | {"channel": channels.astype("u1")}
+    np.save(path, records_of(columns).reshape(4, -1).T.ravel())
+
+
+def sweep_with_holes(path: Path) -> None:
+    """Floats on no grid, with zeros of both signs for holes, and each return twice."""
+    random = np.random.default_rng(1)
+    laser, step = np.divmod(np.flatnonzero(random.random(4 * 800) > 0.02), 800)
+    angles = (step + laser * 0.37) * np.pi / 400
+    ranges = 12 + 3 * np.sin(3 * angles) + random.normal(0, 0.01, len(angles))
+    points = np.c_[ranges * np.cos(angles), ranges * np.sin(angles), 0.2 - 0.03 * laser * ranges].repeat(2, axis=0)
+    points[np.arange(len(points)) // 100 % 2 == 0] *= 0
+    np.save(path, points.astype("<f4"))
+
+
+def pinhole_image(path: Path) -> None:
+    random, (v, u) = np.random.default_rng(4), np.mgrid[:160, :32]
+    depths, scale = (900 / (700 + v + random.integers(0, 2, u.shape))).astype("<f4"), np.float32(1 / 525)
+    columns: dict[str, Any] = {"x": (u - 15.5) * depths * scale, "y": (v - 79.5) * depths * scale, "z": depths}
+    holes = random.random(u.shape) < 0.05
+    columns = {name: np.where(holes, np.nan, values).astype("<f4").ravel() for name, values in columns.items()}
+    np.save(path, records_of(columns | {"grey": (u * v % 97).astype("u1").ravel()}).reshape(u.shape))
+
+
+def _survey(count: int) -> Records:
+    """A mirror that swings across gentle ground."""
+    random, pulses = np.random.default_rng(1), np.arange(count)
+    x, y = abs(pulses % 200 - 100) * 97 + random.integers(0, 2, count), pulses * 1.1 + random.integers(0, 2, count)
+    z = 300 * np.sin(x / 2000) + random.integers(0, 2, count)
+    columns: dict[str, Any] = {"x": x.astype("<i4"), "y": y.astype("<i4"), "z": z.astype("<i4")}
+    columns["intensity"] = (x // 40 + random.integers(0, 3, count)).astype("<u2")
+    columns["classification"] = (x // 700 % 3).astype("u1")
+    columns["gps_time"] = 4e5 + (pulses * 4096 + random.integers(0, 48, count)) / 2**30
+    return records_of(columns)
