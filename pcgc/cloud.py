@@ -284,12 +284,12 @@ def _axes_of(records: Records, layout: Layout) -> tuple[passes.Axes, bool]:
     """And whether they have yet to be scaled. The usual types are read where they lie."""
     types, frame = {records.dtype[axis].str for axis in layout.axes}, layout.scaled_by
     in_range = not frame or max(map(abs, frame.scale + frame.offset)) < _LARGEST_FRAME
+    content: Any  # a kernel sees a `Buffer`
     if len(types) > 1 or (kind := types.pop()) not in passes.AXIS_TYPES or not in_range:
-        return passes.Axes(
-            bytes_of(positions_of(records, layout)), 24, passes.AXIS_TYPES.index("<f8"), (0, 8, 16)
-        ), False
-    x, y, z = (offset_of(records, axis) for axis in layout.axes)
-    return passes.Axes(bytes_of(records), records.itemsize, passes.AXIS_TYPES.index(kind), (x, y, z)), bool(frame)
+        content = bytes_of(positions_of(records, layout))
+        return passes.Axes(content, 24, passes.AXIS_TYPES.index("<f8"), (0, 8, 16)), False
+    content, (x, y, z) = bytes_of(records), (offset_of(records, axis) for axis in layout.axes)
+    return passes.Axes(content, records.itemsize, passes.AXIS_TYPES.index(kind), (x, y, z)), bool(frame)
 
 
 def _scaled(values: Floats, layout: Layout) -> Floats:

@@ -55,7 +55,8 @@ def _coordinate(axes: Axes, start: int) -> float:
     if axes.type == _DOUBLE:
         return from_bits(view(part(axes.records, start, 8), np.int64)[0])
     bits = _word(axes.records, start)
-    return np.float64(single_from_bits(bits)) if axes.type == _SINGLE else np.float64(bits)
+    value: Any = np.float64(single_from_bits(bits)) if axes.type == _SINGLE else np.float64(bits)
+    return value
 
 
 @inline

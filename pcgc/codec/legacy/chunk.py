@@ -20,8 +20,8 @@ def read_run(
     """From the parameters and a section for each field. `positions` are the (N, 3) axes, if the run leaves them out."""
     records = np.zeros(count, dtype_of(layout.fields))
     if positions is not None:
-        for axis, name in enumerate(layout.axes):
-            records[name] = positions[:, axis]
+        for name, values in zip(layout.axes, positions.T, strict=True):
+            records[name] = values
     parameters = Parameters(sections[0], [sections[1 + at] for at in section_order(layout)])
     columns = ColumnReader(parameters, records, parameters.flag())
     parts = read_parts(parameters, layout, records)
