@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pcgc import roles
 from pcgc.arrays import Bools, Floats, Records
+from pcgc.derived import Derived
 from pcgc.edits import Origin, refitted
 from pcgc.errors import InputError
 from pcgc.layout import Field, Fit, LasFrame, Layout
@@ -35,7 +36,7 @@ class Source(Protocol):
 class Cloud:
     """Every row of a file, in its order, with its duplicates and the rows that are no points.
 
-    `records` may be edited at any time, so all that follows from them is worked out at each use.
+    `records` may be edited at any time, and the other attributes follow.
     """
 
     records: Records
@@ -65,6 +66,10 @@ class Cloud:
 
     def held(self) -> HeldCloud:
         """For work during which nobody edits it, with a layout that is true of the records as they are now."""
+        self._derived.check_unedited()
+        return self._as_recorded()
+
+    def _as_recorded(self) -> HeldCloud:
         records, layout = np.ascontiguousarray(self.records), self.layout
         if layout.origin:
             layout = replace(layout.origin.layout_for(records, layout), origin=None)
@@ -78,6 +83,7 @@ class Cloud:
 
     def __getitem__(self, rows: slice | ArrayLike) -> Cloud:
         """The records that a mask, a slice or a list of numbers chooses."""
+        self._derived.check_unedited()
         count, chosen = len(self.records), cast("Any", rows)
         try:
             records = self.records[chosen]
@@ -90,7 +96,7 @@ class Cloud:
 
     def with_points(self, points: ArrayLike) -> Cloud:
         """A copy in which each of `points` has a new position, as float64 unless those given are float32."""
-        held, given = self.held(), np.asarray(points)
+        held, given = self._as_recorded(), np.asarray(points)
         if given.shape != held.points.shape or given.dtype.kind not in "iuf":
             raise InputError(f"the new points must be numbers of shape {held.points.shape}, one row for each old one")
         check_integers_are_exact(given)
@@ -105,18 +111,21 @@ class Cloud:
     @property
     def points(self) -> Floats:
         """(N, 3) float64, C-contiguous: the positions of the rows that are points."""
-        return self._derived(self._located[0])
+        return self._kept("points", lambda: self._located[0])
 
     @property
     def is_point(self) -> Bools:
         """For each record, whether it is among `points`."""
-        return self._derived(self._located[1])
+        return self._kept("is_point", lambda: self._located[1])
 
     @property
     def point_records(self) -> Records:
         """A record for each of `points`."""
-        is_point = self.is_point
-        return self.records if is_point.all() else self._derived(self.records[is_point])
+        if not self.skipped:
+            return self.records
+        records = self.records[self.is_point]
+        records.flags.writeable = False  # an edit of this copy would be lost
+        return records
 
     @property
     def fields(self) -> dict[str, NDArray[Any]]:
@@ -127,7 +136,7 @@ class Cloud:
     def normals(self) -> Floats | None:
         """(N, 3) float64, as stored: not always finite or of unit length."""
         names = roles.normal_names(self.layout)
-        return self._derived(_stacked(self.point_records, names)) if names else None
+        return self._kept("normals", lambda: _stacked(self.point_records, names)) if names else None
 
     @property
     def skipped(self) -> int:
@@ -146,10 +155,12 @@ class Cloud:
     def _located(self) -> tuple[Floats, Bools]:
         return points_of(self.records, self.layout)
 
-    def _derived(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Read-only, since an edit of it would not reach the records."""
-        values.flags.writeable = False
-        return values
+    @cached_property
+    def _derived(self) -> Derived:
+        return Derived()
+
+    def _kept(self, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        return self._derived.get(name, self.records, compute)
 
 
 class HeldCloud(Cloud):
@@ -162,8 +173,8 @@ class HeldCloud(Cloud):
     def _located(self) -> tuple[Floats, Bools]:
         return points_of(self.records, self.layout)
 
-    def _derived(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values
+    def _kept(self, name: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        return compute()
 
 
 class _Fields(dict[str, NDArray[Any]]):

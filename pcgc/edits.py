@@ -1,6 +1,5 @@
 """Telling from its records how a cloud was edited, since numpy gives no notice of it."""
 
-import zlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from pcgc import roles
 from pcgc.arrays import Ints, Records
+from pcgc.derived import checksum_of
 from pcgc.layout import Envelope, Fit, Layout
 
 _SHADES = 24  # powers of two, from 2**-6 up
@@ -28,12 +28,12 @@ class Origin:
     def of(records: Records, layout: Layout) -> "Origin":
         order_matters = layout.width or (set(layout.envelope.holds) - {"comments"} and not layout.las)
         copy = records.copy() if order_matters else None
-        return Origin(len(records), _checksum(records), copy, layout.white, _shades(records, layout))
+        return Origin(len(records), checksum_of(records), copy, layout.white, _shades(records, layout))
 
     def layout_for(self, records: Records, layout: Layout) -> Layout:
         """Without whatever the edits have made untrue."""
         is_as_many, old = len(records) == self.count, self.records
-        if is_as_many and _checksum(records) == self.checksum:
+        if is_as_many and checksum_of(records) == self.checksum:
             return layout
         # A dark part keeps the white of the whole. Colours that no part had may be on another scale.
         shades = _shades(records, layout) if layout.white == self.white else None
@@ -57,10 +57,6 @@ def _shades(records: Records, layout: Layout) -> Ints | None:
     with np.errstate(all="ignore"):
         exponents = np.frexp(records[channels[1]].astype(np.float32))[1]
     return np.bincount((exponents + 6).clip(0, _SHADES - 1), minlength=_SHADES)
-
-
-def _checksum(records: Records) -> int:
-    return zlib.crc32(records.view(np.uint8).data)
 
 
 def _have_moved(old: Records, new: Records, layout: Layout) -> bool:

@@ -10,7 +10,7 @@ from plyfile import PlyData, PlyElement
 from support import calls_to, records_of, scan, sweep, write_las
 
 import pcgc
-from pcgc import Cloud
+from pcgc import Cloud, derived
 from pcgc import cloud as cloud_module
 from pcgc.errors import InputError
 from pcgc.io import opened
@@ -170,9 +170,17 @@ def test_no_edit_of_what_follows_from_the_records_is_ignored(tmp_path, has_gap):
     records = records_of(sweep(3, 40), **dict.fromkeys(("nx", "ny", "nz", "label"), np.zeros(COUNT, "<f4")))
     records["x"][0] = np.nan if has_gap else 0
     cloud = saved(tmp_path / "a.ply", records)
-    for values in (cloud.points, cloud.normals, cloud.is_point, *[cloud.fields["label"]] * has_gap):
+    for name in ("points", "normals", "is_point"):
+        edited = pcgc.read(tmp_path / "a.ply")
+        getattr(edited, name)[1] = 0 if name == "is_point" else 7
+        edited.records["label"] = 1
+        assert np.all(getattr(edited, name)[1] == (0 if name == "is_point" else 7))
+        for use in (pcgc.encode, lambda cloud: pcgc.write(tmp_path / "b.ply", cloud), lambda cloud: cloud[MASK]):
+            with pytest.raises(InputError, match=f"cloud.{name} was edited in place"):
+                use(edited)
+    if has_gap:
         with pytest.raises(ValueError, match="read-only"):
-            values[0] = 1
+            cloud.fields["label"][0] = 1
     cloud.fields["label"] = cloud.fields["label"] + 7
     cloud.records["nz"] = 1
     assert cloud.records["label"].sum() == 7 * len(cloud.points) and cloud.normals[:, 2].all()
@@ -180,6 +188,30 @@ def test_no_edit_of_what_follows_from_the_records_is_ignored(tmp_path, has_gap):
         with pytest.raises(InputError, match="assigned"):
             change(cloud.fields)
     assert list(pickle.loads(pickle.dumps(cloud.fields))) == ["nx", "ny", "nz", "label"]
+
+
+def test_points_that_were_centred_in_place_can_be_encoded(tmp_path):
+    cloud = survey(tmp_path / "a.las")
+    points = cloud.points
+    points -= points[0].copy()
+    assert through_a_stream(cloud.with_points(points)).points == pytest.approx(points, abs=1e-6)
+
+
+def test_a_loop_over_the_points_does_not_go_through_the_records_each_time(monkeypatch):
+    cloud = pcgc.decode_cloud(pcgc.encode(scan(20, 200), fast=True, threads=1))
+    conversions, checks = (
+        calls_to(monkeypatch, cloud_module, "points_of"),
+        calls_to(monkeypatch, derived, "checksum_of"),
+    )
+    for row in range(4000):
+        assert cloud.is_point[row] and cloud.points[row, 0] == cloud.records["x"][row]
+        assert cloud.fields["row"][row] == cloud.records["row"][row]
+    assert len(conversions) == 2 and len(checks) < 400
+    cloud.records["z"][1] = 77
+    assert pickle.loads(pickle.dumps(cloud)).points[1, 2] == cloud.points[1, 2] == 77
+    for height in range(200):
+        cloud.records["z"] = height
+        assert cloud.points[1, 2] == height
 
 
 def test_a_dark_part_keeps_its_white_and_rescaled_colours_do_not(tmp_path):
