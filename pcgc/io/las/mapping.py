@@ -14,17 +14,25 @@ from pcgc.io.export import Export
 from pcgc.io.las.extra_bytes import MOST_DESCRIBED, NAME_BYTES, TYPES, distinct
 from pcgc.io.las.header import OFFSET_TIME, STANDARD_TIME
 from pcgc.io.las.meanings import KIND_OF_TIME
-from pcgc.io.las.records import AXES, COLOURS, FIRST_MODERN_FORMAT, TIME, bit_widths, standard_fields
+from pcgc.io.las.records import (
+    AXES,
+    COLOURS,
+    FINE_ANGLE,
+    FIRST_MODERN_FORMAT,
+    TIME,
+    WHOLE_ANGLE,
+    bit_widths,
+    standard_fields,
+)
 from pcgc.io.suffixes import TABLE_SUFFIXES
 from pcgc.layout import Field
 
 _FORMATS = (0, 2, 1, 6, 3, 7, 8)  # by size; wave packets mean nothing without their own file's VLRs
 _SYNONYMS = {"class": "classification", "infrared": "nir", "nearinfrared": "nir", "scanchannel": "scannerchannel"}
 _SYNONYMS |= {"flightlineedge": "edgeofflightline", "scandirection": "scandirectionflag"}
-_SYNONYMS |= {"returnnum": "returnnumber"} | dict.fromkeys(
-    ("numreturns", "numberreturns", "nreturns"), "numberofreturns"
-)
-_WHOLE_ANGLE, _FINE_ANGLE = "scan_angle_rank", "scan_angle"  # in degrees, and from format 6 in steps of `_ANGLE_STEP`
+_SYNONYMS |= {"returnnum": "returnnumber"}
+_SYNONYMS |= dict.fromkeys(("numreturns", "numberreturns", "nreturns"), "numberofreturns")
+_SYNONYMS |= dict.fromkeys(("scanangledeg", "scanangle(deg)", "scanangle[deg]", "scanangledegrees"), "scanangle")
 _RESERVED = ("bit_fields", "raw_classification", "classification_flags")  # laspy's names for the packed bytes
 _WIDENED = {"|b1": "|u1", "<f2": "<f4"}
 _ANGLE_STEP, _MOST_DEGREES = 0.006, 180
@@ -98,14 +106,16 @@ class FieldSurvey:
         held = [*self._export.axes(), *placed.values(), *self._colours]
         for each in self._export.with_rest(held + self._export.colours()[3:])[len(held) :]:
             _add_extras(mapping, each)
-        mapping.lost += self._export.meanings.lost({each.name for each in self._export.layout.fields} - {TIME})
+        mapping.lost += self._export.meanings.lost(
+            {each.name for each in self._export.layout.fields} - {TIME, FINE_ANGLE}
+        )
         return mapping
 
     def _placed(self, point_format: int) -> dict[str, Column]:
         """For each of the format's fields that holds all the values of its namesake, that one."""
         placed: dict[str, Column] = {}
         for target in _plain_fields(point_format):
-            if target.name in (_WHOLE_ANGLE, _FINE_ANGLE):
+            if target.name in (WHOLE_ANGLE, FINE_ANGLE):
                 placed |= self._placed_angles(target.name)
             elif source := self._named.get(_key(target.name)):
                 seen = self._ranges[source]
@@ -121,12 +131,12 @@ class FieldSurvey:
 
     def _placed_angles(self, target: str) -> dict[str, Column]:
         """Whole degrees fit either of LAS's fields for them. Fractions need the finer, and stay as extra bytes too."""
-        if not (source := self._named.get(_key(_FINE_ANGLE)) or self._named.get(_key(_WHOLE_ANGLE))):
+        if not (source := self._named.get(_key(FINE_ANGLE)) or self._named.get(_key(WHOLE_ANGLE))):
             return {}
         seen = self._ranges[source]
         if self._counts_steps(source):
-            return {target: source} if target == _FINE_ANGLE and seen.within(-(2**15), 2**15 - 1) else {}
-        if target == _WHOLE_ANGLE:
+            return {target: source} if target == FINE_ANGLE and seen.within(-(2**15), 2**15 - 1) else {}
+        if target == WHOLE_ANGLE:
             return {target: source} if seen.whole and seen.within(-(2**7), 2**7 - 1) else {}
         if not seen.within(-_MOST_DEGREES, _MOST_DEGREES):
             return {}
@@ -141,8 +151,8 @@ class FieldSurvey:
         layout, seen = self._export.layout, self._ranges[angles]
         is_stored_type = angles.field.type[1:] == "i2" and layout.suffix not in TABLE_SUFFIXES
         is_as_stored = is_stored_type or any(each.name == "scanner_channel" for each in layout.fields)
-        is_beyond_degrees = _key(angles.field.name) == _key(_FINE_ANGLE) and not seen.within(-360, 360)
-        return seen.whole and (is_beyond_degrees or (angles.field.name == _FINE_ANGLE and is_as_stored))
+        is_beyond_degrees = _key(angles.field.name) == _key(FINE_ANGLE) and not seen.within(-360, 360)
+        return seen.whole and (is_beyond_degrees or (angles.field.name == FINE_ANGLE and is_as_stored))
 
     def _label_times(self, mapping: Mapping) -> None:
         """As the cloud's own LAS header does, or else by their size."""

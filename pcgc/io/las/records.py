@@ -13,6 +13,7 @@ Packed = NDArray[np.uint8]  # (N, record size), as an uncompressed file has them
 AXES = ("X", "Y", "Z")
 COLOURS = ("red", "green", "blue")
 TIME = "gps_time"
+WHOLE_ANGLE, FINE_ANGLE = "scan_angle_rank", "scan_angle"  # in degrees, and from format 6 in steps of 0.006 degrees
 FIRST_MODERN_FORMAT = 6
 
 # In every format the bit fields fill these two bytes. Their widths are listed from the lowest bit.

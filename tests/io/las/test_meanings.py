@@ -91,7 +91,7 @@ def test_times_from_another_epoch_are_named(from_table):
     assert (las.gps_time.tolist(), lost) == ([1.7e9, 1.7e9 + 0.5], (KIND_OF_TIME,))
 
 
-@pytest.mark.parametrize("name", ["ScanAngle", "scan_angle", "ScanAngleRank", "scalar_Scan_Angle"])
+@pytest.mark.parametrize("name", ["ScanAngle", "scan_angle", "ScanAngleRank", "scalar_Scan_Angle", "Scan Angle (deg)"])
 def test_scan_angles_in_a_table_are_degrees(from_table, name):
     las, lost = from_table(**{name: [-20, 0, 19]})
     assert (las.scan_angle_rank.tolist(), lost) == ([-20, 0, 19], ())
@@ -105,7 +105,8 @@ def test_scan_angles_in_a_table_are_degrees(from_table, name):
 @pytest.mark.parametrize("suffix", [".csv", ".ply", ".pcd", ".npy"])
 @pytest.mark.parametrize("steps", [[-20, 19], [-3333, 3167]])
 def test_stored_scan_angles_come_back_from_other_formats(load, convert, suffix, steps):
-    other, _ = convert(load(survey(scan_angle=steps)), suffix)
+    other, lost = convert(load(survey(scan_angle=steps)), suffix)
+    assert lost == ("the unit of scan_angle (0.006 degrees)",)
     assert laspy.read(convert(read(other), ".las")[0]).scan_angle.tolist() == steps
 
 
