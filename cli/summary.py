@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from string import digits
 
 from .output import MOST_NAMES, Result, exactness, shares, sizes
 
@@ -60,8 +61,20 @@ def _verdict(files: Sequence[Result]) -> dict[str, str]:
 
 def _bytes(files: Sequence[Result]) -> dict[str, str]:
     size, points = _total(files, "bytes"), _total(files, "points")
-    parts = _summed(files, "field_bytes") + _summed(files, "other_bytes")
+    parts = _series_joined(_summed(files, "field_bytes")) + _summed(files, "other_bytes")
     return {"bytes": f"{size:,} ({8 * size / points if points else 0:.4f} bits per point)", **shares(parts, size)}
+
+
+def _series_joined(field_bytes: Counter[str]) -> Counter[str]:
+    """A long series of numbered fields, such as a splat's f_rest_0 to f_rest_44, takes one line."""
+    series: dict[str, list[str]] = {}
+    for name in field_bytes:
+        series.setdefault(name.rstrip(digits), []).append(name)
+    joined = Counter[str]()
+    for name, size in field_bytes.items():
+        names = series[name.rstrip(digits)]
+        joined[f"{names[0]} to {names[-1]}" if len(names) > MOST_NAMES else name] += size
+    return joined
 
 
 def _hints(files: Sequence[Result]) -> dict[str, str]:

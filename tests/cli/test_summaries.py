@@ -180,3 +180,12 @@ def test_lengths_of_a_geographic_cloud_are_said_to_be_metres(cli):
 
 def test_info_gives_a_streams_own_format(cli):
     assert lines(cli("info", Path(__file__).parents[1] / "golden/format-1/quality-5.bin"))["format"].startswith("1,")
+
+
+def test_a_long_series_of_fields_takes_one_line(cli, tmp_path):
+    values = np.random.default_rng(0).integers(0, 256, (9, 200)).astype("u1")
+    names = [*(f"f_rest_{number}" for number in range(7)), "rot_0", "rot_1"]
+    pcgc.write(tmp_path / "splat.ply", records_of(sweep(2, 100), **dict(zip(names, values, strict=True))))
+    outcome = cli("encode", "splat.ply", "splat.pcgc", "--fast")
+    assert [name for name in lines(outcome) if "_" in name] == ["f_rest_0 to f_rest_6", "rot_0", "rot_1"]
+    assert accounted(outcome) == (tmp_path / "splat.pcgc").stat().st_size
