@@ -32,7 +32,7 @@ def likely_rotations(records: Records, axes: Sequence[Component], unrounded: Flo
     # Sensors count round numbers of steps.
     rounds = {round(median, digits - len(str(median))) for digits in (1, 2)} | {1 << (3 * median // 2).bit_length() - 1}
     turns = [(mean, 1), (_HUNDREDTHS_OF_A_DEGREE, round(_HUNDREDTHS_OF_A_DEGREE / median))]
-    turns += [(each * step, step) for each in sorted(rounds) if 32 * abs(each - median) < median for step in (1, 2)]
+    turns += [(each * step, step) for each in sorted(rounds) if 64 * abs(each - median) < median for step in (1, 2)]
     return [Rotation(turn, int(middle < 0), step) for turn, step in turns if FEWEST_STEPS <= turn <= MOST_STEPS]
 
 
