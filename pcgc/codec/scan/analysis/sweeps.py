@@ -7,7 +7,7 @@ import numpy as np
 
 from pcgc.arrays import Floats, Records
 from pcgc.codec.scan.analysis.azimuths import choose_azimuths
-from pcgc.codec.scan.analysis.context import Context, cheapest_of
+from pcgc.codec.scan.analysis.context import Context
 from pcgc.codec.scan.analysis.mapping import Mapped
 from pcgc.codec.scan.analysis.rotations import Rotation, likely_rotations
 from pcgc.codec.scan.columns import HISTORY
@@ -18,6 +18,7 @@ from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import LayerPlan, Values
 
 _FINER, _FINER_REACH = 64, 1 << 22  # unrounded positions are taken so many times finer, if floats then hold them well
+_TRIAL_STEPS, _QUICK_TRIAL_STEPS, _LONG_STEPS = 128, 64, 1024
 _PERIOD = 2  # steps between lessons; a sweep has few steps to learn from, and one mixture for its three axes
 _NEIGHBOURS = (3, 2, ABOVE, 4, ABOVE_AHEAD, 5)  # lasers differ in sensitivity, so the same ring comes first
 _FINER_COLUMN = spinning.RANGES + 1  # they are put after the layer's own columns
@@ -51,19 +52,22 @@ def add_sweep(context: Context, sweep: Sweep, skipped: tuple[int, int], fields: 
         writer.load(*sweep.finer, skipped=_FINER_COLUMN)
         source, origin = source + _FINER_COLUMN, (0, 0, 0)
 
-    def planned(rotation: tuple[int, ...], steps: int) -> LayerPlan:
+    def planned(rotation: Rotation, steps: int) -> LayerPlan:
         x, y, z, holes, repeats = map(writer.column, (source, source + 1, source + 2, *skipped))
         azimuths = writer.column(writer.columns + spinning.AZIMUTHS)[: HISTORY + steps]
         choose_azimuths(workspace("arena", 4096), (x, y, z), (holes, repeats), (*rotation, *origin), azimuths)
         return LayerPlan(Method.QUICK_SPINNING, skipped, (*rotation, *sweep.origin))
 
-    trial_steps = context.trial_steps // 2
-    costs, rival = dict[LayerPlan, int](), LayerPlan(Method.QUICK_LINEAR, (context.returns,))
-    for rotation in sweep.rotations:
-        costs |= context.costs([planned(rotation, trial_steps)], trial_steps)
-    if not costs or (best := cheapest_of(costs | context.costs([rival], trial_steps))) == rival:
+    def cost(rotation: Rotation, steps: int) -> int:
+        return writer.cost(planned(rotation, steps), steps)
+
+    short = _TRIAL_STEPS if context.effort else _QUICK_TRIAL_STEPS
+    least, rotation = min((cost(each, short), each) for each in sweep.rotations)
+    # The spinning predictor has more to learn, so it must lose a long trial too.
+    linear = LayerPlan(Method.QUICK_LINEAR, (context.returns,))
+    if least > writer.cost(linear, short) and cost(rotation, _LONG_STEPS) > writer.cost(linear, _LONG_STEPS):
         return None
-    plan = planned(best.parameters[: spinning.ORIGIN], writer.steps)
+    plan = planned(rotation, writer.steps)
     if context.effort:
         effort = context.effort = replace(context.effort, period=min(context.effort.period, _PERIOD))
         plan = LayerPlan(Method.FULL_SPINNING, skipped, (*plan.parameters, effort.groups, effort.period))
