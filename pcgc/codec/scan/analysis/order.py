@@ -1,6 +1,7 @@
 """Chooses the order in which a chunk is coded: by time, track by track, both, or as its file has it."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,7 +88,7 @@ def _sorting_axes(records: Records, roles: Roles) -> tuple[Component, ...]:
     return tuple(found)
 
 
-def _sorted(*keys: NDArray[np.integer]) -> Values:
+def _sorted(*keys: NDArray[np.integer[Any]]) -> Values:
     """The places in the order of the keys' low 32 bits. The last key is the most significant."""
     places = np.arange(len(keys[0]), dtype=np.int32)
     for key in keys:

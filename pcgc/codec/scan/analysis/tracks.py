@@ -95,7 +95,7 @@ def labels_of(scan: Scan, numbers: Values | None, blocks: int, least_gain: float
     if (most_gain := int(by_period[1] - by_period[0]) / measured) < least_gain:
         return None
 
-    def choice(labels: NDArray[np.integer], all_labels: Callable[[], Labels], bias: float = 0) -> _Choice:
+    def choice(labels: NDArray[np.integer[Any]], all_labels: Callable[[], Labels], bias: float = 0) -> _Choice:
         """A label that is out of turn must be spelt out."""
         labels = labels.astype(np.uint8)
         steps = passes.cost_of_steps(workspace("arena", _SMALL_ARENA), points, labels, _BLOCK)
@@ -123,7 +123,7 @@ def labels_of(scan: Scan, numbers: Values | None, blocks: int, least_gain: float
     return best.all_labels() if best and best.bits + least_gain < choice(places * 0, best.all_labels).bits else None
 
 
-def _alternate(labels: NDArray[np.integer]) -> bool:
+def _alternate(labels: NDArray[np.integer[Any]]) -> bool:
     return bool(np.count_nonzero(labels[1:] != labels[:-1]) * _LONGEST_STAY > len(labels))
 
 

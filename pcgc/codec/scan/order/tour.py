@@ -209,7 +209,7 @@ def _code_step(tour: _Tour, record: int, target: int, step: int) -> int:
     target = _code_leap(tour, record, target) if choice == _ESCAPE else tour.candidates[choice]
     origin, goal = part(tour.nodes, record * _NODE, _NODE), part(tour.nodes, target * _NODE, _NODE)
     tour.last_choice = 3 if choice == _ESCAPE else min(choice, 2)
-    tour.last_move = np.int64(goal[_X] < origin[_X]) + 2 * np.int64(goal[_Y] < origin[_Y])
+    tour.last_move = (1 if goal[_X] < origin[_X] else 0) + (2 if goal[_Y] < origin[_Y] else 0)
     return target
 
 
