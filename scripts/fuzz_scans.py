@@ -1,7 +1,7 @@
 """Give the scan decoder altered chunks, in one process and with every index checked.
 
-The chunks are those of the golden streams, without the container's checksums. Each must decode or be refused as a
-StreamError. Any other outcome is a finding: it is printed, and its case can be run again by its number.
+The chunks are those of the golden streams, whole or cut short, without the container's checksums. Each must decode or
+be refused as a StreamError. Any other outcome is a finding: it is printed, with the number of its case.
 """
 
 import os
@@ -10,6 +10,7 @@ os.environ["PCGC_CHECK_BOUNDS"] = "1"  # it is read as the library loads
 
 import faulthandler
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
@@ -30,6 +31,7 @@ GOLDEN = Path(__file__).parents[1] / "tests" / "golden" / f"format-{FORMAT_VERSI
 EXTREMES = [
     sign * (1 << bits) + step for bits in (7, 15, 20, 30, 31, 32, 40, 62) for sign in (1, -1) for step in (0, -1)
 ]
+SHORT, SHORT_SHARE = 256, 0.88  # records of the short chunks, and their share of the cases
 BATCH, LONGEST_SECONDS = 256, 120  # so many cases that take longer are taken to hang
 
 
@@ -59,20 +61,25 @@ def parameters_of(block: bytes) -> list[int]:
     return numbers
 
 
-def golden_chunks(folder: Path) -> list[Chunk]:
+def chunks_in(streams: Iterable[bytes]) -> list[Chunk]:
     chunks, decode = [], kernels.decode_chunk
 
     def note(memory: Any, content: Any, count: int, given: Any, wanted: Any, records: Any) -> None:
-        reader, blocks = wire.Reader(bytes(content)), []
-        while reader.remaining:
-            blocks.append(reader.take(reader.unsigned()))
-        chunks.append(Chunk(parameters_of(blocks[0]), blocks[1:], count, given.copy(), wanted.copy()))
+        parameters, *fields = wire.Reader(bytes(content)).blocks()
+        chunks.append(Chunk(parameters_of(parameters), fields, count, given.copy(), wanted.copy()))
         decode(memory, content, count, given, wanted, records)
 
     with mock.patch.object(kernels, "decode_chunk", note):
-        for path in sorted(folder.glob("*.bin")):
-            pcgc.decode_cloud(path.read_bytes(), threads=1)
+        for stream in streams:
+            pcgc.decode_cloud(stream, threads=1)
     return chunks
+
+
+def shortened(streams: Iterable[bytes]) -> list[bytes]:
+    """The first records of each, in all lanes, so that a case takes few steps."""
+    clouds = [pcgc.decode_cloud(stream)[:SHORT] for stream in streams]
+    with mock.patch("pcgc.codec.scan.encoder.lanes_for", return_value=16):
+        return [pcgc.encode(cloud, lossless=True, keep_order=True, fast=fast) for cloud in clouds for fast in (False, True)]
 
 
 def other_number(value: int, random: Random) -> int:
@@ -113,13 +120,14 @@ def altered(chunk: Chunk, random: Random) -> Chunk:
 @click.option("--golden", default=GOLDEN, type=click.Path(path_type=Path), help="A folder of streams to begin from.")
 def main(cases: int, first: int, golden: Path) -> None:
     faulthandler.enable()
-    chunks, outcomes = golden_chunks(golden), Counter[str]()
-    weights = [1 / (sum(map(len, chunk.fields)) + 200) for chunk in chunks]  # short chunks get more of the cases
+    streams, outcomes = [path.read_bytes() for path in sorted(golden.glob("*.bin"))], Counter[str]()
+    whole, short = chunks_in(streams), chunks_in(shortened(streams))
+    weights = [1 / (sum(map(len, chunk.fields)) + 200) for chunk in whole]
     for case in range(first, first + cases):
         if not case % BATCH:
             faulthandler.dump_traceback_later(LONGEST_SECONDS, exit=True)
         random = Random(case)
-        chunk = random.choices(chunks, weights)[0]
+        chunk = random.choice(short) if random.random() < SHORT_SHARE else random.choices(whole, weights)[0]
         for _ in range(random.choice((1, 1, 1, 2, 3))):
             chunk = altered(chunk, random)
         try:
