@@ -4,7 +4,6 @@ A chunk's records are cut into up to 16 stretches of equal length, and each stre
 each step, which holds that step's value of every stretch. HISTORY copies of its first row come before that one.
 """
 
-
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import Arena, zeros
 from pcgc.kernels.memory import Buffer, Struct, part

@@ -145,6 +145,12 @@ def test_a_clock_costs_its_jitter_and_its_missed_pulses(offsets, most, fast):
 
 
 @both_models
+def test_the_times_of_a_thinned_scan_cost_no_sign(fast):
+    times = np.cumsum(random().geometric(1 / 1000, COUNT)).astype("<u4")  # 11.4 bits
+    assert bits_by_field(records_of(line(), "<i4", time=times), fast)["time"] < 11.7
+
+
+@both_models
 def test_a_field_that_follows_another_costs_only_its_difference(fast):
     first, difference = random().integers(0, (4000, 2), (COUNT, 2)).astype("<u2").T
     bits = bits_by_field(records_of(line(), "<i4", first=first, second=first + difference), fast)

@@ -57,7 +57,7 @@ def add_times(context: Context, values: Values, largest: int, field: int) -> int
     if not (plan and covered):
         interval = usual_interval(context, writer.columns)
         plans = [LayerPlan(Method.CLOCK, (context.returns,), (interval,))] * bool(interval)
-        plans += [LayerPlan(Method.QUICK_ATTRIBUTE, (context.returns,), (by_fit,)) for by_fit in (0, 1)]
+        plans += [LayerPlan(Method.QUICK_ATTRIBUTE, (context.returns,), each) for each in ((), (1,), (0, 1))]
         costs = context.costs(plans, 2 * context.trial_steps)
         if plan:  # the full model finds patterns in the intervals, which takes off a tenth or more
             costs[plan] = writer.cost(plan, 2 * context.trial_steps) * (9 if context.effort else 10) // 10

@@ -42,16 +42,26 @@ def new_residuals(chunk: Chunk, coder: Coder) -> Residuals:
 
 
 @inline
+def folded(values: IntVector) -> IntVector:
+    """0, -1, 1, -2 and so on become 0, 1, 2, 3."""
+    return (values << 1) ^ (values >> 31)
+
+
+@inline
+def unfolded(numbers: IntVector) -> IntVector:
+    return unsigned_shift(numbers, 1) ^ -(numbers & 1)
+
+
+@inline
 def code_residuals(model: Residuals, residuals: IntVector, side: IntVector, apart: Mask) -> IntVector:
     level = select(apart, model.other_level, model.level)
     # Small residuals differ in shape, and so have finer contexts.
     bucket = min(min(level >> 7, (level >> 8) + 4), _LEVELS - 1)
-    folded = (residuals << 1) ^ (residuals >> 31)
-    folded = code_numbers(model.tables, bucket * SIDES + side, max((level >> 8) - 2, 0), folded)
-    halved = unsigned_shift(folded, 1)
-    level += ((bits_of(floats(halved) * 2 + floats(folded & 1) + 1) >> 15) - 127 * _OCTAVE - level) >> 3
+    numbers = code_numbers(model.tables, bucket * SIDES + side, max((level >> 8) - 2, 0), folded(residuals))
+    sizes = floats(unsigned_shift(numbers, 1)) * 2 + floats(numbers & 1)
+    level += ((bits_of(sizes + 1) >> 15) - 127 * _OCTAVE - level) >> 3
     model.level, model.other_level = select(apart, model.level, level), select(apart, level, model.other_level)
-    return halved ^ -(folded & 1)
+    return unfolded(numbers)
 
 
 @function
@@ -74,8 +84,8 @@ def code_unsigned(model: NumberList, context: int, number: int) -> int:
 @function
 def code_signed(model: NumberList, context: int, number: int) -> int:
     number = as_int32(number)
-    folded = code_unsigned(model, context, (number << 1) ^ (number >> 63))
-    return (folded >> 1) ^ -(folded & 1)
+    number = code_unsigned(model, context, (number << 1) ^ (number >> 63))
+    return (number >> 1) ^ -(number & 1)
 
 
 @function

@@ -19,7 +19,7 @@ from pcgc.codec.scan.models.mixture import (
     relative_size,
 )
 from pcgc.codec.scan.models.network import MOST_GROUPS
-from pcgc.codec.scan.models.residuals import code_first_row, code_residuals, new_residuals
+from pcgc.codec.scan.models.residuals import code_first_row, code_residuals, folded, new_residuals, unfolded
 from pcgc.codec.scan.predictors.fit import Fit, fitted, refit
 from pcgc.codec.scan.predictors.neighbours import MOST_SCALE, STEPS_PER_OCTAVE, at, log_distance, place_of
 from pcgc.codec.scan.predictors.returns import (
@@ -39,7 +39,7 @@ from pcgc.kernels.memory import Buffer, Struct, view
 from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, gather, ints, lane_numbers, select
 
 RETURNS, GUIDE, SECOND_GUIDE, HEIGHTS, FIRST_NEIGHBOUR = range(5)  # the references
-BY_FIT = 0  # the quick method's parameter: whether it predicts by a fit, or by the previous value alone
+BY_FIT, RISES = range(2)  # the quick method's parameters: whether a fit helps, and whether residuals have no sign
 LARGEST, GROUPS, PERIOD, GUIDE_SCALE, SECOND_GUIDE_SCALE = range(5)  # the full method's
 
 _MEMORIES = (0.995, 0.995)
@@ -54,7 +54,8 @@ def code_quick_attribute(layer: Layer) -> None:
     chunk, coder, column = layer.chunk, coder_of(layer, 0), output(layer, 0)
     returns, guides, guided = reference(layer, RETURNS), reference(layer, GUIDE), has_reference(layer, GUIDE)
     model, fit, means = new_residuals(chunk, coder), zeros(chunk.arena, Fit, 1)[0], zeros(chunk.arena, ByKind, 1)[0]
-    by_fit, residuals, none = parameter(layer, BY_FIT, 0, 1), ints(0), floats(0)
+    by_fit, rises = parameter(layer, BY_FIT, 0, 1), parameter(layer, RISES, 0, 1)
+    residuals, none = ints(0), floats(0)
     code_first_row(chunk, coder, column)
     set_every_kind(means, column[FIRST_ROW])
     for row in range(FIRST_ROW + 1, chunk.rows):
@@ -64,8 +65,9 @@ def code_quick_attribute(layer: Layer) -> None:
         expected = fitted(fit, none, to_mean, other)
         prediction = last + rounded(expected)
         side = (min(octave(change), 7) if guided else kinds) * 2 + select(residuals == 0, 0, 1)
-        residuals = code_residuals(model, column[row] - prediction, side, kinds != ONLY)
-        values = column[row] = prediction + residuals
+        residuals = column[row] - prediction
+        residuals = code_residuals(model, unfolded(residuals) if rises else residuals, side, kinds != ONLY)
+        values = column[row] = prediction + (folded(residuals) if rises else residuals)
         set_of_kind(means, kinds, mean + ((values - mean + 2) >> 2))
         if by_fit and not row % _STEPS_BETWEEN_FITS:
             refit(fit, none, to_mean, other, floats(values - last) - expected, _MEMORIES)
