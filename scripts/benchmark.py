@@ -162,7 +162,7 @@ class Benchmark:
 
 
 OWN_PARTS = ("surveys", "unordered", "previous", "scans", "sweeps", "lossless", "surface_speed")
-SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "large")
+SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "proof_speed", "large")
 
 
 @click.command(help=__doc__)

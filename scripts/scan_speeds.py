@@ -12,6 +12,7 @@ from time import perf_counter
 
 import click
 import laspy
+import laz_archives
 import lazrs
 import numpy as np
 from timing import SPEEDS, Run, Work, check_same, least_seconds, measure, pair, print_table, run
@@ -84,6 +85,10 @@ class ScanSpeeds:
             check_same(filecmp.cmp(file, self.scratch / "decoded.las", shallow=False), file.name)
             rows.append((count, speed, pair([one.seconds for one in runs], 0), pair([one.gigabytes for one in runs])))
         print_table(("Points", "Setting", "Encode / decode, s", "Memory, GB"), rows)
+        laz_archives.print_large(self.data / REPEATED_SURVEY, self.scratch, 100_000_000)
+
+    def proof_speed(self) -> None:
+        laz_archives.print_speeds([file for pattern in SURVEYS for file in sorted(self.data.glob(pattern))])
 
     def formats(self) -> None:
         """With `--fast`, under which the files' own cost shows most. A command's time includes its start."""
@@ -118,13 +123,7 @@ class ScanSpeeds:
         return paths
 
     def _repeated_survey(self, count: int) -> Path:
-        """Copies of one survey, side by side and one after another."""
-        las, path = laspy.read(self.data / REPEATED_SURVEY), self.scratch / "many.las"
-        width, duration = int(np.ptp(las.X)) + 1, float(np.ceil(np.ptp(las.gps_time)))
-        with laspy.open(path, "w", header=las.header) as writer:
-            for start in range(0, count, len(las)):
-                writer.write_points(las.points[: count - start])
-                las.X, las.gps_time = las.X + width, las.gps_time + duration
+        laz_archives.write_repeated(path := self.scratch / "many.las", self.data / REPEATED_SURVEY, count)
         return path
 
 

@@ -160,9 +160,8 @@ def test_the_faces_of_an_obj_are_held_and_named_where_a_format_leaves_them_out(t
     (tmp_path / "in.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1.5 0\nf 1 2 3\n")
     summary, decoded = through_codec(tmp_path, tmp_path / "in.obj", "out.ply")
     assert (summary["whole"], summary["not_held"], len(decoded)) == (True, [], 3)
-    stream = next(tmp_path.glob("*.pcgc"))
-    assert decode_file(stream, tmp_path / "out.csv", DecodeOptions())["not_held"] == ["faces"]
-    assert pcgc.info(tmp_path / "out.bin")["also_holds"] == []
+    assert decode_file(tmp_path / "out.bin", tmp_path / "out.csv", DecodeOptions())["not_held"] == ["faces"]
+    assert pcgc.info(tmp_path / "out.bin")["also_holds"] == ["faces"]
 
 
 def test_decoding_names_the_fields_that_a_format_cannot_hold(tmp_path):
