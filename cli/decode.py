@@ -1,25 +1,53 @@
 """`pcgc decode`."""
 
 import os
+from collections.abc import Callable
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import click
 
-from pcgc.io import WRITE_SUFFIXES, suffix_of
+from pcgc.io import READ_SUFFIXES, suffix_of
 from pcgc.runtime.atomic import is_standard_output
 
 from . import options
 from .output import Result, progress_bar, show, show_folder
 
 
-@click.command()
+class _Decode(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Join the numbers of a region, since click's options cannot take either four or six."""
+        joined, rest = list[str](), list(args)
+        while rest and (word := rest.pop(0)) != "--":
+            option, _, first = word.partition("=")
+            if option == "--region":
+                rest[:0] = [first] if first else []
+                numbers = list(takewhile(_is_number, rest[:6]))
+                word, rest = f"--region={' '.join(numbers)}", rest[len(numbers) :]
+            joined.append(word)
+        return super().parse_args(ctx, [*joined, "--", *rest] if rest else joined)
+
+
+def _is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True
+
+
+@click.command(cls=_Decode)
 @click.argument("source", metavar="IN", type=options.PATH)
 @click.argument("target", metavar="OUT", type=options.PATH)
-@click.option("--region", type=float, nargs=6, metavar="X0 Y0 Z0 X1 Y1 Z1", help="Only the points in this closed box.")
+@click.option("--region", metavar="X0 Y0 [Z0] X1 Y1 [Z1]", help="Only the points in this closed box.")
+@click.option("--where", multiple=True, metavar="FIELD=VALUES",
+              help="Only the records with these values, such as classification=2,6 or intensity=100..500.")  # fmt: skip
+@click.option("--fields", metavar="FIELD,...", help="Only these fields, besides the positions.")
+@click.option("--preview", is_flag=True, help="An even sample of at most 200,000 points.")
 @click.option("--lod", type=int, default=0, metavar="N", help="Stop N levels early, and give the cells' centres.")
 @click.option("--ascii", is_flag=True, help="Write PLY or PCD as text.")
-@click.option("--format", "extension", type=click.Choice([suffix[1:] for suffix in WRITE_SUFFIXES]),
+@click.option("--format", "extension", type=click.Choice([suffix[1:] for suffix in READ_SUFFIXES]),
               metavar="EXTENSION",
               help="The format of a folder's outputs, or of standard output.  [default: each file's own]")  # fmt: skip
 @options.model
@@ -33,6 +61,7 @@ from .output import Result, progress_bar, show, show_folder
 def decode(
     source: Path,
     target: Path,
+    region: str | None,
     ascii: bool,
     extension: str | None,
     scheduler: str | None,
@@ -44,21 +73,29 @@ def decode(
     """Decompress a stream, or a folder of them.
 
     OUT's extension gives the format: .las, .laz, .ply, .pcd, .bin, .pcd.bin, .npy, .xyz, .csv, .txt or .pts.
+    A folder's streams are merged if OUT is named as such a file.
     IN may be - for standard input, and OUT - for standard output.
     """
     from pcgc.codec.options import DecodeOptions
     from pcgc.convert.single import decode_file
 
-    chosen = DecodeOptions(**settings)
+    chosen = DecodeOptions(region=None if region is None else list(map(float, region.split())), **settings)
     suffix = extension and f".{extension}"
-    if not os.path.isdir(source):  # noqa: PTH112  # Path.is_dir raises where it may not look
-        options.refuse_scheduler(scheduler, source)
+    is_folder = os.path.isdir(source)  # noqa: PTH112  # Path.is_dir raises where it may not look
+    to_file = (suffix_of(target) and not os.path.isdir(target)) or (suffix and is_standard_output(target))  # noqa: PTH112
+    if to_file or not is_folder:
+        options.refuse_scheduler(scheduler, target if is_folder else source)
+        convert: Callable[..., Result] = decode_file
+        if is_folder:
+            from pcgc.convert.merging import merge_folder
+
+            convert = merge_folder
         if suffix and (named := suffix_of(target)):
             if named != suffix:
                 raise click.UsageError(f"--format {extension} conflicts with the extension of {target}")
             suffix = None
-        aside, progress = is_standard_output(target), progress_bar("part", quiet)
-        summary = decode_file(source, target, chosen, suffix=suffix, ascii=ascii, force=force, progress=progress)
+        aside, progress = is_standard_output(target), progress_bar("file" if is_folder else "part", quiet)
+        summary = convert(source, target, chosen, suffix=suffix, ascii=ascii, force=force, progress=progress)
         show(summary, as_json, quiet, _lines, aside)
         return
 
@@ -80,6 +117,7 @@ def _lines(result: Result) -> dict[str, str]:
     lost = ", ".join(result["not_held"])
     return {
         "exact": "the same bytes, by their SHA-256" * result["same_bytes"],
+        "merged": f"{len(result['merged']):,} streams" if "merged" in result else "",
         "points": f"{result['points']:,}",
         "not held": lost and f"{lost}; the stream still has them",
         "digits": _digits(result["text_error"]),

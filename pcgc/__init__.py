@@ -1,4 +1,4 @@
-"""A learned point-cloud codec. The names in `__all__` are its interface."""
+"""A learned point-cloud codec. `open` and the names in `__all__` are its interface."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from pcgc.errors import PcgcError
 if TYPE_CHECKING:
     from pcgc.api import decode, decode_cloud, encode, encode_with_summary
     from pcgc.cloud import Cloud
+    from pcgc.convert.reader import open as open
     from pcgc.convert.streams import info
     from pcgc.evaluation import evaluate
     from pcgc.io import read, write
@@ -42,6 +43,7 @@ _HOMES = {
     "encode_with_summary": "api",
     "evaluate": "evaluation",
     "info": "convert.streams",
+    "open": "convert.reader",  # not in `__all__`, or `import *` would hide Python's own
     "read": "io",
     "train": "training",
     "write": "io",

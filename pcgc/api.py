@@ -2,6 +2,7 @@
 
 import os
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,29 +14,33 @@ from pcgc.codec.decoder import decode_stream, decode_whole
 from pcgc.codec.encoder import encode_cloud
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.codec.summary import Encoded
+from pcgc.convert.originals import encode_path
 from pcgc.convert.streams import StreamLike, opened_stream
-from pcgc.errors import InputError, OptionError
+from pcgc.errors import OptionError
 from pcgc.io.arrays import cloud_from_array
+from pcgc.io.suffixes import name_of
+from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.checks import options_from
 from pcgc.runtime.memory import check_room
 
 _POINT_BYTES = 3 * 8
 
 
-def encode(points: ArrayLike | Cloud, **options: Any) -> bytes:
-    """The stream of a `Cloud`, an (N, 3 or more) array or a record array. The options are `EncodeOptions`."""
+def encode(points: ArrayLike | Cloud | PathLike, **options: Any) -> bytes:
+    """The stream of a file, a `Cloud`, an (N, 3 or more) array or a record array. See `EncodeOptions`."""
     return encode_with_summary(points, **options).stream
 
 
-def encode_with_summary(points: ArrayLike | Cloud, **options: Any) -> Encoded:
+def encode_with_summary(points: ArrayLike | Cloud | PathLike, **options: Any) -> Encoded:
     """As `encode`, but with what is lossy, the worst error, the counts and where the bytes went."""
     settings, stream = options_from(EncodeOptions, options), BytesIO()
     if isinstance(points, str | os.PathLike):
-        raise InputError("points must be a Cloud or an (N, 3) array, not a path; pcgc.read gives a file's Cloud")
-    if isinstance(points, Cloud) and settings.columns:
+        outcome = encode_path(Path(name_of(points)), settings, stream)
+    elif isinstance(points, Cloud) and settings.columns:
         raise OptionError("a Cloud's fields have names already; give columns to pcgc.read")
-    cloud = points if isinstance(points, Cloud) else cloud_from_array(points, settings.columns)
-    outcome = encode_cloud(cloud, settings, stream)
+    else:
+        cloud = points if isinstance(points, Cloud) else cloud_from_array(points, settings.columns)
+        outcome = encode_cloud(cloud, settings, stream)
     return Encoded(**vars(outcome), stream=stream.getvalue())
 
 

@@ -1,11 +1,13 @@
-"""Which fields hold colours, normals, times and rings, under the names that files give them."""
+"""Which fields hold colours, normals, classes, times and rings, under the names that files give them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pcgc.layout import Layout
 
 PADDING_PREFIX = "#"  # begins the name of a field that only fills a gap in a record
 TIME_NAMES = ("gps_time", "gpstime", "time", "timestamp", "t")
+CLASS_NAMES = ("classification", "scalar_classification", "class", "label")
+RETURN_NAMES = ("return_number", "returnnumber", "scalar_returnnumber", "scalar_return_number")
 RING_NAMES = ("ring", "laser_id", "laser_number", "channel")  # the number of a spinning LiDAR's laser
 
 # Streams with rounded normals rely on this order, so a new spelling goes last.
@@ -49,11 +51,35 @@ def colour_names(layout: Layout) -> tuple[str, ...]:
     return (packed,) if packed else ()
 
 
+def class_name(layout: Layout) -> str | None:
+    return _first_named(layout, CLASS_NAMES)
+
+
+def return_name(layout: Layout) -> str | None:
+    return _first_named(layout, RETURN_NAMES)
+
+
+def time_name(layout: Layout) -> str | None:
+    return _first_named(layout, TIME_NAMES)
+
+
 def plain_names(layout: Layout) -> dict[str, str]:
     """For each field but the axes and padding, "colours", "normals" or else its own name."""
     groups = dict.fromkeys(colour_names(layout), "colours") | dict.fromkeys(normal_names(layout), "normals")
     names = (field.name for field in layout.other_fields if not field.name.startswith(PADDING_PREFIX))
     return {name: groups.get(name, name) for name in names}
+
+
+def names_for(word: str, groups: Mapping[str, str]) -> list[str]:
+    """Of those in `groups`, as `plain_names` gives them, the names that a user's word stands for."""
+    if word in groups:
+        return [word]
+    wanted = word.lower().replace("color", "colour")
+    return [name for name, group in groups.items() if word.lower() == name.lower() or group in (wanted, f"{wanted}s")]
+
+
+def _first_named(layout: Layout, names: Iterable[str]) -> str | None:
+    return next(filter(None, map(layout.number_names.get, names)), None)
 
 
 def _first_present(layout: Layout, candidates: Iterable[tuple[str, ...]]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from pcgc.stream.envelope import write_envelope
 from pcgc.stream.header import Flag
 
 POSITIONS, COLOURS, REST_OF_FILE, FRAMING = "positions", "colours", "rest of the file", "headers and checksums"
+PREVIEW = "preview"
 
 
 def field_bytes(trial: Trial) -> dict[str, int]:
@@ -32,6 +33,7 @@ def other_bytes(trial: Trial) -> dict[str, int]:
         rest -= by_row
     original = trial.header.original
     sizes[REST_OF_FILE] += rest + (len(original.recipe) + sum(original.patch_sizes) if original else 0)
+    sizes[PREVIEW] += trial.header.preview.size if trial.header.preview else 0
     sizes[FRAMING] += trial.size - sizes.total() - sum(field_bytes(trial).values())
     return dict(+sizes)
 

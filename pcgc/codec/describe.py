@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from pcgc import limits, roles
+from pcgc.codec.listing import row_of
 from pcgc.layout import Layout
 from pcgc.nets.shipped import shipped_hashes
 from pcgc.stream import format_2, format_3
@@ -15,14 +16,18 @@ PARTS = ("skeleton", "z", "y", "thresholds", "corrections", "records", "colours"
 
 
 def describe(stream: Stream) -> dict[str, Any]:
-    """The format version, model, grid, counts, and where the bytes went. Every checksum is checked."""
+    """Its row, and the format version, model, grid, counts, and where the bytes went. Every checksum is checked."""
     header, layout, grid, coding = stream.header, stream.header.layout, stream.header.grid, stream.header.voxel_coding
-    parts, field_bytes = Counter(dict.fromkeys(PARTS, 0)), Counter[str]()
+    parts, field_bytes = Counter(dict.fromkeys((*PARTS, "preview", "patch"), 0)), Counter[str]()
     for number, frame in enumerate(header.frames):
         in_parts, in_fields = bytes_by_part(frame, stream.sections(number), layout, header.version)
         parts.update(in_parts)
         field_bytes.update(in_fields)
-    return {
+    if header.preview:
+        parts["preview"] = len(stream.preview_block())
+    for number in range(len(header.original.patch_sizes) if header.original else 0):
+        parts["patch"] += len(stream.patch_block(number))
+    return row_of(stream) | {
         "format_version": header.version,
         "model": {
             "name": coding and shipped_hashes().get(coding.model_hash),
@@ -38,18 +43,14 @@ def describe(stream: Stream) -> dict[str, Any]:
             "offset": grid and list(grid.offset),
             "scale": grid and grid.scale,
         },
-        "geographic": layout.geographic,
         "exact": Flag.EXACT in header.flags,
         "exact_fields": exact_fields(header),
         "ordered": Flag.IN_ORDER in header.flags,
         "las": layout.las
         and {"scale": list(layout.las.scale), "offset": list(layout.las.offset), "crs": bool(layout.las.crs)},
         "suffix": layout.suffix,
-        "fields": [field.name for field in layout.fields],
         "white": (known_white(layout) or None) if roles.colour_names(layout) else None,
         "also_holds": list(layout.envelope.holds),
-        "points": header.input_points,
-        "decoded_points": header.decoded_points,
         "records": layout.count,
         "cube_size": coding and coding.cube_size,
         "tiles": len(header.frames) if coding else 0,

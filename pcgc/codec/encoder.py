@@ -39,6 +39,7 @@ def encode_cloud(
     progress: Progress = unreported,
     scratch: Path | None = None,
     prove: Prover | None = None,
+    source_size: int = 0,
 ) -> Outcome:
     """`output` is empty, and can be read back. Large trials wait in the folder `scratch`.
 
@@ -62,10 +63,10 @@ def encode_cloud(
         if is_exact_scan(source.layout, kept, options):
             statistics = Statistics(kept)
             with Workers(options.threads, uses_libraries=False) as workers:
-                encoder = TrialEncoder(statistics, options, workers, progress, new_file)
+                encoder = TrialEncoder(statistics, options, workers, progress, new_file, source_size)
                 trial = encoder.encode(Plan(statistics.own_grid, Arrangement.IN_ORDER, raw=True))
         else:
-            trial, statistics = _planned(source.layout, kept, options, progress, new_file)
+            trial, statistics = _planned(source.layout, kept, options, progress, new_file, source_size)
         if prove and _keeps_records(trial, source.layout, options):
             with Workers(options.threads, uses_libraries=False) as workers:
                 blocks = new_file()
@@ -87,7 +88,12 @@ def _keeps_records(trial: Trial, original: Layout, options: EncodeOptions) -> bo
 
 
 def _planned(
-    original: Layout, kept: Source, options: EncodeOptions, progress: Progress, new_file: Callable[[], IO[bytes]]
+    original: Layout,
+    kept: Source,
+    options: EncodeOptions,
+    progress: Progress,
+    new_file: Callable[[], IO[bytes]],
+    source_size: int,
 ) -> tuple[Trial, Statistics]:
     """The best of the plans that the options allow. An exact scan need not wait for these imports."""
     from pcgc.codec.plan.planner import Planner
@@ -99,7 +105,7 @@ def _planned(
         if not planner.statistics.cloud and planner.merges_into_voxels:
             planner = Planner(Statistics(load(kept)), options, original)
         statistics = planner.statistics
-        encoder = TrialEncoder(statistics, options, workers, progress, new_file)
+        encoder = TrialEncoder(statistics, options, workers, progress, new_file, source_size)
         if options.bpp and statistics.box.points:
             return trial_at_rate(options.bpp, planner, encoder), statistics
         return smallest(encoder, planner.plans()), statistics

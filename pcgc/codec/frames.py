@@ -1,8 +1,9 @@
 """What the coders hand on: each frame as it is coded or decoded."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from pcgc.layout import Layout
 from pcgc.stream import wire
 from pcgc.stream.header import Frame, FrameSection, Sections, VoxelCoding
 
+if TYPE_CHECKING:
+    from pcgc.codec.cataloguing import Entry
+
 RUN_RECORDS, RUN_BYTES = 1 << 18, 1 << 25  # the models learn anew in each run, but a thread holds a whole one
 
 
@@ -22,6 +26,10 @@ class Content:
 
     voxels: Ints | Floats | None  # (N, 3); floats where a coordinate may be missing, and None if the axes are raw
     records: Records | None  # None if there is nothing but voxels
+
+    def taken(self, rows: Ints) -> "Content":
+        voxels, records = self.voxels, self.records
+        return Content(None if voxels is None else voxels[rows], None if records is None else records.take(rows))
 
     def checksum(self, layout: Layout) -> bytes:
         """Of a tile's voxels, and then of each field but the axes. The scan coder has its own, of what it codes."""
@@ -44,6 +52,10 @@ class CodedFrame:
     sections: Sections
     error: float  # the two-way worst distance between its points and their positions on the grid
     points: int  # its records, less those that are no points
+    # Of a chunk:
+    corners: Floats | None = None  # (2, 3) around its points on the grid, or (0, 3)
+    entry: "Entry | None" = None
+    sample: Records | None = None  # for the preview
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,8 @@ class CodedFrames:
     voxel_coding: VoxelCoding | None = None
     model: str | None = None
     colour_model: bytes = b""  # its hash, if it is used
+    # From the frames' samples and the size of the frames, the preview's count of records and its block.
+    encode_preview: Callable[[list[Records], int], tuple[int, bytes] | None] | None = None
 
 
 def run_length(count: int, layout: Layout, most: int = RUN_RECORDS) -> int:

@@ -1,6 +1,7 @@
 """What a user can ask of the encoder and the decoder."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Real
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pcgc import limits
+from pcgc.codec.conditions import Condition, conditions_of
 from pcgc.errors import OptionError
 from pcgc.runtime import checks
 from pcgc.runtime.checks import flag
@@ -90,6 +92,9 @@ class DecodeOptions:
     model: str | Path | None = None
     colour_model: str | Path | None = None
     region: Sequence[float] | None = None
+    where: str | Sequence[str | Condition] | Mapping[str, Any] | None = ()
+    fields: Sequence[str] | None = None
+    preview: bool = False
     lod: int = 0
     threads: int | None = None
     device: str = "cpu"
@@ -98,7 +103,24 @@ class DecodeOptions:
         object.__setattr__(self, "lod", 0 if self.lod is None else self.lod)
         _check(self, partial(checks.whole, allowed=limits.LEVELS_OF_DETAIL), "lod")
         _check_given(self, _box, "region")
+        _check_given(self, checks.names, "fields")
+        _check(self, checks.switch, "preview")
+        object.__setattr__(self, "where", self.conditions)
         _check_shared(self)
+        if self.lod and (self.where or self.preview):
+            raise OptionError(f"--lod and {'--where' if self.where else '--preview'} conflict; give one of them")
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return () if self.where is None else conditions_of(self.where)
+
+    @property
+    def chooses_records(self) -> bool:
+        return bool(self.region or self.where or self.preview or self.lod)
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.chooses_records and self.fields is None
 
 
 def own_models(options: EncodeOptions | DecodeOptions) -> dict[str, Path]:
@@ -147,6 +169,8 @@ def _box(name: str, value: Any) -> tuple[float, ...]:
         box = tuple(float(end) if isinstance(end, Real) else float("nan") for end in value)
     except (TypeError, OverflowError):
         box = ()
+    if len(box) == 4:
+        box = (*box[:2], -math.inf, *box[2:], math.inf)
     if len(box) != 6 or not all(box[axis] <= box[axis + 3] for axis in range(3)):
-        raise OptionError(f"{flag(name)} takes X0 Y0 Z0 X1 Y1 Z1, with X0 ≤ X1, Y0 ≤ Y1 and Z0 ≤ Z1")
+        raise OptionError(f"{flag(name)} takes X0 Y0 Z0 X1 Y1 Z1 or X0 Y0 X1 Y1, with X0 ≤ X1, Y0 ≤ Y1 and Z0 ≤ Z1")
     return box

@@ -37,6 +37,7 @@ _Outcome = tuple[Summary | None, str] | Fault
 class FolderResult:
     done: list[Summary] = field(default_factory=list)
     already_done: list[str] = field(default_factory=list)
+    no_records: list[str] = field(default_factory=list)  # none was chosen, so no file is written
     ignored: list[str] = field(default_factory=list)  # not of a kind that the command takes
     failed: list[dict[str, str]] = field(default_factory=list)  # each with its `input` and its `error`
 
@@ -94,7 +95,8 @@ def _own_suffix(path: Path) -> str:
 
 def _decode_as_named(source: Path, target: Path, options: DecodeOptions, *, ascii: bool, force: bool) -> Summary:
     """Of a folder's many formats, only some have a text form."""
-    return decode_file(source, target, options, ascii=ascii and io.suffix_of(target) in (".ply", ".pcd"), force=force)
+    ascii = ascii and io.suffix_of(target) in (".ply", ".pcd")
+    return decode_file(source, target, options, ascii=ascii, force=force, skip_empty=True)
 
 
 def _identity(options: EncodeOptions | DecodeOptions) -> str:
@@ -132,8 +134,8 @@ class _Conversion:
 
     def _would_be_same(self) -> bool:
         with tempfile.TemporaryDirectory(prefix=".pcgc-", dir=self.target.parent) as scratch:
-            self.convert(self.source, Path(scratch) / self.target.name, self.options)
-            return filecmp.cmp(self.target, Path(scratch) / self.target.name, shallow=False)
+            summary = self.convert(self.source, Path(scratch) / self.target.name, self.options)
+            return bool(summary["output"]) and filecmp.cmp(self.target, Path(scratch) / self.target.name, shallow=False)
 
 
 @dataclass(frozen=True)
@@ -180,6 +182,8 @@ class _FolderJob:
                     result.failed.append({"input": str(source), "error": message if named else f"{source}: {message}"})
                 case None:
                     result.already_done.append(str(source))
+                case {"output": None}:
+                    result.no_records.append(str(source))
                 case summary:
                     result.done.append(summary | {"input": str(source), "output": str(target)})
         return result

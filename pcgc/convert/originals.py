@@ -42,7 +42,7 @@ def encode_path(
         if not (options.chooses_error or options.drop or options.geometry_only):
             opened.expect_proof(thread_count(options.threads))
         try:
-            outcome = encode_cloud(opened.source, options, output, progress, scratch, opened.prove)
+            outcome = encode_cloud(opened.source, options, output, progress, scratch, opened.prove, input_size)
         except (InputError, OptionError) as error:
             raise type(error)(str(error) if str(path) in str(error) else f"{path}: {error}") from None
     if options.verify and outcome.original:
@@ -56,8 +56,9 @@ def encode_path(
 
 def gives_original(header: Header, options: DecodeOptions, suffix: str | None, *, ascii: bool = False) -> bool:
     """Whether decoding to that format means the file's own bytes."""
-    is_whole = not (options.region or options.lod)
-    return bool(header.original and is_whole and suffix == header.layout.suffix and (not ascii or _is_text(header)))
+    return bool(
+        header.original and options.is_whole and suffix == header.layout.suffix and (not ascii or _is_text(header))
+    )
 
 
 def original_bytes(

@@ -16,6 +16,7 @@ from pcgc.io.writing import output_file
 from pcgc.limits import STREAM_SUFFIX
 from pcgc.runtime.atomic import (
     STANDARD_STREAM,
+    as_output_errors,
     atomic_write,
     cannot_write,
     check_destination,
@@ -84,9 +85,13 @@ def decode_file(
     suffix: str | None = None,
     ascii: bool = False,
     force: bool = False,
+    skip_empty: bool = False,
     progress: Progress = unreported,
 ) -> Summary:
-    """The format is that of `suffix`, or else of the target's name. Standard output gets the cloud's own."""
+    """The format is that of `suffix`, or else of the target's name. Standard output gets the cloud's own.
+
+    With `skip_empty`, a choice that finds no record leaves no file, and the summary's `output` is None.
+    """
     started = time.perf_counter()
     with opened_stream(source) as stream:
         check_destination(target, force=force, inputs=[source, *own_models(options).values()])
@@ -95,7 +100,7 @@ def decode_file(
         if gives_original(stream.header, options, io.suffix_of(suffix or target), ascii=ascii):
             with output_file(target, force=force, suffix=suffix) as file:
                 file.writelines(original_bytes(stream, options, progress))
-            return _decoded(source, target, started, stream.header.decoded_points, same_bytes=True)
+            return decoded_summary(source, target, started, stream.header.decoded_points, same_bytes=True)
 
         from pcgc.codec.decoder import decode_stream
         from pcgc.convert.rounding import rounding_for, text_error
@@ -103,12 +108,15 @@ def decode_file(
         written = io.check_writable_format(target, ascii=ascii, suffix=suffix)
         rounding = rounding_for(stream.header, written, options.lod)
         cloud = decode_stream(stream, options, progress, rounding)
-        _check_space(target, written, cloud.layout.count)
+        if skip_empty and options.chooses_records and not cloud.layout.count:
+            with as_output_errors(target):
+                target.unlink(missing_ok=True)  # what --force was to replace would pass for this choice's
+            return decoded_summary(source, target, started, 0, same_bytes=False) | {"output": None}
+        check_space(target, written, cloud.layout.count)
         not_held = io.write(target, cloud, ascii=ascii, force=force, suffix=suffix)
-        partial = bool(options.region or options.lod)
-    points = cloud.layout.count if partial else stream.header.decoded_points
+    points = cloud.layout.count if options.chooses_records else stream.header.decoded_points
     losses = {"not_held": list(not_held), "text_error": text_error(stream.header, rounding.layout, written)}
-    return _decoded(source, target, started, points, same_bytes=False) | losses
+    return decoded_summary(source, target, started, points, same_bytes=False) | losses
 
 
 def own_suffix(header: Header, options: DecodeOptions | None = None, *, ascii: bool = False) -> str:
@@ -118,7 +126,7 @@ def own_suffix(header: Header, options: DecodeOptions | None = None, *, ascii: b
     return own if is_given else DEFAULT_SUFFIX
 
 
-def _decoded(source: Path, target: Path, started: float, points: int, *, same_bytes: bool) -> Summary:
+def decoded_summary(source: Path, target: Path, started: float, points: int, *, same_bytes: bool) -> Summary:
     return {
         "input": str(source),
         "output": str(target),
@@ -130,7 +138,7 @@ def _decoded(source: Path, target: Path, started: float, points: int, *, same_by
     }
 
 
-def _check_space(target: Path, suffix: str, points: int) -> None:
+def check_space(target: Path, suffix: str, points: int) -> None:
     """A small stream may hold billions of points, and would fill the disk before it failed."""
     if suffix == ".laz" or target.suffix.lower() == ".gz" or not (folder := scratch_folder(target)):
         return

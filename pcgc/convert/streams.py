@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -13,11 +13,12 @@ from typing import IO, Any
 from pcgc.codec.describe import describe
 from pcgc.errors import InputError, ModelError, StreamError
 from pcgc.io import suffix_of
-from pcgc.limits import MAGIC
+from pcgc.io.walking import files_below
+from pcgc.limits import MAGIC, STREAM_SUFFIX
 from pcgc.runtime.atomic import STANDARD_STREAM, PathLike
 from pcgc.stream.container import Stream
 
-StreamLike = bytes | bytearray | memoryview | PathLike
+StreamLike = bytes | bytearray | memoryview | PathLike | IO[bytes]
 
 _BYTES_IN_MEMORY = 1 << 24  # of a stream on standard input
 
@@ -38,27 +39,58 @@ def is_stream(path: Path) -> bool:
         return False
 
 
+def streams_below(folder: Path, unreadable: Callable[[OSError], None]) -> Iterator[Path]:
+    """In order. A file that is named as a stream counts even if it is damaged, so that none is passed over."""
+    for path in files_below(folder, folder, unreadable):
+        if path.name[0] != "." and (path.suffix.lower() == STREAM_SUFFIX or is_stream(path)):
+            yield path
+
+
 @contextmanager
 def opened_stream(source: StreamLike) -> Iterator[Stream]:
-    """From bytes, a file, or `-` for standard input. A fault of a file's, raised within the block, gets its name."""
-    try:
-        with _opened(source) as stream:
-            yield stream
-    except MemoryError:
-        raise InputError("there is not enough memory to decode the stream; use fewer threads, or a region") from None
+    """From bytes, an open file, a path, or `-` for standard input. A fault within the block gets the path's name."""
+    with _opened(source) as file, naming_faults(source):
+        yield Stream(file)
 
 
 @contextmanager
-def _opened(source: StreamLike) -> Iterator[Stream]:
-    if not isinstance(source, str | os.PathLike):
+def naming_faults(source: StreamLike) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise InputError("there is not enough memory to decode the stream; use fewer threads, or a region") from None
+    except (StreamError, ModelError) as error:
+        if not isinstance(source, str | os.PathLike):
+            raise
+        raise type(error)(f"{_name_of(source)}: {error}") from None
+
+
+def _name_of(path: PathLike) -> str:
+    return "standard input" if os.fspath(path) == STANDARD_STREAM else os.fspath(path)
+
+
+def _as_file(source: Any) -> IO[bytes]:
+    if not hasattr(source, "read"):
         try:
-            content = source if isinstance(source, bytes) else memoryview(source).tobytes()
+            return BytesIO(source if isinstance(source, bytes) else memoryview(source).tobytes())
         except TypeError:
-            raise InputError(f"a stream must be bytes or a path, not {type(source).__name__}") from None
-        yield Stream(BytesIO(content))
+            raise InputError(f"a stream must be bytes, a path or an open file, not {type(source).__name__}") from None
+    try:
+        source.seek(0)
+        if not isinstance(source.read(0), bytes):
+            raise ValueError("it is open as text")
+    except (OSError, ValueError, AttributeError) as error:
+        raise InputError(f"a stream's file must be open to read bytes, and able to seek: {error}") from None
+    return source
+
+
+@contextmanager
+def _opened(source: StreamLike) -> Iterator[IO[bytes]]:
+    if not isinstance(source, str | os.PathLike):
+        yield _as_file(source)
         return
 
-    name = "standard input" if os.fspath(source) == STANDARD_STREAM else os.fspath(source)
+    name = _name_of(source)
     with ExitStack() as files:
         try:
             file = _seekable(Path(source), files)
@@ -69,10 +101,7 @@ def _opened(source: StreamLike) -> Iterator[Stream]:
             raise StreamError(
                 f"{name}: not a pcgc stream; if it is a point cloud, the arguments may be swapped, or you want 'encode'"
             )
-        try:
-            yield Stream(file)
-        except (StreamError, ModelError) as error:
-            raise type(error)(f"{name}: {error}") from None
+        yield file
 
 
 def _seekable(path: Path, files: ExitStack) -> IO[bytes]:

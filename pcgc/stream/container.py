@@ -26,7 +26,7 @@ def pack_frame(sections: Sections, number: int) -> bytes:
 
 
 def pack_body(body: bytes, number: int) -> bytes:
-    """Of a frame, or of a block of the patch. Those follow the frames, and their numbers do too."""
+    """Of a frame, the preview or a block of the patch. Those follow the frames, and their numbers do too."""
     return body + wire.checksum(body, number)
 
 
@@ -34,11 +34,12 @@ class Stream:
     """Checks the header and every claimed size at once, and reads a frame only when asked. For one thread."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.size = file, file.seek(0, os.SEEK_END)
+        file.seek(0, os.SEEK_END)  # which not every file answers with its place
+        self._file, self.size = file, file.tell()
         version, sections, start = self._read_header()
         self._format = _FORMATS[version]
         self.header: Header = self._format.read_header(sections)
-        self._sizes = [*self.header.sizes, *(self.header.original.patch_sizes if self.header.original else ())]
+        self._sizes = self.header.block_sizes
         self._starts = list(itertools.accumulate((n + wire.CHECKSUM_BYTES for n in self._sizes), initial=start))
         if self._starts[-1] > self.size:
             number = next(number for number, end in enumerate(self._starts[1:]) if end > self.size)
@@ -50,8 +51,11 @@ class Stream:
         """Of that frame, once it has passed its checksum. Every kind is present, and empty if it was left out."""
         return dict.fromkeys(map(int, FrameSection), b"") | self._format.read_frame(self._body(number))
 
+    def preview_block(self) -> bytes:
+        return self._body(len(self.header.frames))
+
     def patch_block(self, number: int) -> bytes:
-        return self._body(len(self.header.frames) + number)
+        return self._body(self.header.first_patch_block + number)
 
     def _body(self, number: int) -> bytes:
         start, size = self._starts[number], self._sizes[number]
@@ -61,16 +65,21 @@ class Stream:
         return body
 
     def _name(self, number: int) -> str:
-        if (block := number - len(self.header.frames)) >= 0:
+        if (block := number - self.header.first_patch_block) >= 0:
             return f"block {block + 1} of its patch"
+        if number == len(self.header.frames):
+            return "its preview"
         return f"{'tile' if self.header.voxel_coding else 'chunk'} {number + 1}"
 
     def _read(self, start: int, count: int) -> bytes:
         try:
             self._file.seek(start)
-            return self._file.read(min(count, self.size))
+            content, count = b"", min(count, self.size - start)
+            while len(content) < count and (more := self._file.read(count - len(content))):  # a raw file may give less
+                content += more
+            return content
         except OSError as error:
-            raise StreamError(f"the stream cannot be read: {error.strerror}") from None
+            raise StreamError(f"the stream cannot be read: {error.strerror or error}") from None
 
     def _read_header(self) -> tuple[int, bytes, int]:
         """The version, the sections, and where the frames start."""

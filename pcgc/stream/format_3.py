@@ -7,8 +7,9 @@ from dataclasses import replace
 from pcgc import limits
 from pcgc.layout import LasFrame, Layout
 from pcgc.stream import fields, lzma2, parts, wire
+from pcgc.stream.catalogue import read_catalogue, write_catalogue
 from pcgc.stream.envelope import read_envelope, write_envelope
-from pcgc.stream.header import Chunk, Flag, Frame, FrameSection, Header, Sections, Tile
+from pcgc.stream.header import Chunk, Flag, Frame, FrameSection, Header, Preview, Sections, Tile
 from pcgc.stream.original import read_original, write_original
 from pcgc.stream.parts import HeaderSection
 from pcgc.stream.wire import Reader, malformed
@@ -30,7 +31,7 @@ def write_header(header: Header) -> bytes:
         else wire.unsigned(frame.records, size) + _BOX.pack(*frame.low, *frame.high)
         for frame, size in zip(header.frames, header.sizes, strict=True)
     )
-    coding = header.voxel_coding
+    coding, preview = header.voxel_coding, header.preview
     return wire.sections(
         {
             HeaderSection.CODING: wire.unsigned(flags, header.input_points) + fields.write_word(layout.suffix),
@@ -47,6 +48,8 @@ def write_header(header: Header) -> bytes:
             HeaderSection.WHITE: _write_white(layout),
             HeaderSection.ANGLE_UNIT: _write_unit(layout.angle_unit),
             HeaderSection.ORIGINAL: write_original(header.original),
+            HeaderSection.PREVIEW: wire.unsigned(preview.records, preview.size) if preview else b"",
+            HeaderSection.CATALOGUE: write_catalogue(header.catalogue, layout),
         }
     )
 
@@ -55,6 +58,9 @@ def read_header(content: bytes) -> Header:
     sections = Reader(content).sections(set(HeaderSection))
     header = header_of(sections, _read_las(sections[HeaderSection.LAS]), version=3)
     header = replace(header, original=read_original(sections[HeaderSection.ORIGINAL]))
+    entries = 1 if header.voxel_coding else len(header.frames)
+    catalogue = read_catalogue(sections[HeaderSection.CATALOGUE], header.layout, entries)
+    header = replace(header, catalogue=catalogue, preview=_read_preview(sections[HeaderSection.PREVIEW], header))
     white = _read_white(sections[HeaderSection.WHITE], header.layout)
     angle_unit = _read_unit(sections[HeaderSection.ANGLE_UNIT], "angle")
     return replace(header, layout=replace(header.layout, white=white, angle_unit=angle_unit))
@@ -154,6 +160,17 @@ def _read_chunk_index(body: bytes, record_size: int) -> tuple[Sequence[Chunk], S
         chunks.append(Chunk(records, box[:3], box[3:]))
         sizes.append(size)
     return chunks, sizes
+
+
+def _read_preview(body: bytes, header: Header) -> Preview | None:
+    if not body:
+        return None
+    reader = Reader(body)
+    preview = Preview(reader.unsigned(), reader.unsigned())
+    parts.check_chunk_length(preview.records, header.layout.record_size)
+    if header.voxel_coding or preview.records > header.layout.count:
+        raise malformed("its preview is no sample of its chunks")
+    return preview
 
 
 def _write_unit(unit: float) -> bytes:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pcgc import limits
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Layout, Triple
+from pcgc.stream.catalogue import Catalogue
 from pcgc.stream.original import Original
 
 
@@ -68,6 +69,14 @@ Frame = Tile | Chunk
 
 
 @dataclass(frozen=True)
+class Preview:
+    """An even sample of the chunks' records, in a block of its own."""
+
+    records: int
+    size: int
+
+
+@dataclass(frozen=True)
 class VoxelCoding:
     """What the tiles share."""
 
@@ -89,6 +98,18 @@ class Header:
     colour_model: bytes = b""  # its hash, if the colours are lossy
     rounded_normals: bool = False
     original: Original | None = None  # the file whose very bytes it gives back
+    catalogue: Catalogue | None = None
+    preview: Preview | None = None
+
+    @property
+    def first_patch_block(self) -> int:
+        """Blocks are numbered in their order: the frames, the preview, and the patch."""
+        return len(self.frames) + bool(self.preview)
+
+    @property
+    def block_sizes(self) -> list[int]:
+        preview = [self.preview.size] if self.preview else []
+        return [*self.sizes, *preview, *(self.original.patch_sizes if self.original else ())]
 
     @property
     def has_checksums(self) -> bool:

@@ -13,6 +13,7 @@ from pcgc.errors import InputError, OutputError
 USERS = ("LASF_Projection", "liblas")
 MAX_BYTES = 1 << 20
 PLAIN_NAME = "coordinate reference system"  # among what an envelope holds
+WKT, GEOTIFF_KEYS, GEOTIFF_DOUBLES, GEOTIFF_TEXT = 2112, 34735, 34736, 34737  # record ids
 
 _RECORD_HEAD = struct.Struct("<BHI")
 _BLOCK_BYTES = 0xFFFF
@@ -24,6 +25,16 @@ class Record(NamedTuple):
     user: str
     record_id: int
     data: bytes
+
+
+def geotiff_entries(data: bytes) -> list[tuple[int, ...]]:
+    """Each is a key, the record that stores its values or 0, their count, and their index there or the value."""
+    return list(struct.iter_unpack("<4H", data[8 : len(data) // 8 * 8]))
+
+
+def geotiff_values(entries: list[tuple[int, ...]]) -> dict[int, int]:
+    """Of the keys that hold their own value. Zero means that it is not stated."""
+    return {key: value for key, stored_in, _, value in entries if value and not stored_in}
 
 
 def pack(records: list[Record], selects_wkt: bool) -> bytes:

@@ -33,6 +33,8 @@ class HeaderSection(IntEnum):
     WHITE = 16
     ANGLE_UNIT = 17
     ORIGINAL = 18
+    PREVIEW = 21
+    CATALOGUE = 132
 
 
 def write_voxel_coding(coding: VoxelCoding) -> bytes:

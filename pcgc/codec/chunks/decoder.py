@@ -1,7 +1,8 @@
 """From a chunk's sections to its records."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
+from pcgc import roles
 from pcgc.arrays import Records
 from pcgc.cloud import positions_of
 from pcgc.codec.chunks.axes import VOXEL_TYPE, colour_places
@@ -19,14 +20,33 @@ def decode_chunk_records(section: bytes, count: int, layout: Layout, into: Recor
     return decode_records(section, count, layout.fields, into=into)
 
 
+def is_separable(header: Header, names: Collection[str]) -> bool:
+    """Whether the run alone holds these fields as they finally decode."""
+    lossy = roles.colour_names(header.layout) if header.colour_model else ()
+    return not header.rounded_normals and not set(lossy) & set(names)
+
+
+def decode_run(header: Header, run: bytes, count: int, names: Collection[str] | None) -> Content:
+    """Only the columns that these fields need. Axes that hold voxels must be among them."""
+    layout = _run_layout(header, count)
+    return _content(header, decode_records(run, count, layout.fields, names=names), layout)
+
+
 def decode_chunk(
     header: Header, chunk: Chunk, sections: Sections, lossy: LossyFields, read: RecordReader, into: Records | None
 ) -> Content:
     """With raw axes, its records may go straight `into` their place."""
-    raw, colours = Flag.RAW_AXES in header.flags, sections[FrameSection.COLOURS]
-    layout = header.layout if raw else coded_layout(header.layout, VOXEL_TYPE, chunk.records)
+    layout, colours = _run_layout(header, chunk.records), sections[FrameSection.COLOURS]
     records = read(sections[FrameSection.RECORDS], chunk.records, layout, into)
     lossy.merge(records, layout, lambda: colour_places(records, layout), colours)
     if colours and header.has_checksums:
         Content(None, records).check(sections, layout)
-    return Content(None if raw else positions_of(records, layout), records)
+    return _content(header, records, layout)
+
+
+def _run_layout(header: Header, count: int) -> Layout:
+    return header.layout if Flag.RAW_AXES in header.flags else coded_layout(header.layout, VOXEL_TYPE, count)
+
+
+def _content(header: Header, records: Records, layout: Layout) -> Content:
+    return Content(None if Flag.RAW_AXES in header.flags else positions_of(records, layout), records)

@@ -4,13 +4,16 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import box_of, positions_of, with_axes
+from pcgc.codec.cataloguing import entry_of
 from pcgc.codec.chunks.axes import VOXEL_TYPE, colour_places
+from pcgc.codec.chunks.preview import candidate_rows, encode_preview
 from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.dequantising import coded_layout, padded_box
 from pcgc.codec.frames import CodedFrame, CodedFrames, Content, run_length
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan.ordering import arranged
 from pcgc.codec.plan.plans import Arrangement, Plan
+from pcgc.codec.sampling import rows_within
 from pcgc.codec.scan.encoder import encode_records
 from pcgc.geometry.grid import Grid
 from pcgc.geometry.statistics import Statistics
@@ -27,8 +30,11 @@ def encode_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, wo
     length = run_length(layout.count, coded)
     merges = plan.arrangement == Arrangement.DISTINCT
     merging_error = statistics.error_of(grid) if merges and grid else 0.0
+    total, sampled = -(-layout.count // length), candidate_rows(coded)
 
-    def code(records: Records) -> CodedFrame:
+    def code(job: tuple[int, Records]) -> CodedFrame:
+        number, records = job
+        entry = entry_of(records, layout, among_others=total > 1)
         box, error, unrounded = box_of(records, layout), 0.0, None
         corners = np.array([box.low, box.high]) if box.points else np.empty((0, 3))
         if grid:
@@ -37,6 +43,7 @@ def encode_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, wo
             unrounded = (positions - grid.offset) / grid.pitch if box.points == len(records) else None
             corners, records = grid.positions(grid.voxelise(corners)[0]), with_axes(records, coded, voxels)
         sections: Sections = {}
+        decoded = records
         if plan.colour_step:
             records, colours, decoded = lossy.split(records, coded, colour_places(records, coded), plan.colour_step)
             if colours:
@@ -46,11 +53,16 @@ def encode_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, wo
                 }
         sections[FrameSection.RECORDS] = encode_records(records, coded, fast=options.fast, unrounded=unrounded)
         chunk = Chunk(len(records), *padded_box(corners, layout))
-        return CodedFrame(chunk, sections, max(error, merging_error), box.points)
+        sample = decoded.take(rows_within(sampled, number * length, len(records))) if len(sampled) else None
+        return CodedFrame(chunk, sections, max(error, merging_error), box.points, corners, entry, sample)
 
-    total = -(-layout.count // length)
-    frames = workers.each_job(code, source.chunks(length), total, light=True)
-    return CodedFrames(frames, total, layout.count if merges else None, colour_model=lossy.model_hash)
+    return CodedFrames(
+        workers.each_job(code, enumerate(source.chunks(length)), total, light=True),
+        total,
+        layout.count if merges else None,
+        colour_model=lossy.model_hash,
+        encode_preview=lambda samples, size: encode_preview(samples, coded, size),
+    )
 
 
 def _voxels(positions: Floats, grid: Grid) -> tuple[Ints | Floats, float]:

@@ -10,12 +10,7 @@ from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.codec.plan.selection import most_loaded
 from pcgc.geometry import morton
 from pcgc.layout import Layout
-from pcgc.roles import TIME_NAMES
-
-
-def time_field(layout: Layout) -> str | None:
-    numbers = {f.name.lower(): f.name for f in layout.other_fields if f.count == 1 and f.type[1] in "iuf"}
-    return next((numbers[name] for name in TIME_NAMES if name in numbers), None)
+from pcgc.roles import time_name
 
 
 def arranged(source: Source, plan: Plan) -> Source:
@@ -35,7 +30,7 @@ def arranged(source: Source, plan: Plan) -> Source:
 
 def _by_time(records: Records, layout: Layout) -> Ints:
     """A pulse's returns share its time."""
-    names = [name for name in ("return_number", time_field(layout)) if name in (records.dtype.names or ())]
+    names = [name for name in ("return_number", time_name(layout)) if name in (records.dtype.names or ())]
     return np.lexsort([records[name] for name in names if records[name].ndim == 1])
 
 

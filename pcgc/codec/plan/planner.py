@@ -13,7 +13,6 @@ from pcgc.codec.models import lossy_model
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan import grids
 from pcgc.codec.plan.default import is_voxelised_surface
-from pcgc.codec.plan.ordering import time_field
 from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.codec.plan.selection import is_plain
 from pcgc.codec.plan.slack import slack_of
@@ -147,7 +146,7 @@ class Planner:
 
         arrangements = [Arrangement.IN_ORDER]
         if options.any_order and layout.count and not (layout.width or layout.envelope.by_row):
-            arrangements += [Arrangement.BY_PLACE, *[Arrangement.BY_TIME] * bool(time_field(layout))]
+            arrangements += [Arrangement.BY_PLACE, *[Arrangement.BY_TIME] * bool(roles.time_name(layout))]
         raw = not grid or grid == statistics.own_grid
         plans = [Plan(grid, arrangement, raw) for arrangement in arrangements]
         if len(plans) > 1 and grid and statistics.cloud and not statistics.cloud.skipped:

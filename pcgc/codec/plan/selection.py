@@ -71,16 +71,11 @@ def _without(layout: Layout, dropped: Sequence[str]) -> Layout:
     envelope, groups = layout.envelope, roles.plain_names(layout)
     names: set[str] = set()
     for word in dropped:
-        wanted = word.lower().replace("color", "colour")
-        found = {word} & set(groups) or {
-            name
-            for name, group in [*groups.items(), *zip(envelope.by_row, envelope.by_row, strict=True)]
-            if word.lower() == name.lower() or group in (wanted, f"{wanted}s")
-        }
+        found = roles.names_for(word, groups | dict(zip(envelope.by_row, envelope.by_row, strict=True)))
         if not found:
             known = ", ".join([*groups, *envelope.by_row]) or "none"
             raise OptionError(f"--drop {word}: it has no such field besides the positions; it has: {known}")
-        names |= found
+        names.update(found)
     holds, by_row = (tuple(item for item in items if item not in names) for items in (envelope.holds, envelope.by_row))
     tail = b"" if envelope.by_row and set(holds) <= {"comments"} else envelope.tail  # comments are in the head
     fields = tuple(field for field in layout.fields if field.name not in names)

@@ -11,6 +11,7 @@ from pcgc.codec.describe import bytes_by_part
 from pcgc.codec.frames import CodedFrames
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan import slack
+from pcgc.codec.plan.extras import Extras
 from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.colours import white_of
 from pcgc.geometry.statistics import Statistics
@@ -47,7 +48,7 @@ class Trial:
         """With the patch's blocks, which `blocks` gives in turn, after the frames."""
         header = replace(self.header, original=original)
         self.frames.seek(0, os.SEEK_END)
-        for number, size in enumerate(original.patch_sizes, len(header.frames)):
+        for number, size in enumerate(original.patch_sizes, header.first_patch_block):
             self.frames.write(container.pack_body(blocks.read(size), number))
         packed = container.pack_header(header)
         return replace(self, header=header, packed_header=packed, size=len(packed) + self.frames.tell())
@@ -65,15 +66,17 @@ class TrialEncoder:
     workers: Workers
     progress: Progress
     new_file: Callable[[], IO[bytes]]
+    source_size: int = 0  # of the file, if the records are a file's
 
     def encode(self, plan: Plan) -> Trial:
         coded, file = self._coded(plan), self.new_file()
         frames, sizes = [], []
         parts, field_bytes = Counter[str](), Counter[str]()
-        error, points = 0.0, 0
+        error, points, extras = 0.0, 0, Extras()
         for number, each in enumerate(self.progress(coded.frames, coded.total)):
             sizes.append(file.write(container.pack_frame(each.sections, number)) - wire.CHECKSUM_BYTES)
             frames.append(each.frame)
+            extras.add(each)
             in_parts, in_fields = bytes_by_part(each.frame, each.sections, self.statistics.layout)
             parts.update(in_parts)
             field_bytes.update(in_fields)
@@ -90,6 +93,8 @@ class TrialEncoder:
         header = replace(header, colour_model=coded.colour_model, rounded_normals=plan.rounds_normals)
         if error and plan.grid:
             error += slack.slack_of(self.statistics, plan.grid, cube_size)
+        catalogue = extras.catalogue(header, self.statistics, error, self.source_size)
+        header = replace(header, catalogue=catalogue, preview=extras.write_preview(coded, file))
         packed = container.pack_header(header)
         size, voxels = len(packed) + file.tell(), points if coded.voxels is None else coded.voxels
         return Trial(plan, header, packed, file, size, parts, field_bytes, voxels, points, error, coded.model)

@@ -7,9 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pcgc.arrays import Floats
-from pcgc.stream.las_crs import Record
-
-WKT, GEOTIFF_KEYS, _GEOTIFF_DOUBLES = 2112, 34735, 34736  # record ids
+from pcgc.stream.las_crs import GEOTIFF_DOUBLES, GEOTIFF_KEYS, WKT, Record, geotiff_entries, geotiff_values
 
 _MODEL, _GEOGRAPHIC_CRS, _PROJECTED_CRS, _VERTICAL_CRS, _VERTICAL_UNIT = 1024, 2048, 3072, 4096, 4099  # keys
 _ANGULAR_UNIT, _ANGULAR_UNIT_SIZE = 2054, 2055
@@ -45,7 +43,7 @@ class _Statement(NamedTuple):
 
 def units_if_geographic(crs: list[Record], selects_wkt: bool, scale: Sequence[float], box: Floats) -> Units | None:
     """`box` has a row for each axis. A CRS is often left over from before a projection, so the box must fit it."""
-    doubles = next((record.data for record in crs if record.record_id == _GEOTIFF_DOUBLES), b"")
+    doubles = next((record.data for record in crs if record.record_id == GEOTIFF_DOUBLES), b"")
     statements = [
         _from_wkt(record.data) if record.record_id == WKT else _from_keys(record.data, doubles)
         for record in sorted(crs, key=lambda record: (record.record_id == WKT) != selects_wkt)
@@ -84,12 +82,12 @@ def _from_wkt(data: bytes) -> _Statement:
 
 
 def _from_keys(data: bytes, doubles: bytes) -> _Statement:
-    entries = list(struct.iter_unpack("<4H", data[8 : len(data) // 8 * 8]))
-    keys = {key: value for key, stored_in, _, value in entries if value and not stored_in}
+    entries = geotiff_entries(data)
+    keys = geotiff_values(entries)
     height = _EPSG_UNITS.get(keys.get(_VERTICAL_UNIT, 0)) or _EPSG_HEIGHTS_IN_FEET.get(keys.get(_VERTICAL_CRS, 0))
     angle = _GRAD if keys.get(_GEOGRAPHIC_CRS) in _EPSG_CRS_IN_GRADS else None
     for key, stored_in, _, index in entries:
-        if (key, stored_in) == (_ANGULAR_UNIT_SIZE, _GEOTIFF_DOUBLES) and index < len(doubles) // 8:
+        if (key, stored_in) == (_ANGULAR_UNIT_SIZE, GEOTIFF_DOUBLES) and index < len(doubles) // 8:
             angle = _in_degrees(*struct.unpack_from("<d", doubles, 8 * index))
     return _Statement(_are_geographic(keys), _EPSG_ANGLES.get(keys.get(_ANGULAR_UNIT, 0), angle), height)
 

@@ -14,7 +14,7 @@ from pcgc.errors import OutputError
 from pcgc.io.columns import Values
 from pcgc.io.export import Export, reading_envelope
 from pcgc.io.las import compression, extra_bytes, scales
-from pcgc.io.las.geographic import GEOTIFF_KEYS, WKT, scales_show_degrees
+from pcgc.io.las.geographic import scales_show_degrees
 from pcgc.io.las.header import MAX_LEGACY_COUNT, MAX_VLR_BYTES, SELECTS_WKT, Header, Vlr
 from pcgc.io.las.mapping import FieldSurvey
 from pcgc.io.las.records import AXES, FIRST_MODERN_FORMAT, pack, standard_fields, standard_size
@@ -95,7 +95,7 @@ def _converted(source: Source, export: Export, tolerance: float) -> _Plan:
 
     crs, selects_wkt = las_crs.unpack(frame.crs)
     kinds = {record.record_id for record in crs if record.user == las_crs.USERS[0]}
-    selects_wkt = selects_wkt or (WKT in kinds and GEOTIFF_KEYS not in kinds)
+    selects_wkt = selects_wkt or (las_crs.WKT in kinds and las_crs.GEOTIFF_KEYS not in kinds)
     mapping = places.choose(modern=selects_wkt)
     vlrs = [Vlr(user.encode(), record_id, data) for user, record_id, data in crs]
     vlrs += [extra_bytes.describe(mapping.extras)] if mapping.extras else []

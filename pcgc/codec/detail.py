@@ -34,7 +34,7 @@ class _Cells:
     sums: Floats  # (N, 1 + channels): the count of records, then each channel's total
 
 
-def preview(header: Header, contents: Iterable[Content], height: int) -> tuple[Records | None, Floats]:
+def level_of_detail(header: Header, contents: Iterable[Content], height: int) -> tuple[Records | None, Floats]:
     """The records, and the centres of their cells."""
     layout, grid = header.layout, header.grid
     if not grid:
