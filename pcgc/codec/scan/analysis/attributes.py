@@ -18,6 +18,7 @@ from pcgc.codec.scan.writer import LayerPlan, Values
 _RAW_BITS = 192  # a column of no more is not worth a coder's state
 _LANE_BYTES = 8  # that a trial spends on starting a lane, and that the whole column would not feel
 _RUN, _QUICK_RUN = 200, 12  # records: a column whose runs are this long on average is coded as runs
+_LONG_RUN = 64  # with such runs, the full model saves too few bits for its time
 _SAMPLE, _QUICK_SAMPLE = 1 << 13, 1 << 10
 _GUIDES, _QUICK_GUIDES = 4, 2  # that are tried
 _FULL_TRIAL_STEPS = 768  # enough for neighbours to turn up
@@ -26,8 +27,9 @@ _FEWEST_FOR_FULL = 256  # records; the full model learns too slowly for fewer
 
 def add_column(context: Context, values: Values, largest: int, field: int, *, guides_others: bool = True) -> int:
     """`largest` bounds the values, taken as unsigned. Returns the column's number."""
-    writer, plan = context.writer, _obvious(context, values, largest)
-    full = context.effort and not plan and len(values) >= _FEWEST_FOR_FULL
+    writer, run = context.writer, _mean_run(values)
+    plan = _obvious(context, len(values), largest, run)
+    full = context.effort and not plan and len(values) >= _FEWEST_FOR_FULL and (context.raster or run < _LONG_RUN)
     if full and context.raster:
         return context.raster.add_column(values, largest, field)
     if full:
@@ -50,7 +52,7 @@ def add_column(context: Context, values: Values, largest: int, field: int, *, gu
 def add_times(context: Context, values: Values, largest: int, field: int) -> int:
     """As `add_column`. Few intervals are best listed, and others are best counted in periods."""
     writer = context.writer
-    if _obvious(context, values, largest) or len(values) < _FEWEST_FOR_FULL:
+    if _obvious(context, len(values), largest, _mean_run(values)) or len(values) < _FEWEST_FOR_FULL:
         return add_column(context, values, largest, field, guides_others=False)
     writer.load(values)
     plan, covered = _symbols(context, values)
@@ -67,11 +69,14 @@ def add_times(context: Context, values: Values, largest: int, field: int) -> int
     )
 
 
-def _obvious(context: Context, values: Values, largest: int) -> LayerPlan | None:
-    if len(values) * largest.bit_length() <= _RAW_BITS:
+def _mean_run(values: Values) -> int:
+    return len(values) // max(int(np.count_nonzero(values[1:] != values[:-1])), 1)
+
+
+def _obvious(context: Context, count: int, largest: int, run: int) -> LayerPlan | None:
+    if count * largest.bit_length() <= _RAW_BITS:
         return LayerPlan(Method.RAW, (), (largest.bit_length(),))
-    changes = np.count_nonzero(values[1:] != values[:-1])
-    return LayerPlan(Method.RUNS) if changes * (_RUN if context.effort else _QUICK_RUN) <= len(values) else None
+    return LayerPlan(Method.RUNS) if run >= (_RUN if context.effort else _QUICK_RUN) else None
 
 
 def _symbols(context: Context, values: Values) -> tuple[LayerPlan | None, bool]:
