@@ -16,9 +16,11 @@ from pcgc.arrays import Bools, Floats, Records
 from pcgc.derived import Derived
 from pcgc.edits import Origin, refitted
 from pcgc.errors import InputError
+from pcgc.kernels.simd import LANES
 from pcgc.layout import Field, Fit, LasFrame, Layout
 
 CHUNK_BYTES = 1 << 24
+_POINTS_IN_CACHE = 1 << 15
 EXACT_INTEGERS = 2**53  # float64 holds every whole number up to here
 _LARGEST_FRAME = 1e28  # a LAS scale or offset under which no step reaches a mark for no data
 
@@ -246,6 +248,14 @@ def all_chunks(source: Source) -> Iterator[Records]:
     return (piece[start : start + rows] for piece in source.pieces() for start in range(0, len(piece), rows))
 
 
+def point_chunks(source: Source) -> Iterator[Floats]:
+    """All the points, in arrays that stay in the cache. None is empty."""
+    for records in all_chunks(source):
+        for start in range(0, len(records), _POINTS_IN_CACHE):
+            if len(points := points_of(records[start : start + _POINTS_IN_CACHE], source.layout)[0]):
+                yield points
+
+
 def bytes_of(values: NDArray[Any]) -> NDArray[np.uint8]:
     if values.dtype.names:  # numpy copies records field by field, and leaves out their padding
         values = values.view(f"V{values.itemsize}")
@@ -279,20 +289,20 @@ def positions_of(records: Records, layout: Layout) -> Floats:
 def points_of(records: Records, layout: Layout) -> tuple[Floats, Bools]:
     """The positions of the records that are points, and which those are."""
     points, is_point = np.empty((len(records), 3)), np.empty(len(records), bool)
-    axes, are_steps = _axes_of(records, layout)
+    axes, are_steps = axes_of(records, layout)
     points.resize((passes.find_points(axes, points, is_point.view(np.uint8)), 3), refcheck=False)
     return _scaled(points, layout) if are_steps else points, is_point
 
 
 def box_of(records: Records, layout: Layout) -> Box:
-    corners, (axes, are_steps) = np.empty((2, 3)), _axes_of(records, layout)
-    if (count := passes.find_box(axes, corners)) and are_steps:
+    corners, (axes, are_steps) = np.empty((2, 3)), axes_of(records, layout)
+    if (count := passes.find_box(axes, corners, np.empty((6, LANES), np.float32))) and are_steps:
         corners = np.sort(_scaled(corners, layout), axis=0)  # a scale may be negative
     return Box(corners[0], corners[1], count)
 
 
-def _axes_of(records: Records, layout: Layout) -> tuple[passes.Axes, bool]:
-    """And whether they have yet to be scaled. The usual types are read where they lie."""
+def axes_of(records: Records, layout: Layout) -> tuple[passes.Axes, bool]:
+    """For a pass in a kernel, and whether they have yet to be scaled. The usual types are read where they lie."""
     types, frame = {records.dtype[axis].str for axis in layout.axes}, layout.scaled_by
     in_range = not frame or max(map(abs, frame.scale + frame.offset)) < _LARGEST_FRAME
     content: Any  # a kernel sees a `Buffer`

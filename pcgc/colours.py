@@ -15,6 +15,7 @@ from pcgc.whites import WHITES, known_white, possible_whites
 
 Channels = list[NDArray[Any]]  # views of red, green and blue
 
+_GLANCE = 256  # values, which nearly always show that colours are not widened bytes
 _FLOAT_OVERSHOOT = 1.25  # filters ring past white
 _HIGHLIGHT = 8  # renderers pass a white of 1 by far more, and a cloud this dark out of 255 would be black
 
@@ -105,7 +106,8 @@ class _Survey:
             brightest = np.maximum(np.maximum(channels[0], channels[1]), channels[2])
         self._seen += len(records)
         self._lit += np.count_nonzero(brightest > 0)
-        self._widened = self._widened and all(((each % 256 == 0) | (each % 257 == 0)).all() for each in channels)
+        pieces = [channels[0][:_GLANCE], *channels]
+        self._widened = self._widened and all(((each % 256 == 0) | (each % 257 == 0)).all() for each in pieces)
         for white in self._beyond:
             if white == 1:
                 beyond = (brightest > _HIGHLIGHT) | ((brightest > 1) & (brightest == np.rint(brightest)))

@@ -8,11 +8,16 @@ from pcgc.arrays import Bools
 from pcgc.kernels import export, inline
 from pcgc.kernels.memory import Buffer, part, prefetch, view
 from pcgc.kernels.simd import (
+    LANES,
+    FloatVector,
     IntVector,
     bit_length,
+    floats,
     from_bits,
+    gather,
     ints,
     lane_numbers,
+    lanes_set,
     select,
     single_from_bits,
     total,
@@ -23,6 +28,8 @@ AXIS_TYPES = ("<i4", "<f4", "<f8")  # that `Axes` can have
 _INTEGER, _SINGLE, _DOUBLE = range(3)
 # Rasters mark a missing value with the largest float32 or float64, printed to two digits or more.
 _NO_DATA_SINGLE, _NO_DATA_DOUBLE = (3.4e38, 3.403e38), 1.79e308
+_ROUNDER = 1.5 * 2**23  # a float32 sum with it has no fraction
+_EXACT_SINGLE_POWER = 1e10  # the last power of ten that float32 holds
 _GOLDEN = 0x61C88647  # 2^32 over the golden ratio, negated, so that its multiples lie far apart
 VECTOR_BYTES = 64  # the size of record whose digest is quickest
 _GLANCE = 192  # coordinates, which rule out most counts of decimals at once
@@ -69,6 +76,20 @@ def _position(axes: Axes, start: int) -> tuple[float, float, float, bool]:
     return x, y, z, not (is_missing(x) or is_missing(y) or is_missing(z))
 
 
+@inline
+def _has_vectors(axes: Axes, start: int) -> bool:
+    """Whether a vector of records follows, whose axes are float32 a whole number of words apart."""
+    return axes.type == _SINGLE and not axes.size & 3 and start + LANES * axes.size <= len(axes.records)
+
+
+@inline
+def _vectors(axes: Axes, start: int) -> tuple[FloatVector, FloatVector, FloatVector]:
+    records, places, span = axes.records, lane_numbers() * (axes.size >> 2), (LANES - 1) * axes.size + 4
+    xs = gather(view(part(records, start + axes.offsets[0], span), np.float32), places)
+    ys = gather(view(part(records, start + axes.offsets[1], span), np.float32), places)
+    return xs, ys, gather(view(part(records, start + axes.offsets[2], span), np.float32), places)
+
+
 @export
 def find_points(axes: Axes, points: Buffer[np.float64], is_point: Buffer[np.uint8]) -> int:
     """Returns how many there are."""
@@ -81,20 +102,33 @@ def find_points(axes: Axes, points: Buffer[np.float64], is_point: Buffer[np.uint
 
 
 @export
-def find_box(axes: Axes, corners: Buffer[np.float64]) -> int:
-    """Returns how many points there are."""
+def find_box(axes: Axes, corners: Buffer[np.float64], lanes: Buffer[np.float32]) -> int:
+    """Returns how many points there are. `lanes` is room for six vectors."""
     if axes.type == _INTEGER and len(axes.records):
         _box_of_integers(axes, corners)
         return len(axes.records) // axes.size
+    lows, highs = (floats(np.inf), floats(np.inf), floats(np.inf)), (floats(-np.inf), floats(-np.inf), floats(-np.inf))
     count, low, high = 0, (np.inf, np.inf, np.inf), (-np.inf, -np.inf, -np.inf)
-    for start in range(0, len(axes.records), axes.size):
-        x, y, z, found = _position(axes, start)
-        if found:
-            count += 1
-            low = (x if x < low[0] else low[0], y if y < low[1] else low[1], z if z < low[2] else low[2])
-            high = (x if x > high[0] else high[0], y if y > high[1] else high[1], z if z > high[2] else high[2])
-    corners[0], corners[1], corners[2] = low
-    corners[3], corners[4], corners[5] = high
+    for first in range(0, len(axes.records), LANES * axes.size):
+        if _has_vectors(axes, first):
+            xs, ys, zs = _vectors(axes, first)
+            if lanes_set(abs(xs) + abs(ys) + abs(zs) < _NO_DATA_SINGLE[0] / 2) == LANES:
+                lows = (min(xs, lows[0]), min(ys, lows[1]), min(zs, lows[2]))
+                highs = (max(xs, highs[0]), max(ys, highs[1]), max(zs, highs[2]))
+                count += LANES
+                continue
+        for start in range(first, min(first + LANES * axes.size, len(axes.records)), axes.size):
+            x, y, z, found = _position(axes, start)
+            if found:
+                count += 1
+                low = (x if x < low[0] else low[0], y if y < low[1] else low[1], z if z < low[2] else low[2])
+                high = (x if x > high[0] else high[0], y if y > high[1] else high[1], z if z > high[2] else high[2])
+    for axis in range(3):
+        view(lanes, FloatVector)[axis], view(lanes, FloatVector)[3 + axis] = lows[axis], highs[axis]
+        corners[axis], corners[3 + axis] = low[axis], high[axis]
+        for lane in range(LANES):
+            corners[axis] = min(corners[axis], lanes[axis * LANES + lane])
+            corners[3 + axis] = max(corners[3 + axis], lanes[(3 + axis) * LANES + lane])
     return count
 
 
@@ -129,12 +163,40 @@ def fewest_decimals(coordinates: Buffer[np.float64], least: int, most: int, sing
 
 
 @inline
+def _lies_on(coordinate: float, power: float, single: bool) -> bool:
+    rounded = np.rint(coordinate * power) / power
+    return (np.float64(np.float32(rounded)) if single else rounded) == coordinate
+
+
+@inline
 def _lie_on(coordinates: Buffer[np.float64], power: float, single: bool) -> bool:
     misses = 0
     for place in range(len(coordinates)):
-        rounded = np.rint(coordinates[place] * power) / power
-        misses += (np.float64(np.float32(rounded)) if single else rounded) != coordinates[place]
+        misses += not _lies_on(coordinates[place], power, single)
     return misses == 0
+
+
+@export
+def points_lie_on(axes: Axes, power: float, single: bool, limit: float) -> bool:
+    """As `_lie_on`, for the points of records, each of whose whole numbers must also be below the limit."""
+    for first in range(0, len(axes.records), LANES * axes.size):
+        if single and power <= _EXACT_SINGLE_POWER and _has_vectors(axes, first):
+            xs, ys, zs = _vectors(axes, first)
+            if lanes_set(_surely_lie_on(xs, power) & _surely_lie_on(ys, power) & _surely_lie_on(zs, power)) == LANES:
+                continue
+        for start in range(first, min(first + LANES * axes.size, len(axes.records)), axes.size):
+            x, y, z, found = _position(axes, start)
+            same = _lies_on(x, power, single) & _lies_on(y, power, single) & _lies_on(z, power, single)
+            if found and not (same and max(abs(x), abs(y), abs(z)) * power < limit):
+                return False
+    return True
+
+
+@inline
+def _surely_lie_on(coordinates: FloatVector, power: float) -> Any:
+    """In float32 throughout, which serves for whole numbers below 2^22."""
+    scaled = coordinates * power
+    return (((scaled + _ROUNDER) - _ROUNDER) / power == coordinates) & (abs(scaled) < _ROUNDER / 3)
 
 
 @export

@@ -17,9 +17,10 @@ def layout_of(records, las=None):
 
 
 @pytest.mark.parametrize("axis_type", ["<i4", "<f4", "<f8", ">f4", "<i2", "<u8"])
+@pytest.mark.parametrize("more", ["u1", "<u4"])
 @pytest.mark.parametrize("las", [None, LasFrame((0.01, -0.5, 2.0), (7.0, 8.0, 9.0))])
-def test_points_and_their_box_are_those_of_the_rows_that_are_points(axis_type, las):
-    records = records_of(RANDOM.integers(0, 999, (50, 3)), axis_type, odd=np.zeros(50, "u1"))
+def test_points_and_their_box_are_those_of_the_rows_that_are_points(axis_type, las, more):
+    records = records_of(RANDOM.integers(0, 999, (50, 3)), axis_type, more=np.zeros(50, more))
     if axis_type[1] == "f":
         records["x"][0], records["y"][7], records["z"][49], records["z"][9] = np.nan, -np.inf, -3.402e38, 3e38
     layout = layout_of(records, las)

@@ -91,7 +91,7 @@ class OwnTrial:
             grid=encoded.grid,
             keeps_voxels=encoded.keeps_voxels,
             sections=sections if self.scope == GEOMETRY else {},
-            version=f"pcgc {__version__}, {weights if model['hash'] else 'record coder'}",
+            version=f"pcgc {__version__}, {weights if model['hash'] else 'scan coder'}",
             flags=_flags(options),
         )
 

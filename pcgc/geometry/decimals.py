@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from pcgc.arrays import Floats
+from pcgc.cloud import Cloud, axes_of, point_chunks, points_of
 from pcgc.geometry.grid import Grid
 from pcgc.limits import MAX_DECIMALS, MAX_VOXEL_INDEX
-from pcgc.passes import fewest_decimals
+from pcgc.passes import fewest_decimals, points_lie_on
 
 _DIGITS = 15  # any decimal this long survives float64
+_SAMPLE = 1024  # records, or up to twice as many
 # Every float32 is the nearest to some long decimal. It takes this share of finer ones to show a grid.
 _EVIDENT_SHARE = 0.2
 
@@ -22,6 +24,17 @@ def decimal_grid(chunks: Callable[[], Iterable[Floats]]) -> Grid | None:
             step = float(f"1e{-decimals}")
             return Grid((step, step, step), decimals=decimals, single=single)
     return None
+
+
+def decimal_grid_of(cloud: Cloud) -> Grid | None:
+    """As `decimal_grid`. A sample nearly always has the grid of the whole, and one pass then confirms it."""
+    sample = points_of(cloud.records[:: len(cloud.records) // _SAMPLE | 1], cloud.layout)[0]
+    if not (grid := decimal_grid(lambda: [sample])):
+        return None
+    axes, are_steps = axes_of(cloud.records, cloud.layout)
+    if not are_steps and points_lie_on(axes, float(10**grid.decimals), grid.single, 10.0**_DIGITS):
+        return grid
+    return decimal_grid(lambda: point_chunks(cloud))
 
 
 def _decimals(chunks: Iterable[Floats], single: bool) -> int | None:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pcgc.arrays import Floats, Ints
-from pcgc.cloud import Box, Cloud, Source, all_chunks, box_of, points_of
+from pcgc.cloud import Box, Cloud, Source, all_chunks, box_of, point_chunks
 from pcgc.errors import InputError
 from pcgc.geometry import geodesy, morton, sampling
-from pcgc.geometry.decimals import decimal_grid
+from pcgc.geometry.decimals import decimal_grid, decimal_grid_of
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Triple
 from pcgc.limits import LARGEST_LENGTH
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 DENSE_NEIGHBOURS = 8.5  # a cloud with 8 may be treated as dense; the rest is a margin for sampling
 SAMPLE_POINTS = 1_000_000  # of a cloud that is not loaded
 SAMPLE_MARGIN = 0.9  # on a sample's spacing, which bounds the error
-_CHUNK = 1 << 15  # points that stay in cache
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,7 @@ class Statistics:
 
     def chunks(self) -> Iterator[Floats]:
         """All the points."""
-        for records in all_chunks(self.source):
-            for start in range(0, len(records), _CHUNK):
-                if len(points := points_of(records[start : start + _CHUNK], self.layout)[0]):
-                    yield points
+        return point_chunks(self.source)
 
     @cached_property
     def points(self) -> Floats:
@@ -112,7 +108,7 @@ class Statistics:
             with suppress(InputError):  # points past a grid's limits do not lie on it
                 if grid.in_range and (self.layout.scaled_by or self.error_of(grid) == 0):
                     return self._with_units(grid)
-        if found := decimal_grid(self.chunks):
+        if found := decimal_grid_of(self.cloud) if self.cloud else decimal_grid(self.chunks):
             return self._with_units(found)
         lone = self.in_range and self.diagonal == 0
         return self._with_units(Grid(offset=tuple(self.box.low.tolist()))) if lone else None

@@ -89,7 +89,7 @@ def test_quantised_weights_stay_close_to_the_floats():
         np.testing.assert_allclose(restored, original, atol=0.002)
 
 
-VOXELS = {"geometry_only": True, "cube_size": 64}  # a cube size rules out the record coder
+VOXELS = {"geometry_only": True, "cube_size": 64}  # a cube size rules out the scan coder
 
 
 @pytest.fixture(scope="module", params=["dense", "sparse"])
