@@ -24,7 +24,7 @@ _INTEGER, _SINGLE, _DOUBLE = range(3)
 # Rasters mark a missing value with the largest float32 or float64, printed to two digits or more.
 _NO_DATA_SINGLE, _NO_DATA_DOUBLE = (3.4e38, 3.403e38), 1.79e308
 _GOLDEN = 0x61C88647  # 2^32 over the golden ratio, negated, so that its multiples lie far apart
-_VECTOR_BYTES = 64
+VECTOR_BYTES = 64  # the size of record whose digest is quickest
 _GLANCE = 192  # coordinates, which rule out most counts of decimals at once
 _AHEAD = 2048  # bytes; a pass is as slow as memory
 
@@ -157,17 +157,17 @@ def _mixed(words: IntVector) -> IntVector:
 def digest(records: Buffer[np.uint8], size: int, first: int) -> int:
     """A sum of a hash of each word and its place, with records numbered from `first`.
 
-    So the digests of a cloud's pieces add up to that of the whole, modulo 2^32.
+    So the digests of a cloud's pieces add up to that of the whole, modulo 2^32. The last record may be short.
     """
     sums = ints(0)
-    for offset in range(0, size, _VECTOR_BYTES):
+    for offset in range(0, size, VECTOR_BYTES):
         spare = lane_numbers() * 32 + 32 - 8 * (size - offset)  # each word's bits beyond the record
         mask = select(spare < 32, unsigned_shift(ints(-1), min(max(spare, 0), 31)), 0)
         keys = _mixed(lane_numbers() + offset) + ints(first) * _GOLDEN
         for start in range(offset, len(records), size):
             prefetch(records, start + _AHEAD)
-            if start + _VECTOR_BYTES <= len(records):
-                words = view(part(records, start, _VECTOR_BYTES), IntVector)[0]
+            if start + VECTOR_BYTES <= len(records):
+                words = view(part(records, start, VECTOR_BYTES), IntVector)[0]
             else:
                 words = ints(0)
                 for place in range(len(records) - start):
