@@ -241,7 +241,7 @@ def chunk_rows(layout: Layout) -> int:
 def all_chunks(source: Source) -> Iterator[Records]:
     """In arrays of any size up to `chunk_rows`, so that pieces need no joining."""
     rows = chunk_rows(source.layout)
-    if not isinstance(source, Pieces):
+    if not hasattr(source, "pieces"):
         return source.chunks(rows)
     return (piece[start : start + rows] for piece in source.pieces() for start in range(0, len(piece), rows))
 

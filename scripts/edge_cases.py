@@ -3,16 +3,21 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import edge_clouds as clouds
+import edge_files as files
 import edge_scans as scans
 
 import pcgc
+from pcgc.codec.options import EncodeOptions
+from pcgc.convert.originals import encode_path
 from pcgc.limits import QUALITIES
 from pcgc.stream.header import Flag, Header, Tile
+from pcgc.stream.original import Rebuild
 
 
 @dataclass(frozen=True)
@@ -22,12 +27,16 @@ class Case:
     shows: Callable[[Header], object]
     options: dict[str, Any] = field(default_factory=dict)
     run_length: int | None = None  # the format allows any, and a small cloud never fills the encoder's own
+    of_the_file: bool = False  # so that it gives the file's own bytes back
 
     def stream(self, folder: Path) -> bytes:
         """The cloud's file is written to `folder`, unless it is there."""
         path = folder / f"{self.cloud.__name__}{self.suffix}"
         if not path.exists():
             self.cloud(path)
+        if self.of_the_file:
+            encode_path(path, EncodeOptions(verify=True, **self.options), stream := BytesIO())
+            return stream.getvalue()
         with ExitStack() as patches:
             for module in ("chunks.encoder", "surface.field_encoder") if self.run_length else ():
                 patches.enter_context(mock.patch(f"pcgc.codec.{module}.run_length", return_value=self.run_length))
@@ -52,6 +61,12 @@ def _is_synthesised(header: Header) -> bool:
 
 def _has_several_frames(header: Header) -> bool:
     return len(header.frames) > 2
+
+
+def _own_bytes(cloud: Callable[[Path], None], suffix: str, rebuild: Rebuild) -> Case:
+    return Case(
+        cloud, suffix, lambda header: header.original and header.original.rebuild == rebuild, _FAST, of_the_file=True
+    )
 
 
 _LOSSLESS, _FAST, _LOSSY = {"lossless": True}, {"fast": True}, {"quality": 5}
@@ -96,6 +111,15 @@ CASES = {
     "repeats-in-tiles": Case(
         clouds.shuffled_voxels, ".ply", lambda header: Flag.REPEATS in header.flags, {"any_order": True}
     ),
+    "own-bytes-kept-whole": _own_bytes(files.deflated_arrays, ".npz", Rebuild.NOTHING),
+    "own-bytes-of-ply": _own_bytes(clouds.mesh, ".ply", Rebuild.RECORDS),
+    "own-bytes-of-a-sweep": _own_bytes(clouds.sweep, ".bin", Rebuild.RECORDS),
+    "own-bytes-of-las": _own_bytes(clouds.survey, ".las", Rebuild.LAS),
+    "own-bytes-of-layered-laz": _own_bytes(clouds.survey, ".laz", Rebuild.LAZ),
+    "own-bytes-of-laz-with-an-index": _own_bytes(files.indexed_survey, ".laz", Rebuild.LAZ),
+    "own-bytes-of-stored-arrays": _own_bytes(files.stored_arrays, ".npz", Rebuild.COLUMNS),
+    "own-bytes-of-pcl-lzf": _own_bytes(files.compressed_by_pcl, ".pcd", Rebuild.LZF),
+    "own-bytes-of-liblzf": _own_bytes(files.compressed_by_liblzf, ".pcd", Rebuild.LZF),
     "surface-lossless": Case(clouds.surface, ".ply", _has_every_voxel, _LOSSLESS),
     **{
         f"surface-quality-{quality}": Case(

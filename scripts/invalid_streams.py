@@ -19,6 +19,7 @@ def invalid_streams(valid: Mapping[str, bytes]) -> Iterator[Invalid]:
     point, tiles = Unpacked.of(valid["one-point"]), Unpacked.of(valid["repeats-in-tiles"])
     yield from _framing(point)
     yield from _header_sections(point.packed(), valid["surface-quality-1"])
+    yield "cut-in-patch", valid["own-bytes-kept-whole"][:-1], "ends within block 1 of its patch"
     runs = _runs(Unpacked.of(valid["colours-lossless"]))
     for name, unpacked, cause in [*_layouts(point), *_chunks(point), *_checksums(valid), *runs, *_repeats(tiles)]:
         yield name, unpacked.packed(), cause
@@ -64,6 +65,8 @@ def _header_sections(point: bytes, surface: bytes) -> Iterator[Invalid]:
         ("envelope-longer-than-claimed", point, envelope(0, 2, three_stored_bytes), "size that it claims"),
         ("crs-too-large", point, crs(limits.MAX_CRS_BYTES + 1, b""), "reference system is out of range"),
         ("crs-not-lzma", point, crs(3, b"\x03abc"), "reference system does not decompress"),
+        ("short-file-hash", point, {HeaderSection.ORIGINAL: bytes(31)}, "past the end"),
+        ("empty-block-of-patch", point, {HeaderSection.ORIGINAL: bytes(37)}, "patch has an empty block"),
         ("white-without-colours", point, {HeaderSection.WHITE: wire.unsigned(12)}, "cannot have the white"),
     ]
     return ((name, with_header_sections(stream, changes), cause) for name, stream, changes, cause in faults)

@@ -93,6 +93,7 @@ def decode_file(
         if not suffix and not io.suffix_of(target) and is_standard_output(target):
             suffix = own_suffix(stream.header, options, ascii=ascii)
         if gives_original(stream.header, options, io.suffix_of(suffix or target), ascii=ascii):
+            _check_own_space(target, stream.header)
             with output_file(target, force=force, suffix=suffix) as file:
                 file.writelines(original_bytes(stream, options, progress))
             return _decoded(source, target, started, stream.header.decoded_points, same_bytes=True)
@@ -132,12 +133,22 @@ def _decoded(source: Path, target: Path, started: float, points: int, *, same_by
 
 def _check_space(target: Path, suffix: str, points: int) -> None:
     """A small stream may hold billions of points, and would fill the disk before it failed."""
-    if suffix == ".laz" or target.suffix.lower() == ".gz" or not (folder := scratch_folder(target)):
+    if suffix != ".laz":
+        _check_free(target, LEAST_POINT_BYTES * points, f"{points:,} points")
+
+
+def _check_own_space(target: Path, header: Header) -> None:
+    if original := header.original:
+        _check_free(target, original.size, f"its {original.size:,} bytes")
+
+
+def _check_free(target: Path, size: int, subject: str) -> None:
+    if target.suffix.lower() == ".gz" or not (folder := scratch_folder(target)):
         return
     with suppress(OSError):  # writing will name the fault
         disk = shutil.disk_usage(folder)
-        if disk.total and LEAST_POINT_BYTES * points > disk.free:  # some mounted stores state no size
-            raise cannot_write(target, f"{points:,} points do not fit in the {disk.free / 1e9:,.1f} GB that are free")
+        if disk.total and size > disk.free:  # some mounted stores state no size
+            raise cannot_write(target, f"{subject} do not fit in the {disk.free / 1e9:,.1f} GB that are free")
 
 
 def _check_stream_target(target: Path, force: bool, inputs: list[Path]) -> None:

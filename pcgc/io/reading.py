@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import stat
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -118,13 +118,21 @@ class _NamedSource:
     watch: Watch
 
     def chunks(self, rows: int) -> Iterator[Records]:
+        return self._checked(self.source.chunks(rows))
+
+    def pieces(self) -> Iterator[Records]:
+        from pcgc.cloud import all_chunks
+
+        return self._checked(all_chunks(self.source))
+
+    def _checked(self, chunks: Iterable[Records]) -> Iterator[Records]:
         """Each is checked before it is given, since a pass may end at any of them."""
         from pcgc.cloud import bytes_of
         from pcgc.passes import digest
 
         count = checksum = 0
         with _naming(self.name), self.watch.reading():
-            for chunk in self.source.chunks(rows):
+            for chunk in chunks:
                 self.watch.check()
                 count, checksum = count + len(chunk), checksum + digest(bytes_of(chunk), chunk.itemsize, count)
                 if count == self.layout.count:

@@ -11,6 +11,9 @@ import sys
 from pathlib import Path
 
 import pcgc
+from pcgc.codec.options import DecodeOptions
+from pcgc.convert.originals import check_original
+from pcgc.convert.streams import opened_stream
 
 
 def listed(pattern):
@@ -30,6 +33,9 @@ def digest_of(path, **options):
     stream = path.read_bytes()
     if (version := pcgc.info(stream)["format_version"]) == 1:
         return hashlib.sha256(pcgc.decode(stream, **options).astype("<f8").tobytes()).hexdigest()
+    with opened_stream(stream) as opened:
+        if opened.header.original:  # the stream has that digest itself
+            check_original(opened, DecodeOptions(**options))
     cloud = pcgc.decode_cloud(stream, **options)
     layout = spelt_out(cloud.layout) + ([cloud.layout.white, cloud.layout.angle_unit] if version > 2 else [])
     return hashlib.sha256(json.dumps(layout).encode() + cloud.records.tobytes()).hexdigest()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from pcgc import limits, roles
-from pcgc.cloud import Cloud, Pieces, Source, all_chunks, chunk_rows, with_fields
+from pcgc.cloud import Cloud, Pieces, Source, all_chunks, with_fields
 from pcgc.codec.options import EncodeOptions
 from pcgc.colours import WhiteFinder, white_of, with_white
 from pcgc.errors import InputError, OptionError
@@ -34,8 +34,7 @@ def select(source: Source, options: EncodeOptions) -> Source:
     if isinstance(source, Cloud) and layout.fields == source.layout.fields:
         kept: Source = source if layout == source.layout else Cloud(source.records, layout)
     else:
-        rows = chunk_rows(source.layout)
-        kept = Pieces(layout, lambda: (with_fields(chunk, layout.fields) for chunk in source.chunks(rows)))
+        kept = Pieces(layout, lambda: (with_fields(chunk, layout.fields) for chunk in all_chunks(source)))
     if options.geometry_only:
         return _points_alone(load(kept))
     if isinstance(source, Cloud) or layout.count <= most_loaded(layout):
