@@ -1,6 +1,7 @@
 """Leica's PTX: scans of columns × rows points, each under its scanner's pose."""
 
-from typing import BinaryIO
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from pcgc.cloud import Cloud
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
 from pcgc.io.names import AXES, CHANNELS, NORMALS
-from pcgc.io.precision import short_decimals
+from pcgc.io.precision import EXACT_DIGITS, short_decimals
 from pcgc.io.records import cloud_of
 from pcgc.io.text.rows import Lines, RowParser, as_count
 from pcgc.io.text.types import in_narrowest_type
@@ -17,12 +18,27 @@ from pcgc.layout import Envelope
 
 _NAMES = (*AXES, "intensity", *CHANNELS, *NORMALS)
 _WIDTHS = (3, 4, 7, 10)
+_LEAST_DECIMALS = 7  # of a rotated point. A matrix is printed with six, so further digits are noise.
+
+
+class Scan(NamedTuple):
+    rows: Floats  # in the scanner's frame
+    pose: Floats
+    down: int  # the points in a column of its grid
 
 
 def read(file: BinaryIO) -> Cloud:
     """The points of every scan, moved by its pose. One scan alone is organised, a column of its grid to a row."""
-    scans: list[Floats] = []
-    count = 0
+    if not (found := list(scans(file))):
+        raise InputError("it holds no points")
+    fields = dict(zip(_NAMES, np.concatenate([_posed(each.rows, each.pose) for each in found]).T, strict=False))
+    fields |= {name: in_narrowest_type(fields[name]) for name in CHANNELS if name in fields}
+    return cloud_of(fields, Envelope(holds=("scanner's poses",)), found[0].down if len(found) == 1 else 0)
+
+
+def scans(file: BinaryIO) -> Iterator[Scan]:
+    """Those that have points."""
+    count = width = 0
     with Lines(file) as lines:
         while first_line := lines.next_row():
             across, down = as_count(first_line), as_count(lines.next_row())
@@ -33,14 +49,8 @@ def read(file: BinaryIO) -> Cloud:
             RowParser(3).read(lines, 4)  # the scanner's position and axes, which the matrix repeats
             pose = RowParser(4).read(lines, 4)
             if across * down:
-                width = scans[0].shape[1] if scans else lines.next_width()
-                scans.append(_posed(RowParser(width if width in _WIDTHS else 4).read(lines, across * down), pose))
-                grid_width = down
-    if not scans:
-        raise InputError("it holds no points")
-    fields = dict(zip(_NAMES, np.concatenate(scans).T, strict=False))
-    fields |= {name: in_narrowest_type(fields[name]) for name in CHANNELS if name in fields}
-    return cloud_of(fields, Envelope(holds=("scanner's poses",)), grid_width if len(scans) == 1 else 0)
+                width = width or lines.next_width()
+                yield Scan(RowParser(width if width in _WIDTHS else 4).read(lines, across * down), pose, down)
 
 
 def _posed(rows: Floats, pose: Floats) -> Floats:
@@ -52,10 +62,21 @@ def _posed(rows: Floats, pose: Floats) -> Floats:
         # Term by term, since BLAS rounds differently from one machine to the next.
         rows[:, :3] = sum(local[:, [axis]] * pose[axis, :3] for axis in range(3)) + pose[3, :3]
         if rows.shape[1] == len(_NAMES):
-            rows[:, -3:] = sum(rows[:, [axis - 3]] * pose[axis, :3] for axis in range(3))
+            normals = sum(rows[:, [axis - 3]] * pose[axis, :3] for axis in range(3))
+            rows[:, -3:] = _without_noise(normals, rows[:, -3:])
         # A shift alone leaves decimals decimals, but for the sum's rounding.
         is_shift = np.isin(pose[:3, :3], (-1, 0, 1)).all() and np.isfinite(local).all()
         if is_shift and (decimals := short_decimals(np.vstack([local, pose[3, :3]]))) is not None:
             rows[:, :3] = rows[:, :3].round(decimals)
+        else:
+            rows[:, :3] = _without_noise(rows[:, :3], local)
     rows[~local.any(axis=1), :3] = np.nan  # a beam with no return
     return rows
+
+
+def _without_noise(moved: Floats, local: Floats) -> Floats:
+    """With one decimal more than the file's, which is enough to find those again. More would only cost bytes."""
+    if (decimals := short_decimals(local[np.isfinite(local)])) is None:
+        return moved
+    decimals = max(decimals + 1, _LEAST_DECIMALS)
+    return np.where(abs(moved) < 10.0 ** (EXACT_DIGITS - decimals), moved.round(decimals), moved)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, Protocol, cast, runtime_checkable
 
-from pcgc.io.suffixes import SWEEP_SUFFIXES
+from pcgc.io.suffixes import SWEEP_SUFFIXES, TABLE_SUFFIXES
 from pcgc.runtime.threads import Workers
 from pcgc.stream.original import Rebuild
 
@@ -23,6 +23,7 @@ MODULES: dict[int, str] = {
     Rebuild.LAZ: "rebuilding.laz",
     Rebuild.COLUMNS: "rebuilding.columns",
     Rebuild.LZF: "rebuilding.lzf",
+    Rebuild.TEXT: "rebuilding.text",
 }
 # The first that has a recipe for a file is used.
 CANDIDATES: dict[str, tuple[Rebuild, ...]] = {
@@ -30,8 +31,9 @@ CANDIDATES: dict[str, tuple[Rebuild, ...]] = {
     **dict.fromkeys((".las", ".laz"), (Rebuild.LAS, Rebuild.LAZ)),
     ".npy": (Rebuild.RECORDS, Rebuild.COLUMNS),
     ".npz": (Rebuild.COLUMNS,),
-    ".ply": (Rebuild.RECORDS,),
-    ".pcd": (Rebuild.RECORDS, Rebuild.LZF),
+    ".ply": (Rebuild.RECORDS, Rebuild.TEXT),
+    ".pcd": (Rebuild.RECORDS, Rebuild.LZF, Rebuild.TEXT),
+    **dict.fromkeys((*TABLE_SUFFIXES, ".ptx", ".obj", ".off"), (Rebuild.TEXT,)),
 }
 
 
