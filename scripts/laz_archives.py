@@ -110,7 +110,7 @@ def _write_copc(path: Path, survey: Path, count: int) -> None:
 
 
 def _hierarchy(leaves: list[list[int]], depth: int, position: int, table: list[tuple[int, int]]) -> bytes:
-    entries = {}
+    entries: dict[tuple[int, ...], tuple[int, int, int]] = {}
     for cell, (points, size) in zip(leaves, table, strict=True):
         entries |= {(level, *(each >> (depth - level) for each in cell)): (0, 0, 0) for level in range(depth)}
         entries[depth, *cell] = position, size, points

@@ -168,6 +168,16 @@ def test_each_chunk_is_compressed_again_only_once(encode, monkeypatch, name):
     assert len(finished) == 4
 
 
+def test_a_chunk_that_lazrs_compresses_otherwise_costs_only_its_rest(tmp_path, encode, decode, monkeypatch):
+    finish = compression.ChunkCompressor.finish
+    monkeypatch.setattr(compression.ChunkCompressor, "finish", lambda self: finish(self)[:-200] + b"?" * 210)
+    encode("plain.laz")
+    assert 200 <= sum(original_of(tmp_path / "s.pcgc").patch_sizes) <= 240
+    monkeypatch.undo()  # as a later lazrs may mend that
+    decode("out.laz")
+    assert (tmp_path / "out.laz").read_bytes() == (tmp_path / "plain.laz").read_bytes()
+
+
 def test_under_gzip_the_content_comes_back(tmp_path, encode, decode):
     content = FILES["binary.ply"][2]()
     assert encode("a.ply.gz", gzip.compress(content))["sha256"] == hashlib.sha256(content).hexdigest()

@@ -31,8 +31,8 @@ _READ_AHEAD = 1 << 16  # more than lazrs buffers
 class Again(NamedTuple):
     """What compressing a chunk's records again gave."""
 
-    size: int  # of the chunk's bytes that were compared
-    differing: int = 0  # a mask of its layers; or 1, with no size, if it has no layers and differs at all
+    size: int  # of the chunk's bytes that this speaks of
+    differing: int = 0  # a mask of its layers; or, if it has none, 1 more than the bytes before the first that differs
 
 
 @dataclass
@@ -93,10 +93,11 @@ class Compressed:
     def _sequential(self, chunk: Chunk) -> Iterator[Packed]:
         reader = lazrs.LasZipDecompressor(self.file, self.description.alone().packed())
         again = ChunkCompressor(self.description) if self.proof_threads and chunk not in self.again else None
-        size: int | None = 0
+        matched = Again(0)
         for piece in self._filled(reader.decompress_many, chunk.points):
             position = self.file.tell()
-            size = self._matched(chunk, size, again.add(piece)) if again else None
+            if again:
+                matched = self._matched(chunk, matched, again.add(piece))
             yield piece
             self.file.seek(position)  # another pass may have moved it
         following = _next_bytes(reader)
@@ -111,14 +112,17 @@ class Compressed:
             count = sum(each.points for each in self.chunks)
             raise InputError(f"{DAMAGED}, or are not the {count:,} that its header claims")
         if again:
-            size = self._matched(chunk, size, again.finish())
-            self.again[chunk] = Again(0, 1) if size is None else Again(size)
+            self.again[chunk] = self._matched(chunk, matched, again.finish())
 
-    def _matched(self, chunk: Chunk, size: int | None, rebuilt: bytes) -> int | None:
-        """How many of the chunk's bytes have been rebuilt, with these after `size` others. None once any differ."""
-        if size is None or self._read(chunk.start + size, len(rebuilt)) != rebuilt:
-            return None
-        return size + len(rebuilt)
+    def _matched(self, chunk: Chunk, before: Again, rebuilt: bytes) -> Again:
+        """With the next rebuilt bytes. A code that has gone astray never comes back."""
+        if before.differing:
+            return before
+        if (stored := self._read(chunk.start + before.size, len(rebuilt))) == rebuilt:
+            return Again(before.size + len(rebuilt))
+        differs = np.frombuffer(stored, np.uint8) != np.frombuffer(rebuilt, np.uint8, len(stored))
+        size = before.size + int(np.append(differs, True).argmax())
+        return Again(size, size + 1)
 
     def _layered(self, chunk: Chunk) -> Iterator[Packed]:
         content = self.file.read(chunk.size)

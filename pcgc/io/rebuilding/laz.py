@@ -1,7 +1,7 @@
 """LAZ and COPC: the envelope's head, each chunk compressed again as the file's own LASzip record says, and its tail.
 
-The table of chunks and any appended index go to the patch. So does every layer that lazrs wrote otherwise than the
-file's writer did, and it is left out of the rebuilt bytes: a later lazrs may well mend it.
+The table of chunks and any appended index go to the patch. So does whatever lazrs wrote otherwise than the
+file's writer did, and that is left out of the rebuilt bytes: a later lazrs may well mend it.
 """
 
 from collections import deque
@@ -54,7 +54,7 @@ def pieces(source: Source, recipe: bytes, workers: Workers) -> Iterator[bytes]:
                 if description.compressor == LAYERED:
                     yield LayeredChunk.parse(b"".join(content), description).without(mask).packed()
                 else:
-                    yield from (part for part in content if not mask)
+                    yield from _first(content, mask - 1) if mask else content
     rows.finish()
     yield layout.envelope.tail
 
@@ -109,6 +109,13 @@ def _chunks(recipe: bytes, count: int) -> Iterator[tuple[int, int]]:
     if sum(chunks * points for chunks, points, _ in runs) != count or not all(points for _, points, _ in runs):
         raise wire.malformed("the chunks of its LAZ file do not add up to its records")
     return chain.from_iterable(repeat((points, mask), chunks) for chunks, points, mask in runs)
+
+
+def _first(parts: Iterator[bytes], count: int) -> Iterator[bytes]:
+    """It draws all the parts, since they use up the chunk's records."""
+    for part in parts:
+        yield part[:count]
+        count = max(count - len(part), 0)
 
 
 def _compressed(pieces: Iterator[Packed], description: Description) -> Iterator[bytes]:
