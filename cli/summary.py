@@ -89,9 +89,12 @@ def _hints(files: Sequence[Result]) -> dict[str, str]:
 
 def _savings(files: Sequence[Result], size: int) -> str:
     """The lossy options that suit these files together, and then the one thing that is best left out."""
+    from pcgc.codec.accounts import FRAMING
+
     droppable = _summed(files, "droppable_bytes")
     options, has_fields = [], bool(droppable)
-    if _total(files, "bytes") - droppable.total() > HEAVY_SHARE * size:  # the positions' bytes
+    framing = _summed(files, "other_bytes")[FRAMING]
+    if _total(files, "bytes") - droppable.total() - framing > HEAVY_SHARE * size:  # the positions' bytes
         options += ["-q 5", *["--any-order"] * any(file["can_reorder"] for file in files)]
     if droppable["colours"] > COLOURS_SHARE * size:
         options.append("--colour-quality 5")
