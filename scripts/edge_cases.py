@@ -28,6 +28,7 @@ class Case:
     options: dict[str, Any] = field(default_factory=dict)
     run_length: int | None = None  # the format allows any, and a small cloud never fills the encoder's own
     of_the_file: bool = False  # so that it gives the file's own bytes back
+    with_preview: bool = False  # which the encoder gives only to a large scan
 
     def stream(self, folder: Path) -> bytes:
         """The cloud's file is written to `folder`, unless it is there."""
@@ -40,6 +41,8 @@ class Case:
         with ExitStack() as patches:
             for module in ("chunks.encoder", "surface.field_encoder") if self.run_length else ():
                 patches.enter_context(mock.patch(f"pcgc.codec.{module}.run_length", return_value=self.run_length))
+            if self.with_preview:
+                patches.enter_context(mock.patch.multiple("pcgc.codec.chunks.preview", LEAST_RECORDS=0, _SHARE=8))
             return pcgc.encode(pcgc.read(path), verify=True, **self.options)
 
 
@@ -72,6 +75,14 @@ def _own_bytes(cloud: Callable[[Path], None], suffix: str, rebuild: Rebuild) -> 
 _LOSSLESS, _FAST, _LOSSY = {"lossless": True}, {"fast": True}, {"quality": 5}
 
 CASES = {
+    "catalogue-and-preview": Case(
+        clouds.survey,
+        ".las",
+        lambda header: header.preview and header.catalogue and _has_several_frames(header),
+        _FAST,
+        run_length=128,
+        with_preview=True,
+    ),
     "las-with-returns-and-extra-bytes": Case(clouds.survey, ".las", _is_whole),
     "las-fast": Case(clouds.survey, ".las", _is_whole, _FAST),
     "las-on-a-coarser-grid": Case(clouds.survey, ".las", _is_rounded, {"max_error": 0.1}),

@@ -20,6 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
 from mutations import mutated
@@ -41,9 +42,10 @@ class Use:
     suffix: str
     lod: int = 0
     region: tuple[float, ...] | None = None
+    choices: dict[str, Any] | None = None
 
     def __call__(self, path: Path) -> None:
-        options = DecodeOptions(lod=self.lod, region=self.region, threads=1)
+        options = DecodeOptions(lod=self.lod, region=self.region, threads=1, **self.choices or {})
         decode_file(path, path.with_name(f"decoded{self.suffix}"), options, force=True)
 
 
@@ -51,6 +53,8 @@ def random_use(own_suffix: str, random: Random) -> Use:
     """Half of them write the cloud's own format, whose writer reads the envelope."""
     suffix = own_suffix if own_suffix and random.random() < 0.5 else random.choice([*SUFFIXES, ".laz"])
     region = (-1e3,) * 3 + (1e3,) * 3 if random.random() < 0.1 else None
+    if random.random() < 0.1:
+        return Use(suffix, 0, region, random.choice([{"preview": True}, {"fields": "x"}, {"where": "intensity=1.."}]))
     return Use(suffix, random.choice([0] * 12 + [1, 3, 32]), region)
 
 

@@ -67,6 +67,11 @@ def _header_sections(point: bytes, surface: bytes) -> Iterator[Invalid]:
         ("crs-not-lzma", point, crs(3, b"\x03abc"), "reference system does not decompress"),
         ("short-file-hash", point, {HeaderSection.ORIGINAL: bytes(31)}, "past the end"),
         ("empty-block-of-patch", point, {HeaderSection.ORIGINAL: bytes(37)}, "patch has an empty block"),
+        ("preview-without-records", point, {HeaderSection.PREVIEW: wire.unsigned(0, 0)}, "claims 0 records"),
+        ("preview-larger-than-its-cloud", point, {HeaderSection.PREVIEW: wire.unsigned(2, 0)}, "no sample"),
+        ("preview-of-tiles", surface, {HeaderSection.PREVIEW: wire.unsigned(1, 0)}, "no sample"),
+        ("catalogue-of-no-field", point, {HeaderSection.CATALOGUE: bytes(10) + wire.unsigned(3, 0, 0)}, "no number"),
+        ("catalogue-short-of-entries", point, {HeaderSection.CATALOGUE: bytes(13)}, "past the end"),
         ("white-without-colours", point, {HeaderSection.WHITE: wire.unsigned(12)}, "cannot have the white"),
     ]
     return ((name, with_header_sections(stream, changes), cause) for name, stream, changes, cause in faults)

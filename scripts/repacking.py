@@ -18,20 +18,24 @@ class Unpacked:
     header: Header
     bodies: Sequence[Sections]
     patch: Sequence[bytes] = ()  # its blocks
+    preview: Sequence[bytes] = ()  # its block, if it has one
 
     @staticmethod
     def of(content: bytes) -> "Unpacked":
         stream = container.Stream(BytesIO(content))
         bodies = [stream.sections(number) for number in range(len(stream.header.frames))]
         blocks = len(stream.header.original.patch_sizes) if stream.header.original else 0
-        return Unpacked(stream.header, bodies, [stream.patch_block(number) for number in range(blocks)])
+        patch = [stream.patch_block(number) for number in range(blocks)]
+        return Unpacked(stream.header, bodies, patch, [stream.preview_block()] if stream.header.preview else [])
 
     def packed(self) -> bytes:
         if self.header.version < 3:
             return self._packed_in_format_2()
         frames = [container.pack_frame(body, number) for number, body in enumerate(self.bodies)]
         sizes = [len(frame) - wire.CHECKSUM_BYTES for frame in frames]
-        frames += [container.pack_body(block, number) for number, block in enumerate(self.patch, len(frames))]
+        frames += [
+            container.pack_body(block, number) for number, block in enumerate([*self.preview, *self.patch], len(frames))
+        ]
         return container.pack_header(replace(self.header, sizes=sizes)) + b"".join(frames)
 
     def _packed_in_format_2(self) -> bytes:

@@ -10,7 +10,7 @@ _MODEL, _GEOGRAPHIC_CRS, _PROJECTED_CRS = 1024, 2048, 3072
 _CITATIONS = (3073, 1026, 2049, 4097)  # of the projection, the whole, the geographic system and the heights
 _PROJECTED_MODEL, _USER_DEFINED = 1, 32767
 
-_TOKEN = re.compile(r'(?:AUTHORITY|ID)\s*[\[(]\s*"EPSG"\s*,\s*"?(\d{1,9})|(\w+)\s*[\[(]|"([^"]*)"|([\])])|\w+', re.I)
+_TOKEN = re.compile(r'(?:AUTHORITY|ID)\s*[\[(]\s*"EPSG"\s*,\s*"?(\d{1,9})"?|(\w+)\s*[\[(]|"([^"]*)"|([\])])|\w+', re.I)
 _SYSTEMS = ("CS", "CRS")  # end the keywords of WKT 1 and 2
 _WRAPPERS = ("COMPD_CS", "COMPOUNDCRS", "BOUNDCRS", "SOURCECRS")  # whose first part is the horizontal system
 

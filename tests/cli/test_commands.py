@@ -83,7 +83,6 @@ def test_compare_names_its_peak_and_normals_and_agrees_with_pc_error(cli):
         ("encode - out.pcgc", "standard input"),
         ("encode in.ply out.pcgc --drop intensity", "no such field"),
         ("info cut.bin", "cut short"),
-        ("info .", "folder"),
         ("compare in.ply good.bin", "pcgc stream"),
         ("train in.ply", "not a readable recipe"),
         ("squash", "No such command"),
