@@ -65,7 +65,7 @@ def without_units(text: str) -> str:
 
 def named_axes(names: Sequence[str]) -> dict[str, int]:
     """The place of each of x, y and z that just one name stands for."""
-    words = [_words(name) for name in names]
+    words = [words_of(name) for name in names]
     whole = [match[1] if (match := _DECORATED_AXIS.fullmatch("".join(each))) else "".join(each) for each in words]
     keys = (list(names), [name.lower() for name in names], whole, [_leading_word(each) for each in words])
 
@@ -90,7 +90,7 @@ def axes_among(names: Sequence[str], fix: str = "") -> tuple[str, str, str]:
 
 
 def say_degrees(axes: Sequence[str]) -> bool:
-    return bool(set(_words(axes[0])) & set(_LONGITUDE) and set(_words(axes[1])) & set(_LATITUDE))
+    return bool(set(words_of(axes[0])) & set(_LONGITUDE) and set(words_of(axes[1])) & set(_LATITUDE))
 
 
 def height_unit(name: str) -> float:
@@ -98,7 +98,7 @@ def height_unit(name: str) -> float:
     return _FOOT if re.search(r"(?<![a-z])(ft|feet)(?![a-z])", name.lower()) else 1.0
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", without_units(name)).lower())
 
 

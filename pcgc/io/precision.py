@@ -12,6 +12,7 @@ SHORT_DECIMALS = 9
 EXACT_DIGITS = 15  # any decimal this long survives float64
 
 _CHUNK_POINTS = 1 << 16
+_NOISE = 1e-15  # relative, of a few roundings in float64
 _METRES_IN_A_DEGREE = 111_700  # at most
 
 
@@ -82,12 +83,13 @@ def _slices(points: Floats) -> Iterator[Floats]:
 def _are_printed_floats(values: Floats) -> bool:
     with np.errstate(all="ignore"):
         error = np.abs(values.astype(np.float32) - values)
-        inexact = error > 1e-9 * np.abs(values)  # the rest agree with a float32 to ten digits, or are not finite
+        inexact = error > _NOISE * np.abs(values)  # the rest are float32 in all their digits, or are not finite
         values, error = values[inexact], error[inexact]
         leading_unit = 10.0 ** np.floor(np.log10(np.abs(values)))
-        for digits in range(6, 10):
+        for digits in range(6, EXACT_DIGITS + 1):
             last_unit = leading_unit * 10.0 ** (1 - digits)
             steps = values / last_unit
-            printed = (np.abs(steps - np.rint(steps)) < 1e-4) & (error <= 0.5001 * last_unit)
+            printed = np.abs(steps - np.rint(steps)) <= _NOISE * np.abs(steps)
+            printed &= error <= 0.5 * last_unit + _NOISE * np.abs(values)
             values, error, leading_unit = values[~printed], error[~printed], leading_unit[~printed]
     return not len(values)

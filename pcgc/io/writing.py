@@ -88,6 +88,14 @@ def _check_options(ascii: object, force: object, las: object, tolerance: object)
 
 
 def _write(file: BinaryIO, source: Source, suffix: str, as_text: bool, tolerance: float) -> tuple[str, ...]:
+    if suffix in (*TABLE_SUFFIXES, ".npy") or source.layout.suffix not in TABLE_SUFFIXES:
+        return _write_fields(file, source, suffix, as_text, tolerance)
+    source, rounded = import_module("pcgc.io.numerals").with_numbers(source)
+    lost = _write_fields(file, source, suffix, as_text, tolerance)
+    return tuple(dict.fromkeys([*lost, *(f"precision of {name}" for name in rounded if name not in lost)]))
+
+
+def _write_fields(file: BinaryIO, source: Source, suffix: str, as_text: bool, tolerance: float) -> tuple[str, ...]:
     # Each module is imported on first use, so that a format costs only its own library.
     if suffix in (".las", ".laz"):
         return import_module("pcgc.io.las.write").write(file, source, tolerance, compress=suffix == ".laz")

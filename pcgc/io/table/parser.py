@@ -4,10 +4,14 @@ import re
 from collections.abc import Collection
 from typing import BinaryIO
 
+import numpy as np
+
 from pcgc.arrays import Floats
 from pcgc.errors import InputError
 from pcgc.io.claims import check_point_count
+from pcgc.io.precision import are_whole
 from pcgc.io.table.cells import cells_and_comment, is_numeric, split
+from pcgc.io.table.labels import doubtful_lines, is_text
 from pcgc.io.table.layout import TableStart, count_in
 from pcgc.io.text.rows import Lines, RowParser, parse_number
 
@@ -18,13 +22,17 @@ _SUMMARY_LABELS = ("total", "sum", "average", "mean")
 class TableParser(RowParser):
     """A column joins `texts` at its first cell that is no number. It then lacks its earlier cells."""
 
-    def __init__(self, head: list[str], start: TableStart, axes: list[int], texts: Collection[int]) -> None:
+    def __init__(
+        self, head: list[str], start: TableStart, axes: list[int], texts: Collection[int], labels: Collection[int]
+    ) -> None:
         super().__init__(start.width, texts)
         self.delimiter = start.delimiter
         self.tries_numpy = not start.has_tracks
         self.tracks: list[str] = []
         self.remarks: dict[int, list[str]] = {}  # by the row that they follow
         self.has_blanks = False
+        self.late_texts: set[int] = set()  # columns that were parsed, but hold a code or the like
+        self._labels = labels  # the columns that are named like labels
         self._rows = 0  # so far
         self._axes, self._first_row, self._has_tracks = axes, start.first_row, start.has_tracks
         self._headings = {line.strip() for line in head[: start.first_row]}
@@ -47,7 +55,19 @@ class TableParser(RowParser):
     def parse(self, block: list[str], last_line: int) -> Floats:
         before, rows = self._rows, super().parse(block, last_line)
         self._rows = before + len(rows)
+        self._find_late_texts(block, rows)
         return rows
+
+    def _find_late_texts(self, block: list[str], rows: Floats) -> None:
+        if not (places := set(range(self.width)) - {*self._axes, *self.texts, *self.late_texts}):
+            return
+        if self.decimal_comma and self.delimiter != ",":
+            block = [line.replace(",", ".") for line in block]
+        has_fractions = any(not are_whole(np.nan_to_num(rows[:, at])) for at in places if at in self._labels)
+        lines = [split(line, self.delimiter) for line in (block if has_fractions else doubtful_lines(block))]
+        for at in places:
+            if is_text([cells[at] for cells in lines if at < len(cells)], is_label=at in self._labels):
+                self.late_texts.add(at)
 
     def parse_clean(self, block: list[str]) -> Floats | None:
         text = "".join(block).lower() if min(self._axes) and self.texts else ""

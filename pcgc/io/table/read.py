@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,6 +14,7 @@ from pcgc.errors import InputError
 from pcgc.io.names import AXES, CHANNELS, NAME_THE_COLUMNS, NORMALS, axes_among, check_column_count, distinct, unnamed
 from pcgc.io.records import cloud_of
 from pcgc.io.table.cells import is_numeric, split
+from pcgc.io.table.labels import is_text, loses_spelling, names_label
 from pcgc.io.table.layout import TableStart, count_in, find_start, first_lines
 from pcgc.io.table.parser import TableParser
 from pcgc.io.table.style import TableStyle
@@ -27,7 +29,6 @@ _COLUMNS: dict[str, list[tuple[str, ...]]] = {
     ".xyzrgb": [(*AXES, *CHANNELS)],
     ".pts": [(*AXES, "intensity"), (*AXES, "intensity", *CHANNELS)],
 }
-_IDENTIFIER = re.compile(r"0\d+|[-+]?\d{16,}")  # as a number it would lose its zeros, or its last digits
 _MAX_TEXT_PADDING = 1 << 30  # in bytes: every cell of a column takes the room of its longest
 
 
@@ -40,7 +41,8 @@ def read(file: BinaryIO, columns: Sequence[str] | None, suffix: str) -> Cloud:
     is_counted = len(above) < start.first_row  # with no count, a .pts file is any table
     names = _given_names(start, columns, suffix if is_counted or suffix != ".pts" else "")
     axes = [names.index(axis) for axis in axes_among(names, NAME_THE_COLUMNS)] if names else _first_numbers(start)
-    parser, rows = _parse(file, head, start, axes)
+    labels = {at for at, name in enumerate(names) if names_label(name)}
+    parser, rows = _parse(file, head, start, axes, labels)
     if len(names) < start.width:
         guessed = _names_by_values(rows, axes[0], set(parser.texts), check=not names)
         names = distinct([*names, *guessed[len(names) :]])
@@ -59,7 +61,12 @@ def read(file: BinaryIO, columns: Sequence[str] | None, suffix: str) -> Cloud:
         remarks={row: "".join(parts) for row, parts in parser.remarks.items()},
         stated_count=len(rows) if any(states_count(head[at], len(rows)) for at in above) else None,
     )
-    return cloud_of(fields, style.envelope())
+    numbers = [(at, name) for at, name in enumerate(names) if at not in axes and at not in parser.texts]
+    respelt = [name for at, name in numbers if loses_spelling(set(start.cells_at(at)), is_label=at in labels)]
+    envelope = style.envelope()
+    return cloud_of(
+        fields, replace(envelope, holds=(*envelope.holds, *(f"trailing zeros of {each}" for each in respelt)))
+    )
 
 
 def _given_names(start: TableStart, columns: Sequence[str] | None, suffix: str) -> Sequence[str]:
@@ -83,17 +90,19 @@ def _first_numbers(start: TableStart) -> list[int]:
     return [labels.end() + axis for axis in range(3)]
 
 
-def _parse(file: BinaryIO, head: list[str], start: TableStart, axes: list[int]) -> tuple[TableParser, Floats]:
+def _parse(
+    file: BinaryIO, head: list[str], start: TableStart, axes: list[int], labels: set[int]
+) -> tuple[TableParser, Floats]:
     """One pass finds every column that turns to text after the first rows, and a second gathers their cells."""
     others = [place for place in range(start.width) if place not in axes]
     texts = {
         at
         for at in others
-        for cell in start.cells_at(at)
-        if _IDENTIFIER.fullmatch(cell) or (cell and not is_numeric(cell))
+        if not all(map(is_numeric, filter(None, start.cells_at(at))))
+        or is_text(start.cells_at(at), is_label=at in labels)
     }
     while True:
-        parser = TableParser(head, start, axes, texts)
+        parser = TableParser(head, start, axes, texts, labels)
         rows = parser.read_table(file)
         # With no number among them, "none" and "NA" are words.
         words = {
@@ -101,7 +110,7 @@ def _parse(file: BinaryIO, head: list[str], start: TableStart, axes: list[int]) 
             for at in others
             if any(cell.lower() not in ("", "nan") for cell in start.cells_at(at)) and np.isnan(rows[:, at]).all()
         }
-        if (found := words | set(parser.texts)) == texts:
+        if (found := words | set(parser.texts) | parser.late_texts) == texts:
             return parser, rows
         texts = found
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from operator import eq
 from typing import TypeVar
 
@@ -44,7 +45,7 @@ def _parts(line: bytes, spans: list[tuple[int, int]], count: int, *, ends_in_wor
     if ends_in_words and len(spans) > count:
         spans[count - 1] = spans[count - 1][0], end
     cuts = [0, *(cut for span in (spans + [(end, end)] * count)[:count] for cut in span), len(line)]
-    return [line[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)]
+    return [line[start:stop] for start, stop in pairwise(cuts)]
 
 
 def _take_quotes(before: list[bytes], cells: list[bytes], after: list[bytes], delimiter: bytes) -> int:

@@ -1,4 +1,4 @@
-"""Values to text, as docs/format-files-text.md defines it. Python rounds decimals exactly, and alike on all machines."""
+"""Values to text, as docs/format-files-text.md defines it. Python rounds decimals exactly, on any machine."""
 
 import re
 from collections.abc import Sequence
