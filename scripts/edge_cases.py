@@ -119,6 +119,9 @@ CASES = {
     "own-bytes-of-laz-with-an-index": _own_bytes(files.indexed_survey, ".laz", Rebuild.LAZ),
     "own-bytes-of-stored-arrays": _own_bytes(files.stored_arrays, ".npz", Rebuild.COLUMNS),
     "own-bytes-of-pcl-lzf": _own_bytes(files.compressed_by_pcl, ".pcd", Rebuild.LZF),
+    "own-bytes-of-every-notation": _own_bytes(files.every_notation, ".txt", Rebuild.TEXT),
+    "own-bytes-of-text-mesh": _own_bytes(files.text_mesh, ".ply", Rebuild.TEXT),
+    "own-bytes-of-rotated-scan": _own_bytes(files.rotated_scan, ".ptx", Rebuild.TEXT),
     "own-bytes-of-liblzf": _own_bytes(files.compressed_by_liblzf, ".pcd", Rebuild.LZF),
     "surface-lossless": Case(clouds.surface, ".ply", _has_every_voxel, _LOSSLESS),
     **{
