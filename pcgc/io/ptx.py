@@ -62,7 +62,7 @@ def _posed(rows: Floats, pose: Floats) -> Floats:
         # Term by term, since BLAS rounds differently from one machine to the next.
         rows[:, :3] = sum(local[:, [axis]] * pose[axis, :3] for axis in range(3)) + pose[3, :3]
         if rows.shape[1] == len(_NAMES):
-            normals = sum(rows[:, [axis - 3]] * pose[axis, :3] for axis in range(3))
+            normals = np.asarray(sum(rows[:, [axis - 3]] * pose[axis, :3] for axis in range(3)))
             rows[:, -3:] = _without_noise(normals, rows[:, -3:])
         # A shift alone leaves decimals decimals, but for the sum's rounding.
         is_shift = np.isin(pose[:3, :3], (-1, 0, 1)).all() and np.isfinite(local).all()
