@@ -105,7 +105,9 @@ def _widen(block: Buffer[np.uint8], step: int, key: Buffer[np.int64], size: int,
     low, high, flipped, flipped_if_negative, greatest = ends[0], ends[1], key[2], key[3], key[4]
     for start in range(key[0], len(block), step):
         bits = _top_bits(block, start, size)
-        if (bits & _HIGHEST) <= greatest:
+        if size <= 2:  # no float
+            low, high = min(low, bits ^ flipped), max(high, bits ^ flipped)
+        elif (bits & _HIGHEST) <= greatest:
             bits ^= flipped ^ ((bits >> 63) & flipped_if_negative)
             low, high = min(low, bits), max(high, bits)
     ends[0], ends[1] = low, high
@@ -120,14 +122,16 @@ def _survey(
     offsets: Buffer[np.int64],
     counts: Buffer[np.int64],
 ) -> None:
-    """For each ranged field, `keys` has its offset, its size and its masks. `offsets` are those of the counted ones."""
+    """For each ranged field, `keys` has its offset, its size and its masks. `offsets` has up to two, to be counted."""
     length = max(_BLOCK_BYTES // size, 1) * size
     for first in range(0, len(records), length):
         block = part(records, first, min(length, len(records) - first))
-        for start in range(0, len(block), size):
-            prefetch(records, first + start + length)
-            for field in range(len(offsets)):
-                counts[field * _BYTE_VALUES + block[start + offsets[field]]] += 1
+        if len(offsets):  # both fields in one loop, since each count waits for the last of its value
+            one, other, more = offsets[0], offsets[len(offsets) - 1], len(offsets) - 1
+            for start in range(0, len(block), size):
+                prefetch(records, first + start + length)
+                counts[block[start + one]] += 1
+                counts[more * _BYTE_VALUES + block[start + other]] += more
         for field in range(len(ends) // 2):
             key, pair = part(keys, 5 * field, 5), part(ends, 2 * field, 2)
             if key[1] == 8:  # a loop of its own for each usual size
