@@ -79,7 +79,9 @@ def shortened(streams: Iterable[bytes]) -> list[bytes]:
     """The first records of each, in all lanes, so that a case takes few steps."""
     clouds = [pcgc.decode_cloud(stream)[:SHORT] for stream in streams]
     with mock.patch("pcgc.codec.scan.encoder.lanes_for", return_value=16):
-        return [pcgc.encode(cloud, lossless=True, keep_order=True, fast=fast) for cloud in clouds for fast in (False, True)]
+        return [
+            pcgc.encode(cloud, lossless=True, keep_order=True, fast=fast) for cloud in clouds for fast in (False, True)
+        ]
 
 
 def other_number(value: int, random: Random) -> int:

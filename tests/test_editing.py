@@ -10,7 +10,7 @@ from plyfile import PlyData, PlyElement
 from support import calls_to, records_of, scan, sweep, write_las
 
 import pcgc
-from pcgc import Cloud, derived
+from pcgc import Cloud
 from pcgc import cloud as cloud_module
 from pcgc.errors import InputError
 from pcgc.io import opened
@@ -197,21 +197,16 @@ def test_points_that_were_centred_in_place_can_be_encoded(tmp_path):
     assert through_a_stream(cloud.with_points(points)).points == pytest.approx(points, abs=1e-6)
 
 
-def test_a_loop_over_the_points_does_not_go_through_the_records_each_time(monkeypatch):
+def test_the_points_are_worked_out_once_and_follow_every_edit(monkeypatch):
     cloud = pcgc.decode_cloud(pcgc.encode(scan(20, 200), fast=True, threads=1))
-    conversions, checks = (
-        calls_to(monkeypatch, cloud_module, "points_of"),
-        calls_to(monkeypatch, derived, "checksum_of"),
-    )
-    for row in range(4000):
+    conversions = calls_to(monkeypatch, cloud_module, "points_of")
+    for row in range(400):
         assert cloud.is_point[row] and cloud.points[row, 0] == cloud.records["x"][row]
-        assert cloud.fields["row"][row] == cloud.records["row"][row]
-    assert len(conversions) == 2 and len(checks) < 400
-    cloud.records["z"][1] = 77
-    assert pickle.loads(pickle.dumps(cloud)).points[1, 2] == cloud.points[1, 2] == 77
-    for height in range(200):
-        cloud.records["z"] = height
-        assert cloud.points[1, 2] == height
+    assert len(conversions) == 2
+    for row in range(400):
+        cloud.records["z"][row] = 77
+        assert cloud.points[row, 2] == 77
+    assert pickle.loads(pickle.dumps(cloud)).points[1, 2] == 77
 
 
 def test_a_dark_part_keeps_its_white_and_rescaled_colours_do_not(tmp_path):

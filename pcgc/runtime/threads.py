@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 THREAD_COUNTS = range(1, 1025)
 MOST_JOBS_AT_ONCE = 4  # each holds its own features, so this bounds the memory
+MOST_LIGHT_JOBS = 8  # unless more threads are asked for; a chunk's coding takes some 90 MB
 MOST_THREADS_ON_A_JOB = 4  # more would only queue for the GIL
 
 Item = TypeVar("Item")
@@ -75,6 +76,7 @@ class Workers:
 
     def __init__(self, threads: int | None = None, *, uses_libraries: bool = True) -> None:
         self.threads = thread_count(threads)
+        self._light_jobs = self.threads if threads else MOST_LIGHT_JOBS
         self._libraries = _libraries(len(sys.modules)) if uses_libraries else None
         self._jobs_running = 1
         self._stopped, self._outer_stop = threading.Event(), _OUTER_STOP.get()
@@ -99,12 +101,12 @@ class Workers:
     def each_job(
         self, work: Callable[[Item], Result], jobs: Iterable[Item], total: int, *, light: bool = False
     ) -> Iterator[Result]:
-        """The results in order. Jobs are drawn only as there is room, which `light` ones find on every thread.
+        """The results in order. Jobs are drawn only as there is room, of which `light` ones find more.
 
         An error or Ctrl-C stops the other jobs at their next piece, or at the next job of their own.
         """
         jobs = self._until_stopped(jobs)
-        at_once = min(self.threads, total, self.threads if light else MOST_JOBS_AT_ONCE)
+        at_once = min(self.threads, total, self._light_jobs if light else MOST_JOBS_AT_ONCE)
         if at_once <= 1:
             yield from map(work, jobs)
             return
