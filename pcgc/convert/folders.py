@@ -1,247 +1,178 @@
-"""A folder to a folder: keep the tree, use the cores, and let one bad file spoil nothing else."""
+"""What both directions of a folder share: use the cores, resume, and let one bad file spoil nothing else."""
 
 import filecmp
 import os
+import shutil
 import tempfile
-from collections import defaultdict, deque
-from collections.abc import Callable, Generator
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pcgc import __version__, io
+from pcgc import __version__
 from pcgc.codec.models import colour_model, lossy_model
 from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
-from pcgc.convert.ledger import Ledger, stamp_of
-from pcgc.convert.single import DEFAULT_SUFFIX, Summary, decode_file, encode_file, own_suffix
-from pcgc.convert.streams import is_stream, opened_stream
-from pcgc.errors import InputError, OutputError, PcgcError, cannot_read
-from pcgc.io.walking import cloud_stem, files_below
-from pcgc.limits import STREAM_SUFFIX
+from pcgc.convert.ledger import Ledger
+from pcgc.convert.manifest import Entry
+from pcgc.convert.single import Summary
+from pcgc.errors import OutputError
 from pcgc.nets.shipped import COLOUR, DENSE, SPARSE, shipped_hashes
-from pcgc.runtime.atomic import STANDARD_STREAM, as_output_errors
+from pcgc.runtime.atomic import STANDARD_STREAM, as_output_errors, atomic_write, check_destination
 from pcgc.runtime.devices import check_device
 from pcgc.runtime.keys import key_of
 from pcgc.runtime.processes import Fault, attempt, run_tasks
-from pcgc.runtime.progress import Progress, unreported
 from pcgc.runtime.threads import MOST_JOBS_AT_ONCE, Workers
 
-_Pair = tuple[Path, Path]  # a source and its target
-# The summary, or None if the output was there already, with the stamp that the source had.
-_Outcome = tuple[Summary | None, str] | Fault
+Options = EncodeOptions | DecodeOptions
+
+
+@dataclass(frozen=True)
+class Finished:
+    output: str  # its name, in the task's folder; empty if there was nothing to write
+    summary: Summary | None  # None if the output was there already
+    stamp: str  # that the source had
+    is_carried: bool = False
+    failure: str = ""  # in spite of which the output was written
+    entry: Entry | None = None
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    """One file's work, in a form that can be sent to a worker."""
+
+    source: Path
+    folder: Path  # of the output
+    force: bool
+
+    @abstractmethod
+    def run(self, options: Any) -> Finished: ...
+
+
+AnyTask = TypeVar("AnyTask", bound=Task)
 
 
 @dataclass
 class FolderResult:
-    done: list[Summary] = field(default_factory=list)
+    done: list[Summary] = field(default_factory=list)  # the clouds
+    carried: list[Summary] = field(default_factory=list)  # the files that were copied as they are
+    links: list[str] = field(default_factory=list)
     already_done: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)  # not of a kind that the command takes
+    no_records: list[str] = field(default_factory=list)  # none was chosen, so no file is written
+    ignored: list[str] = field(default_factory=list)
     failed: list[dict[str, str]] = field(default_factory=list)  # each with its `input` and its `error`
 
+    def add(self, task: Task, outcome: Finished | Fault | None) -> None:
+        """None stands for a task that the ledger knew."""
+        match outcome:
+            case Fault(message):
+                self.fail(task.source, message)
+            case Finished(output, summary, _, is_carried, failure) if summary is not None or failure:
+                if failure:
+                    self.fail(task.source, failure)
+                if not output:
+                    self.no_records.append(str(task.source))
+                elif summary is not None:
+                    paths = {"input": str(task.source), "output": str(task.folder / output)}
+                    (self.carried if is_carried else self.done).append(summary | paths)
+            case _:
+                self.already_done.append(str(task.source))
 
-def encode_folder(
-    source: Path,
-    target: Path,
-    options: EncodeOptions,
-    *,
-    force: bool = False,
-    scheduler: str | None = None,
-    progress: Progress = unreported,
-) -> FolderResult:
-    def name_for(path: Path) -> str | None:
-        return path.name + STREAM_SUFFIX if io.suffix_of(path) else None
-
-    job = _FolderJob(source, target, options, force, scheduler, name_for, partial(encode_file, force=force))
-    return job.run("point cloud", "", progress)
+    def fail(self, path: Path, message: str) -> None:
+        self.failed.append({"input": str(path), "error": message if path.name in message else f"{path}: {message}"})
 
 
-def decode_folder(
-    source: Path,
-    target: Path,
-    options: DecodeOptions,
-    *,
-    suffix: str | None = None,
-    ascii: bool = False,
-    force: bool = False,
-    scheduler: str | None = None,
-    progress: Progress = unreported,
-) -> FolderResult:
-    """Each file gets its own name and format back, unless `suffix` gives one for all."""
+def check_folders(source: Path, target: Path, options: Options, scheduler: str | None) -> None:
+    if not scheduler:  # or else the device is the workers'
+        check_device(options.device)
+    _identity(options)  # a broken model is refused before anything is written
+    with as_output_errors(target):
+        is_file = str(target) == STANDARD_STREAM or (target.exists() and not target.is_dir())
+        if is_file or (target.exists() and target.samefile(source)):
+            raise OutputError(f"cannot write to {target}: a folder's output must be another folder")
 
-    def name_for(path: Path) -> str | None:
-        if path.suffix.lower() not in (STREAM_SUFFIX, ".bin") and not is_stream(path):
+
+def is_within(path: Path, folder: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
+def refuse_inputs_in(target: Path, inputs: Iterable[Path]) -> None:
+    """An output folder inside the source is not searched, so inputs in it would be missed or even replaced."""
+    for path in inputs:
+        raise OutputError(f"cannot write to {target}: it holds an input, {path.name}")
+
+
+def ledger_for(target: Path, options: Options, more_settings: str = "") -> Ledger:
+    settings = replace(options, threads=None, device="cpu")  # these two change no byte
+    return Ledger(target, repr((settings, _identity(options), more_settings)))
+
+
+def produce(source: Path, target: Path, force: bool, write: Callable[[Path], Summary]) -> Summary | None:
+    """Write the target, or return None if it exists and is what would be written."""
+    if force or not target.is_file():
+        return write(target)
+    with tempfile.TemporaryDirectory(prefix=".pcgc-", dir=target.parent) as scratch:
+        write(again := Path(scratch) / target.name)
+        if again.exists() and filecmp.cmp(target, again, shallow=False):
             return None
-        original = Path(path.stem)  # "a.ply", of "a.ply.pcgc"
-        stem = cloud_stem(original) if path.suffix.lower() == STREAM_SUFFIX else None
-        if stem is not None and not suffix and io.suffix_of(original) in io.WRITE_SUFFIXES:
-            return original.name
-        return (path.stem if stem is None else stem) + (suffix or _own_suffix(path))
-
-    if suffix:
-        io.check_writable_format(target / f"*{suffix}", ascii=ascii)
-    convert = partial(_decode_as_named, ascii=ascii, force=force)
-    job = _FolderJob(source, target, options, force, scheduler, name_for, convert)
-    return job.run("stream", f"ascii={ascii}", progress)
+    raise OutputError(f"{target} exists and is not what {source} gives with these settings; use --force to replace it")
 
 
-def _own_suffix(path: Path) -> str:
-    with suppress(PcgcError), opened_stream(path) as stream:  # decoding it will name the fault
-        return own_suffix(stream.header)
-    return DEFAULT_SUFFIX
+def carry(source: Path, target: Path, force: bool) -> Summary | None:
+    """Copy a file as it is."""
+
+    def write(path: Path) -> Summary:
+        check_destination(path, force=force, inputs=[source])
+        with source.open("rb") as original, atomic_write(path, force=force) as copy:
+            with suppress(OSError):  # a private file is never readable by others, where modes exist
+                Path(copy.name).chmod(source.stat().st_mode & 0o777 | 0o600)
+            shutil.copyfileobj(original, copy)
+            return {"bytes": copy.tell()}
+
+    return produce(source, target, force, write)
 
 
-def _decode_as_named(source: Path, target: Path, options: DecodeOptions, *, ascii: bool, force: bool) -> Summary:
-    """Of a folder's many formats, only some have a text form."""
-    return decode_file(source, target, options, ascii=ascii and io.suffix_of(target) in (".ply", ".pcd"), force=force)
+def finish(
+    tasks: Sequence[AnyTask], options: Options, scheduler: str | None
+) -> Generator[tuple[AnyTask, Finished | Fault], None, None]:
+    """Each task with its outcome, in any order."""
+    identity = _identity(options)
+    if scheduler:
+        models: dict[str, Any] = own_models(options)  # absolute, since workers have their own current folder
+        options = replace(options, threads=options.threads or 1, **models)
+        task_of = {
+            _Job(replace(task, source=task.source.absolute(), folder=task.folder.absolute()), options, identity): task
+            for task in tasks
+        }
+        with closing(run_tasks(deque(task_of), scheduler=scheduler)) as finished:
+            yield from ((task_of[job], outcome) for job, outcome in finished)
+        return
+    with Workers(options.threads) as workers:
+        shared = replace(options, threads=max(workers.threads // max(min(len(tasks), MOST_JOBS_AT_ONCE), 1), 1))
+        outcomes = workers.each_job(lambda task: attempt(_Job(task, shared, identity)), tasks, len(tasks))
+        yield from zip(tasks, outcomes, strict=True)
 
 
-def _identity(options: EncodeOptions | DecodeOptions) -> str:
+@dataclass(frozen=True)
+class _Job:
+    task: Task
+    options: Options
+    identity: str
+
+    def __call__(self) -> Finished | Fault:
+        if _identity(self.options) != self.identity:
+            return Fault("the worker has another release or model than the command began with")
+        try:
+            self.task.folder.mkdir(parents=True, exist_ok=True)
+            return self.task.run(self.options)
+        except OSError as error:
+            return Fault(f"{self.task.source}: {error.strerror}: {error.filename}")
+
+
+def _identity(options: Options) -> str:
     """What an output depends on, besides its input and the options."""
     geometry = lossy_model(options.model).hash if options.model else (DENSE, SPARSE)
     colour = colour_model(options.colour_model).hash if options.colour_model else COLOUR
     return key_of(__version__, shipped_hashes(), geometry, colour)
-
-
-@dataclass(frozen=True)
-class _Conversion:
-    """One file's work, in a form that can be sent to a worker."""
-
-    source: Path
-    target: Path
-    options: EncodeOptions | DecodeOptions
-    force: bool
-    convert: Callable[..., Summary]
-    identity: str
-
-    def __call__(self) -> _Outcome:
-        source, target = self.source, self.target
-        if _identity(self.options) != self.identity:
-            return Fault("the worker has another release or model than the command began with")
-        try:
-            stamp = stamp_of(source)
-            if self.force or not target.is_file():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                return self.convert(source, target, self.options), stamp
-            if self._would_be_same():
-                return None, stamp
-        except OSError as error:
-            return Fault(f"{source}: {error.strerror}: {error.filename}")
-        return Fault(f"{target} exists and is not what {source} gives with these settings; use --force to replace it")
-
-    def _would_be_same(self) -> bool:
-        with tempfile.TemporaryDirectory(prefix=".pcgc-", dir=self.target.parent) as scratch:
-            self.convert(self.source, Path(scratch) / self.target.name, self.options)
-            return filecmp.cmp(self.target, Path(scratch) / self.target.name, shallow=False)
-
-
-@dataclass(frozen=True)
-class _FolderJob:
-    source: Path
-    target: Path
-    options: EncodeOptions | DecodeOptions
-    force: bool
-    scheduler: str | None
-    name_for: Callable[[Path], str | None]
-    convert: Callable[..., Summary]
-
-    def run(self, kind: str, more_settings: str, progress: Progress) -> FolderResult:
-        if not self.scheduler:  # or else the device is the workers'
-            check_device(self.options.device)
-        identity = _identity(self.options)
-        with as_output_errors(self.target):
-            is_file = str(self.target) == STANDARD_STREAM or (self.target.exists() and not self.target.is_dir())
-            if is_file or (self.target.exists() and self.target.samefile(self.source)):
-                raise OutputError(f"cannot write to {self.target}: a folder's output must be another folder")
-            self._refuse_inputs_among_outputs()
-        result = FolderResult()
-        pairs = self._without_clashes(self._pairs(result), result)
-        if not pairs and not result.failed:
-            raise InputError(f"{self.source} holds no {kind}")
-
-        settings = replace(self.options, threads=None, device="cpu")  # these two change no byte
-        ledger = Ledger(self.target, repr((settings, identity, more_settings)))
-        undone = [pair for pair in pairs if self.force or not _is_in_ledger(*pair, ledger)]
-        outcomes: dict[_Pair, Summary | Fault | None] = {}
-        with closing((self._on_cluster if self.scheduler else self._on_threads)(undone, identity)) as finished:
-            for (source, target), outcome in progress(finished, len(undone)):
-                if isinstance(outcome, Fault):
-                    outcomes[source, target] = outcome
-                    continue
-                outcomes[source, target], stamp = outcome
-                with suppress(OSError):  # a network file system may not show the worker's output yet
-                    ledger.add(ledger.entry(stamp, target))
-
-        for source, target in pairs:
-            match outcomes.get((source, target)):
-                case Fault(message):
-                    named = source.name in message or target.name in message
-                    result.failed.append({"input": str(source), "error": message if named else f"{source}: {message}"})
-                case None:
-                    result.already_done.append(str(source))
-                case summary:
-                    result.done.append(summary | {"input": str(source), "output": str(target)})
-        return result
-
-    def _refuse_inputs_among_outputs(self) -> None:
-        """An output folder inside the source is not searched, so inputs in it would be missed or even replaced."""
-        if self.target.is_dir() and self.target.resolve().is_relative_to(self.source.resolve()):
-            for path in files_below(self.target, self.target, lambda _: None):
-                if self.name_for(path) and is_stream(path) == isinstance(self.options, DecodeOptions):
-                    raise OutputError(f"cannot write to {self.target}: it holds an input, {path.name}")
-
-    def _on_threads(self, pairs: list[_Pair], identity: str) -> Generator[tuple[_Pair, _Outcome], None, None]:
-        with Workers(self.options.threads) as workers:
-            threads = max(workers.threads // max(min(len(pairs), MOST_JOBS_AT_ONCE), 1), 1)
-            options = replace(self.options, threads=threads)
-            outcomes = workers.each_job(
-                lambda pair: attempt(_Conversion(*pair, options, self.force, self.convert, identity)), pairs, len(pairs)
-            )
-            yield from zip(pairs, outcomes, strict=True)
-
-    def _on_cluster(self, pairs: list[_Pair], identity: str) -> Generator[tuple[_Pair, _Outcome], None, None]:
-        models: dict[str, Any] = own_models(self.options)  # absolute, since workers have their own current folder
-        options = replace(self.options, threads=self.options.threads or 1, **models)
-        conversion = partial(_Conversion, options=options, force=self.force, convert=self.convert, identity=identity)
-        pair_of = {conversion(source.absolute(), target.absolute()): (source, target) for source, target in pairs}
-        with closing(run_tasks(deque(pair_of), scheduler=self.scheduler)) as finished:
-            for task, outcome in finished:
-                yield pair_of[task], outcome
-
-    def _pairs(self, result: FolderResult) -> list[_Pair]:
-        def unreadable(error: OSError) -> None:
-            result.failed.append({"input": error.filename, "error": str(cannot_read(error))})
-
-        pairs = []
-        for path in files_below(self.source, self.target, unreadable):
-            if path.name[0] != "." and (name := self.name_for(path)):
-                pairs.append((path, self.target / path.parent.relative_to(self.source) / name))
-            else:
-                result.ignored.append(str(path))
-        return pairs
-
-    def _without_clashes(self, pairs: list[_Pair], result: FolderResult) -> list[_Pair]:
-        sources_by_target = defaultdict(list)
-        for source, target in pairs:
-            sources_by_target[str(target).casefold()].append(source)  # many file systems ignore case
-        inputs = {os.path.realpath(source) for source, _ in pairs}
-        clear = []
-        for source, target in pairs:
-            rivals = [other for other in sources_by_target[str(target).casefold()] if other != source]
-            if rivals:
-                error = f"{source} and {rivals[0]} would both become {target}; rename one"
-            elif os.path.realpath(target) in inputs:
-                error = f"{source} would become {target}, which is an input"
-            else:
-                clear.append((source, target))
-                continue
-            result.failed.append({"input": str(source), "error": error})
-        return clear
-
-
-def _is_in_ledger(source: Path, target: Path, ledger: Ledger) -> bool:
-    try:
-        return ledger.entry(stamp_of(source), target) in ledger
-    except OSError:  # most often there is no output yet
-        return False

@@ -20,17 +20,21 @@ class Ledger:
         with suppress(OSError, ValueError):
             self._entries = set(self._path.read_text().split())
 
-    def entry(self, source_stamp: str, target: Path) -> str:
-        return key_of(self._settings, source_stamp, stamp_of(target))
+    def has(self, source: Path, target: Path, note: str = "") -> bool:
+        try:
+            return self._entry(stamp_of(source), target, note) in self._entries
+        except OSError:  # most often there is no output yet
+            return False
 
-    def __contains__(self, entry: str) -> bool:
-        return entry in self._entries
-
-    def add(self, entry: str) -> None:
-        with suppress(OSError):
+    def add(self, source_stamp: str, target: Path, note: str = "") -> None:
+        with suppress(OSError):  # besides, a network file system may not show a worker's output yet
+            entry = self._entry(source_stamp, target, note)
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("a") as file:
                 file.write(f"{entry}\n")
+
+    def _entry(self, source_stamp: str, target: Path, note: str) -> str:
+        return key_of(self._settings, source_stamp, stamp_of(target), note)
 
 
 def stamp_of(path: Path) -> str:

@@ -9,9 +9,11 @@ from support import same_set, scan, write_las
 
 import pcgc
 from pcgc.codec.options import DecodeOptions, EncodeOptions
-from pcgc.convert import folders
-from pcgc.convert.folders import decode_folder, encode_folder
-from pcgc.errors import InputError, OutputError
+from pcgc.convert import archiving, folders
+from pcgc.convert.archiving import encode_folder
+from pcgc.convert.manifest import MANIFEST
+from pcgc.convert.restoring import decode_folder
+from pcgc.errors import InputError, OutputError, StreamError
 from pcgc.nets.shipped import DENSE, SPARSE, shipped_path
 
 LOSSLESS = EncodeOptions(lossless=True)
@@ -23,7 +25,9 @@ def cloud(seed):
 
 
 def tree(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    """But for the manifests, and the photo that is carried."""
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name not in (MANIFEST, "photo.jpg"))
+    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
 @pytest.fixture
@@ -37,7 +41,7 @@ def source(tmp_path):
 
 def test_a_tree_is_kept_both_ways(source, tmp_path):
     result = encode_folder(source, tmp_path / "streams", LOSSLESS)
-    assert (len(result.done), result.failed, result.ignored) == (3, [], [str(source / "photo.jpg")])
+    assert (len(result.done), result.failed, len(result.carried)) == (3, [], 1)
     assert tree(tmp_path / "streams") == [f"{name}.pcgc" for name in NAMES]
     decode_folder(tmp_path / "streams", tmp_path / "back", DecodeOptions(), suffix=".pcd")
     for seed, name in enumerate(NAMES):
@@ -50,8 +54,8 @@ def test_each_file_gets_its_own_name_format_and_bytes_back(source, tmp_path):
     (source / "mesh.obj").write_text("v 1 2 3\n")
     assert not encode_folder(source, tmp_path / "streams", EncodeOptions()).failed
     assert not decode_folder(tmp_path / "streams", tmp_path / "back", DecodeOptions()).failed
-    names = [*NAMES, "a.LAS", "000001.bin"]
-    assert tree(tmp_path / "back") == sorted([*names, "mesh.ply"])
+    names = [*NAMES, "a.LAS", "000001.bin", "mesh.obj"]
+    assert tree(tmp_path / "back") == sorted(names)
     assert [name for name in names if (tmp_path / "back" / name).read_bytes() != (source / name).read_bytes()] == []
 
 
@@ -66,7 +70,7 @@ def test_a_rerun_to_laz_counts_as_done_on_any_day(source, tmp_path, monkeypatch)
     monkeypatch.setattr("pcgc.convert.ledger.user_cache_path", lambda name: source / "photo.jpg" / name)
     encode_folder(source, tmp_path / "streams", LOSSLESS)
     runs = [decode_folder(tmp_path / "streams", tmp_path / "back", DecodeOptions(), suffix=".laz") for _ in range(2)]
-    assert (len(runs[0].done), len(runs[1].already_done)) == (3, 3)
+    assert (len(runs[0].done), len(runs[1].already_done)) == (3, 4)
     assert laspy.read(tmp_path / "back/a.laz").header.creation_date is None
 
 
@@ -85,14 +89,14 @@ def test_a_worker_with_other_weights_writes_nothing(source, tmp_path, monkeypatc
 
     monkeypatch.setattr(folders, "run_tasks", on_other_workers)
     result = encode_folder(source, tmp_path / "out", EncodeOptions(model=model if own else None), scheduler="a mock")
-    assert ["another release or model" in failure["error"] for failure in result.failed] == [True] * 3
+    assert ["another release or model" in failure["error"] for failure in result.failed] == [True] * 4
     assert tree(tmp_path / "out") == []
 
 
 def test_a_broken_file_is_named_and_the_rest_finish(source, tmp_path):
     (source / "cut.ply").write_bytes((source / "a.ply").read_bytes()[:-9])
     result = encode_folder(source, tmp_path / "out", LOSSLESS)
-    assert len(tree(tmp_path / "out")) == 3
+    assert tree(tmp_path / "out") == sorted(["cut.ply", *(f"{name}.pcgc" for name in NAMES)])
     assert ["cut.ply" in failure["error"] for failure in result.failed] == [True]
 
 
@@ -100,12 +104,15 @@ def test_a_broken_file_is_named_and_the_rest_finish(source, tmp_path):
 def test_two_inputs_never_share_an_output(source, tmp_path, force):
     pcgc.write(source / "A.ply", cloud(9))
     result = encode_folder(source, tmp_path / "out", LOSSLESS, force=force)
+    assert (result.failed, tree(tmp_path / "out")[:2]) == ([], ["A.ply.pcgc", "a.ply~1.pcgc"])
+    pcgc.write(source / "a.pcd", cloud(9))
+    encode_folder(source, tmp_path / "out", LOSSLESS)
+    result = decode_folder(tmp_path / "out", tmp_path / "back", DecodeOptions(), suffix=".xyz", force=force)
     assert ["would both become" in failure["error"] for failure in result.failed] == [True, True]
-    assert len(tree(tmp_path / "out")) == 2
 
 
 def test_a_rerun_after_an_interruption_does_only_the_rest(source, tmp_path, monkeypatch):
-    encoded, original = [], folders.encode_file
+    encoded, original = [], archiving.encode_file
 
     def encode_file(path, *arguments, **keywords):
         encoded.append(path.name)
@@ -113,18 +120,20 @@ def test_a_rerun_after_an_interruption_does_only_the_rest(source, tmp_path, monk
             raise KeyboardInterrupt
         return original(path, *arguments, **keywords)
 
-    monkeypatch.setattr(folders, "encode_file", encode_file)
+    monkeypatch.setattr(archiving, "encode_file", encode_file)
     with pytest.raises(KeyboardInterrupt):
         encode_folder(source, tmp_path / "out", EncodeOptions(lossless=True, threads=1))
+    with pytest.raises(StreamError, match=r"b\.xyz was never stored"):
+        pcgc.verify(tmp_path / "out")
     result = encode_folder(source, tmp_path / "out", LOSSLESS)
-    assert (result.already_done, result.failed, len(tree(tmp_path / "out"))) == ([str(source / "a.ply")], [], 3)
+    assert (result.already_done[0], len(result.done), result.failed) == (str(source / "a.ply"), 2, [])
     assert encoded.count("a.ply") == 1
 
 
 def test_a_rerun_needs_no_cache(source, tmp_path, monkeypatch):
     monkeypatch.setattr("pcgc.convert.ledger.user_cache_path", lambda name: source / "photo.jpg" / name)
     encode_folder(source, tmp_path / "out", LOSSLESS)
-    assert len(encode_folder(source, tmp_path / "out", LOSSLESS).already_done) == 3
+    assert len(encode_folder(source, tmp_path / "out", LOSSLESS).already_done) == 4
     assert len(tree(tmp_path / "out")) == 3
 
 
@@ -142,7 +151,7 @@ def test_an_output_folder_inside_the_input_and_looping_links_are_not_walked(sour
     (source / "day 1" / "loop").symlink_to(source)
     encode_folder(source, source / "out", LOSSLESS)
     result = encode_folder(source, source / "out", LOSSLESS)
-    assert (len(result.already_done), result.done, result.failed) == (3, [], [])
+    assert (len(result.already_done), result.done, result.failed) == (4, [], [])
 
 
 def test_an_output_folder_that_holds_inputs_is_refused(source):

@@ -1,0 +1,249 @@
+"""A folder to an archive: clouds become streams, every other file is carried, and manifests list them all."""
+
+import logging
+import os
+import stat
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import partial
+from itertools import count
+from pathlib import Path, PurePath
+
+from pcgc import io
+from pcgc.codec.options import EncodeOptions
+from pcgc.convert import folders
+from pcgc.convert.folders import Finished, FolderResult, Task, is_within
+from pcgc.convert.ledger import Ledger, stamp_of
+from pcgc.convert.manifest import MANIFEST, Entry, Kind, Manifest, entry_for, read_manifest, sha256_of, write_manifest
+from pcgc.convert.single import Summary, encode_file
+from pcgc.convert.streams import is_stream
+from pcgc.errors import InputError, OptionError, OutputError, cannot_read
+from pcgc.io.guessing import COMMON_SUFFIXES, why_no_cloud
+from pcgc.io.walking import files_below
+from pcgc.limits import STREAM_SUFFIX
+from pcgc.runtime.processes import Fault
+from pcgc.runtime.progress import Progress, unreported
+
+_SECONDS_BETWEEN_SAVES = 10  # of the manifests; a killed run must compare what it did since
+
+
+def encode_folder(
+    source: Path,
+    target: Path,
+    options: EncodeOptions,
+    *,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    force: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = unreported,
+) -> FolderResult:
+    """The patterns choose which files are coded as clouds. What the archive holds of files that are gone is kept."""
+    folders.check_folders(source, target, options, scheduler)
+    if is_within(target, source) and not os.path.lexists(target / MANIFEST):
+        strangers = files_below(target, target, lambda _: None)
+        folders.refuse_inputs_in(target, (path for path in strangers if path.name[0] != "." and not is_stream(path)))
+    survey = _Survey(source, target, include, exclude, force)
+    survey.walk()
+    manifests, result, ledger = survey.manifests, survey.result, folders.ledger_for(target, options)
+
+    undone = [task for task in survey.tasks if force or not task.is_in(ledger)]
+    outcomes: dict[_Archiving, Finished | Fault] = {}
+    unsaved, saved_at = set(manifests), time.monotonic()
+
+    def save() -> None:
+        for folder in sorted(unsaved):
+            write_manifest(folder, manifests[folder])
+        unsaved.clear()
+
+    save()  # before any work, so that an archive that was not finished says so
+    try:
+        with closing(folders.finish(undone, options, scheduler)) as finished:
+            for task, outcome in progress(finished, len(undone)):
+                outcomes[task] = outcome
+                if isinstance(outcome, Fault) or not outcome.entry:
+                    continue
+                manifests[task.folder].entries[task.source.name] = outcome.entry
+                unsaved.add(task.folder)
+                if not outcome.failure:
+                    ledger.add(outcome.stamp, task.folder / outcome.output, task.note(outcome.entry))
+                if time.monotonic() > saved_at + _SECONDS_BETWEEN_SAVES:
+                    save()
+                    saved_at = time.monotonic()
+    finally:
+        save()
+    for task in survey.tasks:
+        result.add(task, outcomes.get(task))
+    return result
+
+
+@dataclass(frozen=True)
+class _Archiving(Task):
+    stream_name: str  # empty if it is not to be coded
+    copy_name: str
+    old: Entry | None  # of what the archive holds of it already
+
+    def is_in(self, ledger: Ledger) -> bool:
+        return bool(self.old and ledger.has(self.source, self.folder / self.old.stored, self.note(self.old)))
+
+    def note(self, entry: Entry) -> str:
+        """For the ledger, which must vouch for the manifest's line too."""
+        return repr((bool(self.stream_name), entry.stored, entry.sha256, entry.mtime_ns, entry.mode))
+
+    def run(self, options: EncodeOptions) -> Finished:
+        source, stamp, status = self.source, stamp_of(self.source), self.source.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(f"cannot read {source}: it is not a regular file")
+        summary, reason, failure, kind = None, why_no_cloud(source) if self.stream_name else "", "", Kind.FILE
+        if self.stream_name and not reason and not is_stream(source):
+            try:
+                summary, kind = self._encode(options), Kind.CLOUD
+            except (InputError, OptionError) as error:
+                if (self.folder / self.stream_name).is_file():  # even --force must not put damage in its place
+                    raise InputError(f"{error}; its earlier stream is kept") from None
+                reason = str(error).removeprefix(f"cannot read {source}: ")
+                if reason == str(error) or io.suffix_of(source) not in COMMON_SUFFIXES:
+                    failure = f"{error}; it is carried as it is"
+        target = self.folder / (self.stream_name if kind == Kind.CLOUD else self.copy_name)
+        if kind == Kind.FILE:
+            self._check_replaces(target)
+            summary = (copied := folders.carry(source, target, self.force)) and copied | {"reason": reason}
+            with suppress(OSError):  # the manifest has the time in any case
+                os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+        sha256 = sha256_of(target)
+        if stamp_of(source) != stamp or (kind == Kind.FILE and sha256 != sha256_of(source)):
+            raise InputError(f"cannot read {source}: it changed while it was read; encode it again with --force")
+        if self.old and self.old.stored != target.name:
+            (self.folder / self.old.stored).unlink(missing_ok=True)
+        entry = entry_for(source.name, kind, status, stored=target.name, sha256=sha256)
+        return Finished(target.name, summary, stamp, kind == Kind.FILE, failure, entry)
+
+    def _encode(self, options: EncodeOptions) -> Summary | None:
+        target, write = self.folder / self.stream_name, partial(encode_file, self.source, options=options)
+        summary = folders.produce(self.source, target, self.force, partial(write, force=self.force))
+        try:
+            self._check_replaces(target)  # only now is it known to be a cloud
+        except OutputError:
+            if summary:
+                target.unlink()
+            raise
+        return summary
+
+    def _check_replaces(self, target: Path) -> None:
+        """A copy takes the place of a stream, or a stream that of a copy, only by force."""
+        if self.old and (old := self.folder / self.old.stored) != target and old.exists() and not self.force:
+            raise OutputError(f"the archive holds {self.source} as {old}; use --force to replace that")
+
+
+@dataclass
+class _Survey:
+    """Reads the source's tree and the archive's manifests, and gives each file its names in the archive."""
+
+    source: Path
+    target: Path
+    include: Sequence[str]
+    exclude: Sequence[str]
+    force: bool
+    tasks: list[_Archiving] = field(default_factory=list)
+    manifests: dict[Path, Manifest] = field(default_factory=dict)  # by the archive's folders
+    result: FolderResult = field(default_factory=FolderResult)
+
+    def walk(self) -> None:
+        pending: list[tuple[Path, tuple[Path, ...]]] = [(self.source, ())]
+        while pending:
+            folder, above = pending.pop()
+            try:
+                inner = self._add_folder(folder, (*above, folder))
+            except OSError as error:
+                self.result.fail(folder, str(cannot_read(error)))
+                continue
+            pending += [(path, (*above, folder)) for path in reversed(inner)]
+        if not (self.tasks or self.result.links or self.result.failed):
+            raise InputError(f"{self.source} holds no point cloud, and no other file")
+        inputs = {os.path.realpath(task.source) for task in self.tasks}
+        outputs = (task.folder / name for task in self.tasks for name in (task.stream_name, task.copy_name) if name)
+        folders.refuse_inputs_in(self.target, (path for path in outputs if os.path.realpath(path) in inputs))
+        for pattern in (*self.include, *self.exclude):
+            if not any(_matches(task.source.relative_to(self.source), [pattern]) for task in self.tasks):
+                logging.getLogger("pcgc").warning("no file matches %r", pattern)
+
+    def _add_folder(self, folder: Path, walked: Sequence[Path]) -> list[Path]:
+        """Return the folders in it."""
+        output, status = self.target / folder.relative_to(self.source), folder.stat()
+        paths = sorted(folder.iterdir())
+        if is_within(output, self.source) and not is_within(self.target, self.source):
+            raise OutputError(f"cannot write to {self.target}: {folder} would become {output}, which is an input")
+        old = read_manifest(output) or Manifest()
+        if old.is_damaged and not self.force:
+            raise OutputError(f"{output / MANIFEST} is damaged; use --force to replace it")
+        entries = {name: entry for name, entry in old.entries.items() if entry.kind != Kind.PENDING}
+        self.manifests[output] = Manifest(entry_for(".", Kind.FOLDER, status), entries)
+
+        inner, files = [], []
+        for path in paths:
+            if path.is_symlink() and not self._is_followed(path, walked):
+                entry = entry_for(path.name, Kind.LINK, path.lstat(), link=os.readlink(path))  # noqa: PTH115  # as spelt
+            elif not path.is_dir():
+                files.append(path)
+                continue
+            elif os.path.realpath(path) == os.path.realpath(self.target):
+                continue
+            else:
+                entry = Entry(path.name, Kind.FOLDER)
+            if (before := entries.get(path.name)) and before.kind not in (entry.kind, Kind.LINK):
+                self.result.fail(path, f"{path} is a {entry.kind}, and the archive has a {before.kind} of that name")
+                continue
+            entries[path.name] = entry
+            if entry.kind == Kind.FOLDER:
+                inner.append(path)
+                continue
+            self.result.links.append(str(path))
+            if self._is_chosen(path) and not os.path.exists(path):  # noqa: PTH110  # Path.exists may raise
+                self.result.fail(path, f"cannot read {path}: it is a link that leads nowhere")
+        self.tasks += self._tasks(files, output, entries)
+        return inner
+
+    def _is_followed(self, link: Path, walked: Sequence[Path]) -> bool:
+        """A link out of the tree is, since the archive would otherwise lack what it leads to."""
+        if not os.path.exists(link) or is_within(link, self.source) or is_within(link, self.target):  # noqa: PTH110
+            return False
+        return not any(is_within(folder, link) for folder in walked)
+
+    def _is_chosen(self, path: Path) -> bool:
+        """To be coded, if it proves to be a cloud."""
+        relative = path.relative_to(self.source)
+        if not io.suffix_of(path) or any(part[0] == "." for part in relative.parts):
+            return False
+        return (not self.include or _matches(relative, self.include)) and not _matches(relative, self.exclude)
+
+    def _tasks(self, files: list[Path], output: Path, entries: dict[str, Entry]) -> Iterator[_Archiving]:
+        """Names differ even where case is ignored, since an archive may be copied to any file system."""
+        names = (MANIFEST, *(entry.name if entry.kind == Kind.FOLDER else entry.stored for entry in entries.values()))
+        taken = set(map(str.casefold, names))
+
+        def claim(name: str, kind: Kind) -> str:
+            if (old := entries.get(name)) and old.kind == kind:
+                return old.stored
+            suffix = STREAM_SUFFIX * (kind == Kind.CLOUD)
+            candidates = (f"{name}~{number}{suffix}" if number else name + suffix for number in count())
+            taken.add((found := next(each for each in candidates if each.casefold() not in taken)).casefold())
+            return found
+
+        streams = {path: claim(path.name, Kind.CLOUD) for path in files if self._is_chosen(path)}
+        for path in files:
+            copy, old = claim(path.name, Kind.FILE), entries.get(path.name)
+            if old and old.kind == Kind.FOLDER:
+                self.result.fail(path, f"{path} is a file, and the archive has a folder of that name")
+                continue
+            if not (old and old.stored):
+                entries[path.name], old = Entry(path.name, Kind.PENDING), None
+            yield _Archiving(path, output, self.force, streams.get(path, ""), copy, old)
+
+
+def _matches(relative: PurePath, patterns: Sequence[str]) -> bool:
+    """By the name or the path of the file, or of a folder that it is in, whatever their case."""
+    texts = [text.lower() for path in (relative, *relative.parents[:-1]) for text in (path.name, path.as_posix())]
+    return any(fnmatchcase(text, PurePath(pattern).as_posix().lower()) for pattern in patterns for text in texts)

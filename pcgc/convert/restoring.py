@@ -1,0 +1,208 @@
+"""An archive, or any folder of streams, to the tree that it was made from."""
+
+import os
+import tempfile
+from collections import defaultdict
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from pcgc import io
+from pcgc.codec.options import DecodeOptions
+from pcgc.convert import folders
+from pcgc.convert.contents import Stored, contents_of
+from pcgc.convert.folders import Finished, FolderResult, Task
+from pcgc.convert.ledger import stamp_of
+from pcgc.convert.manifest import Entry
+from pcgc.convert.originals import gives_original
+from pcgc.convert.salvaging import damage_in, salvage_file
+from pcgc.convert.single import DEFAULT_SUFFIX, decode_file, own_suffix
+from pcgc.convert.streams import is_stream, opened_stream
+from pcgc.errors import InputError, PcgcError, StreamError
+from pcgc.io.suffixes import COPC_SUFFIX, GZIP, is_gzipped
+from pcgc.io.walking import cloud_stem, files_below
+from pcgc.limits import STREAM_SUFFIX
+from pcgc.runtime.atomic import as_output_errors
+from pcgc.runtime.processes import Fault
+from pcgc.runtime.progress import Progress, unreported
+from pcgc.stream.container import Stream
+from pcgc.stream.salvage import DamagedStream
+
+
+def decode_folder(
+    source: Path,
+    target: Path,
+    options: DecodeOptions,
+    *,
+    suffix: str | None = None,
+    ascii: bool = False,
+    salvage: bool = False,
+    force: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = unreported,
+) -> FolderResult:
+    """Each cloud gets its own name and format back, unless `suffix` gives one for all.
+
+    Where only a part of each cloud is wanted, the other files are left out, since they describe the whole.
+    """
+    if suffix:
+        io.check_writable_format(target / f"*{suffix}", ascii=ascii)
+    folders.check_folders(source, target, options, scheduler)
+    contents = contents_of(source, target)
+    if not (contents.streams or contents.folders or contents.failed):
+        raise InputError(f"{source} holds no stream")
+    result = FolderResult(ignored=list(map(str, contents.ignored)), failed=contents.failed)
+    if not options.is_whole:
+        result.ignored += [str(each.path) for each in (*contents.carried, *contents.links)]
+        contents.carried, contents.links, contents.folders = [], [], []
+
+    def place(path: Path) -> Path:
+        return target / path.relative_to(source)
+
+    def task_for(stored: Stored, name: str, is_carried: bool) -> _Restoring:
+        return _Restoring(stored.path, place(stored.path.parent), force, name, stored.entry, is_carried, ascii, salvage)
+
+    tasks = [task_for(each, _name_for(each, options, suffix, ascii, salvage), False) for each in contents.streams]
+    copies = [task_for(each, each.entry.name if each.entry else each.path.name, True) for each in contents.carried]
+    if folders.is_within(target, source):
+        own = {task.target for task in copies}
+        found = files_below(target, target, lambda _: None)
+        folders.refuse_inputs_in(target, (path for path in found if path not in own and is_stream(path)))
+    new_folders = {each.path for each in contents.folders if not os.path.lexists(place(each.path))}
+    tasks = _without_clashes(tasks + copies, target, result)
+
+    ledger = folders.ledger_for(target, options, f"ascii={ascii}")
+    undone = [task for task in tasks if force or salvage or not ledger.has(task.source, task.target, repr(task.entry))]
+    outcomes: dict[_Restoring, Finished | Fault] = {}
+    with closing(folders.finish(undone, options, scheduler)) as finished:
+        for task, outcome in progress(finished, len(undone)):
+            outcomes[task] = outcome
+            if isinstance(outcome, Finished) and not outcome.failure:
+                ledger.add(outcome.stamp, task.target, repr(task.entry))
+    for task in tasks:
+        result.add(task, outcomes.get(task))
+
+    # Links come after the files, so that nothing is written through one. Each changes its folder's time.
+    for link in contents.links:
+        try:
+            _restore_link(place(link.path), link, force)
+            result.links.append(str(link.path))
+        except PcgcError as error:
+            result.fail(link.path, str(error))
+    for folder in reversed(contents.folders):
+        try:
+            _restore_folder(place(folder.path), folder.entry, folder.path in new_folders)
+        except PcgcError as error:
+            result.fail(folder.path, str(error))
+    return result
+
+
+@dataclass(frozen=True)
+class _Restoring(Task):
+    name: str
+    entry: Entry | None
+    is_carried: bool
+    ascii: bool
+    salvage: bool
+
+    @property
+    def target(self) -> Path:
+        return self.folder / self.name
+
+    def run(self, options: DecodeOptions) -> Finished:
+        source, name, stamp, failure = self.source, self.name, stamp_of(self.source), ""
+        try:
+            if options.is_whole:  # or else only a part of it need be read
+                Stored(source, self.entry).check()
+        except StreamError as error:
+            if not self.salvage:
+                raise StreamError(f"{error}; --salvage gives what is left of it") from None
+            failure = str(error)
+        ascii = self.ascii and io.suffix_of(name) in (".ply", ".pcd")  # of many formats, only these have a text form
+        if self.is_carried:
+            summary = folders.carry(source, self.target, self.force)
+        else:
+            decode = partial(salvage_file, may_rename=True) if self.salvage else decode_file
+            write = partial(decode, source, options=options, ascii=ascii, force=self.force, skip_empty=True)
+            if summary := folders.produce(source, self.target, self.force, write):
+                name, failure = Path(summary["output"] or "").name, damage_in(summary) or failure
+        if self.entry and self.entry.name == name and options.is_whole and not failure:
+            _restore_status(self.target, self.entry.mtime_ns, self.entry.mode)
+        return Finished(name, summary, stamp, self.is_carried, failure)
+
+
+def _name_for(stored: Stored, options: DecodeOptions, suffix: str | None, ascii: bool, salvage: bool) -> str:
+    path = stored.path
+    original = Path(stored.entry.name if stored.entry else path.stem)  # "a.ply", of "a.ply.pcgc"
+    stem = cloud_stem(original) if path.suffix.lower() == STREAM_SUFFIX else None
+    is_copc = original.name.lower().removesuffix(GZIP).endswith(COPC_SUFFIX)
+    if stem is not None and not suffix and not is_copc and io.suffix_of(original) in io.WRITE_SUFFIXES:
+        return original.name
+    own, is_same = DEFAULT_SUFFIX, False
+    if is_copc or not suffix:
+        # Decoding it will name any fault.
+        with suppress(PcgcError), opened_stream(path, DamagedStream if salvage else Stream) as stream:
+            own = own_suffix(stream.header, options, ascii=ascii)
+            is_same = gives_original(stream.header, options, suffix or io.suffix_of(original) or own, ascii=ascii)
+    if stem is not None and not suffix and is_same:
+        return original.name
+    stem = original.name if stem is None else stem
+    if stem.lower().endswith(".copc") and not is_same and (suffix or own) == ".laz":
+        stem = stem[: -len(".copc")]
+    return stem + (suffix or own + GZIP * (is_copc and is_gzipped(original)))
+
+
+def _without_clashes(tasks: list[_Restoring], target: Path, result: FolderResult) -> list[_Restoring]:
+    keys = [str(task.target) for task in tasks]
+    if len(set(folded := list(map(str.casefold, keys)))) < len(set(keys)) and _ignores_case(target):
+        keys = folded
+    tasks_by_key = defaultdict(list)
+    for key, task in zip(keys, tasks, strict=True):
+        tasks_by_key[key].append(task)
+    inputs, clear = {os.path.realpath(task.source) for task in tasks}, []
+    for key, task in zip(keys, tasks, strict=True):
+        # What a manifest lists goes before what someone has put beside it.
+        if rivals := [other for other in tasks_by_key[key] if other is not task and (other.entry or not task.entry)]:
+            result.fail(task.source, f"{task.source} and {rivals[0].source} would both become {task.target}")
+        elif os.path.realpath(task.target) in inputs:
+            result.fail(task.source, f"{task.source} would become {task.target}, which is an input")
+        else:
+            clear.append(task)
+    return clear
+
+
+def _ignores_case(folder: Path) -> bool:
+    with as_output_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".pcgc-", dir=folder) as probe:
+            return (folder / Path(probe).name.upper()).exists()
+
+
+def _restore_link(path: Path, link: Stored, force: bool) -> None:
+    assert link.entry
+    with as_output_errors(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not (path.is_symlink() and os.readlink(path) == link.entry.link):  # noqa: PTH115  # as it is spelt
+            if force and path.is_symlink():
+                path.unlink()
+            path.symlink_to(link.entry.link)
+    with suppress(OSError, NotImplementedError, OverflowError):  # Windows sets no link's time
+        os.utime(path, ns=(link.entry.mtime_ns,) * 2, follow_symlinks=False)
+
+
+def _restore_folder(path: Path, entry: Entry | None, is_new: bool) -> None:
+    """One that was there keeps its mode. A new one stays open to its owner, so that a rerun can write to it."""
+    with as_output_errors(path):
+        path.mkdir(parents=True, exist_ok=True)
+    if entry:
+        _restore_status(path, entry.mtime_ns, entry.mode | 0o700 if is_new else None)
+
+
+def _restore_status(path: Path, mtime_ns: int, mode: int | None) -> None:
+    """As far as the file system allows: many shares and mounted stores set neither."""
+    with suppress(OSError, OverflowError):
+        os.utime(path, ns=(mtime_ns, mtime_ns))
+    if mode is not None:
+        with suppress(OSError):
+            path.chmod(mode & 0o777)

@@ -1,0 +1,85 @@
+"""Checking streams and archives: decode everything, compare the hashes, and write nothing."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pcgc.codec.options import DecodeOptions
+from pcgc.convert.contents import Stored, contents_of
+from pcgc.convert.originals import check_original
+from pcgc.convert.streams import StreamLike, opened_stream
+from pcgc.errors import OptionError, StreamError
+from pcgc.runtime.atomic import PathLike
+from pcgc.runtime.devices import check_device
+from pcgc.runtime.processes import Fault, attempt
+from pcgc.runtime.progress import Progress, unreported
+from pcgc.runtime.threads import MOST_JOBS_AT_ONCE, Workers
+
+_BYTES = "a stream's bytes"  # in the place of a name
+
+
+@dataclass
+class Verdict:
+    streams: list[dict[str, Any]] = field(default_factory=list)  # the sound ones: `input`, `points` and `same_bytes`
+    carried: list[str] = field(default_factory=list)  # files that are as their manifests say
+    unchecked: list[str] = field(default_factory=list)  # other files, which no manifest lists
+    failed: list[dict[str, str]] = field(default_factory=list)  # each with its `input` and its `error`
+
+
+def verify(
+    *sources: StreamLike,
+    model: PathLike | None = None,
+    colour_model: PathLike | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+) -> dict[str, Any]:
+    """Check streams and folders, and return what was checked. Anything damaged or missing raises a `StreamError`."""
+    if not sources:
+        raise OptionError("verify needs a stream or a folder")
+    verdict = verdict_on(sources, DecodeOptions(model=model, colour_model=colour_model, threads=threads, device=device))
+    if failed := verdict.failed:
+        raise StreamError(failed[0]["error"] + f" (and {len(failed) - 1:,} more)" * (len(failed) > 1))
+    return asdict(verdict)
+
+
+def verdict_on(sources: Sequence[StreamLike], options: DecodeOptions, progress: Progress = unreported) -> Verdict:
+    check_device(options.device)
+    verdict, jobs = Verdict(), list[tuple[StreamLike, Stored | None, bool]]()
+    for source in sources:
+        if not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):  # noqa: PTH112  # Path.is_dir may raise
+            jobs.append((source, None, True))
+            continue
+        contents = contents_of(Path(source))
+        if not (contents.streams or contents.folders or contents.failed):
+            contents.fail(Path(source), f"{source} holds no stream")
+        jobs += [(each.path, each, True) for each in contents.streams]
+        jobs += [(each.path, each, False) for each in contents.carried if each.entry]
+        verdict.unchecked += map(str, [*(each.path for each in contents.carried if not each.entry), *contents.ignored])
+        verdict.failed += contents.failed
+
+    with Workers(options.threads) as workers:
+        shared = replace(options, threads=max(workers.threads // max(min(len(jobs), MOST_JOBS_AT_ONCE), 1), 1))
+        outcomes = workers.each_job(lambda job: attempt(partial(_check, *job, shared)), jobs, len(jobs))
+        for (source, _, is_decoded), outcome in zip(jobs, progress(outcomes, len(jobs)), strict=True):
+            name = os.fspath(source) if isinstance(source, str | os.PathLike) else _BYTES
+            if isinstance(outcome, Fault):
+                verdict.failed.append({"input": name, "error": outcome.message})
+            elif is_decoded:
+                verdict.streams.append({"input": name, **outcome})
+            else:
+                verdict.carried.append(name)
+    return verdict
+
+
+def _check(source: StreamLike, stored: Stored | None, is_decoded: bool, options: DecodeOptions) -> dict[str, Any]:
+    found = {}
+    if is_decoded:  # first, since it says where the damage is
+        with opened_stream(source) as stream:
+            stream.check_extras()
+            found = {"points": stream.header.decoded_points, "same_bytes": check_original(stream, options)}
+    if stored:
+        stored.check()
+    return found
