@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from pcgc.errors import StreamError
 from pcgc.io import READ_SUFFIXES, suffix_of
 from pcgc.runtime.atomic import is_standard_output
 
@@ -50,6 +51,7 @@ def _is_number(word: str) -> bool:
 @click.option("--format", "extension", type=click.Choice([suffix[1:] for suffix in READ_SUFFIXES]),
               metavar="EXTENSION",
               help="The format of a folder's outputs, or of standard output.  [default: each file's own]")  # fmt: skip
+@click.option("--salvage", is_flag=True, help="Write what is sound of a damaged stream, and exit with 1.")
 @options.model
 @options.colour_model
 @options.threads
@@ -63,6 +65,7 @@ def decode(
     target: Path,
     region: str | None,
     ascii: bool,
+    salvage: bool,
     extension: str | None,
     scheduler: str | None,
     force: bool,
@@ -86,7 +89,13 @@ def decode(
     if to_file or not is_folder:
         options.refuse_scheduler(scheduler, target if is_folder else source)
         convert: Callable[..., Result] = decode_file
-        if is_folder:
+        if salvage:
+            if is_folder:
+                raise click.UsageError("--salvage does not merge; salvage the streams to a folder first")
+            from pcgc.convert.salvaging import damage_in, salvage_file
+
+            convert = salvage_file
+        elif is_folder:
             from pcgc.convert.merging import merge_folder
 
             convert = merge_folder
@@ -97,13 +106,23 @@ def decode(
         aside, progress = is_standard_output(target), progress_bar("file" if is_folder else "part", quiet)
         summary = convert(source, target, chosen, suffix=suffix, ascii=ascii, force=force, progress=progress)
         show(summary, as_json, quiet, _lines, aside)
+        if salvage and (damage := damage_in(summary)):
+            raise StreamError(damage)
         return
 
-    from pcgc.convert.folders import decode_folder
+    from pcgc.convert.restoring import decode_folder
 
     progress = progress_bar("file", quiet)
     result = decode_folder(
-        source, target, chosen, suffix=suffix, ascii=ascii, force=force, scheduler=scheduler, progress=progress
+        source,
+        target,
+        chosen,
+        suffix=suffix,
+        ascii=ascii,
+        salvage=salvage,
+        force=force,
+        scheduler=scheduler,
+        progress=progress,
     )
     totals = {
         "points": f"{sum(file['points'] for file in result.done):,}",

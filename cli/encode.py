@@ -33,6 +33,8 @@ from .summary import file_lines, folder_lines
 @click.option("--any-order", is_flag=True, help="Reorder the records where that is smaller.")
 @click.option("--keep-order", is_flag=True, help="Keep every record in its place, even of a dense cloud.")
 @click.option("--fast", is_flag=True, help="Code records several times faster, in more bytes.")
+@click.option("--include", multiple=True, metavar="PATTERN", help="In a folder, code only these, and carry the rest.")
+@click.option("--exclude", multiple=True, metavar="PATTERN", help="In a folder, carry these as they are.")
 @options.columns
 @options.geographic
 @click.option("--cube-size", type=int, metavar="W", help="The cubes' width; each has its own threshold.  [default: 64]")
@@ -52,6 +54,8 @@ def encode(
     source: Path,
     target: Path,
     drop: tuple[str, ...],
+    include: tuple[str, ...],
+    exclude: tuple[str, ...],
     scheduler: str | None,
     force: bool,
     as_json: bool,
@@ -71,13 +75,17 @@ def encode(
     by_default = not (chosen.chooses_error or chosen.lossless or chosen.drop or chosen.geometry_only)
     if not os.path.isdir(source):  # noqa: PTH112  # Path.is_dir raises where it may not look
         options.refuse_scheduler(scheduler, source)
+        if include or exclude:
+            raise click.UsageError(f"--include and --exclude choose among a folder's files, and {source} is not one")
         aside = is_standard_output(target)
         summary = encode_file(source, target, chosen, force=force, progress=progress_bar("part", quiet))
         show(summary, as_json, quiet, partial(file_lines, by_default=by_default), aside)
         return
 
-    from pcgc.convert.folders import encode_folder
+    from pcgc.convert.archiving import encode_folder
 
     progress = progress_bar("file", quiet)
-    result = encode_folder(source, target, chosen, force=force, scheduler=scheduler, progress=progress)
+    result = encode_folder(
+        source, target, chosen, include=include, exclude=exclude, force=force, scheduler=scheduler, progress=progress
+    )
     show_folder(result, as_json, quiet, lambda counts: folder_lines(result.done, counts, by_default))

@@ -22,12 +22,13 @@ from .info import info
 from .output import complain
 from .report import report
 from .train import train
+from .verify import verify
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @click.group(
-    commands=[encode, decode, info, compare, report, evaluate, train],
+    commands=[encode, decode, verify, info, compare, report, evaluate, train],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="pcgc")

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -39,13 +40,22 @@ def show_folder(result: FolderResult, as_json: bool, quiet: bool, describe: Call
     for failure in result.failed:
         complain(failure["error"])
     counts = ", ".join(f"{len(files):,} {kind.replace('_', ' ')}" for kind, files in vars(result).items() if files)
-    show(asdict(result), as_json, quiet, lambda _: describe(counts) if result.done else {"files": counts})
+    failed = {failure["input"] for failure in result.failed}
+    others = [Path(file["input"]).name for file in result.carried if file.get("reason") and file["input"] not in failed]
+    lines = describe(counts) if result.done else {"files": counts}
+    show(asdict(result), as_json, quiet, lambda _: {**lines, "not clouds": listed(others)})
     if result.failed:
         sys.exit(1)
 
 
 def complain(message: str) -> None:
     click.echo(f"pcgc: error: {printable(message)}", err=True)
+
+
+def listed(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - MOST_NAMES
+    return ", ".join(distinct[:MOST_NAMES]) + f" and {more} more" * (more > 0)
 
 
 def sizes(values: Sequence[float]) -> str:

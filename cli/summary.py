@@ -1,10 +1,10 @@
 """What `pcgc encode` says of a file or a folder."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from string import digits
 
-from .output import MOST_NAMES, Result, exactness, shares, sizes
+from .output import MOST_NAMES, Result, exactness, listed, shares, sizes
 
 LARGE_BPP, LARGE_BYTES = 8, 10_000  # an exact stream above both gets a word on how to shrink it
 HEAVY_SHARE = 0.1  # of the stream, in a part that is worth an option
@@ -54,8 +54,8 @@ def _verdict(files: Sequence[Result]) -> dict[str, str]:
         is_proved = all(file["same_bytes"] for file in files)
         return {"exact": f"{'the same bytes' if is_proved else 'every record, in order, with every field'}; {share}"}
     losses = [(name, name in file["not_held"] and name != "order") for file in lossy for name in file["lossy"]]
-    changed = _listed(name for name, is_left_out in losses if not is_left_out)
-    left_out = _listed(name for name, is_left_out in losses if is_left_out)
+    changed = listed(name for name, is_left_out in losses if not is_left_out)
+    left_out = listed(name for name, is_left_out in losses if is_left_out)
     words = "; ".join(filter(None, [changed, left_out and f"without {left_out}", share]))
     return {"lossy": f"in {len(lossy):,} of {len(files):,} files: " * (len(files) > 1) + words}
 
@@ -112,12 +112,6 @@ def _total(files: Sequence[Result], key: str) -> int:
 
 def _summed(files: Sequence[Result], key: str) -> Counter[str]:
     return sum((Counter(file[key]) for file in files), Counter())
-
-
-def _listed(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = len(distinct) - MOST_NAMES
-    return ", ".join(distinct[:MOST_NAMES]) + f" and {more} more" * (more > 0)
 
 
 def _percent(share: float) -> str:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pcgc.cloud import Cloud
     from pcgc.convert.reader import open as open
     from pcgc.convert.streams import info
+    from pcgc.convert.verifying import verify
     from pcgc.evaluation import evaluate
     from pcgc.io import read, write
     from pcgc.metrics.distortion import compare
@@ -29,6 +30,7 @@ __all__ = [
     "info",
     "read",
     "train",
+    "verify",
     "write",
     "write_report",
 ]
@@ -46,6 +48,7 @@ _HOMES = {
     "open": "convert.reader",  # not in `__all__`, or `import *` would hide Python's own
     "read": "io",
     "train": "training",
+    "verify": "convert.verifying",
     "write": "io",
     "write_report": "report.run",  # not `report`, which is the subpackage
 }

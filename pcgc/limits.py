@@ -25,4 +25,5 @@ LEAST_SCALE = 1e-9
 DEFAULT_QUALITY = 5
 LOSSLESS = "lossless"  # as a colour quality
 DEFAULT_CUBE_SIZE = 64
+MOST_LOST_RECORDS = 300_000  # by one fault: a stream with more has a spare header
 STREAM_SUFFIX = ".pcgc"

@@ -32,7 +32,7 @@ class Unpacked:
         frames = [container.pack_frame(body, number) for number, body in enumerate(self.bodies)]
         sizes = [len(frame) - wire.CHECKSUM_BYTES for frame in frames]
         frames += [container.pack_body(block, number) for number, block in enumerate(self.patch, len(frames))]
-        return container.pack_header(replace(self.header, sizes=sizes)) + b"".join(frames)
+        return container.pack_header(replace(self.header, sizes=sizes, twin_size=0)) + b"".join(frames)
 
     def _packed_in_format_2(self) -> bytes:
         bodies = [wire.sections(body) for body in self.bodies]

@@ -180,7 +180,6 @@ class _Survey:
         if old.is_damaged and not self.force:
             raise OutputError(f"{output / MANIFEST} is damaged; use --force to replace it")
         entries = {name: entry for name, entry in old.entries.items() if entry.kind != Kind.PENDING}
-        self.manifests[output] = Manifest(entry_for(".", Kind.FOLDER, status), entries)
 
         inner, files = [], []
         for path in paths:
@@ -204,6 +203,7 @@ class _Survey:
             if self._is_chosen(path) and not os.path.exists(path):  # noqa: PTH110  # Path.exists may raise
                 self.result.fail(path, f"cannot read {path}: it is a link that leads nowhere")
         self.tasks += self._tasks(files, output, entries)
+        self.manifests[output] = Manifest(entry_for(".", Kind.FOLDER, status), entries)
         return inner
 
     def _is_followed(self, link: Path, walked: Sequence[Path]) -> bool:

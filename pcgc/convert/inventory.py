@@ -6,19 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from pcgc.codec.listing import row_of
-from pcgc.convert.streams import opened_stream, streams_below
-from pcgc.errors import PcgcError, cannot_read
+from pcgc.convert.contents import contents_of
+from pcgc.convert.streams import opened_stream
+from pcgc.errors import PcgcError
 
 
 def list_streams(sources: Iterable[Path]) -> dict[str, list[dict[str, Any]]]:
     """Each source is a stream or a folder. One that fails spoils no other."""
     done, failed = list[dict[str, Any]](), list[dict[str, Any]]()
 
-    def unreadable(error: OSError) -> None:
-        failed.append({"input": error.filename, "error": str(cannot_read(error))})
-
     for source in sources:
-        paths = list(streams_below(source, unreadable)) if os.path.isdir(source) else [source]  # noqa: PTH112
+        paths = [source]
+        if os.path.isdir(source):  # noqa: PTH112  # Path.is_dir raises where it may not look
+            contents = contents_of(source)
+            paths = [stream.path for stream in contents.streams]
+            failed += contents.failed
         if not paths:
             failed.append({"input": str(source), "error": f"{source} holds no stream"})
         for path in paths:

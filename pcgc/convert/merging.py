@@ -12,11 +12,12 @@ from pcgc.codec.decoder import Decoding
 from pcgc.codec.listing import bounds_of
 from pcgc.codec.options import DecodeOptions, own_models
 from pcgc.codec.spooling import spooled
+from pcgc.convert.contents import streams_below
 from pcgc.convert.reconciling import Member, Merger
 from pcgc.convert.rounding import rounding_for, text_error
 from pcgc.convert.single import Summary, check_space, decoded_summary
-from pcgc.convert.streams import opened_stream, streams_below
-from pcgc.errors import InputError, OptionError, cannot_read
+from pcgc.convert.streams import opened_stream
+from pcgc.errors import InputError, OptionError
 from pcgc.runtime.atomic import check_destination
 from pcgc.runtime.progress import Progress, unreported
 from pcgc.stream.container import Stream
@@ -35,13 +36,10 @@ def merge_folder(
     """The records of every stream in the tree, in the order of their names. One stream is open at a time."""
     started, written = time.perf_counter(), io.check_writable_format(target, ascii=ascii, suffix=suffix)
 
-    def unreadable(error: OSError) -> None:
-        raise cannot_read(error)
-
     def decoding_of(stream: Stream) -> Decoding:
         return Decoding(stream, options, rounding=rounding_for(stream.header, written, options.lod))
 
-    if not (paths := list(streams_below(source, unreadable))):
+    if not (paths := streams_below(source)):
         raise InputError(f"{source} holds no stream")
     check_destination(target, force=force, inputs=[*paths, *own_models(options).values()])
     members, points, digits = list[Member](), 0, 0.0

@@ -24,6 +24,7 @@ from pcgc.runtime.atomic import (
     scratch_folder,
 )
 from pcgc.runtime.progress import Progress, unreported
+from pcgc.stream.container import Stream
 from pcgc.stream.header import Header
 
 Summary = dict[str, Any]
@@ -77,7 +78,14 @@ def encode_file(
     }
 
 
-def decode_file(
+def decode_file(source: Path, target: Path, options: DecodeOptions, **settings: Any) -> Summary:
+    """The settings are those of `decode_opened`."""
+    with opened_stream(source) as stream:
+        return decode_opened(stream, source, target, options, **settings)
+
+
+def decode_opened(
+    stream: Stream,
     source: Path,
     target: Path,
     options: DecodeOptions,
@@ -93,28 +101,27 @@ def decode_file(
     With `skip_empty`, a choice that finds no record leaves no file, and the summary's `output` is None.
     """
     started = time.perf_counter()
-    with opened_stream(source) as stream:
-        check_destination(target, force=force, inputs=[source, *own_models(options).values()])
-        if not suffix and not io.suffix_of(target) and is_standard_output(target):
-            suffix = own_suffix(stream.header, options, ascii=ascii)
-        if gives_original(stream.header, options, io.suffix_of(suffix or target), ascii=ascii):
-            _check_own_space(target, stream.header)
-            with output_file(target, force=force, suffix=suffix) as file:
-                file.writelines(original_bytes(stream, options, progress))
-            return decoded_summary(source, target, started, stream.header.decoded_points, same_bytes=True)
+    check_destination(target, force=force, inputs=[source, *own_models(options).values()])
+    if not suffix and not io.suffix_of(target) and is_standard_output(target):
+        suffix = own_suffix(stream.header, options, ascii=ascii)
+    if gives_original(stream.header, options, io.suffix_of(suffix or target), ascii=ascii):
+        _check_own_space(target, stream.header)
+        with output_file(target, force=force, suffix=suffix) as file:
+            file.writelines(original_bytes(stream, options, progress))
+        return decoded_summary(source, target, started, stream.header.decoded_points, same_bytes=True)
 
-        from pcgc.codec.decoder import decode_stream
-        from pcgc.convert.rounding import rounding_for, text_error
+    from pcgc.codec.decoder import decode_stream
+    from pcgc.convert.rounding import rounding_for, text_error
 
-        written = io.check_writable_format(target, ascii=ascii, suffix=suffix)
-        rounding = rounding_for(stream.header, written, options.lod)
-        cloud = decode_stream(stream, options, progress, rounding)
-        if skip_empty and options.chooses_records and not cloud.layout.count:
-            with as_output_errors(target):
-                target.unlink(missing_ok=True)  # what --force was to replace would pass for this choice's
-            return decoded_summary(source, target, started, 0, same_bytes=False) | {"output": None}
-        check_space(target, written, cloud.layout.count)
-        not_held = io.write(target, cloud, ascii=ascii, force=force, suffix=suffix)
+    written = io.check_writable_format(target, ascii=ascii, suffix=suffix)
+    rounding = rounding_for(stream.header, written, options.lod)
+    cloud = decode_stream(stream, options, progress, rounding)
+    if skip_empty and options.chooses_records and not cloud.layout.count:
+        with as_output_errors(target):
+            target.unlink(missing_ok=True)  # what --force was to replace would pass for this choice's
+        return decoded_summary(source, target, started, 0, same_bytes=False) | {"output": None}
+    check_space(target, written, cloud.layout.count)
+    not_held = io.write(target, cloud, ascii=ascii, force=force, suffix=suffix)
     points = cloud.layout.count if options.chooses_records else stream.header.decoded_points
     losses = {"not_held": list(not_held), "text_error": text_error(stream.header, rounding.layout, written)}
     return decoded_summary(source, target, started, points, same_bytes=False) | losses

@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -13,8 +13,7 @@ from typing import IO, Any
 from pcgc.codec.describe import describe
 from pcgc.errors import InputError, ModelError, StreamError
 from pcgc.io import suffix_of
-from pcgc.io.walking import files_below
-from pcgc.limits import MAGIC, STREAM_SUFFIX
+from pcgc.limits import MAGIC
 from pcgc.runtime.atomic import STANDARD_STREAM, PathLike
 from pcgc.stream.container import Stream
 
@@ -39,18 +38,11 @@ def is_stream(path: Path) -> bool:
         return False
 
 
-def streams_below(folder: Path, unreadable: Callable[[OSError], None]) -> Iterator[Path]:
-    """In order. A file that is named as a stream counts even if it is damaged, so that none is passed over."""
-    for path in files_below(folder, folder, unreadable):
-        if path.name[0] != "." and (path.suffix.lower() == STREAM_SUFFIX or is_stream(path)):
-            yield path
-
-
 @contextmanager
-def opened_stream(source: StreamLike) -> Iterator[Stream]:
+def opened_stream(source: StreamLike, reader: type[Stream] = Stream) -> Iterator[Stream]:
     """From bytes, an open file, a path, or `-` for standard input. A fault within the block gets the path's name."""
-    with _opened(source) as file, naming_faults(source):
-        yield Stream(file)
+    with _opened(source, may_be_damaged=reader is not Stream) as file, naming_faults(source):
+        yield reader(file)
 
 
 @contextmanager
@@ -85,7 +77,7 @@ def _as_file(source: Any) -> IO[bytes]:
 
 
 @contextmanager
-def _opened(source: StreamLike) -> Iterator[IO[bytes]]:
+def _opened(source: StreamLike, may_be_damaged: bool) -> Iterator[IO[bytes]]:
     if not isinstance(source, str | os.PathLike):
         yield _as_file(source)
         return
@@ -97,7 +89,7 @@ def _opened(source: StreamLike) -> Iterator[IO[bytes]]:
             start = file.read(len(MAGIC))
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
-        if not MAGIC.startswith(start) and suffix_of(source):
+        if not MAGIC.startswith(start) and suffix_of(source) and not may_be_damaged:
             raise StreamError(
                 f"{name}: not a pcgc stream; if it is a point cloud, the arguments may be swapped, or you want 'encode'"
             )

@@ -79,6 +79,10 @@ def _check(source: StreamLike, stored: Stored | None, is_decoded: bool, options:
     if is_decoded:  # first, since it says where the damage is
         with opened_stream(source) as stream:
             stream.check_extras()
+            if stream.header.preview:
+                from pcgc.codec.decoder import decode_stream
+
+                decode_stream(stream, replace(options, preview=True))  # a choice is decoded at once
             found = {"points": stream.header.decoded_points, "same_bytes": check_original(stream, options)}
     if stored:
         stored.check()

@@ -21,6 +21,7 @@ NUMBERED_CHECKSUMS = True  # so that frames of one size cannot change places
 _NO_GRID = 128  # among the flags
 _ROUNDED = b"\1"
 _BOX = struct.Struct("<6f")
+_TWIN_BYTES = 8  # fixed, since each header states the size of the other
 
 
 def write_header(header: Header) -> bytes:
@@ -48,6 +49,7 @@ def write_header(header: Header) -> bytes:
             HeaderSection.WHITE: _write_white(layout),
             HeaderSection.ANGLE_UNIT: _write_unit(layout.angle_unit),
             HeaderSection.ORIGINAL: write_original(header.original),
+            HeaderSection.TWIN: header.twin_size.to_bytes(_TWIN_BYTES, "little") if header.twin_size else b"",
             HeaderSection.PREVIEW: wire.unsigned(preview.records, preview.size) if preview else b"",
             HeaderSection.CATALOGUE: write_catalogue(header.catalogue, layout),
         }
@@ -57,7 +59,8 @@ def write_header(header: Header) -> bytes:
 def read_header(content: bytes) -> Header:
     sections = Reader(content).sections(set(HeaderSection))
     header = header_of(sections, _read_las(sections[HeaderSection.LAS]), version=3)
-    header = replace(header, original=read_original(sections[HeaderSection.ORIGINAL]))
+    twin_size = int.from_bytes(sections[HeaderSection.TWIN][:_TWIN_BYTES], "little")
+    header = replace(header, original=read_original(sections[HeaderSection.ORIGINAL]), twin_size=twin_size)
     entries = 1 if header.voxel_coding else len(header.frames)
     catalogue = read_catalogue(sections[HeaderSection.CATALOGUE], header.layout, entries)
     header = replace(header, catalogue=catalogue, preview=_read_preview(sections[HeaderSection.PREVIEW], header))

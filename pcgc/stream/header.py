@@ -100,6 +100,7 @@ class Header:
     original: Original | None = None  # the file whose very bytes it gives back
     catalogue: Catalogue | None = None
     preview: Preview | None = None
+    twin_size: int = 0  # of the spare header that ends the stream; in the spare, of the first
 
     @property
     def first_patch_block(self) -> int:

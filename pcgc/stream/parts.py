@@ -33,6 +33,7 @@ class HeaderSection(IntEnum):
     WHITE = 16
     ANGLE_UNIT = 17
     ORIGINAL = 18
+    TWIN = 20
     PREVIEW = 21
     CATALOGUE = 132
 

@@ -97,7 +97,7 @@ def test_a_folder_is_lossy_if_any_file_is_and_accounts_for_every_byte(cli):
     assert first(lines(cli("encode", "in", "exact")))[0] == "exact"
     pcgc.write("in/frame.ply", voxelised(12))
     outcome = cli("encode", "in", "out")
-    size, input_size = (sum(path.stat().st_size for path in Path(name).iterdir()) for name in ("out", "in"))
+    size, input_size = (sum(path.stat().st_size for path in Path(name).glob("[!.]*")) for name in ("out", "in"))
     expected = f"in 1 of 2 files: positions, order; {size / input_size:.1%} of the input's size"
     assert first(lines(outcome)) == ("lossy", expected) and accounted(outcome) == size
 

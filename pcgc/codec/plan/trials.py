@@ -30,7 +30,7 @@ _COPIED_BYTES = 1 << 20
 class Trial:
     plan: Plan
     header: Header
-    packed_header: bytes
+    packed_headers: tuple[bytes, bytes]  # before the frames, and after them
     frames: IO[bytes]
     size: int  # of the whole stream
     parts: Counter[str]  # bytes, as `info` gives them
@@ -50,13 +50,15 @@ class Trial:
         self.frames.seek(0, os.SEEK_END)
         for number, size in enumerate(original.patch_sizes, header.first_patch_block):
             self.frames.write(container.pack_body(blocks.read(size), number))
-        packed = container.pack_header(header)
-        return replace(self, header=header, packed_header=packed, size=len(packed) + self.frames.tell())
+        packed = container.pack_headers(header)
+        return replace(self, header=header, packed_headers=packed, size=sum(map(len, packed)) + self.frames.tell())
 
     def write(self, output: IO[bytes]) -> None:
-        output.write(self.packed_header)
+        header, spare = self.packed_headers
+        output.write(header)
         self.frames.seek(0)
         shutil.copyfileobj(self.frames, output, _COPIED_BYTES)
+        output.write(spare)
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,8 @@ class TrialEncoder:
             error += slack.slack_of(self.statistics, plan.grid, cube_size)
         catalogue = extras.catalogue(header, self.statistics, error, self.source_size)
         header = replace(header, catalogue=catalogue, preview=extras.write_preview(coded, file))
-        packed = container.pack_header(header)
-        size, voxels = len(packed) + file.tell(), points if coded.voxels is None else coded.voxels
+        packed = container.pack_headers(header)
+        size, voxels = sum(map(len, packed)) + file.tell(), points if coded.voxels is None else coded.voxels
         return Trial(plan, header, packed, file, size, parts, field_bytes, voxels, points, error, coded.model)
 
     def _coded(self, plan: Plan) -> CodedFrames:

@@ -16,7 +16,7 @@ from pcgc.errors import InputError
 from pcgc.geometry.grid import Grid
 from pcgc.geometry.statistics import Statistics
 from pcgc.geometry.tiles import split_by_share, split_into_tiles
-from pcgc.limits import DEFAULT_CUBE_SIZE, MAX_VOXELISED_POINTS
+from pcgc.limits import DEFAULT_CUBE_SIZE, MAX_VOXELISED_POINTS, MOST_LOST_RECORDS
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import DENSE, SPARSE
 from pcgc.runtime.threads import Workers
@@ -26,6 +26,7 @@ from pcgc.stream.header import FrameSection, VoxelCoding
 # Voxels. A sparse tile has about as many cells on each level as it has voxels, so it needs more memory for each.
 DENSE_TILE_SIZE = 1_200_000
 SPARSE_TILE_SIZE = 300_000
+LARGEST_UNGUARDED = 1_000_000  # a larger exact surface is cut finer, so that a fault costs less
 # Outside this range of mean neighbours one shipped model always wins; within it, both are tried on a sample.
 DOUBTFUL_NEIGHBOURS = (3.0, 10.0)
 TRIAL_VOXELS = 8000
@@ -49,6 +50,9 @@ def encode_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, wor
     if plan.coarser and not options.cube_size:
         cube_size = next(size for size, least in VOXELS_FOR_A_CUBE_SIZE.items() if len(voxels) >= least)
     tile_size = options.tile_size or (DENSE_TILE_SIZE if statistics.is_dense(grid) else SPARSE_TILE_SIZE)
+    is_exact = plan.keeps_voxels and not (voxelised.error or plan.colour_step or plan.rounds_normals)
+    if is_exact and len(voxels) > LARGEST_UNGUARDED and not options.tile_size:
+        tile_size = MOST_LOST_RECORDS
     tiles = _tiles(voxels, plan, cube_size, tile_size)
 
     model = _lossless_model(statistics, grid, options, workers) if plan.keeps_voxels else lossy_model(options.model)
