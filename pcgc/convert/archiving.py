@@ -200,7 +200,8 @@ class _Survey:
                 inner.append(path)
                 continue
             self.result.links.append(str(path))
-            if self._is_chosen(path) and not os.path.exists(path):  # noqa: PTH110  # Path.exists may raise
+            is_gone = not (os.path.exists(path) or is_within(path, self.source))  # noqa: PTH110  # Path.exists may raise
+            if is_gone and self._is_chosen(path):  # such as a cloud on a disk that is not mounted
                 self.result.fail(path, f"cannot read {path}: it is a link that leads nowhere")
         self.tasks += self._tasks(files, output, entries)
         self.manifests[output] = Manifest(entry_for(".", Kind.FOLDER, status), entries)
