@@ -28,6 +28,7 @@ class Case:
     options: dict[str, Any] = field(default_factory=dict)
     run_length: int | None = None  # the format allows any, and a small cloud never fills the encoder's own
     of_the_file: bool = False  # so that it gives the file's own bytes back
+    with_preview: bool = False  # which the encoder gives only to a large scan
 
     def stream(self, folder: Path) -> bytes:
         """The cloud's file is written to `folder`, unless it is there."""
@@ -40,6 +41,8 @@ class Case:
         with ExitStack() as patches:
             for module in ("chunks.encoder", "surface.field_encoder") if self.run_length else ():
                 patches.enter_context(mock.patch(f"pcgc.codec.{module}.run_length", return_value=self.run_length))
+            if self.with_preview:
+                patches.enter_context(mock.patch.multiple("pcgc.codec.chunks.preview", LEAST_RECORDS=0, _SHARE=8))
             return pcgc.encode(pcgc.read(path), verify=True, **self.options)
 
 
@@ -72,6 +75,14 @@ def _own_bytes(cloud: Callable[[Path], None], suffix: str, rebuild: Rebuild) -> 
 _LOSSLESS, _FAST, _LOSSY = {"lossless": True}, {"fast": True}, {"quality": 5}
 
 CASES = {
+    "catalogue-and-preview": Case(
+        clouds.survey,
+        ".las",
+        lambda header: header.preview and header.catalogue and _has_several_frames(header),
+        _FAST,
+        run_length=128,
+        with_preview=True,
+    ),
     "las-with-returns-and-extra-bytes": Case(clouds.survey, ".las", _is_whole),
     "las-fast": Case(clouds.survey, ".las", _is_whole, _FAST),
     "las-on-a-coarser-grid": Case(clouds.survey, ".las", _is_rounded, {"max_error": 0.1}),
@@ -119,6 +130,9 @@ CASES = {
     "own-bytes-of-laz-with-an-index": _own_bytes(files.indexed_survey, ".laz", Rebuild.LAZ),
     "own-bytes-of-stored-arrays": _own_bytes(files.stored_arrays, ".npz", Rebuild.COLUMNS),
     "own-bytes-of-pcl-lzf": _own_bytes(files.compressed_by_pcl, ".pcd", Rebuild.LZF),
+    "own-bytes-of-every-notation": _own_bytes(files.every_notation, ".txt", Rebuild.TEXT),
+    "own-bytes-of-text-mesh": _own_bytes(files.text_mesh, ".ply", Rebuild.TEXT),
+    "own-bytes-of-rotated-scan": _own_bytes(files.rotated_scan, ".ptx", Rebuild.TEXT),
     "own-bytes-of-liblzf": _own_bytes(files.compressed_by_liblzf, ".pcd", Rebuild.LZF),
     "surface-lossless": Case(clouds.surface, ".ply", _has_every_voxel, _LOSSLESS),
     **{
