@@ -36,7 +36,7 @@ class Unpacked:
         frames += [
             container.pack_body(block, number) for number, block in enumerate([*self.preview, *self.patch], len(frames))
         ]
-        return container.pack_header(replace(self.header, sizes=sizes)) + b"".join(frames)
+        return container.pack_header(replace(self.header, twin_size=0, sizes=sizes)) + b"".join(frames)
 
     def _packed_in_format_2(self) -> bytes:
         bodies = [wire.sections(body) for body in self.bodies]
