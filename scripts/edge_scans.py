@@ -29,7 +29,8 @@ def interleaved_channels(path: Path) -> None:
     records = _survey(4000)
     channels = np.arange(len(records)) // 1000
     records["z"] += channels.astype(np.int32) * 500
-    columns = {name: records[name] for name in "xyz"} | {"channel": channels.astype("u1")}
+    columns: dict[str, Any] = {name: records[name] for name in "xyz"}
+    columns["channel"] = channels.astype("u1")
     np.save(path, records_of(columns).reshape(4, -1).T.ravel())
 
 

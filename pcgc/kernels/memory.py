@@ -1,4 +1,4 @@
-"""How kernels see memory: buffers and structs, which lie in the caller's arrays. `lowering/memory.py` has their LLVM."""
+"""How kernels see memory: buffers and structs, in the caller's arrays. `lowering/memory.py` has their LLVM."""
 
 from __future__ import annotations
 
