@@ -50,8 +50,9 @@ def encode_records(
     components = components_of(records, layout)
     roles = roles_of(records, layout, components)
     camera = camera_of(records, roles.axes, layout.width)
-    expected, trial = checksum(bytes_of(records)), None if fast else functools.partial(_trial_size, roles)
-    if order := None if camera else choose_order(records, components, roles, trial):
+    expected = checksum(bytes_of(records))
+    trial = None if fast else functools.partial(_trial_size, records, roles, unrounded)
+    if order := None if camera else choose_order(records, components, roles, unrounded, trial):
         records = records.take(order.numbers)
         unrounded = None if unrounded is None else unrounded.take(order.numbers, axis=0)
     columns = map_components(records, components, roles, image=bool(camera), purpose="mapped")
@@ -76,14 +77,15 @@ def encode_records(
     return writer.content([column.plan for column in columns.values()], expected, numbers)
 
 
-def _trial_size(roles: Roles, records: Records) -> int:
-    """Of the returns, times and positions, under the quick model."""
+def _trial_size(records: Records, roles: Roles, unrounded: Floats | None, rows: Ints | Values) -> int:
+    """Of those rows' returns, times and positions, under the quick model."""
+    records, unrounded = records.take(rows), None if unrounded is None else unrounded.take(rows, axis=0)
     columns = map_components(records, [*roles.axes, *roles.returns, *([roles.time] if roles.time else [])], roles)
     layers = _Layers(Context(ChunkWriter(len(records), LANES, "trial"), None))
     layers.add_returns([columns[component] for component in roles.returns])
     if roles.time:
         layers.add_time(columns[roles.time])
-    layers.add_axes(records, [columns[axis] for axis in roles.axes], None)
+    layers.add_axes(records, [columns[axis] for axis in roles.axes], unrounded)
     return layers.context.writer.size
 
 
@@ -123,7 +125,7 @@ class _Layers:
             return
         sweep, fields = likely_sweep(records, axes, unrounded), [axis.component.field for axis in axes]
         holes, repeats = self._add_holes(axes[0]), ZERO_COLUMN
-        if (sweep or axes[0].low_bits is not None) and (flags := repeats_of(axes)) is not None:
+        if (sweep or axes[0].low_bits is not None) and (flags := repeats_of(axes, unrounded)) is not None:
             repeats = self._add_flags(flags, axes[0])
         skipped = (holes if sweep and holes_stand_still(axes) else ZERO_COLUMN, repeats)
         if sweep and (first := add_sweep(context, sweep, skipped, fields)):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pcgc.arrays import Records
+from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
 from pcgc.codec.scan.analysis import numbers as passes
 from pcgc.codec.scan.analysis.components import Component, Roles
@@ -28,14 +28,16 @@ _BLOCKS, _QUICK_BLOCKS = 8, 3
 _UNTIMED_SHARE = 0.97  # of a trial: without times, the full model's neighbours make up for a poor order
 _SORT_BYTES = 1 << 17  # besides 16 for each item
 
-Trial = Callable[[Records], int]  # the bytes that the quick model takes for these records' returns, times and positions
+Trial = Callable[[Ints | Values], int]  # the quick model's bytes for these rows' returns, times and positions
 
 
-def choose_order(records: Records, components: list[Component], roles: Roles, trial: Trial | None) -> FileOrder | None:
+def choose_order(
+    records: Records, components: list[Component], roles: Roles, unrounded: Floats | None, trial: Trial | None
+) -> FileOrder | None:
     """None keeps the file's. Without a `trial`, it only separates tracks that lie plainly apart."""
     if len(records) < _FEWEST or not any(axis.varies for axis in roles.axes):
         return None
-    scan, times = Scan(records, components, roles), (roles.time,) if roles.time else ()
+    scan, times = Scan(records, components, roles, unrounded), (roles.time,) if roles.time else ()
     orders = [_by_track(scan, None, times, quick=not trial)]
     if not trial:
         return orders[0]
@@ -49,9 +51,9 @@ def choose_order(records: Records, components: list[Component], roles: Roles, tr
 
 def _cheapest(records: Records, roles: Roles, candidates: list[FileOrder], trial: Trial) -> FileOrder | None:
     places = blocks_of(len(records), LANES, TRIAL_STEPS)
-    best, least = None, 8 * trial(records.take(places)) / len(places) * (1 if roles.time else _UNTIMED_SHARE)
+    best, least = None, 8 * trial(places) / len(places) * (1 if roles.time else _UNTIMED_SHARE)
     for candidate in candidates:
-        bits = 8 * trial(records.take(candidate.numbers[places])) / len(places)
+        bits = 8 * trial(candidate.numbers[places]) / len(places)
         if bits < least:
             columns = map_components(records, list(dict.fromkeys((*roles.axes, *candidate.keys))), roles)
             order, order_bits = cheapest_file_order(candidate, columns, [columns[axis] for axis in roles.axes])

@@ -40,14 +40,16 @@ _SMALL_ARENA = 1 << 14
 class Scan:
     """What tells tracks apart, in the file's order."""
 
-    def __init__(self, records: Records, components: list[Component], roles: Roles) -> None:
-        self.count, self.axes = len(records), [axis.view(records) for axis in roles.axes]
+    def __init__(self, records: Records, components: list[Component], roles: Roles, unrounded: Floats | None) -> None:
+        # A coarse grid blurs the lasers' elevations.
+        self.axes = [axis.view(records) for axis in roles.axes] if unrounded is None else list(unrounded.T)
+        self.count = len(records)
         self.return_numbers = roles.returns[0].view(records) if roles.returns else None
         taken = (*roles.axes, *roles.returns, roles.time)
         # Classes differ in height, but the predictors know that from the returns.
         others = (each for each in components if each.varies and each not in taken and each.name != "classification")
         self.fields = [each.view(records) for each in islice(others, _MOST_FIELDS)]
-        self._grid = self._grid_for_floats() if any(axis.kind == "f" for axis in roles.axes) else None
+        self._grid = self._grid_for_floats() if any(axis.dtype.kind == "f" for axis in self.axes) else None
 
     def _grid_for_floats(self) -> tuple[Floats, float]:
         """Its centre, and its steps in a unit."""
