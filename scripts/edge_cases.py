@@ -29,6 +29,7 @@ class Case:
     run_length: int | None = None  # the format allows any, and a small cloud never fills the encoder's own
     of_the_file: bool = False  # so that it gives the file's own bytes back
     with_preview: bool = False  # which the encoder gives only to a large scan
+    with_spare_header: bool = False  # likewise
 
     def stream(self, folder: Path) -> bytes:
         """The cloud's file is written to `folder`, unless it is there."""
@@ -41,6 +42,8 @@ class Case:
         with ExitStack() as patches:
             for module in ("chunks.encoder", "surface.field_encoder") if self.run_length else ():
                 patches.enter_context(mock.patch(f"pcgc.codec.{module}.run_length", return_value=self.run_length))
+            if self.with_spare_header:
+                patches.enter_context(mock.patch("pcgc.limits.MOST_LOST_RECORDS", 0))
             if self.with_preview:
                 patches.enter_context(mock.patch.multiple("pcgc.codec.chunks.preview", LEAST_RECORDS=0, _SHARE=8))
             return pcgc.encode(pcgc.read(path), verify=True, **self.options)
@@ -91,6 +94,7 @@ CASES = {
     "geographic-within-metres": Case(
         clouds.geographic_survey, ".las", lambda header: header.grid and header.grid.units[0] > 1, {"max_error": 0.2}
     ),
+    "spare-header": Case(clouds.geographic_survey, ".las", _is_whole, with_spare_header=True),
     "long-survey": Case(scans.long_survey, ".npy", _is_whole),
     "long-survey-fast": Case(scans.long_survey, ".npy", _is_whole, _FAST),
     "survey-in-an-octree": Case(scans.survey_in_an_octree, ".npy", _is_whole),

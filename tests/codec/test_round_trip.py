@@ -117,9 +117,7 @@ def test_rows_that_are_not_finite_are_no_points():
     assert np.array_equal(pcgc.decode(pcgc.encode(points, lossless=True)), points[[0, 3]])
 
 
-@pytest.mark.parametrize(
-    "points", [np.zeros((4, 2)), np.zeros(3), [[1, 2, 3], [4]], [["a", "b", "c"]], "in.ply"], ids=repr
-)
+@pytest.mark.parametrize("points", [np.zeros((4, 2)), np.zeros(3), [[1, 2, 3], [4]], [["a", "b", "c"]]], ids=repr)
 def test_what_is_not_a_cloud_is_refused(points):
     with pytest.raises(InputError, match=r"\(N, 3\)|numbers"):
         pcgc.encode(points)

@@ -149,13 +149,13 @@ def test_fast_gives_the_same_records_from_other_bytes():
     ids=["exact", "rounded", "voxels"],
 )
 def test_verify_catches_one_wrong_value_of_a_field(monkeypatch, records, options):
-    mapped = scan_encoder.mapped
+    mapped = scan_encoder.map_components
 
-    def faulty(records, component):
+    def faulty(records, *others, **options):
         records = records.copy()
         records["row"][-1] += 1
-        return mapped(records, component)
+        return mapped(records, *others, **options)
 
-    monkeypatch.setattr(scan_encoder, "mapped", faulty)
+    monkeypatch.setattr(scan_encoder, "map_components", faulty)
     with pytest.raises(StreamError, match=r"verification failed.*other records than it held"):
         pcgc.encode(records, verify=True, **options)

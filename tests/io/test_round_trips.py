@@ -119,9 +119,10 @@ def test_a_gzipped_mesh_in_text_keeps_its_faces(save, round_trip):
 
 
 @pytest.mark.parametrize("name", ["pointwise.laz", "item_v4.laz"])
-def test_laz_gets_the_same_records(round_trip, name):
+def test_laz_that_lazrs_cannot_write_comes_back_and_converts(round_trip, name):
     old = laspy.read(DATA / name, laz_backend=laspy.LazBackend.Laszip)
-    assert laspy.read(round_trip(DATA / name)).points.array.tobytes() == old.points.array.tobytes()
+    assert round_trip(DATA / name).read_bytes() == (DATA / name).read_bytes()
+    assert laspy.read(round_trip(DATA / name, name="decoded.las")).points.array.tobytes() == old.points.array.tobytes()
 
 
 @pytest.mark.parametrize("options", [(), ("--max-error", "0.05"), ("-q", "5"), ("--geometry-only", "--bits", "12")])

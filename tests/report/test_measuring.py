@@ -24,10 +24,8 @@ def test_a_row_is_what_encode_decode_info_and_compare_give(measure, read_csv, tm
     assert (lossy.bytes, lossy.bpp, lossy.output_points) == (len(stream), 8 * len(stream) / len(points), len(decoded))
     for measure_name in ("d1_psnr", "d2_psnr", "hausdorff", "peak", "normals"):
         assert getattr(lossy, measure_name) == getattr(expected, measure_name)
-    sections = pcgc.info(stream)["bytes"]
-    assert all(
-        getattr(lossy, f"{name}_bytes") == size for name, size in sections.items() if name not in ("total", "colours")
-    )
+    sections = {name: size for name, size in pcgc.info(stream)["bytes"].items() if size and name != "total"}
+    assert {name: getattr(lossy, f"{name}_bytes") for name in sections} == sections
     assert (lossless.d1_psnr, lossless.hausdorff) == (math.inf, 0)
     cells = read_csv(tmp_path / "out/results.csv")[0]
     assert (float(cells["d2_psnr"]), cells["error"]) == (lossy.d2_psnr, "")

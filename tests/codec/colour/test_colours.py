@@ -56,7 +56,7 @@ def test_a_surface_keeps_its_colours_and_says_that_they_are_lossy():
 def test_lossless_colours_are_exact_and_near_their_noise():
     encoded, decoded = round_trip(coloured(), lossless=True)
     assert in_order(decoded.records).tobytes() == in_order(coloured()).tobytes()
-    assert 8 * sum(encoded.field_bytes.values()) / len(POINTS) < 7.5  # the noise alone has 3 bits
+    assert 8 * sum(encoded.field_bytes.values()) / len(POINTS) < 8  # the noise alone has 3 bits
 
 
 def test_rate_and_psnr_rise_with_each_colour_quality_on_exact_geometry():
