@@ -7,8 +7,14 @@ from pathlib import Path
 from pcgc.limits import MODEL_HASH_BYTES
 
 # Every generation stays, byte for byte, since a stream names its model by hash.
-GENERATIONS = {"dense": "bae62f10", "sparse": "ea4d373e", "dense-2": "fbcdc0c7", "colour": "9a214512"}
-DENSE, SPARSE, COLOUR = "dense-2", "sparse", "colour"  # those that encode
+GENERATIONS = {
+    "dense": "bae62f10",
+    "sparse": "ea4d373e",
+    "dense-2": "fbcdc0c7",
+    "colour": "9a214512",
+    "dense-3": "16fda9f9",
+}
+DENSE, SPARSE, COLOUR = "dense-3", "sparse", "colour"  # those that encode
 TASK_NETWORKS = {"pointnet": "pointnet-long", "pointnet2": "pointnet2-long", "voxel-rcnn": "voxel-rcnn"}  # by default
 
 

@@ -30,7 +30,7 @@ each_backend = pytest.mark.parametrize("make_backend", BACKENDS.values(), ids=BA
 
 
 @each_backend
-@pytest.mark.parametrize("name", ["dense", "dense-2", "sparse"])
+@pytest.mark.parametrize("name", ["dense", "dense-2", "dense-3", "sparse"])
 def test_every_shipped_layer_equals_integer_arithmetic_at_its_worst_inputs(name, make_backend):
     model, random = shipped_model(name), np.random.default_rng(0)
     backend = make_backend(model.weights, Workers(1))

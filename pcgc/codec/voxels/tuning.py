@@ -7,7 +7,8 @@ Every other constant in this package belongs to the format, and tests/golden hol
 # How many cells the synthesis keeps, in percent of the true ones, for each level from the finest.
 KEPT_PERCENT = {1: (100,), 2: (100, 102), 3: (100, 102, 102)}
 # How many voxels a cube's shift must put right to be worth its bits. A bit mends more where the rate is lower.
-VOXELS_PER_TEN_BITS = {1: 2, 2: 8, 3: 45}
+# At depth 3 few voxels are exactly in place, so a shift that counts them would empty whole cubes of a good surface.
+VOXELS_PER_TEN_BITS = {1: 2, 2: 8, 3: 10**6}
 
 # D1 is the worse of two directions. More voxels lower the true ones' error, and raise that of the decoded ones.
 TOLERATED_IMBALANCE = 1.02  # of their mean squared errors; below it, a second try would gain under 0.05 dB
