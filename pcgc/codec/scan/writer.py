@@ -17,6 +17,8 @@ from pcgc.stream import wire
 Values = NDArray[np.int32]  # a column, in the order in which its records are coded
 
 _RECORDS_FOR_A_LANE = 512  # each further lane costs some bytes in every layer
+_LONGER_IN_RASTER = 4  # times, are a small chunk's stretches, since the first slice of each has no slice above it
+_MOST_ROWS = 1 << 20  # of all components together; lanes that are not in use take memory too
 _RECORDS_FOR_A_STATE = 8192  # each further state costs six bytes, and lets the processor overlap more work
 _SPARE_COLUMNS = 12  # room for a layer that is loaded, and for one that a trial puts after it
 _MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR, Method.FULL_SPINNING, Method.SURFACE)
@@ -52,8 +54,13 @@ class ComponentPlan:
         return [-self.size if self.big_endian else self.size, *listed]
 
 
-def lanes_for(count: int) -> int:
-    return min(1 << (count // _RECORDS_FOR_A_LANE).bit_length() >> 1 or 1, LANES)
+def lanes_for(count: int, components: int, *, raster: bool) -> int:
+    """A power of two."""
+    stretch = _RECORDS_FOR_A_LANE * (_LONGER_IN_RASTER if raster else 1)
+    lanes = 1
+    while lanes < min(count, LANES) and (count >= 2 * lanes * stretch or count * components > lanes * _MOST_ROWS):
+        lanes *= 2
+    return lanes
 
 
 @dataclass
@@ -127,10 +134,13 @@ class ChunkWriter:
         return b"".join(piece for part in parts for piece in (wire.unsigned(len(part)), part))
 
     def _states(self, method: Method) -> int:
+        """Of each of its rANS coders. Raw bits need none, and a list of numbers is coded one by one."""
         if method in _MIXTURES:
             return self.lanes
-        if method in (Method.RAW, Method.LOW_BITS, Method.RUNS, Method.DICTIONARY, Method.TOUR):
-            return int(method not in (Method.RAW, Method.LOW_BITS))
+        if method in (Method.RAW, Method.LOW_BITS):
+            return 0
+        if method in (Method.RUNS, Method.DICTIONARY, Method.TOUR):
+            return 1
         return min(1 << (self.count // _RECORDS_FOR_A_STATE).bit_length(), self.lanes)
 
     def _grow(self, columns: int) -> None:

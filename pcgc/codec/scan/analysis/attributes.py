@@ -20,7 +20,7 @@ _LANE_BYTES = 8  # that a trial spends on starting a lane, and that the whole co
 _RUN, _QUICK_RUN = 200, 12  # records: a column whose runs are this long on average is coded as runs
 _LONG_RUN = 64  # with such runs, the full model saves too few bits for its time
 _SAMPLE, _QUICK_SAMPLE = 1 << 13, 1 << 10
-_GUIDES, _QUICK_GUIDES = 4, 2  # that are tried
+_UNFITTED, _FITTED, _RISING = (), (1,), (0, 1)  # the parameters of a quick attribute
 _FULL_TRIAL_STEPS = 768  # enough for neighbours to turn up
 _FEWEST_FOR_FULL = 256  # records; the full model learns too slowly for fewer
 
@@ -43,9 +43,9 @@ def add_column(context: Context, values: Values, largest: int, field: int, *, gu
             plan = _full_symbols(context, by_symbols) if full else by_symbols
     column = writer.add(plan, field)
     if guides_others and plan.method in (Method.RAW, Method.QUICK_ATTRIBUTE, Method.FULL_ATTRIBUTE):
-        context.measurements.insert(0, column)
+        context.measurements.append(column)
     elif guides_others and plan.method in (Method.QUICK_SYMBOLS, Method.FULL_SYMBOLS):
-        context.classes.insert(0, column)
+        context.classes.append(column)
     return column
 
 
@@ -59,7 +59,7 @@ def add_times(context: Context, values: Values, largest: int, field: int) -> int
     if not (plan and covered):
         interval = usual_interval(context, writer.columns)
         plans = [LayerPlan(Method.CLOCK, (context.returns,), (interval,))] * bool(interval)
-        plans += [LayerPlan(Method.QUICK_ATTRIBUTE, (context.returns,), each) for each in ((), (1,), (0, 1))]
+        plans += [LayerPlan(Method.QUICK_ATTRIBUTE, (context.returns,), each) for each in (_UNFITTED, _FITTED, _RISING)]
         costs = context.costs(plans, 2 * context.trial_steps)
         if plan:  # the full model finds patterns in the intervals, which takes off a tenth or more
             costs[plan] = writer.cost(plan, 2 * context.trial_steps) * (9 if context.effort else 10) // 10
@@ -83,16 +83,17 @@ def _symbols(context: Context, values: Values) -> tuple[LayerPlan | None, bool]:
     """The best plan with quick symbols, and whether the column clearly has few values or few changes."""
     places = scattered(len(values) - 1, _SAMPLE if context.effort else _QUICK_SAMPLE)
     later = values[places + 1]
-    alphabets = [_alphabet(later, False, len(values)), _alphabet(later - values[places], True, len(values))]
-    plans = [LayerPlan(Method.QUICK_SYMBOLS, (context.returns,), each.parameters) for each in alphabets if each]
+    of_values = _alphabet(later, len(values), differences=False)
+    of_differences = _alphabet(later - values[places], len(values), differences=True)
+    alphabets = [each for each in (of_values, of_differences) if each]
+    plans = [LayerPlan(Method.QUICK_SYMBOLS, (context.returns,), each.parameters) for each in alphabets]
     if not plans:
         return None, False
-    of_values = alphabets[0]
     # The previous value is among a value's contexts, so its differences could tell no more.
     plan = plans[0] if of_values and of_values.covered else context.cheapest(plans)
-    guides = context.classes[: _GUIDES if context.effort else _QUICK_GUIDES]
+    guides = context.guides_among(context.classes)
     plan = context.cheapest([plan, *(replace(plan, references=(context.returns, guide)) for guide in guides)])
-    return plan, any(each.covered for each in alphabets if each)
+    return plan, any(each.covered for each in alphabets)
 
 
 class _Alphabet(NamedTuple):
@@ -100,7 +101,7 @@ class _Alphabet(NamedTuple):
     covered: bool  # nearly every value is a common one
 
 
-def _alphabet(sample: Values, differences: bool, count: int) -> _Alphabet | None:
+def _alphabet(sample: Values, count: int, *, differences: bool) -> _Alphabet | None:
     """Unless the favourites would cover too little."""
     distinct, counts = np.unique(sample, return_counts=True)
     order = np.argsort(-counts, kind="stable")
@@ -117,9 +118,9 @@ def _alphabet(sample: Values, differences: bool, count: int) -> _Alphabet | None
 
 def _best(context: Context, by_symbols: LayerPlan | None, largest: int, *, full: bool) -> LayerPlan:
     writer, returns, bits = context.writer, context.returns, largest.bit_length()
-    guides = [ZERO_COLUMN, *context.measurements[: _GUIDES if context.effort else _QUICK_GUIDES]]
-    plans = [LayerPlan(Method.QUICK_ATTRIBUTE, (returns, guide), (1,)) for guide in guides]
-    measured = context.costs([LayerPlan(Method.QUICK_ATTRIBUTE, (returns,)), *plans])
+    guides = [ZERO_COLUMN, *context.guides_among(context.measurements)]
+    plans = [LayerPlan(Method.QUICK_ATTRIBUTE, (returns, guide), _FITTED) for guide in guides]
+    measured = context.costs([LayerPlan(Method.QUICK_ATTRIBUTE, (returns,), _UNFITTED), *plans])
     tried = min(context.trial_steps, writer.steps) * writer.lanes
     costs = (
         {LayerPlan(Method.RAW, (), (bits,)): bits * tried // 8 + _LANE_BYTES * writer.lanes}
@@ -151,7 +152,7 @@ def _full_attribute(context: Context, costs: dict[LayerPlan, int], largest: int)
     fitted = {
         plan.references[attribute.GUIDE]: cost
         for plan, cost in costs.items()
-        if plan.method == Method.QUICK_ATTRIBUTE and plan.parameters
+        if plan.method == Method.QUICK_ATTRIBUTE and plan.parameters == _FITTED
     }
     helpful = sorted(
         (guide for guide in fitted if guide and 200 * fitted[guide] < 199 * fitted[ZERO_COLUMN]), key=fitted.__getitem__

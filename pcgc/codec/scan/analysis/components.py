@@ -50,8 +50,9 @@ def components_of(records: Records, layout: Layout) -> list[Component]:
     changes = np.zeros(-(-records.itemsize // 64) * 64, np.uint8)
     numbers.find_changes(bytes_of(records), records.itemsize, changes)
     changed, packed, components, offset = changes.tobytes(), roles.packed_colour_name(layout), [], 0
+    held = set(records.dtype.names or ())
     for number, field in enumerate(layout.fields):
-        if field.name not in (records.dtype.names or ()):
+        if field.name not in held:
             continue
         types = [field.type] * field.count
         if field.type[1] not in "iuf" or field.name == packed:

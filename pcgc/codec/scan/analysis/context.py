@@ -8,6 +8,9 @@ from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import NEIGHBOURS
 from pcgc.codec.scan.writer import ChunkWriter, LayerPlan
 
+_TRIAL_STEPS, _QUICK_TRIAL_STEPS = 192, 96
+_GUIDES, _QUICK_GUIDES = 4, 2
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -24,11 +27,20 @@ class Context:
     returns: int = ZERO_COLUMN
     times: int = ZERO_COLUMN
     heights: int = ZERO_COLUMN
-    measurements: list[int] = field(default_factory=list)  # the columns that may guide another, latest first
+    measurements: list[int] = field(default_factory=list)  # the columns that may guide another, in their order
     classes: list[int] = field(default_factory=list)  # and those of few values
     add_neighbours: Callable[[], int] | None = None  # once the positions are known
     neighbours: tuple[int, ...] = ()
     raster: Raster | None = None
+    masks: dict[bytes, int] = field(default_factory=dict)  # the columns of missing values, by `Mapped.missing_mask`
+
+    def quick(self) -> "Context":
+        """For columns that take the quick model, and neither use the others nor guide them."""
+        return Context(self.writer, None)
+
+    def guides_among(self, columns: list[int]) -> list[int]:
+        """Those that are worth a trial: the latest, from the last."""
+        return columns[-(_GUIDES if self.effort else _QUICK_GUIDES) :][::-1]
 
     def find_neighbours(self) -> None:
         """Add their layer, unless it is there or cannot be yet. It must come before the next column is loaded."""
@@ -38,7 +50,7 @@ class Context:
 
     @property
     def trial_steps(self) -> int:
-        return 192 if self.effort else 96
+        return _TRIAL_STEPS if self.effort else _QUICK_TRIAL_STEPS
 
     def costs(self, plans: Iterable[LayerPlan], steps: int | None = None) -> dict[LayerPlan, int]:
         return {plan: self.writer.cost(plan, steps or self.trial_steps) for plan in dict.fromkeys(plans)}

@@ -5,8 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pcgc.codec.scan.analysis.sampling import bit_lengths, scattered
-from pcgc.codec.scan.writer import Values
+from pcgc.codec.scan.layer import Method
+from pcgc.codec.scan.writer import ChunkWriter, LayerPlan, Values
 
+LEAST_GAIN = 0.25  # bits a value
 _SAMPLE = 2048
 _FEWEST = 12  # values; fewer are a layer's favourites anyway
 _DENSE = 1 << 18  # values below this are counted without sorting
@@ -17,7 +19,7 @@ class Ranked(NamedTuple):
     entries: int
 
 
-def ranked(values: Values, largest: int, least_gain: float) -> Ranked | None:
+def ranked(values: Values, largest: int, least_gain: float = LEAST_GAIN) -> Ranked | None:
     """If that saves so many bits a value, once the dictionary is paid for."""
     unsigned = values.view(np.uint32)
     used, counts = np.unique(unsigned[scattered(len(values), _SAMPLE)], return_counts=True)
@@ -40,6 +42,12 @@ def ranked(values: Values, largest: int, least_gain: float) -> Ranked | None:
     table = np.zeros(largest + 1, np.int32)
     table[used] = np.arange(len(used))
     return Ranked(table.take(values), len(used))
+
+
+def add_dictionary(writer: ChunkWriter, ranks: int, entries: int, values: Values, field: int) -> int:
+    """The column of the values, which the decoder looks up by the column of their `ranks`."""
+    writer.load(values)
+    return writer.add(LayerPlan(Method.DICTIONARY, (ranks,), (entries,)), field)
 
 
 def _spare_bits(used: Values) -> Values:

@@ -51,6 +51,11 @@ class Mapped:
             return 0.0
         return plan.step / (10**plan.places if plan.places >= 0 else 2**-plan.places)
 
+    def missing_mask(self) -> bytes:
+        """A bit for each record, by which components that are missing together find each other."""
+        assert self.missing is not None
+        return np.packbits(self.missing != 0).tobytes()
+
 
 class _Room(NamedTuple):
     """For a component's values."""

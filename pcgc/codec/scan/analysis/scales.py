@@ -15,6 +15,7 @@ _SAMPLE = 1 << 13
 _CROWDS = {2: 3, 3: 6}  # records to a cell, by the number of axes
 _GOLDEN = 0x61C8864680B583EB
 _SLOTS = 1 << 15  # of a hash table
+_FARTHEST = 2.0**62  # processors differ in what they make of a float that no integer can hold
 
 
 def log_steps(value: float) -> int:
@@ -47,7 +48,7 @@ def grid_scales(axes: Sequence[Values], units: Sequence[float]) -> tuple[int, ..
     if not all(units):
         units = 1 / (np.ptp(points, axis=1) + 1)
     sizes = np.array(units, np.float64) / min(units)
-    points *= sizes[:, None]
+    points = np.clip(points * sizes[:, None], -_FARTHEST, _FARTHEST)
     # With c records to a cell, one of a sparse sample shares its cell with a chance of about c × the sample's share.
     chance = _CROWDS[len(axes)] * len(places) / count
     wanted = len(places) * chance / (1 + chance)

@@ -1,6 +1,7 @@
 """Chooses the guides of a dense surface's columns."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Raster:
             first = writer.add(LayerPlan(Method.RASTER_LINES, self.axes))
             self._lines = tuple(range(first, first + LINES))
         writer.load(values)
-        guides = [guide for guide in reversed(self._bits) if abs(self._bits[guide] - bits) <= _ALIKE_BITS][:2]
+        guides = islice((guide for guide in reversed(self._bits) if abs(self._bits[guide] - bits) <= _ALIKE_BITS), 2)
         references = [column for guide in guides for column in (guide, guide + 1)]
         references += [ZERO_COLUMN] * (4 - len(references))
         parameters = (min(largest, UNBOUNDED), _GROUPS, _PERIOD, int(self._follows(references[0])))

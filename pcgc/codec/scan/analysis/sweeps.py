@@ -73,10 +73,8 @@ def add_sweep(context: Context, sweep: Sweep, skipped: tuple[int, int], fields: 
         plan = LayerPlan(Method.FULL_SPINNING, skipped, (*plan.parameters, effort.groups, effort.period))
     first = writer.add(plan, *fields)
     context.heights = first + spinning.RANGES
-    context.measurements.insert(0, context.heights)
-    rings = LayerPlan(
-        Method.RINGS, (context.heights, first + spinning.AZIMUTHS), (plan.parameters[spinning.TURN], *_NEIGHBOURS)
-    )
+    context.measurements.append(context.heights)
+    rings = LayerPlan(Method.RINGS, (context.heights, first + spinning.AZIMUTHS), (rotation.turn, *_NEIGHBOURS))
     context.add_neighbours = lambda: writer.add(rings)
     return first
 

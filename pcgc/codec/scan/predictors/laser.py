@@ -6,7 +6,7 @@ filter follows each line, and starts afresh when another laser takes over.
 
 from typing import Annotated
 
-from pcgc.codec.scan.models.arithmetic import rounded, within
+from pcgc.codec.scan.models.arithmetic import flushed, rounded, within
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import Arena, zeros
 from pcgc.kernels.memory import Buffer, Struct
@@ -18,7 +18,6 @@ ROUNDING = 1 / 12  # the variance of rounding to a whole number
 _ANOTHER_LASER, _OUTLIER = 32.0, 12.0  # squared errors, in variances, of the height and of the offset
 _SIDE_DRIFT, _HEIGHT_DRIFT = 2.0**-12, 2.0**-16  # variances that a line's value gains at each step, in its noise
 _LEAST_NOISE = 1 / 32
-_SMALLEST_ERROR = 2.0**-12  # a smaller one counts as none, so that nothing fades into the denormals
 
 
 class Line(Struct):
@@ -92,7 +91,7 @@ def _is_lost(line: Line, ranges: FloatVector, values: FloatVector, bound: float)
 @inline
 def _update(line: Line, ranges: FloatVector, values: FloatVector, lost: Mask, seen: Mask, drift: float) -> None:
     error, lost = values - on_line(line, ranges), lost & seen
-    error = select(seen & (abs(error) >= _SMALLEST_ERROR), error, 0.0)
+    error = select(seen, flushed(error), 0.0)
     per_noise, surprise = 1 / line.noise, error * error / (uncertainty(line, ranges) + 1)
     noise = max(line.noise + (min(surprise, line.noise * 8) - line.noise) * (1 / 32), _LEAST_NOISE)
     line.noise = select(seen, noise, line.noise)

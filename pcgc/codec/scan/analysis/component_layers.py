@@ -1,0 +1,62 @@
+"""Adds the layers of one component, and enters their columns in its plan."""
+
+import numpy as np
+
+from pcgc.codec.scan.analysis.attributes import add_column, add_times
+from pcgc.codec.scan.analysis.context import Context
+from pcgc.codec.scan.analysis.dictionary import Ranked, add_dictionary, ranked
+from pcgc.codec.scan.analysis.mapping import Mapped
+from pcgc.codec.scan.columns import ZERO_COLUMN
+from pcgc.codec.scan.components import NEGATED
+from pcgc.codec.scan.layer import Method
+from pcgc.codec.scan.writer import LayerPlan, Values
+
+_SMALL = 16  # values up to this are a layer's favourites anyway
+
+
+def add_component(context: Context, mapped: Mapped) -> None:
+    plan, field = mapped.plan, mapped.component.field
+    if mapped.main is not None:
+        if mapped.largest > _SMALL and (rank := ranked(mapped.main, mapped.largest)):
+            ranks = add_column(context, rank.ranks, rank.entries - 1, field)
+            plan.main = add_dictionary(context.writer, ranks, rank.entries, mapped.main, field)
+            if mapped.rest is not None and _has_one_value_a_rank(mapped.rest, rank):
+                plan.rest = add_dictionary(context.writer, ranks, rank.entries, mapped.rest, field)
+        else:
+            plan.main = add_column(context, mapped.main, mapped.largest, field)
+    add_lesser_columns(context, mapped)
+
+
+def add_time(context: Context, time: Mapped) -> None:
+    if time.main is not None:
+        time.plan.main = context.times = add_times(context, time.main, time.largest, time.component.field)
+    add_lesser_columns(context, time)
+
+
+def add_lesser_columns(context: Context, mapped: Mapped, repeats: int = ZERO_COLUMN) -> None:
+    """All but the main one. They hold noise or hardly change, so the full model would waste its time on them."""
+    plan, field, quick = mapped.plan, mapped.component.field, context.quick()
+
+    def added(values: Values | None) -> int:
+        return ZERO_COLUMN if values is None else add_column(quick, values, int(values.view(np.uint32).max()), field)
+
+    plan.high = added(mapped.high)
+    plan.rest = plan.rest or added(mapped.rest)
+    plan.high_rest = added(mapped.high_rest)
+    if mapped.missing is not None:
+        if (mask := mapped.missing_mask()) not in context.masks:
+            context.masks[mask] = added(mapped.missing)
+        plan.missing = context.masks[mask]
+        if mapped.negated is not None:
+            quick.returns = plan.missing
+            plan.missing = added(mapped.missing + (NEGATED - 1) * mapped.negated)
+    if mapped.low_bits is not None:
+        low_bits = LayerPlan(Method.LOW_BITS, (plan.main, plan.missing, repeats), (plan.base,))
+        context.writer.load(mapped.low_bits)
+        plan.rest = context.writer.add(low_bits, field)
+
+
+def _has_one_value_a_rank(values: Values, rank: Ranked) -> bool:
+    table = np.zeros(rank.entries, np.int32)
+    table[rank.ranks] = values
+    return bool((table[rank.ranks] == values).all())
