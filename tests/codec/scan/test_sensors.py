@@ -45,6 +45,17 @@ def test_a_sweep_costs_little_more_than_its_ranges(fast, clockwise):
     assert bits_for(points, fast=fast) < 8 < 10 < bits_for(points + np.int32(500_000), fast=fast)
 
 
+@both_models
+@pytest.mark.parametrize("firings", [20, 50, 120])
+def test_the_lasers_of_a_short_piece_of_a_sweep_are_taken_apart(fast, firings):
+    steps, lasers = np.divmod(np.arange(8 * firings), 8)
+    ranges = 5 + 3 * np.sin(lasers * 2) ** 2 + np.random.default_rng(1).normal(0, 0.01, len(steps))
+    level = ranges * np.exp(2j * np.pi * steps / 1000)
+    points = in_millimetres(np.stack([level.real, level.imag, 0.04 * (lasers * 3 % 8 - 4) * ranges], axis=1))
+    by_laser = points[np.argsort(lasers * 3 % 8, kind="stable")]
+    assert bits_for(points, fast=fast) < bits_for(by_laser, fast=fast) + 6
+
+
 def test_a_sweep_of_floats_on_no_grid_is_found_too():
     points = sweep()
     assert bits_for(points.astype(np.float32)) < 0.7 * bits_for((points + np.array([30, 30, 0])).astype(np.float32))

@@ -19,7 +19,7 @@ from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values
 from pcgc.kernels.simd import LANES
 
-_FEWEST = 1024  # records
+_FEWEST = 128  # records
 _SAMPLE = 1 << 13
 _LONGEST_RUN = 400  # records in order, on average; nothing is gained by joining longer runs
 _RAREST_SKIP = 128  # one record in so many

@@ -12,7 +12,7 @@ from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.predictors.rings import MOST_STEPS
 from pcgc.codec.scan.predictors.spinning import FEWEST_STEPS
 
-_SAMPLE, _FEWEST = 2048, 256  # records
+_SAMPLE, _FEWEST = 2048, 64  # records
 _HUNDREDTHS_OF_A_DEGREE = 36000  # the steps that Velodyne's and Hesai's sensors report
 
 

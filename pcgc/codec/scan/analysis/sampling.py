@@ -21,8 +21,9 @@ def scattered(count: int, most: int) -> Ints:
 
 
 def blocks_of(count: int, blocks: int, length: int) -> Ints:
-    """The places in some stretches that are spread evenly, and do not overlap."""
-    blocks = max(min(blocks, count // length), 1)
+    """The places in some stretches that are spread evenly, and do not overlap; or all, if they fill none."""
+    length = min(length, count)
+    blocks = min(blocks, count // length)
     starts = (2 * np.arange(blocks, dtype=np.int64) + 1) * count // (2 * blocks) - length // 2
     return (starts[:, None] + np.arange(length)).ravel()
 

@@ -52,7 +52,8 @@ class Scan:
     def _grid_for_floats(self) -> tuple[Floats, float]:
         """Its centre, and its steps in a unit."""
         sample = self.coordinates(scattered(self.count, _GRID_SAMPLE))
-        sample = sample[:, (abs(sample) < _LARGEST).all(axis=0) & sample.any(axis=0)]
+        with np.errstate(invalid="ignore"):  # a NaN may be a signalling one
+            sample = sample[:, (abs(sample) < _LARGEST).all(axis=0) & sample.any(axis=0)]
         if not sample.size:
             return np.zeros(3), 1.0
         centre = np.sort(sample, axis=1)[:, sample.shape[1] // 2]
@@ -88,8 +89,12 @@ class _Choice(NamedTuple):
 
 def labels_of(scan: Scan, numbers: Values | None, blocks: int, least_gain: float) -> Labels | None:
     """For the records in the order of `numbers`, if their steps are so many bits shorter along tracks."""
+    whole = slice(None) if numbers is None else numbers
+    if scan.count < _BLOCK:  # too few to measure steps, but lasers show by their elevations
+        lasers = _lasers(scan, whole)
+        return lasers.labels if lasers else None
     places = blocks_of(scan.count, blocks, _BLOCK)
-    sample, whole = (places, slice(None)) if numbers is None else (numbers[places], numbers)
+    sample = places if numbers is None else numbers[places]
     points, by_period = scan.points(sample), np.zeros(MOST_TRACKS + 1, np.int64)
     measured = passes.costs_of_periods(points, _BLOCK, by_period)
     if (most_gain := int(by_period[1] - by_period[0]) / measured) < least_gain:
@@ -108,10 +113,9 @@ def labels_of(scan: Scan, numbers: Values | None, blocks: int, least_gain: float
         for field in scan.fields
         if _alternate(values := field[sample]) and np.ptp(values := _whole(values)) < MOST_TRACKS
     ]
-    bounds = _elevation_bounds(scan, sample)
-    if bounds is not None and _alternate(lasers := _by_elevation(scan, sample, bounds)):
+    if lasers := _lasers(scan, sample):
         # The spinning predictor needs them apart, whatever their steps. A field may tell them better.
-        by_elevation = choice(lasers, partial(_by_elevation, scan, whole, bounds))
+        by_elevation = choice(lasers.labels, partial(_by_elevation, scan, whole, lasers.bounds))
         choices = [by_elevation, *(each for each in choices if each.tracks >= _FEWEST_LASERS)]
         return min(choices, key=lambda each: each.bits).all_labels()
 
@@ -141,6 +145,19 @@ def _slopes(scan: Scan, selection: Selection) -> Floats:
     with np.errstate(all="ignore"):
         x, y, z = scan.coordinates(selection)
         return np.clip(z / np.sqrt(x * x + y * y), -_STEEPEST, _STEEPEST)
+
+
+class _Lasers(NamedTuple):
+    bounds: Floats
+    labels: Labels  # of the sample
+
+
+def _lasers(scan: Scan, sample: Selection) -> _Lasers | None:
+    """If their elevations lie apart, and they take turns."""
+    if (bounds := _elevation_bounds(scan, sample)) is None:
+        return None
+    labels = _by_elevation(scan, sample, bounds)
+    return _Lasers(bounds, labels) if _alternate(labels) else None
 
 
 def _elevation_bounds(scan: Scan, sample: Selection) -> Floats | None:
