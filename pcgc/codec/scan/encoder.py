@@ -15,7 +15,7 @@ from pcgc.codec.scan.analysis.order import choose_order
 from pcgc.codec.scan.analysis.return_codes import add_return_codes
 from pcgc.codec.scan.checksum import checksum
 from pcgc.codec.scan.columns import ZERO_COLUMN
-from pcgc.codec.scan.writer import ChunkWriter, lanes_for
+from pcgc.codec.scan.writer import ChunkWriter, Values, lanes_for
 from pcgc.kernels.simd import LANES
 from pcgc.layout import Layout
 
@@ -44,10 +44,9 @@ def encode_records(
     camera = camera_of(records, roles.axes, layout.width)
 
     # The order in which they are coded.
-    trial = None if fast else functools.partial(_trial_size, roles)
-    if order := None if camera else choose_order(records, components, roles, trial):
-        records = records.take(order.numbers)
-        unrounded = None if unrounded is None else unrounded.take(order.numbers, axis=0)
+    trial = None if fast else functools.partial(_trial_size, records, roles, unrounded)
+    if order := None if camera else choose_order(records, components, roles, unrounded, trial):
+        records, unrounded = _rows_of(records, unrounded, order.numbers)
 
     # Each component as 32-bit values.
     mapped = map_components(records, components, roles, image=bool(camera), purpose="mapped")
@@ -80,10 +79,15 @@ def _add_returns_and_time(context: Context, roles: Roles, mapped: dict[Component
     return [*coded, roles.time]
 
 
-def _trial_size(roles: Roles, records: Records) -> int:
-    """Of the returns, times and positions, under the quick model."""
+def _rows_of(records: Records, unrounded: Floats | None, rows: Ints | Values) -> tuple[Records, Floats | None]:
+    return records.take(rows), None if unrounded is None else unrounded.take(rows, axis=0)
+
+
+def _trial_size(records: Records, roles: Roles, unrounded: Floats | None, rows: Ints | Values) -> int:
+    """Of those rows' returns, times and positions, under the quick model."""
+    records, unrounded = _rows_of(records, unrounded, rows)
     mapped = map_components(records, [*roles.axes, *roles.returns, *([roles.time] if roles.time else [])], roles)
     context = Context(ChunkWriter(len(records), LANES, "trial"), None)
     _add_returns_and_time(context, roles, mapped)
-    add_axes(context, records, [mapped[axis] for axis in roles.axes], None)
+    add_axes(context, records, [mapped[axis] for axis in roles.axes], unrounded)
     return context.writer.size

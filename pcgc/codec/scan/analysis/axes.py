@@ -32,7 +32,7 @@ def add_axes(context: Context, records: Records, axes: Sequence[Mapped], unround
         return
     sweep, fields = likely_sweep(records, axes, unrounded), [axis.component.field for axis in axes]
     holes, repeats = _add_holes(context, axes[0]), ZERO_COLUMN
-    if (sweep or axes[0].low_bits is not None) and (flags := repeats_of(axes)) is not None:
+    if (sweep or axes[0].low_bits is not None) and (flags := repeats_of(axes, unrounded)) is not None:
         repeats = add_skip_flags(context, flags, fields[0])
     skipped = (holes if sweep and holes_stand_still(axes) else ZERO_COLUMN, repeats)
     if sweep and (first := add_sweep(context, sweep, skipped, fields)):
