@@ -13,7 +13,7 @@ from pcgc.io import READ_SUFFIXES, suffix_of
 from pcgc.runtime.atomic import is_standard_output
 
 from . import options
-from .output import Result, progress_bar, show, show_folder
+from .output import Result, listed, progress_bar, show, show_folder
 
 
 class _Decode(click.Command):
@@ -124,7 +124,11 @@ def decode(
         scheduler=scheduler,
         progress=progress,
     )
+    same = sum(file["same_bytes"] for file in result.done)
+    others = listed(Path(file["output"]).name for file in result.done if not file["same_bytes"])
     totals = {
+        "exact": f"{same:,} with their source's bytes, by their SHA-256" * bool(same),
+        "not proved": others and f"to be the source's bytes: {others}" * (chosen.is_whole and not (suffix or ascii)),
         "points": f"{sum(file['points'] for file in result.done):,}",
         "not held": ", ".join(dict.fromkeys(name for file in result.done for name in file["not_held"])),
         "digits": _digits(max((file["text_error"] for file in result.done), default=0)),
@@ -137,6 +141,7 @@ def _lines(result: Result) -> dict[str, str]:
     return {
         "exact": "the same bytes, by their SHA-256" * result["same_bytes"],
         "merged": f"{len(result['merged']):,} streams" if "merged" in result else "",
+        "left out": listed(Path(path).name for path in result.get("ignored", ())),
         "points": f"{result['points']:,}",
         "not held": lost and f"{lost}; the stream still has them",
         "digits": _digits(result["text_error"]),

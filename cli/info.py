@@ -53,6 +53,8 @@ def _totals(result: Result) -> dict[str, str]:
 
 def _cells(row: Result) -> dict[str, str]:
     bounds, error = row["bounds"] or (), row["max_error"]
+    if not row["tight_bounds"]:  # a frame's box is one step of float32 wider, which at 0 is 1.4e-45
+        bounds = [round(end, 40) + 0 for end in bounds]
     return {
         **{axis: _span(bounds[place::3], 12 if row["tight_bounds"] else 8) for place, axis in enumerate("xyz")},
         "CRS": row["crs"] or "",

@@ -95,6 +95,8 @@ def _field_of(condition: Condition, layout: Layout) -> Field:
     if not (names := roles.names_for(condition.name, roles.plain_names(layout))):
         raise _no_such_field("--where", condition.name, layout)
     field = layout.field(names[0])
+    if field.type[1] == "S":
+        raise OptionError(f"--where {condition.name}: it is stored as text, and only numbers can be compared")
     if len(names) > 1 or field.count > 1 or field.type[1] not in "iufb":
         raise OptionError(f"--where {condition.name}: it is not one number")
     return field

@@ -60,12 +60,12 @@ def contents_of(source: Path, output: Path | None = None) -> Contents:
     return contents
 
 
-def streams_below(folder: Path) -> list[Path]:
-    """All of them, or an error. Those that were only carried are not among them."""
+def complete_contents(folder: Path) -> Contents:
+    """Anything missing is an error."""
     contents = contents_of(folder)
     if contents.failed:
         raise StreamError(contents.failed[0]["error"])
-    return [stream.path for stream in contents.streams]
+    return contents
 
 
 def _add_folder(

@@ -12,7 +12,7 @@ from pcgc.codec.decoder import Decoding
 from pcgc.codec.listing import bounds_of
 from pcgc.codec.options import DecodeOptions, own_models
 from pcgc.codec.spooling import spooled
-from pcgc.convert.contents import streams_below
+from pcgc.convert.contents import complete_contents
 from pcgc.convert.reconciling import Member, Merger
 from pcgc.convert.rounding import rounding_for, text_error
 from pcgc.convert.single import Summary, check_space, decoded_summary
@@ -39,7 +39,8 @@ def merge_folder(
     def decoding_of(stream: Stream) -> Decoding:
         return Decoding(stream, options, rounding=rounding_for(stream.header, written, options.lod))
 
-    if not (paths := streams_below(source)):
+    contents = complete_contents(source)
+    if not (paths := [stream.path for stream in contents.streams]):
         raise InputError(f"{source} holds no stream")
     check_destination(target, force=force, inputs=[*paths, *own_models(options).values()])
     members, points, digits = list[Member](), 0, 0.0
@@ -72,6 +73,8 @@ def merge_folder(
     check_space(target, written, cloud.layout.count)
     not_held = dict.fromkeys([*io.write(target, cloud, ascii=ascii, force=force, suffix=suffix), *merger.not_held])
     merged = {"merged": [str(member.path) for member in members], "not_held": list(not_held), "text_error": digits}
+    # A tile that was excluded, or could not be coded, must not go missing unseen.
+    merged["ignored"] = [str(each.path) for each in contents.carried if io.suffix_of(each.path)]
     return decoded_summary(source, target, started, points, same_bytes=False) | merged
 
 

@@ -54,8 +54,9 @@ class Merger:
             if tile is not first:
                 for check in (_reference_systems, _fields, _las_meanings, _viewpoints):
                     with reading_envelope():
-                        if cause := check(first.layout, tile.layout):
-                            raise _refusal(first, tile, cause)
+                        cause = check(first.layout, tile.layout)
+                    if cause:
+                        raise _refusal(first, tile, cause)
 
         las, in_steps = first.layout.las if all(each.las for each in layouts) else None, False
         if las and (to_las or all(each.scaled_by for each in layouts)):
@@ -147,10 +148,12 @@ def _fields(first: Layout, other: Layout) -> str | None:
         stated = f"their point formats are {formats[0]} and {formats[1]}, and " * (len(set(formats) - {None}) == 2)
         return f"{stated}only one of them has {', '.join(odd)}; choose what they share with --fields"
     for name, field in ours.items():
-        are_numbers = {field.type[1], theirs[name].type[1]} <= set("iuf") and name != roles.packed_colour_name(first)
-        may_widen = are_numbers and field.count == theirs[name].count and not (first.las or other.las)
+        kinds = {field.type[1], theirs[name].type[1]}
+        are_alike = kinds == {"S"} or (kinds <= set("iuf") and name != roles.packed_colour_name(first))
+        may_widen = are_alike and field.count == theirs[name].count and not (first.las or other.las)
         if field != theirs[name] and not may_widen:
-            return f"their {name} has different types; {_LEAVE_OUT}"
+            how = "is text in only one" if "S" in kinds and len(kinds) > 1 else "has different types"
+            return f"their {name} {how}; {_LEAVE_OUT}"
     return None
 
 

@@ -2,9 +2,9 @@
 
 import os
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -65,6 +65,8 @@ def decode_folder(
 
     tasks = [task_for(each, _name_for(each, options, suffix, ascii, salvage), False) for each in contents.streams]
     copies = [task_for(each, each.entry.name if each.entry else each.path.name, True) for each in contents.carried]
+    if not suffix:
+        tasks = _named_apart(tasks, copies)
     if folders.is_within(target, source):
         own = {task.target for task in copies}
         found = files_below(target, target, lambda _: None)
@@ -127,7 +129,8 @@ class _Restoring(Task):
             write = partial(decode, source, options=options, ascii=ascii, force=self.force, skip_empty=True)
             if summary := folders.produce(source, self.target, self.force, write):
                 name, failure = Path(summary["output"] or "").name, damage_in(summary) or failure
-        if self.entry and self.entry.name == name and options.is_whole and not failure:
+        is_sound = not failure or (summary and summary.get("same_bytes"))
+        if self.entry and self.entry.name == name and options.is_whole and is_sound:
             _restore_status(self.target, self.entry.mtime_ns, self.entry.mode)
         return Finished(name, summary, stamp, self.is_carried, failure)
 
@@ -151,6 +154,19 @@ def _name_for(stored: Stored, options: DecodeOptions, suffix: str | None, ascii:
     if stem.lower().endswith(".copc") and not is_same and (suffix or own) == ".laz":
         stem = stem[: -len(".copc")]
     return stem + (suffix or own + GZIP * (is_copc and is_gzipped(original)))
+
+
+def _named_apart(tasks: list[_Restoring], copies: list[_Restoring]) -> list[_Restoring]:
+    """A cloud that cannot keep its name leaves its neighbour's alone: beside a.ply, a.obj becomes a.obj.ply."""
+    uses = Counter(str(task.target).casefold() for task in (*tasks, *copies))
+
+    def apart(task: _Restoring) -> _Restoring:
+        own = task.entry.name if task.entry else task.source.stem
+        if task.name == own or uses[str(task.target).casefold()] == 1:
+            return task
+        return replace(task, name=f"{own}{io.suffix_of(task.name)}{GZIP * is_gzipped(Path(task.name))}")
+
+    return list(map(apart, tasks))
 
 
 def _without_clashes(tasks: list[_Restoring], target: Path, result: FolderResult) -> list[_Restoring]:

@@ -44,7 +44,10 @@ def salvage_file(
         count = sum(header.frames[number].records for number in lost)
         if count and count == header.layout.count:
             raise StreamError(f"{stream.faults[0]}; all {count:,} records are lost")
-        summary = decode(stream.without(lost), source, _writable(target) if may_rename else target)
+        writable = _writable(target)
+        if stream.faults and not may_rename and writable != target and io.suffix_of(target) == header.layout.suffix:
+            raise StreamError(f"{stream.faults[0]}; salvage its records to a name such as {writable.name}")
+        summary = decode(stream.without(lost), source, writable if may_rename else target)
         return summary | {"faults": stream.faults, "lost_records": count}
 
 

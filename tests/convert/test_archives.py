@@ -10,7 +10,7 @@ import pcgc
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.convert import archiving
 from pcgc.convert.archiving import encode_folder
-from pcgc.convert.contents import streams_below
+from pcgc.convert.contents import complete_contents
 from pcgc.convert.manifest import MANIFEST, read_manifest, write_manifest
 from pcgc.convert.restoring import decode_folder
 from pcgc.convert.verifying import verdict_on
@@ -79,7 +79,7 @@ def restored(archive, **settings):
 
 def test_a_copy_without_times_restores_the_same_tree(source, archive, tmp_path):
     shutil.copytree(archive, tmp_path / "copy", copy_function=shutil.copyfile)
-    assert [path.name for path in streams_below(archive)] == ["tile.laz.pcgc", "control.csv.pcgc"]
+    assert [each.path.name for each in complete_contents(archive).streams] == ["tile.laz.pcgc", "control.csv.pcgc"]
     for _ in range(2):
         assert not restored(tmp_path / "copy").failed
         assert snapshot(tmp_path / "back") == snapshot(source)
