@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,6 @@ def salvage_file(
 
     With `may_rename`, records get another name where only the file's own bytes could have the target's.
     """
-    decode = partial(decode_opened, options=options, **settings)
     with opened_stream(source, DamagedStream) as stream:
         assert isinstance(stream, DamagedStream)
         header, (lost, mended) = stream.header, stream.check_blocks()
@@ -37,7 +35,8 @@ def salvage_file(
         needs_no_frames = header.original and header.original.rebuild == Rebuild.NOTHING
         if stream.is_header_whole and (not lost or needs_no_frames):
             try:
-                return decode(stream, source, target) | {"faults": stream.faults, "lost_records": 0}
+                summary = decode_opened(stream, source, target, options, **settings)
+                return summary | {"faults": stream.faults, "lost_records": 0}
             except StreamError as error:
                 stream.faults = stream.faults or [str(error).partition("; ")[0]]  # its advice is to salvage
             lost |= _undecodable(stream, set(range(len(header.frames))) - lost - mended, options)
@@ -47,7 +46,7 @@ def salvage_file(
         writable = _writable(target)
         if stream.faults and not may_rename and writable != target and io.suffix_of(target) == header.layout.suffix:
             raise StreamError(f"{stream.faults[0]}; salvage its records to a name such as {writable.name}")
-        summary = decode(stream.without(lost), source, writable if may_rename else target)
+        summary = decode_opened(stream.without(lost), source, writable if may_rename else target, options, **settings)
         return summary | {"faults": stream.faults, "lost_records": count}
 
 

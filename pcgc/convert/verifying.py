@@ -12,7 +12,6 @@ from pcgc.convert.contents import Stored, contents_of
 from pcgc.convert.originals import check_original
 from pcgc.convert.streams import StreamLike, opened_stream
 from pcgc.errors import OptionError, StreamError
-from pcgc.runtime.atomic import PathLike
 from pcgc.runtime.devices import check_device
 from pcgc.runtime.processes import Fault, attempt
 from pcgc.runtime.progress import Progress, unreported
@@ -31,8 +30,8 @@ class Verdict:
 
 def verify(
     *sources: StreamLike,
-    model: PathLike | None = None,
-    colour_model: PathLike | None = None,
+    model: str | Path | None = None,
+    colour_model: str | Path | None = None,
     threads: int | None = None,
     device: str = "cpu",
 ) -> dict[str, Any]:
