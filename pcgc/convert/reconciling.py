@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc import roles
 from pcgc.arrays import Records
@@ -94,7 +96,7 @@ class Merger:
 
         return convert
 
-    def _axes(self, records: Records, own: Layout) -> list[np.ndarray]:
+    def _axes(self, records: Records, own: Layout) -> list[NDArray[Any]]:
         if not (frame := self.layout.scaled_by):
             return list(positions_of(records, own).T) if own.scaled_by else [records[axis] for axis in own.axes]
         assert own.las
@@ -213,7 +215,8 @@ def _common_frame(tiles: Sequence[Member], *, must_exist: bool) -> LasFrame | No
         lengths = [part for f in frames for part in (_decimal(f.scale[axis]), _decimal(f.offset[axis]) - origin)]
         unit = math.lcm(*(length.denominator for length in lengths))
         step = Fraction(math.gcd(*(int(length * unit) for length in lengths)), unit)
-        ends = [(Fraction(end) - origin) / step for tile in tiles for end in (tile.bounds or ())[axis::3]] or [0]
+        ends = [(Fraction(end) - origin) / step for tile in tiles for end in (tile.bounds or ())[axis::3]]
+        ends = ends or [Fraction(0)]
         shift = 0 if _STEPS.min <= min(ends) and max(ends) <= _STEPS.max else round((min(ends) + max(ends)) / 2)
         offset = origin + shift * step
         if max(ends) - min(ends) >= 2 * _STEPS.max or _decimal(float(offset)) != offset:

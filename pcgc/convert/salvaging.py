@@ -1,7 +1,7 @@
 """A damaged stream to a file: its own bytes if they can still be had, and else every sound frame."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ def salvage_file(
         return summary | {"faults": stream.faults, "lost_records": count}
 
 
-def damage_in(summary: Summary) -> str:
+def damage_in(summary: Mapping[str, Any]) -> str:
     """One line on what a salvage found. Empty if the stream was sound."""
     if not (faults := summary.get("faults")):
         return ""
