@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc import roles
 from pcgc.arrays import Records
@@ -54,8 +56,9 @@ class Merger:
             if tile is not first:
                 for check in (_reference_systems, _fields, _las_meanings, _viewpoints):
                     with reading_envelope():
-                        if cause := check(first.layout, tile.layout):
-                            raise _refusal(first, tile, cause)
+                        cause = check(first.layout, tile.layout)
+                    if cause:
+                        raise _refusal(first, tile, cause)
 
         las, in_steps = first.layout.las if all(each.las for each in layouts) else None, False
         if las and (to_las or all(each.scaled_by for each in layouts)):
@@ -93,7 +96,7 @@ class Merger:
 
         return convert
 
-    def _axes(self, records: Records, own: Layout) -> list[np.ndarray]:
+    def _axes(self, records: Records, own: Layout) -> list[NDArray[Any]]:
         if not (frame := self.layout.scaled_by):
             return list(positions_of(records, own).T) if own.scaled_by else [records[axis] for axis in own.axes]
         assert own.las
@@ -147,10 +150,12 @@ def _fields(first: Layout, other: Layout) -> str | None:
         stated = f"their point formats are {formats[0]} and {formats[1]}, and " * (len(set(formats) - {None}) == 2)
         return f"{stated}only one of them has {', '.join(odd)}; choose what they share with --fields"
     for name, field in ours.items():
-        are_numbers = {field.type[1], theirs[name].type[1]} <= set("iuf") and name != roles.packed_colour_name(first)
-        may_widen = are_numbers and field.count == theirs[name].count and not (first.las or other.las)
+        kinds = {field.type[1], theirs[name].type[1]}
+        are_alike = kinds == {"S"} or (kinds <= set("iuf") and name != roles.packed_colour_name(first))
+        may_widen = are_alike and field.count == theirs[name].count and not (first.las or other.las)
         if field != theirs[name] and not may_widen:
-            return f"their {name} has different types; {_LEAVE_OUT}"
+            how = "is text in only one" if "S" in kinds and len(kinds) > 1 else "has different types"
+            return f"their {name} {how}; {_LEAVE_OUT}"
     return None
 
 
@@ -210,7 +215,8 @@ def _common_frame(tiles: Sequence[Member], *, must_exist: bool) -> LasFrame | No
         lengths = [part for f in frames for part in (_decimal(f.scale[axis]), _decimal(f.offset[axis]) - origin)]
         unit = math.lcm(*(length.denominator for length in lengths))
         step = Fraction(math.gcd(*(int(length * unit) for length in lengths)), unit)
-        ends = [(Fraction(end) - origin) / step for tile in tiles for end in (tile.bounds or ())[axis::3]] or [0]
+        ends = [(Fraction(end) - origin) / step for tile in tiles for end in (tile.bounds or ())[axis::3]]
+        ends = ends or [Fraction(0)]
         shift = 0 if _STEPS.min <= min(ends) and max(ends) <= _STEPS.max else round((min(ends) + max(ends)) / 2)
         offset = origin + shift * step
         if max(ends) - min(ends) >= 2 * _STEPS.max or _decimal(float(offset)) != offset:

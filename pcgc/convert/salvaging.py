@@ -1,9 +1,8 @@
 """A damaged stream to a file: its own bytes if they can still be had, and else every sound frame."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,6 @@ def salvage_file(
 
     With `may_rename`, records get another name where only the file's own bytes could have the target's.
     """
-    decode = partial(decode_opened, options=options, **settings)
     with opened_stream(source, DamagedStream) as stream:
         assert isinstance(stream, DamagedStream)
         header, (lost, mended) = stream.header, stream.check_blocks()
@@ -37,18 +35,22 @@ def salvage_file(
         needs_no_frames = header.original and header.original.rebuild == Rebuild.NOTHING
         if stream.is_header_whole and (not lost or needs_no_frames):
             try:
-                return decode(stream, source, target) | {"faults": stream.faults, "lost_records": 0}
+                summary = decode_opened(stream, source, target, options, **settings)
+                return summary | {"faults": stream.faults, "lost_records": 0}
             except StreamError as error:
                 stream.faults = stream.faults or [str(error).partition("; ")[0]]  # its advice is to salvage
             lost |= _undecodable(stream, set(range(len(header.frames))) - lost - mended, options)
         count = sum(header.frames[number].records for number in lost)
         if count and count == header.layout.count:
             raise StreamError(f"{stream.faults[0]}; all {count:,} records are lost")
-        summary = decode(stream.without(lost), source, _writable(target) if may_rename else target)
+        writable = _writable(target)
+        if stream.faults and not may_rename and writable != target and io.suffix_of(target) == header.layout.suffix:
+            raise StreamError(f"{stream.faults[0]}; salvage its records to a name such as {writable.name}")
+        summary = decode_opened(stream.without(lost), source, writable if may_rename else target, options, **settings)
         return summary | {"faults": stream.faults, "lost_records": count}
 
 
-def damage_in(summary: Summary) -> str:
+def damage_in(summary: Mapping[str, Any]) -> str:
     """One line on what a salvage found. Empty if the stream was sound."""
     if not (faults := summary.get("faults")):
         return ""
