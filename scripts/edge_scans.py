@@ -28,8 +28,8 @@ def survey_sorted_by_x(path: Path) -> None:
 def interleaved_channels(path: Path) -> None:
     records = _survey(4000)
     channels = np.arange(len(records)) // 1000
-    records["z"] += channels.astype(np.int32) * 500
     columns: dict[str, Any] = {name: records[name] for name in "xyz"}
+    columns["z"] += channels.astype(np.int32) * 500
     columns["channel"] = channels.astype("u1")
     np.save(path, records_of(columns).reshape(4, -1).T.ravel())
 

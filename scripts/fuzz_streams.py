@@ -54,7 +54,8 @@ def random_use(own_suffix: str, random: Random) -> Use:
     suffix = own_suffix if own_suffix and random.random() < 0.5 else random.choice([*SUFFIXES, ".laz"])
     region = (-1e3,) * 3 + (1e3,) * 3 if random.random() < 0.1 else None
     if random.random() < 0.1:
-        return Use(suffix, 0, region, random.choice([{"preview": True}, {"fields": "x"}, {"where": "intensity=1.."}]))
+        choices: list[dict[str, Any]] = [{"preview": True}, {"fields": "x"}, {"where": "intensity=1.."}]
+        return Use(suffix, 0, region, random.choice(choices))
     return Use(suffix, random.choice([0] * 12 + [1, 3, 32]), region)
 
 
