@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+from pcgc.codec.scan.analysis.components import components_of, roles_of
+from pcgc.codec.scan.analysis.mapping import map_components
+from pcgc.codec.scan.analysis.repeats import repeats_of
 from pcgc.codec.scan.decoder import decode_records
 from pcgc.codec.scan.encoder import encode_records
 from pcgc.layout import Field, Layout
@@ -119,3 +122,13 @@ def test_odd_floats_among_those_on_no_grid_come_back(odd, kind):
     points = np.random.default_rng(6).normal(0, 1, (4096, 3)).astype(kind)
     points[[0, 1, 777, -1], [0, 0, 1, 2]] = odd
     assert bits_for(points) < 3 * 32
+
+
+def test_points_that_only_share_a_voxel_are_not_repeats():
+    unrounded = sweep(turn=4000, lasers=4) / 0.2
+    records = np.rec.fromarrays(np.rint(unrounded).astype(np.int32).T, names="x,y,z").view(np.ndarray)
+    layout = Layout(tuple(Field(name, "<i4", 1) for name in "xyz"), ("x", "y", "z"), len(records))
+    components = components_of(records, layout)
+    axes = list(map_components(records, components, roles_of(records, layout, components)).values())
+    assert repeats_of(axes, None).mean() > 0.5
+    assert repeats_of(axes, unrounded) is None
