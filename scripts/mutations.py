@@ -2,12 +2,14 @@
 
 import math
 import struct
+from contextlib import suppress
 from dataclasses import replace
 from random import Random
 
 from repacking import Unpacked, header_sections, with_header_sections
 
 from pcgc import limits
+from pcgc.errors import StreamError
 from pcgc.layout import Fit
 from pcgc.stream import wire
 from pcgc.stream.header import Flag, FrameSection, Tile
@@ -82,7 +84,9 @@ def _claims(unpacked: Unpacked, number: int, random: Random) -> Unpacked:
         return unpacked.with_entry(number, **{name: value}).with_header(input_points=limits.MAX_VOXELISED_POINTS)
     if random.random() < 0.3:
         return unpacked.with_entry(number, **{random.choice(["low", "high"]): random.choices(SINGLES, k=3)})
-    return unpacked.with_runs(count, unpacked.runs(number)[1], number).with_entry(number, records=count)
+    with suppress(StreamError):  # an earlier change may have spoiled the runs
+        unpacked = unpacked.with_runs(count, unpacked.runs(number)[1], number)
+    return unpacked.with_entry(number, records=count)
 
 
 def _flags(unpacked: Unpacked, _: int, random: Random) -> Unpacked:
@@ -100,6 +104,7 @@ def _field(unpacked: Unpacked, _: int, random: Random) -> Unpacked:
         ]
     )
     fields = tuple(new if field == old else field for field in layout.fields)
+    unpacked = unpacked.with_header(catalogue=None)  # its ranges cannot be packed for other fields
     return unpacked.with_layout(fields=fields, axes=tuple(new.name if a == old.name else a for a in layout.axes))
 
 
