@@ -1,0 +1,1 @@
+"""ROS's point clouds, and the recordings that hold them."""
