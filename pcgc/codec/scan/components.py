@@ -8,6 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from pcgc.codec.scan.columns import FIRST_ROW, ZERO_COLUMN, Chunk, column_at
+from pcgc.codec.scan.models.doubles import factor_of
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import empty
 from pcgc.kernels.memory import Buffer, Struct, part, view
@@ -24,6 +25,7 @@ class Mapping(IntEnum):
     FLOAT = 1  # the number is the float's rank among all bit patterns
     FIXED_POINT = 2  # the float is the number over a power of ten or of two
     SINGLE_FIXED_POINT = 3  # the same, rounded to a float32 and held in a float64
+    PRODUCT = 4  # the float is the number times a factor
 
 
 class Component(Struct):
@@ -34,12 +36,20 @@ class Component(Struct):
     main: int  # a column, as are `high`, `rest` and `high_rest`
     step: int
     high: int
-    places: int  # a fixed point's decimal ones, or if negative its binary ones; or a float's low bits that are zero
+    # A fixed point's decimal places, or if negative its binary ones; a float's low bits that are zero; a factor's bits.
+    places: int
     rest: int
     high_rest: int
     missing: int  # where this column is not 0, the bits are `filler`: a value that is no number, such as NaN
     filler: int
     wanted: bool
+
+
+@inline
+def bounds_of_places(mapping: int) -> tuple[int, int]:
+    if mapping == Mapping.PRODUCT:
+        return -(1 << 63), (1 << 63) - 1
+    return (0, MOST_LEFT_OUT) if mapping == Mapping.FLOAT else (-MOST_BINARY_PLACES, MOST_DECIMALS)
 
 
 @inline
@@ -70,7 +80,7 @@ def _block(chunk: Chunk, column: int, row: int, rows: int) -> Buffer[np.uint32]:
 
 
 @function
-def _compute(chunk: Chunk, component: Component, row: int, rows: int, bits: Buffer[np.int64]) -> None:
+def compute_bits(chunk: Chunk, component: Component, row: int, rows: int, bits: Buffer[np.int64]) -> None:
     main, count = _block(chunk, component.main, row, rows), rows * LANES
     base, step, size, mapping = component.base, component.step, component.size, component.mapping
     if component.high == ZERO_COLUMN and step == 1:
@@ -80,7 +90,12 @@ def _compute(chunk: Chunk, component: Component, row: int, rows: int, bits: Buff
         high = _block(chunk, component.high, row, rows)
         for place in range(count):
             bits[place] = wrapping_add(base, wrapping_mul(step, main[place] | (high[place] << 32)))
-    if mapping >= Mapping.FIXED_POINT:
+    if mapping == Mapping.PRODUCT:
+        factor = factor_of(component.places)
+        for place in range(count):
+            value = np.float64(bits[place]) * factor
+            bits[place] = rank_of(bits_of(np.float32(value)) if size == 4 else bits_of(value), size)
+    elif mapping >= Mapping.FIXED_POINT:
         divisor = divisor_of(component.places)
         for place in range(count):
             bits[place] = fixed_point_rank(bits[place], divisor, mapping, size)
@@ -144,7 +159,7 @@ def assemble(chunk: Chunk, components: Buffer[Component], order: int, records: B
         for number in range(len(components)):
             component = components[number]
             if component.wanted:
-                _compute(chunk, component, row, rows, bits)
+                compute_bits(chunk, component, row, rows, bits)
                 _store(
                     part(records, offset, len(records) - offset), component.size, bits, places, part(starts, 0, used)
                 )

@@ -13,6 +13,7 @@ from pcgc.codec.scan.analysis.file_order import add_file_order
 from pcgc.codec.scan.analysis.mapping import Mapped, map_components
 from pcgc.codec.scan.analysis.order import choose_order
 from pcgc.codec.scan.analysis.return_codes import add_return_codes
+from pcgc.codec.scan.analysis.sensors import Sensor, add_directions, add_ranges, add_rays, find_sensor, plans_of
 from pcgc.codec.scan.checksum import checksum
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.writer import ChunkWriter, Values, lanes_for
@@ -42,6 +43,8 @@ def encode_records(
     components = components_of(records, layout)
     roles = roles_of(records, layout, components)
     camera = camera_of(records, roles.axes, layout.width)
+    if not camera and (sensor := find_sensor(records, components, roles, layout.width, quick=fast)):
+        return _encode_by_sensor(records, components, roles, sensor, fast, expected)
 
     # The order in which they are coded.
     trial = None if fast else functools.partial(_trial_size, records, roles, unrounded)
@@ -68,6 +71,31 @@ def encode_records(
     numbers = add_file_order(context, order, mapped, axes) if order else ZERO_COLUMN
 
     return writer.content([each.plan for each in mapped.values()], expected, numbers)
+
+
+def _encode_by_sensor(
+    records: Records, components: list[Component], roles: Roles, sensor: Sensor, fast: bool, expected: int
+) -> bytes:
+    if order := sensor.cones.order if sensor.cones else choose_order(records, components, roles, None, None):
+        records = records.take(order.numbers)
+    derived = plans_of(sensor, records)
+    mapped = derived | map_components(
+        records, [each for each in components if each not in derived], roles, purpose="mapped"
+    )
+
+    # The layers: directions, returns and time, ranges, attributes, positions, the file's order.
+    writer = ChunkWriter(len(records), lanes_for(len(records), len(components), raster=False))
+    context = Context(writer, None if fast else _EFFORT)
+    add_directions(context, sensor, records)
+    coded = _add_returns_and_time(context, roles, mapped)
+    coded += add_ranges(context, sensor, mapped, [each for each in derived if each not in roles.axes])
+    for component in components:
+        if component not in coded and component not in roles.axes:
+            add_component(context, mapped[component])
+    add_rays(context, sensor, records, mapped)
+    numbers = add_file_order(context, order, mapped, [mapped[axis] for axis in roles.axes]) if order else ZERO_COLUMN
+
+    return writer.content([mapped[each].plan for each in components], expected, numbers)
 
 
 def _add_returns_and_time(context: Context, roles: Roles, mapped: dict[Component, Mapped]) -> list[Component]:

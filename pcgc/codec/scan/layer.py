@@ -39,6 +39,11 @@ class Method(IntEnum):
     CLOCK = 19
     RANK = 20
     TOUR = 21
+    QUICK_RANGES = 22
+    FULL_RANGES = 23
+    CONES = 24
+    SPHERICAL = 25
+    COMPONENT = 26
 
 
 # The columns that a method makes, and its coders: one for each field that its bytes count towards.
@@ -55,6 +60,9 @@ _SHAPES = {
     Method.RASTER_LINES: (LINES, 0),
     Method.SURFACE: (2, 1),
     Method.RANK: (1, 0),
+    Method.CONES: (3, 3),
+    Method.SPHERICAL: (3, 3),
+    Method.COMPONENT: (1, 0),
 }
 OUTPUTS, CODERS = (tuple(_SHAPES.get(method, (1, 1))[place] for method in Method) for place in range(2))
 
@@ -81,13 +89,18 @@ def output(layer: Layer, place: int) -> Column:
 
 
 @function
+def referred_column(layer: Layer, place: int) -> int:
+    return layer.references[place] if place < len(layer.references) else ZERO_COLUMN
+
+
+@function
 def reference(layer: Layer, place: int) -> Column:
-    return column_at(layer.chunk, layer.references[place] if place < len(layer.references) else ZERO_COLUMN)
+    return column_at(layer.chunk, referred_column(layer, place))
 
 
 @function
 def has_reference(layer: Layer, place: int) -> bool:
-    return place < len(layer.references) and layer.references[place] != ZERO_COLUMN
+    return referred_column(layer, place) != ZERO_COLUMN
 
 
 @function

@@ -12,9 +12,11 @@ from pcgc.codec.scan.predictors import (
     pinhole,
     plain,
     raster,
+    rays,
     rings,
     spinning,
     surface,
+    sweep,
     symbols,
 )
 from pcgc.kernels import function
@@ -62,5 +64,11 @@ def run_layer(layer: Layer) -> None:
         sorting.rank_records(layer)
     elif method == Method.TOUR:
         tour.code_tour(layer)
+    elif method == Method.QUICK_RANGES or method == Method.FULL_RANGES:
+        sweep.code_whole_ranges(layer)
+    elif method == Method.CONES or method == Method.SPHERICAL:
+        rays.code_rays(layer)
+    elif method == Method.COMPONENT:
+        plain.evaluate_component(layer)
     for place in range(OUTPUTS[method]):
         fill_history(output(layer, place))

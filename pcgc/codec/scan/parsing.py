@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcgc.codec.scan.columns import Chunk
-from pcgc.codec.scan.components import MOST_BINARY_PLACES, MOST_DECIMALS, MOST_LEFT_OUT, Component, Mapping
+from pcgc.codec.scan.components import Component, Mapping, bounds_of_places
 from pcgc.codec.scan.layer import CODERS, OUTPUTS, Layer
 from pcgc.errors import StreamError
 from pcgc.kernels import function
@@ -106,8 +106,8 @@ def read_component(component: Component, cursor: Cursor, columns: int) -> None:
     component.size, component.big_endian = abs(size), size < 0
     component.base = _next_or_zero(cursor, given, LEAST, MOST)
     component.main = _next_or_zero(cursor, given - 1, 0, columns - 1)
-    component.mapping = _next_or_zero(cursor, given - 2, 0, Mapping.SINGLE_FIXED_POINT.value)
-    least, most = (0, MOST_LEFT_OUT) if component.mapping == Mapping.FLOAT else (-MOST_BINARY_PLACES, MOST_DECIMALS)
+    component.mapping = _next_or_zero(cursor, given - 2, 0, Mapping.PRODUCT.value)
+    least, most = bounds_of_places(component.mapping)
     component.places = _next_or_zero(cursor, given - 3, least, most)
     component.step = wrapping_add(_next_or_zero(cursor, given - 4, LEAST, MOST), 1)
     component.high = _next_or_zero(cursor, given - 5, 0, columns - 1)

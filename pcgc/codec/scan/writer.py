@@ -21,7 +21,7 @@ _LONGER_IN_RASTER = 4  # times, are a small chunk's stretches, since the first s
 _MOST_ROWS = 1 << 20  # of all components together; lanes that are not in use take memory too
 _RECORDS_FOR_A_STATE = 8192  # each further state costs six bytes, and lets the processor overlap more work
 _SPARE_COLUMNS = 12  # room for a layer that is loaded, and for one that a trial puts after it
-_MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR, Method.FULL_SPINNING, Method.SURFACE)
+_MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR, Method.FULL_SPINNING, Method.FULL_RANGES, Method.SURFACE)
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,15 @@ class ComponentPlan:
         columns = (self.high, self.rest, self.high_rest, self.missing)
         listed = _counted((self.base, self.main, self.mapping, self.places, self.step - 1, *columns, self.filler))
         return [-self.size if self.big_endian else self.size, *listed]
+
+    def as_layer(self) -> LayerPlan:
+        """Whose column has the bits of this component, which has four bytes."""
+        parameters = (self.mapping, self.places, self.base, self.step, self.filler)
+        return LayerPlan(Method.COMPONENT, (self.main, self.rest, self.missing, self.high), parameters)
+
+
+def bits_of_factor(factor: float) -> int:
+    return int(np.float64(factor).view(np.int64))
 
 
 def lanes_for(count: int, components: int, *, raster: bool) -> int:

@@ -64,9 +64,25 @@ def add_times(context: Context, values: Values, largest: int, field: int) -> int
         if plan:  # the full model finds patterns in the intervals, which takes off a tenth or more
             costs[plan] = writer.cost(plan, 2 * context.trial_steps) * (9 if context.effort else 10) // 10
         plan = cheapest_of(costs)
-    return writer.add(
-        _full_symbols(context, plan) if context.effort and plan.method == Method.QUICK_SYMBOLS else plan, field
-    )
+    full = plan.method == Method.QUICK_SYMBOLS and _is_worth_full(context, plan)
+    return writer.add(_full_symbols(context, plan) if full else plan, field)
+
+
+def add_steps(context: Context, values: Values, field: int) -> int:
+    """Values that rise by a few usual steps. They may guide the changes of others."""
+    writer = context.writer
+    writer.load(values)
+    plan = _symbols(context, values)[0] or LayerPlan(Method.QUICK_ATTRIBUTE, (context.returns,), _FITTED)
+    if plan.method == Method.QUICK_SYMBOLS and _is_worth_full(context, plan):
+        plan = _full_symbols(context, plan)
+    context.classes.append(writer.add(plan, field))
+    return context.classes[-1]
+
+
+def _is_worth_full(context: Context, quick: LayerPlan) -> bool:
+    """Not if the quick model's bits are next to none."""
+    writer, steps = context.writer, min(2 * context.trial_steps, context.writer.steps)
+    return bool(context.effort) and writer.cost(quick, steps) > writer.lanes * (_LANE_BYTES + steps // 128)
 
 
 def _mean_run(values: Values) -> int:

@@ -21,9 +21,9 @@ from pcgc.kernels.simd import FloatVector, IntVector, floats, select, sqrt
 
 
 @inline
-def _angle(x: FloatVector, y: FloatVector) -> FloatVector:
+def angle_of(x: FloatVector, y: FloatVector) -> FloatVector:
     """Within 1e-5 (Abramowitz and Stegun, 4.4.47)."""
-    ratio = min(abs(x), abs(y)) / max(max(abs(x), abs(y)), 1)
+    ratio = min(abs(x), abs(y)) / max(max(abs(x), abs(y)), 2.0**-60)
     square = ratio * ratio
     angle = ((((square * 0.0208351 - 0.085133) * square + 0.180141) * square - 0.3302995) * square + 0.999866) * ratio
     angle = select(abs(y) > abs(x), QUARTER_TURN - angle, angle)
@@ -47,7 +47,7 @@ def choose_azimuths(
     for row in range(FIRST_ROW, len(azimuths)):
         x, y = xs[row] - x_origin, (ys[row] - y_origin) * (1 - 2 * clockwise)
         ranges = max(sqrt(floats(x) * floats(x) + floats(y) * floats(y)), 1)
-        wanted = (_angle(floats(x), floats(y)) - within(on_line(side, ranges) / ranges, 0.5)) * per_radian
+        wanted = (angle_of(floats(x), floats(y)) - within(on_line(side, ranges) / ranges, 0.5)) * per_radian
         seen = holes[row] == 0
         if row == FIRST_ROW:
             steps = azimuths[row] = rounded(wanted) + select(wanted < 0, turn, 0)

@@ -1,36 +1,47 @@
 """Adds the layers of one component, and enters their columns in its plan."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pcgc.codec.scan.analysis.attributes import add_column, add_times
 from pcgc.codec.scan.analysis.context import Context
-from pcgc.codec.scan.analysis.dictionary import Ranked, add_dictionary, ranked
+from pcgc.codec.scan.analysis.dictionary import Ranked, add_dictionary, ranked, recurs
 from pcgc.codec.scan.analysis.mapping import Mapped
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.components import NEGATED
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.writer import LayerPlan, Values
 
+AddColumn = Callable[[Context, Values, int, int], int]
+
 _SMALL = 16  # values up to this are a layer's favourites anyway
 
 
-def add_component(context: Context, mapped: Mapped) -> None:
-    plan, field = mapped.plan, mapped.component.field
+def add_component(context: Context, mapped: Mapped, add: AddColumn = add_column) -> int:
+    """Returns the column that was modelled: the main one, or its ranks."""
+    plan, field, column = mapped.plan, mapped.component.field, ZERO_COLUMN
     if mapped.main is not None:
         if mapped.largest > _SMALL and (rank := ranked(mapped.main, mapped.largest)):
-            ranks = add_column(context, rank.ranks, rank.entries - 1, field)
-            plan.main = add_dictionary(context.writer, ranks, rank.entries, mapped.main, field)
+            column = add(context, rank.ranks, rank.entries - 1, field)
+            plan.main = add_dictionary(context.writer, column, rank.entries, mapped.main, field)
             if mapped.rest is not None and _has_one_value_a_rank(mapped.rest, rank):
-                plan.rest = add_dictionary(context.writer, ranks, rank.entries, mapped.rest, field)
+                plan.rest = add_dictionary(context.writer, column, rank.entries, mapped.rest, field)
         else:
-            plan.main = add_column(context, mapped.main, mapped.largest, field)
+            plan.main = column = add(context, mapped.main, mapped.largest, field)
     add_lesser_columns(context, mapped)
+    return column
 
 
 def add_time(context: Context, time: Mapped) -> None:
-    if time.main is not None:
-        time.plan.main = context.times = add_times(context, time.main, time.largest, time.component.field)
-    add_lesser_columns(context, time)
+    """Where many records share each time, as the lasers of a firing do, its rank says it best."""
+    if time.main is not None and recurs(time.main):
+        add_component(context, time, add_times)
+    else:
+        if time.main is not None:
+            time.plan.main = add_times(context, time.main, time.largest, time.component.field)
+        add_lesser_columns(context, time)
+    context.times = time.plan.main
 
 
 def add_lesser_columns(context: Context, mapped: Mapped, repeats: int = ZERO_COLUMN) -> None:

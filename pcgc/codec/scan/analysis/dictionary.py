@@ -44,6 +44,13 @@ def ranked(values: Values, largest: int, least_gain: float = LEAST_GAIN) -> Rank
     return Ranked(table.take(values), len(used))
 
 
+def recurs(values: Values) -> bool:
+    """Whether each value occurs some eight times or more, and mostly far apart."""
+    sample = values[scattered(len(values), _SAMPLE)]
+    pairs = len(sample) - len(np.unique(sample))
+    return pairs * len(values) > min(3 * len(sample) ** 2, len(sample) * len(values) * 3 // 4)
+
+
 def add_dictionary(writer: ChunkWriter, ranks: int, entries: int, values: Values, field: int) -> int:
     """The column of the values, which the decoder looks up by the column of their `ranks`."""
     writer.load(values)

@@ -143,6 +143,13 @@ def _words_to_column(words: Values, result: Mapped) -> None:
     result.main, result.largest = words, (most - plan.base) // plan.step
 
 
+def are_decimals(records: Records, component: Component) -> bool:
+    """Whether a float32 has few enough digits."""
+    with np.errstate(all="ignore"):
+        sample = component.view(records)[scattered(len(records), _SAMPLE)].astype(np.float64)
+        return _decimals_of(sample[(abs(sample) < passes.LARGEST_SMALL) & (sample != 0)], True) is not None
+
+
 def _to_small_decimals(room: _Room, result: Mapped) -> bool:
     """The quick way for float32 that are all numbers of a few digits, as a sweep's in millimetres are."""
     if result.plan.size != 4:

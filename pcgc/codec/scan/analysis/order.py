@@ -14,7 +14,7 @@ from pcgc.codec.scan.analysis.file_order import FileOrder, cheapest_file_order
 from pcgc.codec.scan.analysis.mapping import map_components
 from pcgc.codec.scan.analysis.order_passes import sort_items
 from pcgc.codec.scan.analysis.sampling import TRIAL_STEPS, blocks_of, scattered
-from pcgc.codec.scan.analysis.tracks import Scan, labels_of, places_in_firing, ranks_by_elevation
+from pcgc.codec.scan.analysis.tracks import Labels, Scan, labels_of, places_in_firing, ranks_by_elevation
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values
 from pcgc.kernels.simd import LANES
@@ -121,8 +121,10 @@ def _by_track(scan: Scan, numbers: Values | None, keys: tuple[Component, ...], *
     if labels is None:
         return None
     labels = ranks_by_elevation(scan, numbers, labels).take(labels)
-    places = _sorted(labels)
-    if numbers is not None:
-        return FileOrder(numbers.take(places), keys)
+    return order_of_tracks(labels, keys) if numbers is None else FileOrder(numbers.take(_sorted(labels)), keys)
+
+
+def order_of_tracks(labels: Labels, keys: tuple[Component, ...]) -> FileOrder:
+    """From the labels in the file's order."""
     turns = places_in_firing(labels)
-    return FileOrder(places, keys, None if turns is None else turns.take(labels))
+    return FileOrder(_sorted(labels), keys, None if turns is None else turns.take(labels))

@@ -10,10 +10,10 @@ from pcgc.arrays import Floats, Records
 from pcgc.codec.scan.analysis.components import Component
 from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.predictors.rings import MOST_STEPS
-from pcgc.codec.scan.predictors.spinning import FEWEST_STEPS
+from pcgc.codec.scan.predictors.sweep import FEWEST_STEPS
 
 _SAMPLE, _FEWEST = 2048, 64  # records
-_HUNDREDTHS_OF_A_DEGREE = 36000  # the steps that Velodyne's and Hesai's sensors report
+HUNDREDTHS_OF_A_DEGREE = 36000  # the steps that Velodyne's and Hesai's sensors report
 
 
 class Rotation(NamedTuple):
@@ -31,7 +31,7 @@ def likely_rotations(records: Records, axes: Sequence[Component], unrounded: Flo
     mean, median = round(math.tau * len(usual) / abs(math.fsum(usual.tolist()))), round(math.tau / abs(middle))
     # Sensors count round numbers of steps.
     rounds = {round(median, digits - len(str(median))) for digits in (1, 2)} | {1 << (3 * median // 2).bit_length() - 1}
-    turns = [(mean, 1), (_HUNDREDTHS_OF_A_DEGREE, round(_HUNDREDTHS_OF_A_DEGREE / median))]
+    turns = [(mean, 1), (HUNDREDTHS_OF_A_DEGREE, round(HUNDREDTHS_OF_A_DEGREE / median))]
     turns += [(each * step, step) for each in sorted(rounds) if 64 * abs(each - median) < median for step in (1, 2)]
     return [Rotation(turn, int(middle < 0), step) for turn, step in turns if FEWEST_STEPS <= turn <= MOST_STEPS]
 

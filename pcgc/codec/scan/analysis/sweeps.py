@@ -7,7 +7,7 @@ import numpy as np
 
 from pcgc.arrays import Floats, Records
 from pcgc.codec.scan.analysis.azimuths import choose_azimuths
-from pcgc.codec.scan.analysis.context import Context
+from pcgc.codec.scan.analysis.context import Context, Effort
 from pcgc.codec.scan.analysis.mapping import Mapped
 from pcgc.codec.scan.analysis.rotations import Rotation, likely_rotations
 from pcgc.codec.scan.columns import HISTORY
@@ -68,15 +68,26 @@ def add_sweep(context: Context, sweep: Sweep, skipped: tuple[int, int], fields: 
     if least > writer.cost(linear, short) and cost(rotation, _LONG_STEPS) > writer.cost(linear, _LONG_STEPS):
         return None
     plan = planned(rotation, writer.steps)
-    if context.effort:
-        effort = context.effort = replace(context.effort, period=min(context.effort.period, _PERIOD))
+    if effort := sweep_effort(context):
         plan = LayerPlan(Method.FULL_SPINNING, skipped, (*plan.parameters, effort.groups, effort.period))
     first = writer.add(plan, *fields)
-    context.heights = first + spinning.RANGES
-    context.measurements.append(context.heights)
-    rings = LayerPlan(Method.RINGS, (context.heights, first + spinning.AZIMUTHS), (rotation.turn, *_NEIGHBOURS))
-    context.add_neighbours = lambda: writer.add(rings)
+    follow_rings(context, first + spinning.RANGES, first + spinning.AZIMUTHS, rotation.turn)
     return first
+
+
+def sweep_effort(context: Context) -> Effort | None:
+    """It holds for the later layers too."""
+    if context.effort:
+        context.effort = replace(context.effort, period=min(context.effort.period, _PERIOD))
+    return context.effort
+
+
+def follow_rings(context: Context, ranges: int, azimuths: int, turn: int) -> None:
+    """Let the later columns use these, and the neighbours that they give."""
+    context.heights = ranges
+    context.measurements.append(ranges)
+    rings = LayerPlan(Method.RINGS, (ranges, azimuths), (turn, *_NEIGHBOURS))
+    context.add_neighbours = lambda: context.writer.add(rings)
 
 
 def _finer(unrounded: Floats | None) -> Values | None:

@@ -111,14 +111,14 @@ def labels_of(scan: Scan, numbers: Values | None, blocks: int, least_gain: float
         return _Choice(steps / (len(places) // _BLOCK * (_BLOCK - WARM_UP)) + for_labels + bias, tracks, all_labels)
 
     choices = [
-        choice(values, partial(_from_field, field, whole), -_FIELD_GAIN)
+        choice(values, partial(from_field, field, whole), -_FIELD_GAIN)
         for field in scan.fields
         if _alternate(values := field[sample]) and np.ptp(values := _whole(values)) < MOST_TRACKS
     ]
     if lasers := _lasers(scan, sample):
         # The spinning predictor needs them apart, whatever their steps. A field may tell them better.
-        by_elevation = choice(lasers.labels, partial(_by_elevation, scan, whole, lasers.bounds))
-        choices = [by_elevation, *(each for each in choices if each.tracks >= _FEWEST_LASERS)]
+        of_lasers = choice(lasers.labels, partial(by_elevation, scan, whole, lasers.bounds))
+        choices = [of_lasers, *(each for each in choices if each.tracks >= _FEWEST_LASERS)]
         return min(choices, key=lambda each: each.bits).all_labels()
 
     if (period := 1 + int(np.argmin(by_period[1:]))) > 1:
@@ -133,7 +133,7 @@ def _alternate(labels: NDArray[np.integer[Any]]) -> bool:
     return bool(np.count_nonzero(labels[1:] != labels[:-1]) * _LONGEST_STAY > len(labels))
 
 
-def _from_field(field: NDArray[Any], selection: Selection) -> Labels:
+def from_field(field: NDArray[Any], selection: Selection) -> Labels:
     values = field[selection]
     return (_whole(values) if values.dtype.kind == "f" else values).astype(np.uint8)
 
@@ -142,7 +142,7 @@ def _from_period(period: int, count: int) -> Labels:
     return np.tile(np.arange(period).astype(np.uint8), -(-count // period))[:count]
 
 
-def _slopes(scan: Scan, selection: Selection) -> Floats:
+def slopes_of(scan: Scan, selection: Selection) -> Floats:
     """Of the rays from the origin, where a sensor's own sweeps have it. A row that is no point has NaN."""
     with np.errstate(all="ignore"):
         x, y, z = scan.coordinates(selection)
@@ -158,13 +158,13 @@ def _lasers(scan: Scan, sample: Selection) -> _Lasers | None:
     """If their elevations lie apart, and they take turns."""
     if (bounds := _elevation_bounds(scan, sample)) is None:
         return None
-    labels = _by_elevation(scan, sample, bounds)
+    labels = by_elevation(scan, sample, bounds)
     return _Lasers(bounds, labels) if _alternate(labels) else None
 
 
 def _elevation_bounds(scan: Scan, sample: Selection) -> Floats | None:
     """The slopes between lasers, if gaps fill most of the view. Holes have none, but then there is a period."""
-    slopes = np.sort(_slopes(scan, sample))
+    slopes = np.sort(slopes_of(scan, sample))
     if np.isnan(slopes[-1]):
         return None
     middle = slopes[len(slopes) // 8 : -len(slopes) // 8]
@@ -176,8 +176,8 @@ def _elevation_bounds(scan: Scan, sample: Selection) -> Floats | None:
     return (slopes[gaps] + slopes[gaps + 1]) / 2 if len(gaps) < MOST_TRACKS else None
 
 
-def _by_elevation(scan: Scan, selection: Selection, bounds: Floats) -> Labels:
-    return np.searchsorted(bounds, _slopes(scan, selection)).astype(np.uint8)
+def by_elevation(scan: Scan, selection: Selection, bounds: Floats) -> Labels:
+    return np.searchsorted(bounds, slopes_of(scan, selection)).astype(np.uint8)
 
 
 def _followed(scan: Scan, selection: Selection, tracks: int) -> Labels:
@@ -200,7 +200,7 @@ def _surprises(labels: Labels) -> float:
 def ranks_by_elevation(scan: Scan, numbers: Values | None, labels: Labels) -> Labels:
     """For each label, by the middle of its slopes. Those that a sample misses come last."""
     places = scattered(len(labels), _SAMPLE)
-    slopes = _slopes(scan, places if numbers is None else numbers[places])
+    slopes = slopes_of(scan, places if numbers is None else numbers[places])
     sample, slopes = labels[places][~np.isnan(slopes)], slopes[~np.isnan(slopes)]
     counts, middles = np.bincount(sample, minlength=MOST_TRACKS), np.full(MOST_TRACKS, np.inf)
     middles[counts > 0] = slopes[np.lexsort((slopes, sample))][(np.cumsum(counts) - (counts + 1) // 2)[counts > 0]]

@@ -1,10 +1,12 @@
-"""The methods that predict nothing: raw bits, runs, dictionaries and bit fields."""
+"""The methods that predict nothing: raw bits, runs, dictionaries, bit fields and components."""
 
 import numpy as np
 
 from pcgc.codec.scan.columns import FIRST_ROW
-from pcgc.codec.scan.layer import Layer, coder_of, output, parameter, reference
+from pcgc.codec.scan.components import Component, Mapping, bounds_of_places, compute_bits
+from pcgc.codec.scan.layer import Layer, coder_of, output, parameter, reference, referred_column
 from pcgc.codec.scan.models.residuals import code_signed, code_unsigned, new_list
+from pcgc.codec.scan.parsing import LEAST, MOST
 from pcgc.entropy.rans import code_bits
 from pcgc.kernels import function
 from pcgc.kernels.arena import empty, zeros
@@ -105,3 +107,20 @@ def cut_bit_field(layer: Layer) -> None:
     lowest, mask = parameter(layer, 0, 0, 31), (1 << parameter(layer, 1, 1, 32)) - 1
     for row in range(FIRST_ROW, layer.chunk.rows):
         column[row] = unsigned_shift(source[row], lowest) & mask
+
+
+@function
+def evaluate_component(layer: Layer) -> None:
+    """The method COMPONENT: the bits of a component of four bytes, so that a later layer can use its value."""
+    chunk, component = layer.chunk, zeros(layer.chunk.arena, Component, 1)[0]
+    component.size, component.mapping = 4, parameter(layer, 0, 0, Mapping.PRODUCT.value)
+    least, most = bounds_of_places(component.mapping)
+    component.places, component.base = parameter(layer, 1, least, most), parameter(layer, 2, LEAST, MOST)
+    component.step, component.filler = parameter(layer, 3, LEAST, MOST), parameter(layer, 4, LEAST, MOST)
+    component.main, component.rest = referred_column(layer, 0), referred_column(layer, 1)
+    component.missing, component.high = referred_column(layer, 2), referred_column(layer, 3)
+    bits, values = empty(chunk.arena, np.int64, LANES), view(output(layer, 0), np.int32)
+    for row in range(FIRST_ROW, chunk.rows):
+        compute_bits(chunk, component, row, 1, bits)
+        for lane in range(LANES):
+            values[row * LANES + lane] = bits[lane]

@@ -5,30 +5,25 @@
 The range takes most of the bits, and only it has a full model. The other two follow from the laser's lines.
 """
 
-from pcgc.codec.scan.columns import FIRST_ROW, Column
+from pcgc.codec.scan.columns import FIRST_ROW
 from pcgc.codec.scan.layer import Layer, Method, coder_of, output, parameter, reference
 from pcgc.codec.scan.models.arithmetic import log2, octave, rounded, within
-from pcgc.codec.scan.models.mixture import MOST_PERIOD, UNBOUNDED, new_mixture
-from pcgc.codec.scan.models.network import MOST_GROUPS
-from pcgc.codec.scan.models.residuals import Residuals, code_first_row, code_residuals, new_residuals
+from pcgc.codec.scan.models.residuals import code_first_row
 from pcgc.codec.scan.models.tables import Tables, code_numbers, new_tables
-from pcgc.codec.scan.predictors.fit import Fit, fitted, refit
 from pcgc.codec.scan.predictors.laser import (
     HEIGHT,
     ROUNDING,
     SIDE,
-    Laser,
     Line,
     advance,
     into_quadrant,
-    new_laser,
     observe,
     on_line,
     range_of,
     uncertainty,
 )
-from pcgc.codec.scan.predictors.ranges import REGRESSORS, Ranges, code_along, new_ranges
 from pcgc.codec.scan.predictors.rings import MOST_STEPS
+from pcgc.codec.scan.predictors.sweep import FEWEST_STEPS, code_range, new_sweep
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Struct
@@ -37,9 +32,7 @@ from pcgc.kernels.simd import FloatVector, IntVector, Mask, floats, ints, select
 HOLES, REPEATS = range(2)  # the references; both kinds of record keep the last position, but a hole passes over a shot
 X, Y, Z, AZIMUTHS, RANGES = range(5)  # the outputs
 TURN, CLOCKWISE, USUAL_STEP, ORIGIN = range(4)  # the parameters; the origin has one for each axis
-GROUPS, PERIOD = ORIGIN + 3, ORIGIN + 4  # the full method's further ones
-FEWEST_STEPS = 64  # in a turn
-_MEMORY = 0.97
+GROUPS = ORIGIN + 3  # the full method's further ones are this and the period
 _GAP_RATES, _RUNS = 5, 16  # of the contexts of the azimuth
 _LEVELS, _MARGINS = 8, 12  # of the contexts of the other axis and of the height
 
@@ -50,18 +43,6 @@ class _Rhythm(Struct):
     tables: Tables
     run: IntVector  # shots since the last such step
     gaps: IntVector  # a running share, in 256ths, of the steps that passed over a shot
-
-
-class _Sweep(Struct):
-    laser: Laser
-    ranges: Column
-    excess: IntVector  # of this azimuth step over the usual one
-    mean: FloatVector  # a running one of the ranges since the last leap
-    fit: Fit
-    error: FloatVector  # its last
-    full: bool
-    residuals: Residuals
-    full_model: Ranges
 
 
 @inline
@@ -102,43 +83,6 @@ def _code_near(
     return nearest + signs * _code_signed(tables, contexts, max(level - 5, 0), (values - nearest) * signs, seen)
 
 
-@function
-def _code_range(sweep: _Sweep, row: int, along: IntVector, level: FloatVector, seen: Mask) -> IntVector:
-    """`level` is where `along` would be if the range stayed as it is."""
-    fit, cosine, last, none = sweep.fit, sweep.laser.cosine, sweep.laser.range, floats(0)
-    bound, back = fit.spread * 1.25 + 2, floats(sweep.ranges[row - 2] - sweep.ranges[row - 1])
-    back, to_mean = select(abs(back) < bound, back, 0), within(sweep.mean - last, bound * 0.75)
-    change = fitted(fit, none, back, to_mean)
-    if sweep.full:
-        along = code_along(sweep.full_model, row, along, level, change * cosine, to_mean * cosine, sweep.excess, seen)
-    else:
-        prediction = rounded(level + change * cosine)
-        side = select(abs(sweep.error) > fit.spread * 2 + 1, 2, 0) + select(sweep.excess > 0, 1, 0)
-        residuals = select(seen, along - prediction, 0)
-        along = prediction + code_residuals(sweep.residuals, residuals, select(seen, side, 4), ~seen)
-    found, spread = select(seen, (floats(along) - level) / cosine, 0), fit.spread
-    error = select(seen, found - change, 0)
-    sweep.mean = select(abs(last + found - sweep.mean) > bound * 2, last + found, (sweep.mean + last + found) * 0.5)
-    refit(fit, none, select(seen, back, 0), select(seen, to_mean, 0), error, (_MEMORY, _MEMORY))
-    fit.spread, sweep.error = select(seen, fit.spread, spread), select(seen, error, sweep.error)
-    return along
-
-
-@function
-def _new_sweep(layer: Layer) -> _Sweep:
-    chunk, coder, sweep = layer.chunk, coder_of(layer, X), zeros(layer.chunk.arena, _Sweep, 1)[0]
-    sweep.ranges, sweep.fit = output(layer, RANGES), zeros(chunk.arena, Fit, 1)[0]
-    sweep.laser = new_laser(chunk.arena, parameter(layer, TURN, FEWEST_STEPS, MOST_STEPS))
-    sweep.full = layer.method == Method.FULL_SPINNING
-    if sweep.full:
-        groups, period = parameter(layer, GROUPS, 1, MOST_GROUPS), parameter(layer, PERIOD, 1, MOST_PERIOD)
-        model = new_mixture(chunk, coder, REGRESSORS, UNBOUNDED, groups, period)
-        sweep.full_model = new_ranges(chunk.arena, model, sweep.laser, output(layer, AZIMUTHS), sweep.ranges)
-    else:
-        sweep.residuals = new_residuals(chunk, coder)
-    return sweep
-
-
 @inline
 def _origin(layer: Layer, axis: int) -> int:
     """The sensor's place in the axis's column."""
@@ -148,8 +92,10 @@ def _origin(layer: Layer, axis: int) -> int:
 @function
 def code_spinning(layer: Layer) -> None:
     """The methods QUICK_SPINNING and FULL_SPINNING."""
-    chunk, sweep, rhythm = layer.chunk, _new_sweep(layer), zeros(layer.chunk.arena, _Rhythm, 1)[0]
+    chunk, rhythm = layer.chunk, zeros(layer.chunk.arena, _Rhythm, 1)[0]
     xs, ys, zs, azimuths = output(layer, X), output(layer, Y), output(layer, Z), output(layer, AZIMUTHS)
+    turn, full = parameter(layer, TURN, FEWEST_STEPS, MOST_STEPS), layer.method == Method.FULL_SPINNING
+    sweep = new_sweep(layer, turn, azimuths, output(layer, RANGES), full, GROUPS)
     x_origin, y_origin, z_origin = _origin(layer, X), _origin(layer, Y), _origin(layer, Z)
     laser, mirror = sweep.laser, 1 - 2 * parameter(layer, CLOCKWISE, 0, 1)
     holes, repeats = reference(layer, HOLES), reference(layer, REPEATS)
@@ -175,7 +121,7 @@ def code_spinning(layer: Layer) -> None:
         along, across = into_quadrant(laser.quadrant, xs[row] - x_origin, (ys[row] - y_origin) * mirror)
 
         level = laser.range * laser.cosine - on_line(side, laser.range) * laser.sine
-        along = _code_range(sweep, row, along, level, seen)
+        along = code_range(sweep, row, along, level, seen)
 
         secant = 1 / laser.cosine
         ranges, tangent = floats(along) * secant, laser.sine * secant

@@ -1,0 +1,83 @@
+"""Tells which laser of a spinning sensor saw each record: by a field, by the cloud's shape, or by its elevation."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.arrays import Floats, Ints
+from pcgc.codec.scan.analysis.order_passes import MOST_TRACKS
+from pcgc.codec.scan.analysis.sampling import scattered
+from pcgc.codec.scan.analysis.tracks import Labels, Scan, Selection, by_elevation, from_field, slopes_of
+
+_SAMPLE, _CONE_SAMPLE = 1024, 16384
+_FEWEST = 64  # points of the sample
+_EXPLAINED = 6  # times must labels narrow the spread of the slopes
+_CONE_GAP = 2.0**-16  # of slopes: far more than float32 scatters them, and less than lasers lie apart
+_USUAL_LASERS = (16, 32, 64, 128)
+
+
+def laser_labels(scan: Scan, width: int) -> Labels | None:
+    rows = scattered(scan.count, _SAMPLE)
+    slopes = slopes_of(scan, rows)
+    rows, slopes = rows[~np.isnan(slopes)], slopes[~np.isnan(slopes)]
+    if len(rows) < _FEWEST:
+        return None
+    if np.ptp(slopes) < _CONE_GAP:  # a scanner of one plane
+        return np.zeros(scan.count, np.uint8)
+    whole = _spread(slopes, np.zeros(len(rows), np.uint8))
+
+    def best(labellings: Iterator[Callable[[Any], Labels]]) -> Callable[[Any], Labels] | None:
+        spreads = {each: _spread(slopes, each(rows)) for each in labellings}
+        found = min(spreads, key=spreads.__getitem__, default=None)
+        return found if found and _EXPLAINED * spreads[found] < whole else None
+
+    if labelling := best(partial(from_field, field) for field in scan.fields if _may_be_label(field[rows])):
+        return labelling(slice(None))
+    if _cone_bounds(slopes) is not None and (bounds := _cone_bounds(slopes_of(scan, _cone_sample(scan)))) is not None:
+        return by_elevation(scan, slice(None), bounds)
+    labelling = best(_by_shape(scan.count, width))
+    return labelling(np.arange(scan.count, dtype=np.int32)) if labelling else None
+
+
+def _may_be_label(values: NDArray[Any]) -> bool:
+    with np.errstate(invalid="ignore"):
+        return bool(values.min() >= 0 and values.max() < MOST_TRACKS)
+
+
+def _spread(slopes: Floats, labels: Labels) -> float:
+    """The mean distance of a slope from the mean of its label."""
+    counts = np.bincount(labels)
+    means = np.bincount(labels, slopes) / np.maximum(counts, 1)
+    distances = np.bincount(labels, abs(slopes - means.take(labels)))
+    return math.fsum(distances.tolist()) / max(len(labels) - 2 * np.count_nonzero(counts), 2.0**-20)
+
+
+def _cone_sample(scan: Scan) -> Selection:
+    return scattered(scan.count, _CONE_SAMPLE)
+
+
+def _cone_bounds(slopes: Floats) -> Floats | None:
+    """The slopes between lasers that each keep exactly to one."""
+    slopes = np.sort(slopes[~np.isnan(slopes)])
+    gaps = np.flatnonzero(np.diff(slopes) > _CONE_GAP)
+    return (slopes[gaps] + slopes[gaps + 1]) / 2 if len(gaps) < min(MOST_TRACKS, len(slopes) // 4) else None
+
+
+def _by_shape(count: int, width: int) -> Iterator[Callable[[Ints], Labels]]:
+    """An organised cloud has a row or a column for each laser, whatever it declares. An array declares nothing."""
+    for lasers in (width, count // width) if width else _USUAL_LASERS:
+        if 1 < lasers <= MOST_TRACKS and not count % lasers:
+            yield partial(_by_row, count // lasers)
+            yield partial(_by_column, lasers)
+
+
+def _by_row(length: int, rows: Ints) -> Labels:
+    return (rows // length).astype(np.uint8)
+
+
+def _by_column(length: int, rows: Ints) -> Labels:
+    return (rows % length).astype(np.uint8)

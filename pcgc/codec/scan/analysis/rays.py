@@ -1,0 +1,116 @@
+"""Adds the layer that computes the axes as their driver did. Trials on a sample tell where that rounded to float32."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from pcgc.arrays import Floats, Ints, Records
+from pcgc.codec.scan.analysis.binary_points import filler_of
+from pcgc.codec.scan.analysis.calibration import HOLE_CODE
+from pcgc.codec.scan.analysis.components import Component
+from pcgc.codec.scan.analysis.cones import Cones
+from pcgc.codec.scan.analysis.sampling import scattered
+from pcgc.codec.scan.analysis.spherical import Spherical
+from pcgc.codec.scan.columns import ZERO_COLUMN
+from pcgc.codec.scan.layer import Method
+from pcgc.codec.scan.predictors import rays
+from pcgc.codec.scan.predictors.rays import Rounding
+from pcgc.codec.scan.writer import ChunkWriter, LayerPlan, Values, bits_of_factor
+from pcgc.kernels.simd import LANES
+
+_SAMPLE = 256
+_ARITHMETIC = Rounding.TRIGONOMETRY | Rounding.HORIZONTAL
+Candidate = TypeVar("Candidate")
+
+
+class Formula(NamedTuple):
+    plan: LayerPlan  # without its references
+    cost: int  # in bytes, of the sample
+
+
+def ranks_of(records: Records, axis: Component, rows: Ints | slice = slice(None)) -> Values:
+    bits = _bits_of(records, axis, rows)
+    bits ^= (bits >> 31) & 0x7FFFFFFF
+    return bits
+
+
+def _bits_of(records: Records, component: Component, rows: Ints | slice) -> Values:
+    return component.view(records).view(component.type[0] + "i4")[rows].astype(np.int32)
+
+
+class _Trials:
+    """The sample's references are its first columns, and its axes the next."""
+
+    def __init__(self, records: Records, axes: Sequence[Component], rows: Ints, references: Iterable[Values]) -> None:
+        self._writer = ChunkWriter(len(rows), LANES, "trial")
+        for values in references:
+            self._writer.load(values)
+            self._writer.add(LayerPlan(Method.GIVEN))
+        self._writer.load(*(ranks_of(records, axis, rows) for axis in axes))
+
+    def best(self, candidates: Iterable[Candidate], plan_of: Callable[[Candidate], LayerPlan]) -> tuple[Candidate, int]:
+        references = (ZERO_COLUMN, *range(1, self._writer.columns))
+        costs = {
+            each: self._writer.cost(replace(plan_of(each), references=references), self._writer.steps)
+            for each in candidates
+        }
+        return min(costs.items(), key=lambda item: item[1])
+
+
+def sample_rows(holes: Values | None, count: int) -> Ints:
+    if holes is None:
+        return scattered(count, _SAMPLE)
+    rows = scattered(count, 8 * _SAMPLE)
+    rows = rows[holes[rows] != HOLE_CODE]
+    return rows[scattered(len(rows), _SAMPLE)] if len(rows) else np.zeros(1, np.int64)
+
+
+def filler_rank(records: Records, axis: Component) -> int:
+    bits = filler_of(_bits_of(records, axis, scattered(len(records), _SAMPLE)).astype(np.int64)) or 0
+    return bits ^ 0x7FFFFFFF if bits < 0 else bits
+
+
+class _Driver(NamedTuple):
+    step: float
+    quadrant: int
+    roundings: int
+
+
+def formula_of_cones(records: Records, axes: Sequence[Component], cones: Cones, rows: Ints) -> Formula:
+    filler, terms = filler_rank(records, axes[0]), cones.lasers.shape[1]
+
+    def plan_of(driver: _Driver) -> LayerPlan:
+        lasers: Floats = cones.lasers / rays.TERM_UNITS[:terms]
+        lasers[:, : rays.PHASE] *= cones.step / driver.step
+        table = np.rint(np.clip(lasers, -rays.LARGEST_TERM, rays.LARGEST_TERM)).astype(np.int64).ravel().tolist()
+        sensor = (bits_of_factor(driver.step), cones.turn, terms)
+        return LayerPlan(Method.CONES, (), (filler, cones.mirror, driver.quadrant, driver.roundings, *sensor, *table))
+
+    trials = _Trials(records, axes, rows, (cones.ranges[rows], cones.azimuths[rows], cones.labels[rows]))
+    drivers = [_Driver(cones.step, 0, 0)]
+    if terms == rays.PLAIN_TERMS:
+        drivers += [_Driver(cones.step, 0, Rounding.TRIGONOMETRY)]
+        steps = (cones.step, float(np.float32(cones.step)))
+        drivers += [_Driver(step, 0, Rounding.RANGE | _ARITHMETIC) for step in steps]
+    driver, cost = trials.best(drivers, plan_of)
+    if terms == rays.PLAIN_TERMS:
+        angles = driver.roundings | Rounding.ANGLES
+        drivers = [driver._replace(quadrant=each, roundings=angles) for each in range(1 if cones.turn % 4 else 4)]
+        driver, cost = trials.best([driver, *drivers], plan_of)
+        driver, cost = trials.best([driver, driver._replace(roundings=driver.roundings ^ Rounding.HORIZONTAL)], plan_of)
+    return Formula(plan_of(driver), cost)
+
+
+def formula_of_fields(records: Records, axes: Sequence[Component], fields: Spherical, rows: Ints) -> Formula:
+    filler, units = filler_rank(records, axes[0]), map(bits_of_factor, (fields.azimuth_unit, fields.elevation_unit))
+    orientation, factors = (fields.mirror, fields.quadrant), tuple(units)
+
+    def plan_of(roundings: int) -> LayerPlan:
+        return LayerPlan(Method.SPHERICAL, (), (filler, *orientation, roundings, *factors))
+
+    trials = _Trials(records, axes, rows, (_bits_of(records, each, rows) for each in fields[:3]))
+    arithmetics = (0, Rounding.TRIGONOMETRY, _ARITHMETIC)
+    roundings, cost = trials.best((each | angles for each in arithmetics for angles in (0, Rounding.ANGLES)), plan_of)
+    return Formula(plan_of(roundings), cost)

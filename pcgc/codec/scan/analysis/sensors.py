@@ -1,0 +1,146 @@
+"""A chunk whose axes follow from its sensor's ranges and directions: those are coded, and the axes come last."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pcgc.arrays import Records
+from pcgc.codec.scan.analysis import rays
+from pcgc.codec.scan.analysis.attributes import add_column, add_steps
+from pcgc.codec.scan.analysis.calibration import HOLE_CODE
+from pcgc.codec.scan.analysis.component_layers import add_component
+from pcgc.codec.scan.analysis.components import Component, Roles
+from pcgc.codec.scan.analysis.cones import Cones, find_cones
+from pcgc.codec.scan.analysis.context import Context
+from pcgc.codec.scan.analysis.mapping import Mapped, are_decimals
+from pcgc.codec.scan.analysis.points import points_of
+from pcgc.codec.scan.analysis.scales import grid_scales
+from pcgc.codec.scan.analysis.spherical import Spherical, find_spherical
+from pcgc.codec.scan.analysis.sweeps import follow_rings, sweep_effort
+from pcgc.codec.scan.columns import ZERO_COLUMN
+from pcgc.codec.scan.components import Mapping
+from pcgc.codec.scan.layer import Method
+from pcgc.codec.scan.writer import ComponentPlan, LayerPlan, Values, bits_of_factor
+
+_FEWEST = 256  # records
+_RAREST_SKIP = 64  # one record in so many; fewer repeats are not worth a column
+
+
+@dataclass
+class Sensor:
+    axes: list[Component]
+    cones: Cones | None
+    spherical: Spherical | None
+    skipped: int = ZERO_COLUMN  # these are columns, once they have their layers
+    holes: int = ZERO_COLUMN
+    azimuths: int = ZERO_COLUMN
+    ranges: int = ZERO_COLUMN
+
+
+def find_sensor(
+    records: Records, components: list[Component], roles: Roles, width: int, *, quick: bool
+) -> Sensor | None:
+    """Axes that were rounded to decimals have lost the last bits that it would save."""
+    if len(records) < _FEWEST or [axis.type[1:] for axis in roles.axes] != ["f4"] * 3:
+        return None
+    if are_decimals(records, roles.axes[0]):
+        return None
+    cones, spherical = (
+        find_cones(records, components, roles, width, quick=quick),
+        find_spherical(records, components, roles),
+    )
+    return Sensor(roles.axes, cones, spherical) if cones or spherical else None
+
+
+def plans_of(sensor: Sensor, records: Records) -> dict[Component, Mapped]:
+    """For the components that need no columns of their own: the axes, and a field that only repeats the ranges."""
+    plans = {axis: ComponentPlan(4, axis.type[0] == ">", mapping=Mapping.FLOAT) for axis in sensor.axes}
+    if sensor.cones and sensor.cones.field and (plan := _plan_of_range_field(records, sensor.cones)):
+        plans[sensor.cones.field.component] = plan
+    return {component: Mapped(component, plan) for component, plan in plans.items()}
+
+
+def _plan_of_range_field(records: Records, cones: Cones) -> ComponentPlan | None:
+    assert cones.field
+    component, step = cones.field
+    holes, plan = cones.skipped == HOLE_CODE, ComponentPlan(component.size, component.type[0] == ">")
+    whole = f"{component.type[0]}i{component.size}"
+    bits = component.view(records).view(whole)
+    plan.filler = int(bits[holes.argmax()]) if holes.any() else 0
+    if component.kind != "f":
+        candidates = [(replace(plan, step=int(step)), (cones.ranges * np.int64(step)).astype(whole))]
+    else:
+        candidates = [
+            (
+                replace(plan, mapping=Mapping.PRODUCT, places=bits_of_factor(factor)),
+                (cones.ranges * factor).astype(component.type).view(whole),
+            )
+            for factor in (step, float(np.float32(step)))
+            if component.size >= 4
+        ]
+    return next((plan for plan, made in candidates if np.array_equal(np.where(holes, plan.filler, made), bits)), None)
+
+
+def add_directions(context: Context, sensor: Sensor, records: Records) -> None:
+    """What comes before the time: which records are holes or repeats, and the azimuths."""
+    cones, field = sensor.cones, sensor.axes[1].field
+    skipped = cones.skipped if cones else _holes_of(records, sensor)
+    has_holes = skipped.max() == HOLE_CODE
+    if has_holes or np.count_nonzero(skipped) * _RAREST_SKIP > len(skipped):
+        sensor.skipped = add_column(context, skipped, HOLE_CODE, sensor.axes[0].field, guides_others=False)
+        context.returns = context.returns or sensor.skipped
+    if has_holes:
+        sensor.holes = context.writer.add(LayerPlan(Method.BIT_FIELD, (sensor.skipped,), (0, 1)))
+    if cones:
+        sensor.azimuths = add_steps(context, cones.azimuths, field)
+
+
+def _holes_of(records: Records, sensor: Sensor) -> Values:
+    seen = points_of(records, sensor.axes, slice(None)).any(axis=0)[: len(records)]
+    return np.where(seen, np.int32(0), np.int32(HOLE_CODE))
+
+
+def add_ranges(
+    context: Context, sensor: Sensor, mapped: dict[Component, Mapped], repeated: list[Component]
+) -> list[Component]:
+    """And the neighbours that follow from the directions. Returns the components that now have their columns."""
+    if not (cones := sensor.cones):
+        assert sensor.spherical
+        return _add_fields(context, sensor.spherical, mapped)
+    plan = LayerPlan(Method.QUICK_RANGES, (sensor.skipped, sensor.azimuths), (cones.turn, cones.usual))
+    if effort := sweep_effort(context):
+        plan = LayerPlan(Method.FULL_RANGES, plan.references, (*plan.parameters, effort.groups, effort.period))
+    context.writer.load(cones.ranges)
+    sensor.ranges = context.writer.add(plan, (repeated or sensor.axes)[0].field)
+    follow_rings(context, sensor.ranges, sensor.azimuths, cones.turn)
+    for component in repeated:
+        mapped[component].plan.main, mapped[component].plan.missing = sensor.ranges, sensor.holes
+    return repeated
+
+
+def _add_fields(context: Context, fields: Spherical, mapped: dict[Component, Mapped]) -> list[Component]:
+    writer = context.writer
+    columns = [add_component(context, mapped[each]) for each in (fields.azimuth, fields.elevation)]
+    scales = grid_scales([writer.values(column) for column in columns], (0, 0))
+    context.add_neighbours = lambda: writer.add(LayerPlan(Method.NEAREST, (*columns, ZERO_COLUMN), (*scales, 0)))
+    context.heights = add_component(context, mapped[fields.range])
+    return list(fields[:3])
+
+
+def add_rays(context: Context, sensor: Sensor, records: Records, mapped: dict[Component, Mapped]) -> None:
+    """Once every other component has its layers."""
+    writer, axes, cones, fields = context.writer, sensor.axes, sensor.cones, sensor.spherical
+    rows = rays.sample_rows(writer.values(sensor.skipped) if sensor.holes else None, len(records))
+    formulas = [rays.formula_of_cones(records, axes, cones, rows)] if cones else []
+    formulas += [rays.formula_of_fields(records, axes, fields, rows)] if fields else []
+    plan = min(formulas, key=lambda formula: formula.cost).plan
+    if cones and plan.method == Method.CONES:
+        writer.load(cones.labels)
+        references = [sensor.ranges, sensor.azimuths, writer.add(LayerPlan(Method.RUNS), axes[2].field)]
+    else:
+        assert fields
+        references = [writer.add(mapped[each].plan.as_layer()) for each in fields[:3]]
+    writer.load(*(rays.ranks_of(records, axis) for axis in axes))
+    first = writer.add(replace(plan, references=(sensor.holes, *references)), *(axis.field for axis in axes))
+    for column, axis in enumerate(axes, first):
+        mapped[axis].plan.main = column
