@@ -76,12 +76,10 @@ def encode_records(
 def _encode_by_sensor(
     records: Records, components: list[Component], roles: Roles, sensor: Sensor, fast: bool, expected: int
 ) -> bytes:
-    if order := sensor.cones.order if sensor.cones else choose_order(records, components, roles, None, None):
-        records = records.take(order.numbers)
+    records, order = (sensor.cones.records, sensor.cones.order) if sensor.cones else (records, None)
     derived = plans_of(sensor, records)
-    mapped = derived | map_components(
-        records, [each for each in components if each not in derived], roles, purpose="mapped"
-    )
+    others, angles = [each for each in components if each not in derived], sensor.spherical or ()
+    mapped = derived | map_components(records, others, roles, exact=angles, purpose="mapped")
 
     # The layers: directions, returns and time, ranges, attributes, positions, the file's order.
     writer = ChunkWriter(len(records), lanes_for(len(records), len(components), raster=False))

@@ -25,8 +25,8 @@ def add_component(context: Context, mapped: Mapped, add: AddColumn = add_column)
         if mapped.largest > _SMALL and (rank := ranked(mapped.main, mapped.largest)):
             column = add(context, rank.ranks, rank.entries - 1, field)
             plan.main = add_dictionary(context.writer, column, rank.entries, mapped.main, field)
-            if mapped.rest is not None and _has_one_value_a_rank(mapped.rest, rank):
-                plan.rest = add_dictionary(context.writer, column, rank.entries, mapped.rest, field)
+            if mapped.rest is not None and (rest := _rest_by_rank(mapped, rank)) is not None:
+                plan.rest = add_dictionary(context.writer, column, rank.entries, rest, field)
         else:
             plan.main = column = add(context, mapped.main, mapped.largest, field)
     add_lesser_columns(context, mapped)
@@ -67,7 +67,11 @@ def add_lesser_columns(context: Context, mapped: Mapped, repeats: int = ZERO_COL
         plan.rest = context.writer.add(low_bits, field)
 
 
-def _has_one_value_a_rank(values: Values, rank: Ranked) -> bool:
+def _rest_by_rank(mapped: Mapped, rank: Ranked) -> Values | None:
+    """If each rank has one. That of a missing value does not matter."""
+    assert mapped.rest is not None
+    present = slice(None) if mapped.missing is None else mapped.missing == 0
     table = np.zeros(rank.entries, np.int32)
-    table[rank.ranks] = values
-    return bool((table[rank.ranks] == values).all())
+    table[rank.ranks[present]] = mapped.rest[present]
+    rest: Values = table.take(rank.ranks)
+    return rest if np.array_equal(rest[present], mapped.rest[present]) else None

@@ -46,8 +46,9 @@ class RangeField(NamedTuple):
 
 @dataclass
 class Cones:
-    """All columns are in coded order."""
+    """The records and all columns are in coded order."""
 
+    records: Records
     order: FileOrder | None
     field: RangeField | None
     step: float
@@ -79,7 +80,7 @@ def find_cones(records: Records, components: list[Component], roles: Roles, widt
 
     # The steps, from a sample of points and the ones after them.
     rows = scattered(len(records) - 1, _PAIRS)
-    here, following = (points_of(records, roles.axes, in_file[rows + lag]) for lag in range(2))
+    here, following = (points_of(records.take(in_file[rows + lag]), roles.axes) for lag in range(2))
     paired = here.any(axis=0) & following.any(axis=0)
     paired[: len(rows)] &= labels[rows] == labels[rows + 1]
     others = [each for each in components if each.varies and each not in roles.axes]
@@ -97,10 +98,11 @@ def find_cones(records: Records, components: list[Component], roles: Roles, widt
     rotations = _rotations(-turned if mirror else turned, abs(usual_angle), nearness)
 
     # The lasers, from equally many points of each.
-    points = points_of(records, roles.axes, slice(None) if order is None else order.numbers)
+    records = records if order is None else records.take(order.numbers)
+    points = points_of(records, roles.axes)
     if mirror:
         np.negative(points[1], out=points[1])
-    given = None if field is None else _whole_ranges(field.component.view(records), field.step).take(in_file)
+    given = None if field is None else _whole_ranges(field.component.view(records), field.step)
     labels, rows = _sample_of_lasers(labels, points, _QUICK_EACH if quick else _EACH)
     if len(rows) * _FEWEST_EACH > len(records):
         return None
@@ -116,7 +118,9 @@ def find_cones(records: Records, components: list[Component], roles: Roles, widt
         np.copyto(ranges, given, where=ranges != calibration.HOLE)
     calibration.follow_rings(ranges, azimuths, turn, usual, skipped)
     terms = lasers[:, : rays.PLAIN_TERMS] if sample.is_plain else lasers
-    return Cones(order, field, step, turn, usual, mirror, terms, labels[: len(records)], ranges, azimuths, skipped)
+    return Cones(
+        records, order, field, step, turn, usual, mirror, terms, labels[: len(records)], ranges, azimuths, skipped
+    )
 
 
 def _range_steps(

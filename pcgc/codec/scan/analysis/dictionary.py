@@ -5,13 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from pcgc.codec.scan.analysis.sampling import bit_lengths, scattered
+from pcgc.codec.scan.analysis.scales import GOLDEN
 from pcgc.codec.scan.layer import Method
+from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import ChunkWriter, LayerPlan, Values
+from pcgc.kernels import export
+from pcgc.kernels.memory import Buffer, clear
+from pcgc.kernels.simd import unsigned_shift, wrapping_mul
 
 LEAST_GAIN = 0.25  # bits a value
 _SAMPLE = 2048
 _FEWEST = 12  # values; fewer are a layer's favourites anyway
-_DENSE = 1 << 18  # values below this are counted without sorting
 
 
 class Ranked(NamedTuple):
@@ -28,20 +32,45 @@ def ranked(values: Values, largest: int, least_gain: float = LEAST_GAIN) -> Rank
         return None
     if (counts * _spare_bits(used))[repeated].sum() < least_gain * counts[repeated].sum():
         return None
-    if largest < _DENSE:
-        counts = np.bincount(values)
-        used = np.flatnonzero(counts)
-        counts = counts[used]
-    else:
-        used, counts = np.unique(unsigned, return_counts=True)
-    spare = _spare_bits(used)
-    if (counts * spare).sum() < 3 * (spare.sum() + 3 * len(used) + 128) + least_gain * len(values):
+    # The distinct values are numbered as they turn up, and only those are sorted.
+    table = workspace("arena", 12 * len(values) + 4 * _slots_for(len(values))).view(np.int32)
+    numbers, used, counts, slots = np.split(table, np.arange(1, 4) * len(values))
+    entries = _number_values(values, slots[: _slots_for(min(len(values), largest + 1))], numbers, used, counts)
+    order = np.argsort(used[:entries].view(np.uint32), kind="stable")
+    spare = _spare_bits(used.view(np.uint32)[order])
+    if (counts[order] * spare).sum() < 3 * (spare.sum() + 3 * entries + 128) + least_gain * len(values):
         return None
-    if largest >= _DENSE:
-        return Ranked(np.searchsorted(used, unsigned).astype(np.int32), len(used))
-    table = np.zeros(largest + 1, np.int32)
-    table[used] = np.arange(len(used))
-    return Ranked(table.take(values), len(used))
+    ranks = np.empty(entries, np.int32)
+    ranks[order] = np.arange(entries)
+    return Ranked(ranks.take(numbers), entries)
+
+
+def _slots_for(count: int) -> int:
+    return 2 << count.bit_length()
+
+
+@export
+def _number_values(
+    values: Buffer[np.int32],
+    slots: Buffer[np.int32],
+    numbers: Buffer[np.int32],
+    used: Buffer[np.int32],
+    counts: Buffer[np.int32],
+) -> int:
+    """Returns how many are distinct. `slots` is a hash table, whose size is a power of two."""
+    clear(slots)
+    entries, mask = 0, len(slots) - 1
+    for record in range(len(values)):
+        value = values[record]
+        slot = unsigned_shift(wrapping_mul(value, GOLDEN), 40) & mask
+        while slots[slot] and used[slots[slot] - 1] != value:
+            slot = (slot + 1) & mask
+        if not slots[slot]:
+            used[entries], counts[entries] = value, 0
+            entries = slots[slot] = entries + 1
+        number = numbers[record] = slots[slot] - 1
+        counts[number] += 1
+    return entries
 
 
 def recurs(values: Values) -> bool:

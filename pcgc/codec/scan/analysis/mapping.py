@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -67,16 +68,24 @@ class _Room(NamedTuple):
 
 
 def map_components(
-    records: Records, components: list[Component], roles: Roles, *, image: bool = False, purpose: str = ""
+    records: Records,
+    components: list[Component],
+    roles: Roles,
+    *,
+    image: bool = False,
+    exact: Container[object] = (),
+    purpose: str = "",
 ) -> dict[Component, Mapped]:
-    """The axes of a depth `image` stay floats, and may have holes.
+    """The axes of a depth `image` stay floats, and may have holes. So do the `exact` ones stay floats.
 
     With a `purpose`, the values lie in the thread's workspace for it, and so last until the next call with it.
     """
     points_of_axes = functools.cache(lambda: binary_points(records, roles.axes))
 
     def point_of(component: Component) -> BinaryPoint | None:
-        if component == roles.time or (image and component in roles.axes):  # their low bits are no noise
+        if (
+            component == roles.time or component in exact or (image and component in roles.axes)
+        ):  # their low bits are no noise
             return None
         return (points_of_axes() if component in roles.axes else binary_points(records, [component])).get(component)
 
@@ -111,9 +120,14 @@ def _rooms(records: Records, components: list[Component], purpose: str) -> list[
     size = 8 * length * len(components)
     memory = (workspace(purpose, size) if purpose else np.empty(size, np.uint8)).view(np.int32)
     memory = memory.reshape(2, len(components), length)
-    shapes = [(each.offset, each.size, each.type[0] == ">", each.kind != "u") for each in components]
-    passes.read_words(bytes_of(records), records.itemsize, np.array(shapes, np.int64), memory[0])
+    read_words(records, components, memory[0])
     return [_Room(main[:count], rest[:count], main, rest) for main, rest in zip(*memory, strict=True)]
+
+
+def read_words(records: Records, components: Sequence[Component], words: Values) -> None:
+    """A row of `words` gets the bits of each component that has up to four bytes."""
+    shapes = [(each.offset, each.size, each.type[0] == ">", each.kind != "u") for each in components]
+    passes.read_words(bytes_of(records), records.itemsize, np.array(shapes, np.int64), words)
 
 
 def _numbers_of(records: Records, component: Component, room: _Room) -> Numbers:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pcgc.arrays import Floats, Records
 from pcgc.codec.scan.analysis import calibration
 from pcgc.codec.scan.analysis.components import Component
-from pcgc.codec.scan.analysis.tracks import Selection
+from pcgc.codec.scan.analysis.mapping import read_words
 from pcgc.kernels.simd import LANES
 
 Singles = NDArray[np.float32]
@@ -19,14 +19,13 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
-def points_of(records: Records, axes: Sequence[Component], rows: Selection) -> Singles:
+def points_of(records: Records, axes: Sequence[Component]) -> Singles:
     """(3, N), filled up to whole vectors with holes, which are all zeros."""
-    columns = [axis.view(records)[rows] for axis in axes]
-    points = np.zeros((3, padded(len(columns[0]))), np.float32)
-    for target, column in zip(points, columns, strict=True):
-        target[: len(column)] = column
-    calibration.clean_points(points)
-    return points
+    words = np.empty((3, padded(len(records))), np.int32)
+    words[:, len(records) :] = 0
+    read_words(records, axes, words)
+    calibration.clean_points(words.view(np.float32))
+    return words.view(np.float32)
 
 
 def lengths_of(points: Singles) -> Floats:

@@ -11,6 +11,7 @@ from pcgc.codec.scan.analysis.binary_points import filler_of
 from pcgc.codec.scan.analysis.calibration import HOLE_CODE
 from pcgc.codec.scan.analysis.components import Component
 from pcgc.codec.scan.analysis.cones import Cones
+from pcgc.codec.scan.analysis.mapping import read_words
 from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.analysis.spherical import Spherical
 from pcgc.codec.scan.columns import ZERO_COLUMN
@@ -30,14 +31,18 @@ class Formula(NamedTuple):
     cost: int  # in bytes, of the sample
 
 
-def ranks_of(records: Records, axis: Component, rows: Ints | slice = slice(None)) -> Values:
-    bits = _bits_of(records, axis, rows)
-    bits ^= (bits >> 31) & 0x7FFFFFFF
+def ranks_of(records: Records, axes: Sequence[Component]) -> Values:
+    """(3, N)."""
+    bits = _bits_of(records, axes)
+    for axis in bits:
+        axis ^= (axis >> 31) & 0x7FFFFFFF
     return bits
 
 
-def _bits_of(records: Records, component: Component, rows: Ints | slice) -> Values:
-    return component.view(records).view(component.type[0] + "i4")[rows].astype(np.int32)
+def _bits_of(records: Records, components: Sequence[Component]) -> Values:
+    bits = np.empty((len(components), len(records)), np.int32)
+    read_words(records, components, bits)
+    return bits
 
 
 class _Trials:
@@ -48,7 +53,7 @@ class _Trials:
         for values in references:
             self._writer.load(values)
             self._writer.add(LayerPlan(Method.GIVEN))
-        self._writer.load(*(ranks_of(records, axis, rows) for axis in axes))
+        self._writer.load(*ranks_of(records.take(rows), axes))
 
     def best(self, candidates: Iterable[Candidate], plan_of: Callable[[Candidate], LayerPlan]) -> tuple[Candidate, int]:
         references = (ZERO_COLUMN, *range(1, self._writer.columns))
@@ -68,7 +73,7 @@ def sample_rows(holes: Values | None, count: int) -> Ints:
 
 
 def filler_rank(records: Records, axis: Component) -> int:
-    bits = filler_of(_bits_of(records, axis, scattered(len(records), _SAMPLE)).astype(np.int64)) or 0
+    bits = filler_of(_bits_of(records.take(scattered(len(records), _SAMPLE)), [axis])[0].astype(np.int64)) or 0
     return bits ^ 0x7FFFFFFF if bits < 0 else bits
 
 
@@ -110,7 +115,7 @@ def formula_of_fields(records: Records, axes: Sequence[Component], fields: Spher
     def plan_of(roundings: int) -> LayerPlan:
         return LayerPlan(Method.SPHERICAL, (), (filler, *orientation, roundings, *factors))
 
-    trials = _Trials(records, axes, rows, (_bits_of(records, each, rows) for each in fields[:3]))
+    trials = _Trials(records, axes, rows, _bits_of(records.take(rows), fields[:3]))
     arithmetics = (0, Rounding.TRIGONOMETRY, _ARITHMETIC)
     roundings, cost = trials.best((each | angles for each in arithmetics for angles in (0, Rounding.ANGLES)), plan_of)
     return Formula(plan_of(roundings), cost)

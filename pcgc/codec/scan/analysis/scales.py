@@ -13,7 +13,7 @@ from pcgc.kernels.simd import unsigned_shift, wrapping_add, wrapping_mul
 
 _SAMPLE = 1 << 13
 _CROWDS = {2: 3, 3: 6}  # records to a cell, by the number of axes
-_GOLDEN = 0x61C8864680B583EB
+GOLDEN = 0x61C8864680B583EB
 _SLOTS = 1 << 15  # of a hash table
 _FARTHEST = 2.0**62  # processors differ in what they make of a float that no integer can hold
 
@@ -32,7 +32,7 @@ def _sharing(points: Buffer[np.float64], axes: int, width: float, cells: Buffer[
     for point in range(count):
         key = 0
         for axis in range(axes):
-            key = wrapping_mul(wrapping_add(key, int(points[axis * count + point] / width) + 1), _GOLDEN)
+            key = wrapping_mul(wrapping_add(key, int(points[axis * count + point] / width) + 1), GOLDEN)
             key ^= unsigned_shift(key, 29)
         slot, tag = unsigned_shift(key, 40) & (len(cells) - 1), np.int64(np.int32(key | 1))
         sharing += 2 if cells[slot] == tag else 1 if cells[slot] == tag - 1 else 0

@@ -96,7 +96,7 @@ def add_directions(context: Context, sensor: Sensor, records: Records) -> None:
 
 
 def _holes_of(records: Records, sensor: Sensor) -> Values:
-    seen = points_of(records, sensor.axes, slice(None)).any(axis=0)[: len(records)]
+    seen = points_of(records, sensor.axes).any(axis=0)[: len(records)]
     return np.where(seen, np.int32(0), np.int32(HOLE_CODE))
 
 
@@ -140,7 +140,7 @@ def add_rays(context: Context, sensor: Sensor, records: Records, mapped: dict[Co
     else:
         assert fields
         references = [writer.add(mapped[each].plan.as_layer()) for each in fields[:3]]
-    writer.load(*(rays.ranks_of(records, axis) for axis in axes))
+    writer.load(*rays.ranks_of(records, axes))
     first = writer.add(replace(plan, references=(sensor.holes, *references)), *(axis.field for axis in axes))
     for column, axis in enumerate(axes, first):
         mapped[axis].plan.main = column

@@ -32,7 +32,7 @@ def find_spherical(records: Records, components: list[Component], roles: Roles) 
     if len(singles) < 3:
         return None
     rows = scattered(len(records), _SAMPLE)
-    points = points_of(records, roles.axes, rows)
+    points = points_of(records.take(rows), roles.axes)
     seen = np.flatnonzero(points.any(axis=0))
     fields = {each: values_of(each.view(records)[rows[seen]]) for each in singles}
     distances = lengths_of(points)[seen]
