@@ -45,6 +45,43 @@ def sweep_with_holes(path: Path) -> None:
     np.save(path, points.astype("<f4"))
 
 
+def spinning_sensor(path: Path) -> None:
+    """As a driver that works in float32 gives it: by firings, in hundredths of a degree, with some returns twice."""
+    random, single = np.random.default_rng(2), np.float32
+    firing, laser = np.divmod(np.repeat(np.arange(4 * 700), random.choice([0, 1, 2], 4 * 700, p=[0.1, 0.8, 0.1])), 4)
+    azimuths = np.radians(np.cumsum(random.choice([49, 50, 51], 700))[firing] / 100).astype(single)
+    whole = 2000 + 600 * np.sin(firing / 50) + random.integers(0, 4, 4 * 700)[4 * firing + laser]
+    distances, elevations = (np.rint(whole) * 0.004).astype(single), np.radians(3.0 * laser - 7)
+    level = distances * np.cos(elevations).astype(single)
+    x, y = (level * each(azimuths.astype(float)).astype(single) for each in (np.sin, np.cos))
+    columns: dict[str, Any] = {"x": x, "y": y, "z": distances * np.sin(elevations).astype(single)}
+    np.save(path, records_of(columns | {"distance": distances, "time": (firing * 55296).astype("<u4")}))
+
+
+def sensor_with_offsets(path: Path) -> None:
+    """Organised by lasers that sit off the axis, with a range in millimetres and zeros for holes."""
+    random, (laser, column) = np.random.default_rng(3), np.mgrid[:8, :512]
+    ranges = np.rint(4000 + 2500 * np.sin(column / 40 + laser) + random.normal(0, 5, laser.shape))
+    ranges[(column + 9 * laser) // 30 % 5 == 0] = 0
+    encoder, elevations, beyond = np.exp(-2j * np.pi * column / 512), 0.05 * laser - 0.2, ranges / 1000 - 0.016
+    level = encoder * (beyond * np.cos(elevations) * np.exp(0.03j * (laser % 3 - 1)) + 0.016)
+    points = np.where(ranges > 0, [level.real, level.imag, beyond * np.sin(elevations) + 0.036], 0).astype("<f4")
+    columns: dict[str, Any] = dict(zip("xyz", points.reshape(3, -1), strict=True))
+    np.save(path, records_of(columns | {"range": ranges.astype("<u4").ravel()}).reshape(laser.shape))
+
+
+def sensor_with_angles(path: Path) -> None:
+    """A scanner that follows no cones, but gives each point's range and angles, in degrees."""
+    random, pulses = np.random.default_rng(4), np.arange(2000)
+    ranges = 9 + np.sin(pulses / 90) + random.integers(0, 3, 2000) / 50
+    polar = ranges, 35 * np.sin(pulses / 31), 9 * np.cos(pulses / 17)
+    distances, azimuths, elevations = np.array(polar, "<f4").astype(float)
+    level = distances * np.cos(np.radians(elevations)) * np.exp(1j * np.radians(azimuths))
+    values = [level.real, level.imag, distances * np.sin(np.radians(elevations)), distances, azimuths, elevations]
+    names = ("x", "y", "z", "distance", "azimuth", "elevation")
+    np.save(path, records_of(dict(zip(names, np.array(values, "<f4"), strict=True))))
+
+
 def pinhole_image(path: Path) -> None:
     random, (v, u) = np.random.default_rng(4), np.mgrid[:160, :32]
     depths, scale = (900 / (700 + v + random.integers(0, 2, u.shape))).astype("<f4"), np.float32(1 / 525)

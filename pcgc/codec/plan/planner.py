@@ -9,6 +9,7 @@ import numpy as np
 from pcgc import roles
 from pcgc.codec.colour import normals
 from pcgc.codec.colour.tuning import PALETTE, STEPS
+from pcgc.codec.frames import run_length
 from pcgc.codec.models import lossy_model
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan import grids
@@ -16,6 +17,7 @@ from pcgc.codec.plan.default import is_voxelised_surface
 from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.codec.plan.selection import is_plain
 from pcgc.codec.plan.slack import slack_of
+from pcgc.codec.scan.encoder import shows_its_sensor
 from pcgc.colours import are_codable, channels_of
 from pcgc.errors import InputError, OptionError
 from pcgc.geometry import geodesy
@@ -79,6 +81,7 @@ class Planner:
             grid = grids.sparse_grid(statistics, chosen, quality)
             exact = self._exact_candidates(grid) if quality >= DEFAULT_QUALITY and not chosen else []
             yield self._keeping_voxels(grid) + exact
+            yield from [] if exact or chosen else self._by_sensor()
         elif quality < DEFAULT_QUALITY:
             rate_point = self._ladder[quality - 1]
             yield [Plan(grid.scaled(rate_point.scale), mode=rate_point.mode)]
@@ -122,8 +125,17 @@ class Planner:
                 f"which alone moves points by {self._error_of(chosen):.3g}"
             )
         yield self._keeping_voxels(chosen or grids.grid_within(self.statistics, bound))
+        yield from [] if chosen else self._by_sensor()
         if self._autoencoder_grid:
             yield from self._corrected(self._autoencoder_grid, self._ladder, bound)
+
+    def _by_sensor(self) -> Iterator[Candidates]:
+        """Rounding hides a sensor's geometry, so the exact positions may be smaller. A sample would not show that."""
+        layout = self.statistics.layout
+        if self.options.geometry_only or self.merges_into_voxels:
+            return
+        if shows_its_sensor(next(self.statistics.source.chunks(run_length(layout.count, layout))), layout):
+            yield [Plan(None, Arrangement.IN_ORDER, raw=True)]
 
     def _corrected(self, grid: Grid, rate_points: Sequence[RatePoint], bound: float) -> Iterator[Candidates]:
         if bound - self._error_of(grid) >= max(grid.voxel_size):  # or else every wrong voxel would need mending

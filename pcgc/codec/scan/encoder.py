@@ -73,13 +73,20 @@ def encode_records(
     return writer.content([each.plan for each in mapped.values()], expected, numbers)
 
 
+def shows_its_sensor(records: Records, layout: Layout) -> bool:
+    """Whether the axes follow from ranges or depths, and so may cost less as they are than rounded."""
+    components = components_of(records, layout)
+    roles, width = roles_of(records, layout, components), layout.width
+    return bool(camera_of(records, roles.axes, width) or find_sensor(records, components, roles, width, quick=True))
+
+
 def _encode_by_sensor(
     records: Records, components: list[Component], roles: Roles, sensor: Sensor, fast: bool, expected: int
 ) -> bytes:
     records, order = (sensor.cones.records, sensor.cones.order) if sensor.cones else (records, None)
     derived = plans_of(sensor, records)
-    others, angles = [each for each in components if each not in derived], sensor.spherical or ()
-    mapped = derived | map_components(records, others, roles, exact=angles, purpose="mapped")
+    others = [each for each in components if each not in derived]
+    mapped = derived | map_components(records, others, roles, purpose="mapped")
 
     # The layers: directions, returns and time, ranges, attributes, positions, the file's order.
     writer = ChunkWriter(len(records), lanes_for(len(records), len(components), raster=False))

@@ -25,7 +25,7 @@ def add_component(context: Context, mapped: Mapped, add: AddColumn = add_column)
         if mapped.largest > _SMALL and (rank := ranked(mapped.main, mapped.largest)):
             column = add(context, rank.ranks, rank.entries - 1, field)
             plan.main = add_dictionary(context.writer, column, rank.entries, mapped.main, field)
-            if mapped.rest is not None and (rest := _rest_by_rank(mapped, rank)) is not None:
+            if (rest := _rest_by_rank(mapped, rank)) is not None:
                 plan.rest = add_dictionary(context.writer, column, rank.entries, rest, field)
         else:
             plan.main = column = add(context, mapped.main, mapped.largest, field)
@@ -61,7 +61,7 @@ def add_lesser_columns(context: Context, mapped: Mapped, repeats: int = ZERO_COL
         if mapped.negated is not None:
             quick.returns = plan.missing
             plan.missing = added(mapped.missing + (NEGATED - 1) * mapped.negated)
-    if mapped.low_bits is not None:
+    if mapped.low_bits is not None and not plan.rest:
         low_bits = LayerPlan(Method.LOW_BITS, (plan.main, plan.missing, repeats), (plan.base,))
         context.writer.load(mapped.low_bits)
         plan.rest = context.writer.add(low_bits, field)
@@ -69,9 +69,10 @@ def add_lesser_columns(context: Context, mapped: Mapped, repeats: int = ZERO_COL
 
 def _rest_by_rank(mapped: Mapped, rank: Ranked) -> Values | None:
     """If each rank has one. That of a missing value does not matter."""
-    assert mapped.rest is not None
+    if (given := mapped.low_bits if mapped.rest is None else mapped.rest) is None:
+        return None
     present = slice(None) if mapped.missing is None else mapped.missing == 0
     table = np.zeros(rank.entries, np.int32)
-    table[rank.ranks[present]] = mapped.rest[present]
+    table[rank.ranks[present]] = given[present]
     rest: Values = table.take(rank.ranks)
-    return rest if np.array_equal(rest[present], mapped.rest[present]) else None
+    return rest if np.array_equal(rest[present], given[present]) else None

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -68,24 +68,16 @@ class _Room(NamedTuple):
 
 
 def map_components(
-    records: Records,
-    components: list[Component],
-    roles: Roles,
-    *,
-    image: bool = False,
-    exact: Container[object] = (),
-    purpose: str = "",
+    records: Records, components: list[Component], roles: Roles, *, image: bool = False, purpose: str = ""
 ) -> dict[Component, Mapped]:
-    """The axes of a depth `image` stay floats, and may have holes. So do the `exact` ones stay floats.
+    """The axes of a depth `image` stay floats, and may have holes.
 
     With a `purpose`, the values lie in the thread's workspace for it, and so last until the next call with it.
     """
     points_of_axes = functools.cache(lambda: binary_points(records, roles.axes))
 
     def point_of(component: Component) -> BinaryPoint | None:
-        if (
-            component == roles.time or component in exact or (image and component in roles.axes)
-        ):  # their low bits are no noise
+        if component == roles.time or (image and component in roles.axes):  # their low bits are no noise
             return None
         return (points_of_axes() if component in roles.axes else binary_points(records, [component])).get(component)
 

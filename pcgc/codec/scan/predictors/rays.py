@@ -33,6 +33,7 @@ TERM_UNITS = (2.0**-34,) * PLAIN_TERMS + (2.0**-28,) * 3  # a few hundredths of 
 LARGEST_TERM = 1 << 44
 _KNOWN = 0  # the context of a value that should repeat an earlier one
 _NEAR_OCTAVES = 2  # below the larger axis, in which the lesser one's fraction still tells something
+_FAR_OCTAVES = 16  # and from which its error tells nothing about the larger
 _NOISE = 2  # a residual up to this may come from rounding alone, and then says nothing about the azimuth
 
 
@@ -201,12 +202,13 @@ def code_rays(layer: Layer) -> None:
         x_value, y_value = view(rays.axes[0].nearest, FloatVector)[0], view(rays.axes[1].nearest, FloatVector)[0]
         x_first, known = abs(x_value) < abs(y_value), x_known & y_known
         lesser_value, greater_value = select(x_first, x_value, y_value), select(x_first, y_value, x_value)
-        octaves = min(_exponents(greater_value) - _exponents(lesser_value), 16)
+        octaves = min(_exponents(greater_value) - _exponents(lesser_value), _FAR_OCTAVES)
         expected, fractions = select(x_first, x, y), select(x_first, x_fraction, y_fraction)
         lesser = _code_last_bits(of_lesser, select(x_first, xs[row], ys[row]), expected, fractions, known, octaves)
 
         # The point lies on a circle, so an error in the one axis goes with an opposite one in the other.
-        lever = lesser_value / select(greater_value == 0, 1.0, greater_value) * exp2(-floats(octaves))
+        ratio = select(octaves < _FAR_OCTAVES, lesser_value, 0.0) / select(greater_value == 0, 1.0, greater_value)
+        lever = ratio * exp2(-floats(octaves))
         turned = select((abs(floats(lesser - expected)) > _NOISE) & (known == 0), floats(lesser - expected), 0.0)
         fractions = select(x_first, y_fraction, x_fraction) - turned * lever
         whole = select(turned == 0, 0, rounded(fractions))
