@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc.codec.scan.analysis.sampling import bit_lengths, scattered
 from pcgc.codec.scan.analysis.scales import GOLDEN
@@ -86,7 +87,7 @@ def add_dictionary(writer: ChunkWriter, ranks: int, entries: int, values: Values
     return writer.add(LayerPlan(Method.DICTIONARY, (ranks,), (entries,)), field)
 
 
-def _spare_bits(used: Values) -> Values:
+def _spare_bits(used: NDArray[np.uint32]) -> Values:
     """For each of these rising values, the logarithm of the gap to the nearer of its neighbours."""
     gaps = bit_lengths(np.diff(used)) - 1
     return np.minimum(np.append(gaps, gaps[-1]), np.append(gaps[0], gaps))

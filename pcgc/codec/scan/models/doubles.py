@@ -1,6 +1,7 @@
 """Arithmetic in float64 that gives the same bits everywhere, since no NaN and no denormal can arise in it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +21,13 @@ _SINE_TERMS = tuple((-1) ** half / math.factorial(2 * half + 1) for half in rang
 
 
 @inline
-def single(value: float) -> float:
+def single(value: float) -> Any:
     """Rounded to a float32, or to a zero of its sign if it is negligible."""
     return np.float64(np.float32(value * 0.0 if abs(value) < _NEGLIGIBLE else value))
 
 
 @inline
-def number_of(bits: int) -> float:
+def number_of(bits: int) -> Any:
     """The float32 with these bits; or 0 if it is tiny, vast or no number."""
     return np.float64(single_from_bits(bits if abs(((bits >> 23) & 255) - 127) <= _OCTAVES else 0))
 
