@@ -21,6 +21,7 @@ _RUN, _QUICK_RUN = 200, 12  # records: a column whose runs are this long on aver
 _LONG_RUN = 64  # with such runs, the full model saves too few bits for its time
 _SAMPLE, _QUICK_SAMPLE = 1 << 13, 1 << 10
 _UNFITTED, _FITTED, _RISING = (), (1,), (0, 1)  # the parameters of a quick attribute
+_RUNS_OF_DIFFERENCES = LayerPlan(Method.RUNS, (), (1,))
 _FULL_TRIAL_STEPS = 768  # enough for neighbours to turn up
 _FEWEST_FOR_FULL = 256  # records; the full model learns too slowly for fewer
 
@@ -55,6 +56,8 @@ def add_times(context: Context, values: Values, largest: int, field: int) -> int
     if _obvious(context, len(values), largest, _mean_run(values)) or len(values) < _FEWEST_FOR_FULL:
         return add_column(context, values, largest, field, guides_others=False)
     writer.load(values)
+    if _rises_evenly(values):
+        return writer.add(_RUNS_OF_DIFFERENCES, field)
     plan, covered = _symbols(context, values)
     if not (plan and covered):
         interval = usual_interval(context, writer.columns)
@@ -64,25 +67,25 @@ def add_times(context: Context, values: Values, largest: int, field: int) -> int
         if plan:  # the full model finds patterns in the intervals, which takes off a tenth or more
             costs[plan] = writer.cost(plan, 2 * context.trial_steps) * (9 if context.effort else 10) // 10
         plan = cheapest_of(costs)
-    full = plan.method == Method.QUICK_SYMBOLS and _is_worth_full(context, plan)
-    return writer.add(_full_symbols(context, plan) if full else plan, field)
+    return writer.add(_in_full(context, plan), field)
 
 
 def add_steps(context: Context, values: Values, field: int) -> int:
     """Values that rise by a few usual steps. They may guide the changes of others."""
-    writer = context.writer
-    writer.load(values)
+    context.writer.load(values)
+    if _rises_evenly(values):
+        return context.writer.add(_RUNS_OF_DIFFERENCES, field)
     plan = _symbols(context, values)[0] or LayerPlan(Method.QUICK_ATTRIBUTE, (context.returns,), _FITTED)
-    if plan.method == Method.QUICK_SYMBOLS and _is_worth_full(context, plan):
-        plan = _full_symbols(context, plan)
-    context.classes.append(writer.add(plan, field))
+    context.classes.append(context.writer.add(_in_full(context, plan), field))
     return context.classes[-1]
 
 
-def _is_worth_full(context: Context, quick: LayerPlan) -> bool:
-    """Not if the quick model's bits are next to none."""
-    writer, steps = context.writer, min(2 * context.trial_steps, context.writer.steps)
-    return bool(context.effort) and writer.cost(quick, steps) > writer.lanes * (_LANE_BYTES + steps // 128)
+def _rises_evenly(values: Values) -> bool:
+    return _mean_run(np.diff(values)) >= _RUN
+
+
+def _in_full(context: Context, plan: LayerPlan) -> LayerPlan:
+    return _full_symbols(context, plan) if context.effort and plan.method == Method.QUICK_SYMBOLS else plan
 
 
 def _mean_run(values: Values) -> int:

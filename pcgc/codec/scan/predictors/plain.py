@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcgc.codec.scan.columns import FIRST_ROW
+from pcgc.codec.scan.columns import FIRST_ROW, Column
 from pcgc.codec.scan.components import Component, Mapping, bounds_of_places, compute_bits
 from pcgc.codec.scan.layer import Layer, coder_of, output, parameter, reference, referred_column
 from pcgc.codec.scan.models.residuals import code_signed, code_unsigned, new_list
@@ -60,8 +60,24 @@ def code_low_bits(layer: Layer) -> None:
 
 @function
 def code_runs(layer: Layer) -> None:
+    """Its parameter says whether the runs are of differences, as those of a column that rises evenly are."""
+    chunk, column = layer.chunk, output(layer, 0)
+    if not parameter(layer, 0, 0, 1):
+        _code_runs(layer, column)
+        return
+    differences, value = empty(chunk.arena, IntVector, chunk.rows), ints(0)
+    for row in range(FIRST_ROW, chunk.rows):
+        differences[row], value = column[row] - value, column[row]
+    _code_runs(layer, differences)
+    value = ints(0)
+    for row in range(FIRST_ROW, chunk.rows):
+        column[row] = value = value + differences[row]
+
+
+@function
+def _code_runs(layer: Layer, column: Column) -> None:
     """Each run, as it begins, is its change of value and its length."""
-    chunk, column, model = layer.chunk, output(layer, 0), new_list(layer.chunk, coder_of(layer, 0))
+    chunk, model = layer.chunk, new_list(layer.chunk, coder_of(layer, 0))
     ends = empty(chunk.arena, IntVector, chunk.rows)  # for a writer: the row at which each value's run ends
     if chunk.writing:
         ends[chunk.rows - 1] = ints(chunk.rows)
