@@ -10,9 +10,10 @@ import click
 
 from pcgc.errors import StreamError
 from pcgc.io import READ_SUFFIXES, suffix_of
+from pcgc.io.recordings import SIGNATURES, is_recording
 from pcgc.runtime.atomic import is_standard_output
 
-from . import options
+from . import options, recordings
 from .output import Result, listed, progress_bar, show, show_folder
 
 
@@ -50,8 +51,9 @@ def _is_number(word: str) -> bool:
 @click.option("--ascii", is_flag=True, help="Write PLY or PCD as text.")
 @click.option("--format", "extension", type=click.Choice([suffix[1:] for suffix in READ_SUFFIXES]),
               metavar="EXTENSION",
-              help="The format of a folder's outputs, or of standard output.  [default: each file's own]")  # fmt: skip
-@click.option("--salvage", is_flag=True, help="Write what is sound of a damaged stream, and exit with 1.")
+              help="The format of frames, a folder's outputs or standard output.  [default: own]")  # fmt: skip
+@click.option("--salvage", is_flag=True, help="Write what is sound of a damaged stream or recording, and exit with 1.")
+@options.topics
 @options.model
 @options.colour_model
 @options.threads
@@ -66,6 +68,7 @@ def decode(
     region: str | None,
     ascii: bool,
     salvage: bool,
+    topics: list[str],
     extension: str | None,
     scheduler: str | None,
     force: bool,
@@ -73,17 +76,45 @@ def decode(
     quiet: bool,
     **settings: Any,
 ) -> None:
-    """Decompress a stream, or a folder of them.
+    """Decompress a stream, a ROS recording, or a folder of them.
 
     OUT's extension gives the format: .las, .laz, .ply, .pcd, .bin, .pcd.bin, .npy, .xyz, .csv, .txt or .pts.
     A folder's streams are merged if OUT is named as such a file.
     IN may be - for standard input, and OUT - for standard output.
+
+    A recording is given back as it was. With --format, OUT is a folder that gets a file for each cloud.
     """
     from pcgc.codec.options import DecodeOptions
     from pcgc.convert.single import decode_file
 
     chosen = DecodeOptions(region=None if region is None else list(map(float, region.split())), **settings)
     suffix = extension and f".{extension}"
+    if topics and not (suffix and is_recording(source)):
+        raise click.UsageError("--topics chooses among a recording's frames, so it needs a recording and --format")
+    if is_recording(source):
+        options.refuse_scheduler(scheduler, source)
+        common: dict[str, Any] = {"salvage": salvage, "force": force, "progress": progress_bar("MB", quiet)}
+        if suffix:
+            if suffix_of(target) or target.suffix.lower() in SIGNATURES:
+                raise click.UsageError(f"--format writes a recording's frames to a folder, and {target} names a file")
+            from pcgc.convert.recordings.frames import decode_frames
+
+            frames = decode_frames(source, target, chosen, suffix=suffix, topics=topics, ascii=ascii, **common)
+            recordings.show_salvaged(
+                frames,
+                as_json,
+                quiet,
+                lambda _: recordings.frame_lines(frames) | _lines(frames | {"same_bytes": False}),
+            )
+            return
+        if ascii:
+            raise click.UsageError("--ascii is for a recording's frames, so it needs --format")
+        from pcgc.convert.recordings.decoding import decode_recording
+
+        decoded = decode_recording(source, target, chosen, **common)
+        recordings.show_salvaged(decoded, as_json, quiet, recordings.decoded_lines, is_standard_output(target))
+        return
+
     is_folder = os.path.isdir(source)  # noqa: PTH112  # Path.is_dir raises where it may not look
     to_file = (suffix_of(target) and not os.path.isdir(target)) or (suffix and is_standard_output(target))  # noqa: PTH112
     if to_file or not is_folder:
@@ -133,7 +164,13 @@ def decode(
         "not held": ", ".join(dict.fromkeys(name for file in result.done for name in file["not_held"])),
         "digits": _digits(max((file["text_error"] for file in result.done), default=0)),
     }
-    show_folder(result, as_json, quiet, lambda counts: {"files": counts, **totals})
+    show_folder(
+        result,
+        as_json,
+        quiet,
+        lambda counts: {"files": counts, **totals},
+        recordings.frame_lines if suffix else recordings.decoded_lines,
+    )
 
 
 def _lines(result: Result) -> dict[str, str]:

@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from pcgc import limits
+from pcgc.io.recordings import is_recording
 from pcgc.runtime.atomic import is_standard_output
 
-from . import options
+from . import options, recordings
 from .output import progress_bar, show, show_folder
 from .summary import file_lines, folder_lines
 
@@ -35,6 +36,8 @@ from .summary import file_lines, folder_lines
 @click.option("--fast", is_flag=True, help="Code records several times faster, in more bytes.")
 @click.option("--include", multiple=True, metavar="PATTERN", help="In a folder, code only these, and carry the rest.")
 @click.option("--exclude", multiple=True, metavar="PATTERN", help="In a folder, carry these as they are.")
+@options.topics
+@click.option("--salvage", is_flag=True, help="Take what is there of a recording that was cut short, and exit with 1.")
 @options.columns
 @options.geographic
 @click.option("--cube-size", type=int, metavar="W", help="The cubes' width; each has its own threshold.  [default: 64]")
@@ -56,28 +59,43 @@ def encode(
     drop: tuple[str, ...],
     include: tuple[str, ...],
     exclude: tuple[str, ...],
+    topics: list[str],
+    salvage: bool,
     scheduler: str | None,
     force: bool,
     as_json: bool,
     quiet: bool,
     **settings: Any,
 ) -> None:
-    """Compress a point cloud, or a folder of them.
+    """Compress a point cloud, a ROS recording, or a folder of them.
 
     IN is LAS, LAZ, PLY, PCD, KITTI .bin, nuScenes .pcd.bin, .npy, OBJ, OFF or a text table. OUT may be - for standard
     output. With no options a cloud comes back exactly, unless it is a voxelised surface: a dense one of distinct
     whole numbers from 0 to 65,535, with at most colours and normals.
+
+    A recording (.mcap, .bag, or a ROS 2 folder) stays one, with its clouds compressed.
     """
     from pcgc.codec.options import EncodeOptions
     from pcgc.convert.single import encode_file
 
     chosen = EncodeOptions(drop=",".join(drop) or (), **settings)
     by_default = not (chosen.chooses_error or chosen.lossless or chosen.drop or chosen.geometry_only)
-    if not os.path.isdir(source):  # noqa: PTH112  # Path.is_dir raises where it may not look
+    if (recorded := is_recording(source)) or not os.path.isdir(source):  # noqa: PTH112  # Path.is_dir may raise
         options.refuse_scheduler(scheduler, source)
         if include or exclude:
             raise click.UsageError(f"--include and --exclude choose among a folder's files, and {source} is not one")
         aside = is_standard_output(target)
+        if recorded:
+            from pcgc.convert.recordings.encoding import encode_recording
+
+            progress = progress_bar("MB", quiet)
+            summary = encode_recording(
+                source, target, chosen, topics=topics, salvage=salvage, force=force, progress=progress
+            )
+            recordings.show_salvaged(summary, as_json, quiet, recordings.encoded_lines, aside)
+            return
+        if (topics or salvage) and os.path.isfile(source):  # noqa: PTH113
+            raise click.UsageError(f"--topics and --salvage are for recordings, and {source} is not one")
         summary = encode_file(source, target, chosen, force=force, progress=progress_bar("part", quiet))
         show(summary, as_json, quiet, partial(file_lines, by_default=by_default), aside)
         return
@@ -86,6 +104,17 @@ def encode(
 
     progress = progress_bar("file", quiet)
     result = encode_folder(
-        source, target, chosen, include=include, exclude=exclude, force=force, scheduler=scheduler, progress=progress
+        source,
+        target,
+        chosen,
+        include=include,
+        exclude=exclude,
+        topics=topics,
+        salvage=salvage,
+        force=force,
+        scheduler=scheduler,
+        progress=progress,
     )
-    show_folder(result, as_json, quiet, lambda counts: folder_lines(result.done, counts, by_default))
+    show_folder(
+        result, as_json, quiet, lambda counts: folder_lines(result.done, counts, by_default), recordings.encoded_lines
+    )

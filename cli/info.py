@@ -7,7 +7,9 @@ from pathlib import Path
 
 import click
 
-from . import options
+from pcgc.io.recordings import is_recording
+
+from . import options, recordings
 from .output import Result, complain, exactness, shares, show, sizes
 from .table import print_table
 
@@ -17,7 +19,15 @@ from .table import print_table
 @options.as_json
 @options.quiet
 def info(sources: Sequence[Path], as_json: bool, quiet: bool) -> None:
-    """Check a stream and say what it holds, or list many."""
+    """Check a stream or a recording and say what it holds, or list many."""
+    if len(sources) == 1 and is_recording(sources[0]):
+        from pcgc.convert import streams
+
+        described = streams.info(sources[0])
+        if not (as_json or quiet):
+            print_table(recordings.topic_table(described))
+        show(described, as_json, quiet, recordings.info_lines)
+        return
     if len(sources) == 1 and not os.path.isdir(sources[0]):  # noqa: PTH112  # Path.is_dir raises where it may not look
         from pcgc.convert import streams
 
@@ -31,6 +41,7 @@ def info(sources: Sequence[Path], as_json: bool, quiet: bool) -> None:
         complain(failure["error"])
     if not (as_json or quiet):
         _print_rows(result["done"])
+        print_table(recordings.listing(result["recordings"]))
     show(result, as_json, quiet, _totals)
     if result["failed"]:
         sys.exit(1)

@@ -34,6 +34,13 @@ geographic = click.option(
 )
 model = click.option("--model", type=PATH, help="A model of your own, from 'pcgc train'.")
 colour_model = click.option("--colour-model", "--color-model", type=PATH, help="A colour model of your own.")
+topics = click.option(
+    "--topics",
+    multiple=True,
+    callback=lambda context, option, lists: _items(lists),
+    metavar="TOPIC,...",
+    help="Only these topics' clouds of a recording. A name may have * and ?.",
+)
 
 
 def whole_numbers(allowed: range, noun: str) -> Callable[[click.Context, click.Parameter, Sequence[str]], list[int]]:

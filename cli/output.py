@@ -35,7 +35,13 @@ def show(
             click.echo(f"{label:<{max(map(len, lines))}}  {printable(text)}", err=aside)
 
 
-def show_folder(result: FolderResult, as_json: bool, quiet: bool, describe: Callable[[str], Mapping[str, str]]) -> None:
+def show_folder(
+    result: FolderResult,
+    as_json: bool,
+    quiet: bool,
+    describe: Callable[[str], Mapping[str, str]],
+    describe_recordings: Callable[..., Mapping[str, str]],
+) -> None:
     """Print a folder's outcome, and exit with 1 if a file failed. `describe` is given the counts of its files."""
     for failure in result.failed:
         complain(failure["error"])
@@ -43,6 +49,8 @@ def show_folder(result: FolderResult, as_json: bool, quiet: bool, describe: Call
     failed = {failure["input"] for failure in result.failed}
     others = [Path(file["input"]).name for file in result.carried if file.get("reason") and file["input"] not in failed]
     lines = describe(counts) if result.done else {"files": counts}
+    if result.recordings:
+        lines = {**lines, **{f"recordings: {k}": text for k, text in describe_recordings(*result.recordings).items()}}
     show(asdict(result), as_json, quiet, lambda _: {**lines, "not clouds": listed(others)})
     if result.failed:
         sys.exit(1)

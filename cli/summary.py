@@ -40,7 +40,7 @@ def folder_lines(files: Sequence[Result], counts: str, by_default: bool) -> dict
     return {
         **_verdict(files),
         "files": counts,
-        "points": f"{_total(files, 'points'):,}",
+        "points": f"{total(files, 'points'):,}",
         **_bytes(files),
         "worst error": f"{max(file['max_error'] for file in files):.4g}",
         "not held": ", ".join(dict.fromkeys(name for file in files for name in file["not_held"])),
@@ -49,7 +49,7 @@ def folder_lines(files: Sequence[Result], counts: str, by_default: bool) -> dict
 
 
 def _verdict(files: Sequence[Result]) -> dict[str, str]:
-    share = f"{_percent(_total(files, 'bytes') / max(_total(files, 'input_bytes'), 1))} of the input's size"
+    share = f"{percent(total(files, 'bytes') / max(total(files, 'input_bytes'), 1))} of the input's size"
     if not (lossy := [file for file in files if not file["exact"]]):
         is_proved = all(file["same_bytes"] for file in files)
         return {"exact": f"{'the same bytes' if is_proved else 'every record, in order, with every field'}; {share}"}
@@ -61,8 +61,8 @@ def _verdict(files: Sequence[Result]) -> dict[str, str]:
 
 
 def _bytes(files: Sequence[Result]) -> dict[str, str]:
-    size, points = _total(files, "bytes"), _total(files, "points")
-    parts = _series_joined(_summed(files, "field_bytes")) + _summed(files, "other_bytes")
+    size, points = total(files, "bytes"), total(files, "points")
+    parts = _series_joined(summed(files, "field_bytes")) + summed(files, "other_bytes")
     return {"bytes": f"{size:,} ({8 * size / points if points else 0:.4f} bits per point)", **shares(parts, size)}
 
 
@@ -80,9 +80,9 @@ def _series_joined(field_bytes: Counter[str]) -> Counter[str]:
 
 def _hints(files: Sequence[Result]) -> dict[str, str]:
     exact = [file for file in files if file["exact"]]
-    is_large = _total(exact, "bytes") >= max(LARGE_BYTES, LARGE_BPP * _total(exact, "points") / 8)
+    is_large = total(exact, "bytes") >= max(LARGE_BYTES, LARGE_BPP * total(exact, "points") / 8)
     return {
-        "for less": _savings(exact, _total(files, "bytes")) if is_large else "",
+        "for less": _savings(exact, total(files, "bytes")) if is_large else "",
         "to keep all": "--lossless --keep-order" * any(file["max_error"] or not file["ordered"] for file in files),
     }
 
@@ -91,10 +91,10 @@ def _savings(files: Sequence[Result], size: int) -> str:
     """The lossy options that suit these files together, and then the one thing that is best left out."""
     from pcgc.codec.accounts import FRAMING
 
-    droppable = _summed(files, "droppable_bytes")
+    droppable = summed(files, "droppable_bytes")
     options, has_fields = [], bool(droppable)
-    framing = _summed(files, "other_bytes")[FRAMING]
-    if _total(files, "bytes") - droppable.total() - framing > HEAVY_SHARE * size:  # the positions' bytes
+    framing = summed(files, "other_bytes")[FRAMING]
+    if total(files, "bytes") - droppable.total() - framing > HEAVY_SHARE * size:  # the positions' bytes
         options += ["-q 5", *["--any-order"] * any(file["can_reorder"] for file in files)]
     if droppable["colours"] > COLOURS_SHARE * size:
         options.append("--colour-quality 5")
@@ -106,13 +106,13 @@ def _savings(files: Sequence[Result], size: int) -> str:
     return "; ".join(advice + ["--geometry-only keeps positions alone"] * has_fields)
 
 
-def _total(files: Sequence[Result], key: str) -> int:
+def total(files: Sequence[Result], key: str) -> int:
     return sum(file[key] for file in files)
 
 
-def _summed(files: Sequence[Result], key: str) -> Counter[str]:
+def summed(files: Sequence[Result], key: str) -> Counter[str]:
     return sum((Counter(file[key]) for file in files), Counter())
 
 
-def _percent(share: float) -> str:
+def percent(share: float) -> str:
     return f"{share:.1%}" if share >= 0.01 else f"{100 * share:.2g}%"

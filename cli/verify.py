@@ -20,7 +20,7 @@ from .output import Result, complain, progress_bar, show
 @options.as_json
 @options.quiet
 def verify(sources: tuple[Path, ...], as_json: bool, quiet: bool, **settings: Any) -> None:
-    """Check streams, or folders of them.
+    """Check streams, recordings, or folders of them.
 
     It decodes everything, compares the hashes, and writes nothing. The exit status is 1 if anything is damaged or
     missing.
@@ -38,10 +38,17 @@ def verify(sources: tuple[Path, ...], as_json: bool, quiet: bool, **settings: An
 
 def _lines(result: Result) -> dict[str, str]:
     same = sum(stream["same_bytes"] for stream in result["streams"])
+    lossy = sum(bool(each["lossy_clouds"]) for each in result["recordings"])
+    clouds = sum(each["clouds"] for each in result["recordings"])
     rows = {
         "failed": (len(result["failed"]), "damaged, changed or missing"),
         "exact": (same, "giving the source's bytes, by their SHA-256"),
         "sound": (len(result["streams"]) - same, "with no source's hash: lossy, old, or not made from a file"),
+        "recordings": (
+            len(result["recordings"]),
+            f"sound, with {clouds:,} compressed clouds that pass their checksums",
+        ),
+        "lossy": (lossy, "of those recordings"),
         "carried": (len(result["carried"]), "unchanged"),
         "unchecked": (len(result["unchecked"]), "in no manifest"),
     }

@@ -55,6 +55,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
+    if name == "ros":
+        return import_module("pcgc.ros")
     if name not in _HOMES:
         raise AttributeError(f"module 'pcgc' has no attribute '{name}'")
     return getattr(import_module(f"pcgc.{_HOMES[name]}"), name)

@@ -9,6 +9,13 @@ class InputError(PcgcError):
     """A cloud, or the file that holds it, cannot be used."""
 
 
+class CompressedAlreadyError(InputError):
+    """Of a recording. Decoding could not tell the clouds of an earlier run from those of this one."""
+
+    def __init__(self, source: object) -> None:
+        super().__init__(f"pcgc has compressed {source} already; the command that you want may be 'decode'")
+
+
 class OutputError(PcgcError):
     """A result cannot be written where or how it was asked for."""
 

@@ -11,17 +11,37 @@ from fnmatch import fnmatchcase
 from functools import partial
 from itertools import count
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from pcgc import io
 from pcgc.codec.options import EncodeOptions
 from pcgc.convert import folders
 from pcgc.convert.folders import Finished, FolderResult, Task, is_within
 from pcgc.convert.ledger import Ledger, stamp_of
-from pcgc.convert.manifest import MANIFEST, Entry, Kind, Manifest, entry_for, read_manifest, sha256_of, write_manifest
+from pcgc.convert.manifest import (
+    MANIFEST,
+    STORED,
+    Entry,
+    Kind,
+    Manifest,
+    entry_for,
+    read_manifest,
+    sha256_of,
+    write_manifest,
+)
 from pcgc.convert.single import Summary, encode_file
 from pcgc.convert.streams import is_stream
-from pcgc.errors import InputError, OptionError, OutputError, cannot_read
+from pcgc.errors import (
+    CompressedAlreadyError,
+    InputError,
+    MissingExtraError,
+    OptionError,
+    OutputError,
+    PcgcError,
+    cannot_read,
+)
 from pcgc.io.guessing import COMMON_SUFFIXES, why_no_cloud
+from pcgc.io.recordings import is_bag_folder, is_recording
 from pcgc.io.walking import files_below
 from pcgc.limits import STREAM_SUFFIX
 from pcgc.runtime.processes import Fault
@@ -37,6 +57,8 @@ def encode_folder(
     *,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    topics: Sequence[str] = (),
+    salvage: bool = False,
     force: bool = False,
     scheduler: str | None = None,
     progress: Progress = unreported,
@@ -46,9 +68,9 @@ def encode_folder(
     if is_within(target, source) and not os.path.lexists(target / MANIFEST):
         strangers = files_below(target, target, lambda _: None)
         folders.refuse_inputs_in(target, (path for path in strangers if path.name[0] != "." and not is_stream(path)))
-    survey = _Survey(source, target, include, exclude, force)
+    survey = _Survey(source, target, include, exclude, force, tuple(topics), salvage)
     survey.walk()
-    manifests, result, ledger = survey.manifests, survey.result, folders.ledger_for(target, options)
+    manifests, result, ledger = survey.manifests, survey.result, folders.ledger_for(target, options, ",".join(topics))
 
     undone = [task for task in survey.tasks if force or not task.is_in(ledger)]
     outcomes: dict[_Archiving, Finished | Fault] = {}
@@ -80,6 +102,13 @@ def encode_folder(
     return result
 
 
+class _Coded(NamedTuple):
+    kind: Kind  # FILE if it is yet to be carried
+    summary: Summary | None = None
+    reason: str = ""  # why it is carried
+    failure: str = ""
+
+
 @dataclass(frozen=True)
 class _Archiving(Task):
     stream_name: str  # empty if it is not to be coded
@@ -95,19 +124,10 @@ class _Archiving(Task):
 
     def run(self, options: EncodeOptions) -> Finished:
         source, stamp, status = self.source, stamp_of(self.source), self.source.stat()
-        if not stat.S_ISREG(status.st_mode):
+        if not (stat.S_ISREG(status.st_mode) or is_bag_folder(source)):
             raise InputError(f"cannot read {source}: it is not a regular file")
-        summary, reason, failure, kind = None, why_no_cloud(source) if self.stream_name else "", "", Kind.FILE
-        if self.stream_name and not reason and not is_stream(source):
-            try:
-                summary, kind = self._encode(options), Kind.CLOUD
-            except (InputError, OptionError) as error:
-                if (self.folder / self.stream_name).is_file():  # even --force must not put damage in its place
-                    raise InputError(f"{error}; its earlier stream is kept") from None
-                reason = str(error).removeprefix(f"cannot read {source}: ")
-                if reason == str(error) or io.suffix_of(source) not in COMMON_SUFFIXES:
-                    failure = f"{error}; it is carried as it is"
-        target = self.folder / (self.stream_name if kind == Kind.CLOUD else self.copy_name)
+        kind, summary, reason, failure = self._coded(options)
+        target = self.folder / (self.copy_name if kind == Kind.FILE else self.stream_name)
         if kind == Kind.FILE:
             self._check_replaces(target)
             summary = (copied := folders.carry(source, target, self.force)) and copied | {"reason": reason}
@@ -120,6 +140,22 @@ class _Archiving(Task):
             (self.folder / self.old.stored).unlink(missing_ok=True)
         entry = entry_for(source.name, kind, status, stored=target.name, sha256=sha256)
         return Finished(target.name, summary, stamp, kind == Kind.FILE, failure, entry)
+
+    def _coded(self, options: EncodeOptions) -> _Coded:
+        reason = why_no_cloud(self.source) if self.stream_name else ""
+        if not self.stream_name or reason or is_stream(self.source):
+            return _Coded(Kind.FILE, reason=reason)
+        try:
+            return _Coded(Kind.CLOUD, self._encode(options))
+        except (InputError, OptionError) as error:
+            return self._refused(error, was_coded=(self.folder / self.stream_name).is_file())
+
+    def _refused(self, error: PcgcError, *, was_coded: bool) -> _Coded:
+        if was_coded:  # even --force must not put damage in its place
+            raise InputError(f"{error}; its earlier stream is kept") from None
+        reason = str(error).removeprefix(f"cannot read {self.source}: ")
+        is_failure = reason == str(error) or io.suffix_of(self.source) not in COMMON_SUFFIXES
+        return _Coded(Kind.FILE, None, reason, f"{error}; it is carried as it is" * is_failure)
 
     def _encode(self, options: EncodeOptions) -> Summary | None:
         target, write = self.folder / self.stream_name, partial(encode_file, self.source, options=options)
@@ -138,6 +174,33 @@ class _Archiving(Task):
             raise OutputError(f"the archive holds {self.source} as {old}; use --force to replace that")
 
 
+@dataclass(frozen=True)
+class _RecordingArchiving(_Archiving):
+    """Compressed or carried, it has one name."""
+
+    topics: tuple[str, ...]
+    salvage: bool
+
+    def _coded(self, options: EncodeOptions) -> _Coded:
+        was_coded = bool(self.old and self.old.kind == Kind.RECORDING and (self.folder / self.old.stored).exists())
+        try:
+            from pcgc.convert.recordings.encoding import encode_recording
+
+            settings = {
+                "topics": self.topics,
+                "salvage": self.salvage and not was_coded,
+                "force": self.force,
+                "strict": False,
+            }
+            write = partial(encode_recording, self.source, options=options, **settings)  # type: ignore[arg-type]
+            summary = folders.produce(self.source, self.folder / self.stream_name, self.force, write)
+        except CompressedAlreadyError:
+            return _Coded(Kind.FILE)
+        except (InputError, OptionError, MissingExtraError) as error:
+            return self._refused(error, was_coded=was_coded)
+        return _Coded(Kind.RECORDING, summary, failure=folders.salvage_report(summary) if summary else "")
+
+
 @dataclass
 class _Survey:
     """Reads the source's tree and the archive's manifests, and gives each file its names in the archive."""
@@ -147,6 +210,8 @@ class _Survey:
     include: Sequence[str]
     exclude: Sequence[str]
     force: bool
+    topics: tuple[str, ...]
+    salvage: bool
     tasks: list[_Archiving] = field(default_factory=list)
     manifests: dict[Path, Manifest] = field(default_factory=dict)  # by the archive's folders
     result: FolderResult = field(default_factory=FolderResult)
@@ -185,7 +250,7 @@ class _Survey:
         for path in paths:
             if path.is_symlink() and not self._is_followed(path, walked):
                 entry = entry_for(path.name, Kind.LINK, path.lstat(), link=os.readlink(path))  # noqa: PTH115  # as spelt
-            elif not path.is_dir():
+            elif not path.is_dir() or is_bag_folder(path):
                 files.append(path)
                 continue
             elif os.path.realpath(path) == os.path.realpath(self.target):
@@ -216,7 +281,7 @@ class _Survey:
     def _is_chosen(self, path: Path) -> bool:
         """To be coded, if it proves to be a cloud."""
         relative = path.relative_to(self.source)
-        if not io.suffix_of(path) or any(part[0] == "." for part in relative.parts):
+        if not (io.suffix_of(path) or is_recording(path)) or any(part[0] == "." for part in relative.parts):
             return False
         return (not self.include or _matches(relative, self.include)) and not _matches(relative, self.exclude)
 
@@ -226,14 +291,15 @@ class _Survey:
         taken = set(map(str.casefold, names))
 
         def claim(name: str, kind: Kind) -> str:
-            if (old := entries.get(name)) and old.kind == kind:
+            if (old := entries.get(name)) and old.kind in STORED and (old.kind == Kind.CLOUD) == (kind == Kind.CLOUD):
                 return old.stored
             suffix = STREAM_SUFFIX * (kind == Kind.CLOUD)
             candidates = (f"{name}~{number}{suffix}" if number else name + suffix for number in count())
             taken.add((found := next(each for each in candidates if each.casefold() not in taken)).casefold())
             return found
 
-        streams = {path: claim(path.name, Kind.CLOUD) for path in files if self._is_chosen(path)}
+        chosen = {path: is_recording(path) for path in files if self._is_chosen(path)}
+        streams = {path: claim(path.name, Kind.CLOUD) for path, recorded in chosen.items() if not recorded}
         for path in files:
             copy, old = claim(path.name, Kind.FILE), entries.get(path.name)
             if old and old.kind == Kind.FOLDER:
@@ -241,7 +307,10 @@ class _Survey:
                 continue
             if not (old and old.stored):
                 entries[path.name], old = Entry(path.name, Kind.PENDING), None
-            yield _Archiving(path, output, self.force, streams.get(path, ""), copy, old)
+            if chosen.get(path):
+                yield _RecordingArchiving(path, output, self.force, copy, copy, old, self.topics, self.salvage)
+            else:
+                yield _Archiving(path, output, self.force, streams.get(path, ""), copy, old)
 
 
 def _matches(relative: PurePath, patterns: Sequence[str]) -> bool:

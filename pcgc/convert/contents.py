@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pcgc.convert.manifest import MANIFEST, Entry, Kind, Manifest, read_manifest, sha256_of
+from pcgc.convert.manifest import MANIFEST, STORED, Entry, Kind, Manifest, read_manifest, sha256_of
 from pcgc.convert.streams import is_stream
 from pcgc.errors import PcgcError, StreamError, cannot_read
+from pcgc.io.recordings import is_bag_folder, is_recording
 from pcgc.limits import STREAM_SUFFIX
 
 _OWN_PREFIX = ".pcgc-"  # of the manifest, and of temporary files
@@ -30,11 +31,15 @@ class Stored:
 @dataclass
 class Contents:
     streams: list[Stored] = field(default_factory=list)
+    recordings: list[Stored] = field(default_factory=list)
     carried: list[Stored] = field(default_factory=list)
     links: list[Stored] = field(default_factory=list)
     folders: list[Stored] = field(default_factory=list)  # those with a manifest, each before those in it
     ignored: list[Path] = field(default_factory=list)  # in a folder with no manifest, all but the streams
     failed: list[dict[str, str]] = field(default_factory=list)  # each with its `input` and its `error`
+
+    def __bool__(self) -> bool:
+        return bool(self.streams or self.recordings or self.folders or self.failed)
 
     def fail(self, path: Path, error: str) -> None:
         self.failed.append({"input": str(path), "error": error})
@@ -78,17 +83,18 @@ def _add_folder(
         if manifest.is_damaged:
             contents.fail(folder / MANIFEST, f"{folder / MANIFEST} is damaged; only its sound lines are used")
     for entry in entries:
-        path = folder / (entry.stored if entry.kind in (Kind.CLOUD, Kind.FILE) else entry.name)
+        path = folder / (entry.stored if entry.kind in STORED else entry.name)
         if entry.kind == Kind.LINK:
             contents.links.append(Stored(path, entry))
         elif entry.kind == Kind.PENDING:
             contents.fail(path, f"{path} was never stored: encoding its folder failed or did not finish")
-        elif not (path.is_dir() if entry.kind == Kind.FOLDER else path.is_file()):
+        elif not (path.is_dir() if entry.kind == Kind.FOLDER else path.is_file() or is_bag_folder(path)):
             contents.fail(path, f"{path} is missing")
         elif entry.kind == Kind.FOLDER:
             yield path, True
         else:
-            (contents.streams if entry.kind == Kind.CLOUD else contents.carried).append(Stored(path, entry))
+            kinds = {Kind.CLOUD: contents.streams, Kind.RECORDING: contents.recordings}
+            kinds.get(Kind(entry.kind), contents.carried).append(Stored(path, entry))
 
     listed = {entry.name if entry.kind == Kind.FOLDER else entry.stored for entry in entries}
     suffixes = (STREAM_SUFFIX,) if manifest else (STREAM_SUFFIX, ".bin")
@@ -96,7 +102,9 @@ def _add_folder(
         if path.name in listed or path.name.startswith(_OWN_PREFIX):
             continue
         is_hidden = path.name[0] == "."
-        if path.is_dir():
+        if not is_hidden and not manifest and is_recording(path):
+            contents.recordings.append(Stored(path, None))
+        elif path.is_dir():
             if not is_hidden or (path / MANIFEST).is_file():
                 yield path, False
         elif not is_hidden and (path.suffix.lower() in suffixes or is_stream(path)):

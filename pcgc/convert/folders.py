@@ -1,12 +1,11 @@
 """What both directions of a folder share: use the cores, resume, and let one bad file spoil nothing else."""
 
-import filecmp
 import os
 import shutil
 import tempfile
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,11 +15,12 @@ from pcgc import __version__
 from pcgc.codec.models import colour_model, lossy_model
 from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
 from pcgc.convert.ledger import Ledger
-from pcgc.convert.manifest import Entry
+from pcgc.convert.manifest import Entry, sha256_of
 from pcgc.convert.single import Summary
 from pcgc.errors import OutputError
+from pcgc.io.recordings import is_bag_folder
 from pcgc.nets.shipped import COLOUR, DENSE, SPARSE, shipped_hashes
-from pcgc.runtime.atomic import STANDARD_STREAM, as_output_errors, atomic_write, check_destination
+from pcgc.runtime.atomic import STANDARD_STREAM, as_output_errors, atomic_folder, atomic_write, check_destination
 from pcgc.runtime.devices import check_device
 from pcgc.runtime.keys import key_of
 from pcgc.runtime.processes import Fault, attempt, run_tasks
@@ -57,6 +57,7 @@ AnyTask = TypeVar("AnyTask", bound=Task)
 @dataclass
 class FolderResult:
     done: list[Summary] = field(default_factory=list)  # the clouds
+    recordings: list[Summary] = field(default_factory=list)
     carried: list[Summary] = field(default_factory=list)  # the files that were copied as they are
     links: list[str] = field(default_factory=list)
     already_done: list[str] = field(default_factory=list)
@@ -76,7 +77,13 @@ class FolderResult:
                     self.no_records.append(str(task.source))
                 elif summary is not None:
                     paths = {"input": str(task.source), "output": str(task.folder / output)}
-                    (self.carried if is_carried else self.done).append(summary | paths)
+                    (
+                        self.carried
+                        if is_carried
+                        else self.recordings
+                        if "messages" in summary or "frames" in summary
+                        else self.done
+                    ).append(summary | paths)
             case _:
                 self.already_done.append(str(task.source))
 
@@ -111,19 +118,23 @@ def ledger_for(target: Path, options: Options, more_settings: str = "") -> Ledge
 
 def produce(source: Path, target: Path, force: bool, write: Callable[[Path], Summary]) -> Summary | None:
     """Write the target, or return None if it exists and is what would be written."""
-    if force or not target.is_file():
+    if force or not (target.is_file() or is_bag_folder(target)):
         return write(target)
     with tempfile.TemporaryDirectory(prefix=".pcgc-", dir=target.parent) as scratch:
         write(again := Path(scratch) / target.name)
-        if again.exists() and filecmp.cmp(target, again, shallow=False):
+        if again.exists() and sha256_of(target) == sha256_of(again):
             return None
     raise OutputError(f"{target} exists and is not what {source} gives with these settings; use --force to replace it")
 
 
 def carry(source: Path, target: Path, force: bool) -> Summary | None:
-    """Copy a file as it is."""
+    """Copy a file, or a ROS 2 bag's folder, as it is."""
 
     def write(path: Path) -> Summary:
+        if source.is_dir():
+            with atomic_folder(path, force=force and is_bag_folder(path)) as folder:
+                shutil.copytree(source, folder, dirs_exist_ok=True)
+            return {"bytes": sum(file.stat().st_size for file in path.iterdir())}
         check_destination(path, force=force, inputs=[source])
         with source.open("rb") as original, atomic_write(path, force=force) as copy:
             with suppress(OSError):  # a private file is never readable by others, where modes exist
@@ -132,6 +143,14 @@ def carry(source: Path, target: Path, force: bool) -> Summary | None:
             return {"bytes": copy.tell()}
 
     return produce(source, target, force, write)
+
+
+def salvage_report(summary: Mapping[str, Any]) -> str:
+    """One line on what the salvage of a recording found. Empty if it was sound."""
+    if not (faults := summary["faults"]):
+        return ""
+    more = f" (and {len(faults) - 1:,} more)" * (len(faults) > 1)
+    return f"{summary['input']}: {faults[0]}{more}; the output has what was sound"
 
 
 def finish(

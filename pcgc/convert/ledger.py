@@ -39,5 +39,7 @@ class Ledger:
 
 def stamp_of(path: Path) -> str:
     """Text that changes when the file does."""
+    if path.is_dir():  # a ROS 2 bag
+        return repr([stamp_of(each) for each in sorted(path.iterdir())])
     status = path.stat()
     return repr((str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns))

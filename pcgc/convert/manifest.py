@@ -22,10 +22,14 @@ VERSION = 1
 
 class Kind(StrEnum):
     CLOUD = "cloud"  # stored as a stream
+    RECORDING = "recording"  # stored with its clouds compressed; a ROS 2 folder counts as one file
     FILE = "file"  # carried as it is
     LINK = "link"  # only listed
     FOLDER = "folder"
     PENDING = "pending"  # a file that the encoder has seen and not stored
+
+
+STORED = (Kind.CLOUD, Kind.RECORDING, Kind.FILE)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,10 @@ def entry_for(name: str, kind: Kind, status: os.stat_result, **more: str) -> Ent
 
 
 def sha256_of(path: Path) -> str:
+    """A ROS 2 folder's is that of a line for each thing in it, with its own hash and its name."""
+    if path.is_dir():
+        lines = (b"%s  %s\n" % (sha256_of(each).encode(), os.fsencode(each.name)) for each in path.iterdir())
+        return hashlib.sha256(b"".join(sorted(lines))).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -104,7 +112,7 @@ def _entry(line: dict[str, Any]) -> Entry | None:
     if "name" not in line or line.get("kind") not in list(Kind) or any(type(line[f.name]) is not f.type for f in known):
         return None
     entry = Entry(**{each.name: line[each.name] for each in known})
-    return entry if _is_name(entry.stored) or entry.kind not in (Kind.CLOUD, Kind.FILE) else None
+    return entry if _is_name(entry.stored) or entry.kind not in STORED else None
 
 
 def _is_name(text: str) -> bool:

@@ -75,6 +75,7 @@ def merge_folder(
     merged = {"merged": [str(member.path) for member in members], "not_held": list(not_held), "text_error": digits}
     # A tile that was excluded, or could not be coded, must not go missing unseen.
     merged["ignored"] = [str(each.path) for each in contents.carried if io.suffix_of(each.path)]
+    merged["ignored"] += [str(each.path) for each in contents.recordings]
     return decoded_summary(source, target, started, points, same_bytes=False) | merged
 
 

@@ -17,7 +17,7 @@ from pcgc.convert.ledger import stamp_of
 from pcgc.convert.manifest import Entry
 from pcgc.convert.originals import gives_original
 from pcgc.convert.salvaging import damage_in, salvage_file
-from pcgc.convert.single import DEFAULT_SUFFIX, decode_file, own_suffix
+from pcgc.convert.single import DEFAULT_SUFFIX, Summary, decode_file, own_suffix
 from pcgc.convert.streams import is_stream, opened_stream
 from pcgc.errors import InputError, PcgcError, StreamError
 from pcgc.io.suffixes import COPC_SUFFIX, GZIP, is_gzipped
@@ -50,7 +50,7 @@ def decode_folder(
         io.check_writable_format(target / f"*{suffix}", ascii=ascii)
     folders.check_folders(source, target, options, scheduler)
     contents = contents_of(source, target)
-    if not (contents.streams or contents.folders or contents.failed):
+    if not contents:
         raise InputError(f"{source} holds no stream")
     result = FolderResult(ignored=list(map(str, contents.ignored)), failed=contents.failed)
     if not options.is_whole:
@@ -67,6 +67,13 @@ def decode_folder(
     copies = [task_for(each, each.entry.name if each.entry else each.path.name, True) for each in contents.carried]
     if not suffix:
         tasks = _named_apart(tasks, copies)
+    for each in contents.recordings:
+        name = each.entry.name if each.entry else each.path.name
+        if suffix or options.is_whole:
+            task = task_for(each, f"{name}.frames" if suffix else name, False)
+            tasks.append(_RecordingRestoring(**vars(task), suffix=suffix))
+        else:
+            result.ignored.append(str(each.path))
     if folders.is_within(target, source):
         own = {task.target for task in copies}
         found = files_below(target, target, lambda _: None)
@@ -74,7 +81,7 @@ def decode_folder(
     new_folders = {each.path for each in contents.folders if not os.path.lexists(place(each.path))}
     tasks = _without_clashes(tasks + copies, target, result)
 
-    ledger = folders.ledger_for(target, options, f"ascii={ascii}")
+    ledger = folders.ledger_for(target, options, f"ascii={ascii} suffix={suffix}")
     undone = [task for task in tasks if force or salvage or not ledger.has(task.source, task.target, repr(task.entry))]
     outcomes: dict[_Restoring, Finished | Fault] = {}
     with closing(folders.finish(undone, options, scheduler)) as finished:
@@ -113,7 +120,7 @@ class _Restoring(Task):
         return self.folder / self.name
 
     def run(self, options: DecodeOptions) -> Finished:
-        source, name, stamp, failure = self.source, self.name, stamp_of(self.source), ""
+        source, stamp, failure = self.source, stamp_of(self.source), ""
         try:
             if options.is_whole:  # or else only a part of it need be read
                 Stored(source, self.entry).check()
@@ -121,18 +128,47 @@ class _Restoring(Task):
             if not self.salvage:
                 raise StreamError(f"{error}; --salvage gives what is left of it") from None
             failure = str(error)
-        ascii = self.ascii and io.suffix_of(name) in (".ply", ".pcd")  # of many formats, only these have a text form
-        if self.is_carried:
-            summary = folders.carry(source, self.target, self.force)
-        else:
-            decode = partial(salvage_file, may_rename=True) if self.salvage else decode_file
-            write = partial(decode, source, options=options, ascii=ascii, force=self.force, skip_empty=True)
-            if summary := folders.produce(source, self.target, self.force, write):
-                name, failure = Path(summary["output"] or "").name, damage_in(summary) or failure
+        summary, damage = (
+            (folders.carry(source, self.target, self.force), "") if self.is_carried else self._decode(options)
+        )
+        name, failure = (
+            Path(summary["output"] or "").name if summary and "output" in summary else self.name,
+            damage or failure,
+        )
         is_sound = not failure or (summary and summary.get("same_bytes"))
         if self.entry and self.entry.name == name and options.is_whole and is_sound:
             _restore_status(self.target, self.entry.mtime_ns, self.entry.mode)
         return Finished(name, summary, stamp, self.is_carried, failure)
+
+    def _decode(self, options: DecodeOptions) -> tuple[Summary | None, str]:
+        """With what a salvage found."""
+        decode = partial(salvage_file, may_rename=True) if self.salvage else decode_file
+        write = partial(
+            decode, self.source, options=options, ascii=self._as_text(self.name), force=self.force, skip_empty=True
+        )
+        summary = folders.produce(self.source, self.target, self.force, write)
+        return summary, damage_in(summary or {})
+
+    def _as_text(self, name: str) -> bool:
+        return self.ascii and io.suffix_of(name) in (".ply", ".pcd")  # of many formats, only these have a text form
+
+
+@dataclass(frozen=True)
+class _RecordingRestoring(_Restoring):
+    suffix: str | None  # of its frames, if they are wanted
+
+    def _decode(self, options: DecodeOptions) -> tuple[Summary | None, str]:
+        from pcgc.convert.recordings.decoding import decode_recording
+        from pcgc.convert.recordings.frames import decode_frames
+
+        decode = (
+            partial(decode_frames, suffix=self.suffix, ascii=self._as_text(self.suffix))
+            if self.suffix
+            else decode_recording
+        )
+        write = partial(decode, self.source, options=options, salvage=self.salvage, force=self.force)
+        summary = folders.produce(self.source, self.target, self.force, write)
+        return summary, folders.salvage_report(summary) if summary else ""
 
 
 def _name_for(stored: Stored, options: DecodeOptions, suffix: str | None, ascii: bool, salvage: bool) -> str:

@@ -13,6 +13,7 @@ from typing import IO, Any
 from pcgc.codec.describe import describe
 from pcgc.errors import InputError, ModelError, StreamError
 from pcgc.io import suffix_of
+from pcgc.io.recordings import is_recording
 from pcgc.limits import MAGIC
 from pcgc.runtime.atomic import STANDARD_STREAM, PathLike
 from pcgc.stream.container import Stream
@@ -23,7 +24,11 @@ _BYTES_IN_MEMORY = 1 << 24  # of a stream on standard input
 
 
 def info(stream: StreamLike) -> dict[str, Any]:
-    """What a stream holds, and where its bytes went. Every checksum is checked."""
+    """What a stream or a recording holds, and where its bytes went. Every checksum is checked."""
+    if isinstance(stream, str | os.PathLike) and is_recording(stream):
+        from pcgc.convert.recordings.inspecting import describe_recording
+
+        return describe_recording(Path(stream))
     with opened_stream(stream) as opened:
         return describe(opened)
 
@@ -89,6 +94,10 @@ def _opened(source: StreamLike, may_be_damaged: bool) -> Iterator[IO[bytes]]:
             start = file.read(len(MAGIC))
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
+        if is_recording(source) and start != MAGIC:
+            raise StreamError(
+                f"{name}: it is a ROS recording; give each message to pcgc.ros.decompress, or run 'pcgc decode'"
+            )
         if not MAGIC.startswith(start) and suffix_of(source) and not may_be_damaged:
             raise StreamError(
                 f"{name}: not a pcgc stream; if it is a point cloud, the arguments may be swapped, or you want 'encode'"

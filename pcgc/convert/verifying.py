@@ -12,6 +12,7 @@ from pcgc.convert.contents import Stored, contents_of
 from pcgc.convert.originals import check_original
 from pcgc.convert.streams import StreamLike, opened_stream
 from pcgc.errors import OptionError, StreamError
+from pcgc.io.recordings import is_recording
 from pcgc.runtime.devices import check_device
 from pcgc.runtime.processes import Fault, attempt
 from pcgc.runtime.progress import Progress, unreported
@@ -23,6 +24,7 @@ _BYTES = "a stream's bytes"  # in the place of a name
 @dataclass
 class Verdict:
     streams: list[dict[str, Any]] = field(default_factory=list)  # the sound ones: `input`, `points` and `same_bytes`
+    recordings: list[dict[str, Any]] = field(default_factory=list)
     carried: list[str] = field(default_factory=list)  # files that are as their manifests say
     unchecked: list[str] = field(default_factory=list)  # other files, which no manifest lists
     failed: list[dict[str, str]] = field(default_factory=list)  # each with its `input` and its `error`
@@ -35,7 +37,7 @@ def verify(
     threads: int | None = None,
     device: str = "cpu",
 ) -> dict[str, Any]:
-    """Check streams and folders, and return what was checked. Anything damaged or missing raises a `StreamError`."""
+    """Check streams, recordings and folders, and return what was checked. Anything damaged or missing raises a `StreamError`."""
     if not sources:
         raise OptionError("verify needs a stream or a folder")
     verdict = verdict_on(sources, DecodeOptions(model=model, colour_model=colour_model, threads=threads, device=device))
@@ -48,13 +50,13 @@ def verdict_on(sources: Sequence[StreamLike], options: DecodeOptions, progress: 
     check_device(options.device)
     verdict, jobs = Verdict(), list[tuple[StreamLike, Stored | None, bool]]()
     for source in sources:
-        if not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):  # noqa: PTH112  # Path.is_dir may raise
+        if is_recording(source) or not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):  # noqa: PTH112
             jobs.append((source, None, True))
             continue
         contents = contents_of(Path(source))
-        if not (contents.streams or contents.folders or contents.failed):
+        if not contents:
             contents.fail(Path(source), f"{source} holds no stream")
-        jobs += [(each.path, each, True) for each in contents.streams]
+        jobs += [(each.path, each, True) for each in (*contents.streams, *contents.recordings)]
         jobs += [(each.path, each, False) for each in contents.carried if each.entry]
         verdict.unchecked += map(str, [*(each.path for each in contents.carried if not each.entry), *contents.ignored])
         verdict.failed += contents.failed
@@ -67,7 +69,7 @@ def verdict_on(sources: Sequence[StreamLike], options: DecodeOptions, progress: 
             if isinstance(outcome, Fault):
                 verdict.failed.append({"input": name, "error": outcome.message})
             elif is_decoded:
-                verdict.streams.append({"input": name, **outcome})
+                (verdict.recordings if "clouds" in outcome else verdict.streams).append({"input": name, **outcome})
             else:
                 verdict.carried.append(name)
     return verdict
@@ -75,7 +77,11 @@ def verdict_on(sources: Sequence[StreamLike], options: DecodeOptions, progress: 
 
 def _check(source: StreamLike, stored: Stored | None, is_decoded: bool, options: DecodeOptions) -> dict[str, Any]:
     found = {}
-    if is_decoded:  # first, since it says where the damage is
+    if is_decoded and isinstance(source, str | os.PathLike) and is_recording(source):
+        from pcgc.convert.recordings.inspecting import check_recording
+
+        found = check_recording(Path(source), options)
+    elif is_decoded:  # first, since it says where the damage is
         with opened_stream(source) as stream:
             stream.check_extras()
             if stream.header.preview:

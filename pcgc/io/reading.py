@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, BinaryIO
 
 from pcgc.errors import InputError
 from pcgc.io.names import column_names
+from pcgc.io.recordings import SIGNATURES
 from pcgc.io.suffixes import READ_SUFFIXES, SWEEP_SUFFIXES, TABLE_SUFFIXES, is_gzipped, name_of, suffix_of
 from pcgc.io.watching import Watch
 from pcgc.layout import Layout
@@ -193,6 +194,8 @@ def _unzipped(packed: BinaryIO) -> Iterator[BinaryIO]:
 def _checked_suffix(suffix: str | None, start: bytes) -> str:
     if start.startswith(MAGIC):
         raise InputError("it is a pcgc stream, not a point cloud; the arguments may be swapped, or you want 'decode'")
+    if start.startswith(tuple(SIGNATURES.values())) and suffix is None:
+        raise InputError("it is a recording, not one cloud; 'pcgc decode' with --format writes a file for each")
     if suffix is None:
         raise InputError(f"its extension is not one of {', '.join(READ_SUFFIXES)}")
     if not start:

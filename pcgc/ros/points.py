@@ -22,7 +22,10 @@ _PADDING_UNITS = (4, 2, 1)  # the coder takes about the same time for a value of
 def cloud_of(shape: Shape, data: Bytes) -> Cloud:
     """It shares the data's memory, unless the rows are padded. Their padding is then the envelope's tail."""
     count, content, envelope = shape.height * shape.width, np.frombuffer(data, np.uint8), Envelope()
-    layout, row_size = _layout(shape.fields, shape.is_bigendian, shape.point_step), shape.width * shape.point_step
+    layout, row_size = (
+        layout_of_points(shape.fields, shape.is_bigendian, shape.point_step),
+        shape.width * shape.point_step,
+    )
     if len(content) != count * shape.point_step:  # if it is, many drivers leave `row_step` wrong
         if shape.row_step < row_size or len(content) != shape.height * shape.row_step:
             raise InputError("its data has not the size that its width, height and steps give")
@@ -42,7 +45,7 @@ def data_of(shape: Shape, cloud: Cloud) -> memoryview:
 
 
 @lru_cache(maxsize=64)
-def _layout(declared: tuple[PointField, ...], is_bigendian: bool, point_step: int) -> Layout:
+def layout_of_points(declared: tuple[PointField, ...], is_bigendian: bool, point_step: int) -> Layout:
     """Of fields that overlap, an axis or else the first is taken. The others' bytes, like any unknown, are padding."""
     if point_step > MAX_RECORD_BYTES:
         raise InputError(f"a point has more than {MAX_RECORD_BYTES:,} bytes")

@@ -88,6 +88,25 @@ def atomic_write(path: PathLike, *, force: bool) -> Iterator[BinaryIO]:
                 temporary.unlink()
 
 
+@contextmanager
+def atomic_folder(path: Path, *, force: bool) -> Iterator[Path]:
+    """Yield an empty folder. If the block succeeds it replaces `path`, which must be empty unless by `force`."""
+    target = _behind_links(path)
+    new, old = (target.with_name(f".pcgc-{os.urandom(8).hex()}.tmp") for _ in range(2))
+    with as_output_errors(path):
+        try:
+            new.mkdir()
+            yield new
+            if target.is_dir() and force:
+                target.rename(old)
+            elif target.is_dir():
+                target.rmdir()
+            new.rename(target)
+        finally:
+            shutil.rmtree(new, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)
+
+
 def _claim_name(temporary: Path, target: Path) -> bool:
     """Give the file its name, unless another process has taken that name in the meantime."""
     try:

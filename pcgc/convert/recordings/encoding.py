@@ -1,0 +1,125 @@
+"""A recording to the same one with its clouds compressed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pcgc.codec.options import EncodeOptions
+from pcgc.convert.recordings.clouds import own_cloud
+from pcgc.convert.recordings.reading import TopicChoice, is_compressed, is_plain, opened_recording
+from pcgc.convert.recordings.rewriting import Conversion, Converted, Outcome, Passed, rewrite
+from pcgc.errors import CompressedAlreadyError, InputError, StreamError
+from pcgc.ros.containers.base import Channel, Message, Reader
+from pcgc.ros.definitions import BESIDE, COMPRESSED, standard_type
+from pcgc.ros.messages import FORMAT, parse
+from pcgc.ros.payloads import Payload, for_messages, payload_of, unknown_drop, verify_payload
+from pcgc.runtime.devices import check_device
+from pcgc.runtime.progress import Progress, unreported
+
+
+def encode_recording(
+    source: Path,
+    target: Path,
+    options: EncodeOptions,
+    *,
+    topics: Sequence[str] = (),
+    salvage: bool = False,
+    force: bool = False,
+    strict: bool = True,
+    progress: Progress = unreported,
+) -> dict[str, Any]:
+    """If `strict`, a pattern of `topics` or a dropped field that no cloud has is an error."""
+    check_device(options.device)
+    recording = opened_recording(source, salvage=salvage)
+    compression = _Compression(source, replace(for_messages(options), threads=1), topics, strict)
+    compression.is_split = len(recording.files) > 1
+    summary = rewrite(recording, target, compression, threads=options.threads, force=force, progress=progress)
+    return summary | {
+        "lossy": list(compression.changed | compression.dropped),
+        "not_held": list(compression.dropped),
+        "max_error": compression.max_error,
+        "verified": options.verify,
+    }
+
+
+@dataclass(frozen=True)
+class _Compressed(Converted):
+    payload: Payload
+    names: tuple[str, ...]  # of the cloud's fields
+
+
+class _Compression(Conversion):
+    compresses, is_split = True, False
+
+    def __init__(self, source: Path, options: EncodeOptions, topics: Sequence[str], strict: bool) -> None:
+        self._source, self._options, self._choice, self._strict = source, options, TopicChoice(topics), strict
+        self.changed, self.dropped, self.max_error = dict[str, None](), dict[str, None](), 0.0
+        self._unknown_drops, self._names = list(options.drop), dict[str, None]()
+        self._seen = set[str]()  # the topics that have had a cloud compressed
+        self._is_all_known = self._holds_own = False
+
+    def begin(self, reader: Reader) -> None:
+        for channel in reader.channels.values():
+            self.is_wanted(channel)
+        self._is_all_known = bool(reader.channels) and not self.is_split
+        if self._is_all_known and self._strict:
+            self._choice.check()
+
+    def is_wanted(self, channel: Channel) -> bool:
+        if channel.type.original or (is_plain(channel) and channel.topic.endswith(BESIDE)):
+            raise CompressedAlreadyError(self._source)
+        return is_plain(channel) and self._choice.takes(channel.topic)
+
+    def convert(self, message: Message) -> Outcome:
+        try:
+            cloud = parse(message.data, message.channel.encoding, compressed=False)
+            if not (cloud.shape.height and cloud.shape.width) and not cloud.data:
+                return Passed("empty")
+            payload = payload_of(cloud.shape, cloud.data, self._options)
+        except InputError as error:
+            return Passed(f"malformed: {error}")
+        data = cloud.serialised(payload.stream, FORMAT, payload.fields)
+        if len(data) >= len(message.data):
+            return Passed("would grow")
+        is_exact = not (payload.changed or payload.dropped)
+        if self._options.verify:
+            verify_payload(cloud.shape, cloud.data, payload, self._options)
+            again = parse(data, cloud.encoding, compressed=True)
+            if again.data != payload.stream or (is_exact and again.serialised(cloud.data, None) != bytes(message.data)):
+                raise StreamError(f"verification failed: a message of {message.channel.topic} does not come back")
+        names = tuple(field.name for field in cloud.shape.fields)
+        return _Compressed(data, cloud.shape.height * cloud.shape.width, is_exact, payload, names)
+
+    def channel_for(self, channel: Channel, *, is_converted: bool) -> Channel:
+        if not is_converted:
+            return channel
+        return replace(channel, type=replace(standard_type(COMPRESSED, channel.encoding), original=channel.type))
+
+    def note(self, message: Message, outcome: Outcome | None) -> None:
+        if not outcome and not self._holds_own and is_compressed(message.channel):
+            self._holds_own = bool(own_cloud(message))
+        if not isinstance(outcome, _Compressed):
+            return
+        payload = outcome.payload
+        self.changed |= dict.fromkeys(payload.changed)
+        self.dropped |= dict.fromkeys(name for names in payload.dropped.values() for name in names)
+        self.max_error = max(self.max_error, payload.max_error)
+        if self._unknown_drops:
+            self._unknown_drops = [word for word in self._unknown_drops if word not in payload.dropped]
+            self._names |= dict.fromkeys(outcome.names)
+            self._seen.add(message.channel.topic)
+            if self._is_all_known and len(self._seen) == sum(self._choice.topics.values()):
+                self._check_drops()
+
+    def end(self, clouds: int) -> None:
+        if self._holds_own and not clouds:  # with no note of this run, decoding would decompress those
+            raise CompressedAlreadyError(self._source)
+        if self._strict:
+            self._choice.check()
+        if clouds:
+            self._check_drops()
+
+    def _check_drops(self) -> None:
+        if self._strict and self._unknown_drops:
+            raise unknown_drop(self._unknown_drops[0], self._names)

@@ -1,0 +1,126 @@
+"""A recording's clouds to a file each, in a folder for each topic."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from pcgc import io
+from pcgc.codec.options import DecodeOptions, EncodeOptions
+from pcgc.convert.folders import produce
+from pcgc.convert.recordings.clouds import fault_in, own_cloud
+from pcgc.convert.recordings.reading import (
+    TopicChoice,
+    is_compressed,
+    is_plain,
+    opened_recording,
+    own_topic,
+    run_through,
+    worked_on,
+)
+from pcgc.convert.recordings.rewriting import Lost, Passed
+from pcgc.convert.single import Summary, decode_opened
+from pcgc.errors import InputError, OptionError, StreamError
+from pcgc.ros.containers.base import Channel, Item, Message
+from pcgc.ros.messages import parse
+from pcgc.ros.payloads import opened_payload, payload_of
+from pcgc.runtime.atomic import as_output_errors, cannot_write, is_standard_output
+from pcgc.runtime.progress import Progress, unreported
+
+_QUICK = EncodeOptions(keep_order=True, fast=True, threads=1)
+
+
+def decode_frames(
+    source: Path,
+    target: Path,
+    options: DecodeOptions,
+    *,
+    suffix: str,
+    topics: Iterable[str] = (),
+    ascii: bool = False,
+    salvage: bool = False,
+    force: bool = False,
+    progress: Progress = unreported,
+) -> dict[str, Any]:
+    """Clouds that are not compressed are written too. A frame that is there already is compared, and kept."""
+    started, recording, choice = time.perf_counter(), opened_recording(source, salvage=salvage), TopicChoice(topics)
+    io.check_writable_format(target / f"*{suffix}", ascii=ascii)
+    if is_standard_output(target) or target.is_file() or target.resolve().is_relative_to(source.resolve()):
+        raise cannot_write(target, "frames need a folder, outside the recording")
+    numbers, passed, losses = Counter[str](), Counter[str](), dict[str, None]()
+    totals: dict[str, Any] = {"frames": 0, "already_done": 0, "points": 0, "text_error": 0.0}
+    alone = replace(options, threads=1)
+
+    def is_wanted(channel: Channel) -> bool:
+        return (is_plain(channel) or is_compressed(channel)) and choice.takes(own_topic(channel))
+
+    def numbered(items: Iterable[Item]) -> Iterator[Item]:
+        """A message's details become its folder and its number there."""
+        for item in items:
+            if isinstance(item, Message) and is_wanted(item.channel):
+                folder = quote(own_topic(item.channel).replace("/", ".").strip("."), safe="") or "_"
+                yield item._replace(details=(target / folder, numbers[folder.lower()]))
+                numbers[folder.lower()] += 1
+
+    def write(message: Message) -> Summary | Passed | Lost:
+        try:
+            return _write_frame(message, source, alone, suffix, ascii, force)
+        except StreamError as error:
+            return Lost(fault_in(message, error))
+        except OptionError as error:
+            raise OptionError(f"{message.channel.topic}: {error}") from None
+
+    def steps() -> Iterator[None]:
+        for reader in recording.readers():
+            for _, frame in worked_on(numbered(recording.items(reader)), is_wanted, write, options.threads):
+                if isinstance(frame, Lost):
+                    recording.complain(reader.path, frame.fault)
+                elif isinstance(frame, Passed):
+                    passed[frame.reason] += 1
+                elif frame:
+                    totals["frames"], totals["points"] = totals["frames"] + 1, totals["points"] + frame["points"]
+                    totals["text_error"] = max(totals["text_error"], frame["text_error"])
+                    losses.update(dict.fromkeys(frame["not_held"]))
+                else:
+                    totals["already_done"] += 1
+                yield None
+
+    run_through(recording, steps(), progress)
+    choice.check()
+    paths, seconds = {"input": str(source), "output": str(target)}, time.perf_counter() - started
+    return (
+        paths
+        | totals
+        | {"skipped": dict(passed), "not_held": list(losses), "faults": recording.faults, "seconds": seconds}
+    )
+
+
+def _write_frame(
+    message: Message, source: Path, options: DecodeOptions, suffix: str, ascii: bool, force: bool
+) -> Summary | Passed:
+    """The summary is empty if the file was there."""
+    try:
+        is_own = is_compressed(message.channel)
+        if not (
+            cloud := own_cloud(message) if is_own else parse(message.data, message.channel.encoding, compressed=False)
+        ):
+            return Passed("compressed by another codec")
+        if not cloud.data:
+            return Passed("empty")
+        # Through a stream, so that every choice of records and fields works as it does for a compressed cloud.
+        stream = opened_payload(
+            cloud.shape, cloud.data if is_own else payload_of(cloud.shape, cloud.data, _QUICK).stream
+        )
+    except InputError as error:
+        return Passed(f"malformed: {error}")
+    folder, number = message.details
+    with as_output_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def write(path: Path) -> Summary:
+        return decode_opened(stream, source, path, options, ascii=ascii, force=force)
+
+    return produce(source, folder / f"{number:06}-{cloud.stamp}{suffix}", force, write) or {}

@@ -1,0 +1,190 @@
+"""Writing a recording again with its clouds converted, in either direction. All else stays as it is, in its order."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pcgc.convert.recordings.reading import run_through, worked_on
+from pcgc.errors import InputError
+from pcgc.ros.containers.base import Channel, Message, Reader, Writer
+from pcgc.ros.containers.recording import Recording
+from pcgc.ros.definitions import BESIDE
+from pcgc.runtime.progress import Progress
+
+
+@dataclass(frozen=True)
+class Converted:
+    data: bytes
+    points: int
+    is_exact: bool
+
+
+@dataclass(frozen=True)
+class Passed:
+    """The message stays as it is."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Lost:
+    fault: str
+
+
+Outcome = Converted | Passed | Lost
+
+
+class Conversion(ABC):
+    """One direction. Only `convert` runs on several threads."""
+
+    compresses: bool
+
+    @abstractmethod
+    def begin(self, reader: Reader) -> None:
+        """Before each file, whose index has been read."""
+
+    @abstractmethod
+    def is_wanted(self, channel: Channel) -> bool: ...
+
+    @abstractmethod
+    def convert(self, message: Message) -> Outcome: ...
+
+    @abstractmethod
+    def channel_for(self, channel: Channel, *, is_converted: bool) -> Channel:
+        """Asked once for each of the two."""
+
+    def is_certain(self, channel: Channel) -> bool:
+        """Whether no message of a wanted channel will pass through."""
+        return False
+
+    def note(self, message: Message, outcome: Outcome | None) -> None:  # noqa: B027
+        """Of each message, in order."""
+
+    def end(self, clouds: int) -> None:  # noqa: B027
+        """Before the output is kept."""
+
+
+def rewrite(
+    recording: Recording, target: Path, conversion: Conversion, *, threads: int | None, force: bool, progress: Progress
+) -> dict[str, Any]:
+    """Return the part of the summary that both directions have."""
+    started = time.perf_counter()
+    recording.check_target(target, force)
+    rewriting = _Rewriting(recording, conversion, threads)
+    with recording.rewritten(target, force=force, compress=conversion.compresses) as writer_for:
+
+        def steps() -> Iterator[None]:
+            with closing(recording.readers()) as readers:
+                for reader in readers:
+                    conversion.begin(reader)
+                    with writer_for(reader) as writer:
+                        yield from rewriting.copy(reader, writer)
+
+        run_through(recording, steps(), progress)
+        if recording.faults and not rewriting.totals["messages"]:
+            raise InputError(f"cannot read {recording.path}: {recording.faults[0]}; no message is left")
+        conversion.end(rewriting.totals["clouds"])
+    return {
+        "input": str(recording.path),
+        "output": str(target),
+        "exact": not rewriting.totals["lossy_clouds"] and not recording.faults,
+        **rewriting.totals,
+        "passed": dict(rewriting.passed),
+        "input_bytes": recording.size,
+        "bytes": recording.written_bytes,
+        "input_compression": recording.compression,
+        "compression": recording.written_compression,
+        "faults": recording.faults,
+        "seconds": time.perf_counter() - started,
+    }
+
+
+class _Rewriting:
+    def __init__(self, recording: Recording, conversion: Conversion, threads: int | None) -> None:
+        self._recording, self._conversion, self._threads = recording, conversion, threads
+        keys = ("messages", "clouds", "lossy_clouds", "points", "input_cloud_bytes", "cloud_bytes")
+        self.totals, self.passed = dict.fromkeys(keys, 0), Counter[str]()
+        self._changing = _changing_topics(recording, conversion) if recording.has_one_type_a_topic else None
+        self._channels: dict[tuple[Channel, bool], Channel] = {}
+
+    def copy(self, reader: Reader, writer: Writer) -> Iterator[None]:
+        """A cloud's channel is declared by its first message, so that a topic has two types only if it needs them."""
+        conversion, totals = self._conversion, self.totals
+        for channel in reader.channels.values():
+            if self._changing is not None or not conversion.is_wanted(channel) or conversion.is_certain(channel):
+                writer.declare(self._channel(channel, self._changes(channel)))
+        for item, outcome in worked_on(
+            self._recording.items(reader), conversion.is_wanted, self._convert, self._threads
+        ):
+            if isinstance(outcome, Lost):
+                self._recording.complain(reader.path, outcome.fault)
+                continue
+            if isinstance(item, Message):
+                conversion.note(item, outcome)
+                totals["messages"] += 1
+                if isinstance(outcome, Converted):
+                    self._count(item, outcome)
+                    item = Message(self._channel(item.channel, True), item.time, outcome.data, item.details)
+                else:
+                    item = Message(self._channel(item.channel, False), *item[1:])
+                    if outcome:
+                        self.passed[outcome.reason] += 1
+            writer.add(item)
+            yield None
+        for channel in reader.channels.values():
+            if (channel, True) not in self._channels:
+                writer.declare(self._channel(channel, self._changes(channel)))
+
+    def _convert(self, message: Message) -> Outcome:
+        outcome = self._conversion.convert(message)
+        if isinstance(outcome, Converted) and self._changing is not None and not self._changes(message.channel):
+            return Passed("would grow")  # in the trial that left its topic as it is
+        return outcome
+
+    def _count(self, message: Message, outcome: Converted) -> None:
+        self.totals["clouds"] += 1
+        self.totals["lossy_clouds"] += not outcome.is_exact
+        self.totals["points"] += outcome.points
+        self.totals["input_cloud_bytes"] += len(message.data)
+        self.totals["cloud_bytes"] += len(outcome.data)
+
+    def _changes(self, channel: Channel) -> bool:
+        """Whether it is known beforehand that its topic gets the other type."""
+        conversion = self._conversion
+        return conversion.is_wanted(channel) and (
+            conversion.is_certain(channel) or channel.topic in (self._changing or ())
+        )
+
+    def _channel(self, channel: Channel, is_converted: bool) -> Channel:
+        if (key := (channel, is_converted)) not in self._channels:
+            new = self._conversion.channel_for(channel, is_converted=is_converted)
+            is_beside = not is_converted and self._changes(channel)
+            self._channels[key] = replace(new, topic=new.topic + BESIDE) if is_beside else new
+        return self._channels[key]
+
+
+def _changing_topics(recording: Recording, conversion: Conversion) -> set[str]:
+    """Those with a cloud that can be converted. Each file is read only until that is known of its topics."""
+    changing = set[str]()
+    for reader in recording.readers():
+        conversion.begin(reader)
+
+        def is_open(channel: Channel) -> bool:
+            return (
+                channel.topic not in changing and conversion.is_wanted(channel) and not conversion.is_certain(channel)
+            )
+
+        if reader.channels and not any(map(is_open, reader.channels.values())):
+            continue
+        for item in recording.items(reader):
+            if isinstance(item, Message) and is_open(item.channel) and isinstance(conversion.convert(item), Converted):
+                changing.add(item.channel.topic)
+                if not any(map(is_open, reader.channels.values())):
+                    break
+    recording.bytes_read = 0
+    return changing
