@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -111,9 +112,14 @@ def _rooms(records: Records, components: list[Component], purpose: str) -> list[
     size = 8 * length * len(components)
     memory = (workspace(purpose, size) if purpose else np.empty(size, np.uint8)).view(np.int32)
     memory = memory.reshape(2, len(components), length)
-    shapes = [(each.offset, each.size, each.type[0] == ">", each.kind != "u") for each in components]
-    passes.read_words(bytes_of(records), records.itemsize, np.array(shapes, np.int64), memory[0])
+    read_words(records, components, memory[0])
     return [_Room(main[:count], rest[:count], main, rest) for main, rest in zip(*memory, strict=True)]
+
+
+def read_words(records: Records, components: Sequence[Component], words: Values) -> None:
+    """A row of `words` gets the bits of each component that has up to four bytes."""
+    shapes = [(each.offset, each.size, each.type[0] == ">", each.kind != "u") for each in components]
+    passes.read_words(bytes_of(records), records.itemsize, np.array(shapes, np.int64), words)
 
 
 def _numbers_of(records: Records, component: Component, room: _Room) -> Numbers:
@@ -141,6 +147,13 @@ def _words_to_column(words: Values, result: Mapped) -> None:
             plan.step = int(np.gcd.reduce(above))
         above //= np.uint32(plan.step)
     result.main, result.largest = words, (most - plan.base) // plan.step
+
+
+def are_decimals(records: Records, component: Component) -> bool:
+    """Whether a float32 has few enough digits."""
+    with np.errstate(all="ignore"):
+        sample = component.view(records)[scattered(len(records), _SAMPLE)].astype(np.float64)
+        return _decimals_of(sample[(abs(sample) < passes.LARGEST_SMALL) & (sample != 0)], True) is not None
 
 
 def _to_small_decimals(room: _Room, result: Mapped) -> bool:

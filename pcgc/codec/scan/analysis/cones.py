@@ -1,0 +1,165 @@
+"""Finds the calibration of a spinning sensor's lasers, and so each point's whole range and azimuth."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pcgc.arrays import Floats, Ints, Records
+from pcgc.codec.scan.analysis import calibration
+from pcgc.codec.scan.analysis.components import Component, Roles
+from pcgc.codec.scan.analysis.file_order import FileOrder
+from pcgc.codec.scan.analysis.lasers import laser_labels
+from pcgc.codec.scan.analysis.order import order_of_tracks
+from pcgc.codec.scan.analysis.order_passes import MOST_TRACKS
+from pcgc.codec.scan.analysis.points import (
+    Singles,
+    angles_of,
+    lengths_of,
+    mostly,
+    off_whole,
+    padded,
+    points_of,
+    values_of,
+)
+from pcgc.codec.scan.analysis.steps import ROUNDING, Guess, RangeField, Steps, find_steps
+from pcgc.codec.scan.analysis.tracks import Labels, Scan, ranks_by_elevation
+from pcgc.codec.scan.predictors import rays
+from pcgc.codec.scan.workspace import workspace
+from pcgc.codec.scan.writer import Values
+
+_EACH, _QUICK_EACH = 256, 48  # points of a laser, to which it is fitted
+_FEWEST_EACH = 24  # points of a laser on average; fewer would not pay for its calibration
+_PASSES, _PLAIN_PASSES = 4, 2
+
+
+@dataclass
+class Cones:
+    """The records and all columns are in coded order."""
+
+    records: Records
+    order: FileOrder | None
+    field: RangeField | None
+    step: float
+    turn: int
+    usual: int  # azimuth steps between records
+    mirror: int
+    lasers: Floats  # (L, terms)
+    labels: Values
+    ranges: Values
+    azimuths: Values
+    skipped: Values
+
+
+def find_cones(records: Records, components: list[Component], roles: Roles, width: int, *, quick: bool) -> Cones | None:
+    scan = Scan(records, components, roles, None)
+    if (labels := laser_labels(scan, width)) is None:
+        return None
+    order = None
+    if np.count_nonzero(labels[1:] != labels[:-1]) > 2 * int(labels.max()):  # the lasers take turns
+        labels = ranks_by_elevation(scan, None, labels).take(labels)
+        order = order_of_tracks(labels, (roles.time,) if roles.time else ())
+        labels = labels.take(order.numbers)
+    steps = find_steps(records, components, roles, labels, order.numbers if order else np.arange(len(records)))
+    return _calibrated(records, order, roles, labels, steps, _QUICK_EACH if quick else _EACH) if steps else None
+
+
+def _calibrated(
+    records: Records, order: FileOrder | None, roles: Roles, labels: Labels, steps: Steps, each: int
+) -> Cones | None:
+    records, count = records.take(order.numbers) if order else records, len(records)
+    points, field, step = points_of(records, roles.axes), steps.field, steps.range
+    if mirror := int(steps.angle < 0):
+        np.negative(points[1], out=points[1])
+    given = _whole_ranges(field.component.view(records), field.step) if field else None
+    numbers, rows = _sample_of_lasers(labels, points, each)
+    if len(rows) * _FEWEST_EACH > count:
+        return None
+    sample = _Sample(points.take(rows.ravel(), axis=1), None if given is None else given[rows.ravel()], len(rows), step)
+    if not (found := sample.best_fit(steps.guesses)):
+        return None
+
+    turn, lasers = found
+    usual = max(round(abs(steps.angle) * turn / math.tau), 1)
+    ranges, azimuths = (column[:count] for column in _located(points, numbers, lasers, step, turn))
+    if given is not None:
+        np.copyto(ranges, given, where=ranges != calibration.HOLE)
+    skipped = np.empty(count, np.int32)
+    calibration.follow_rings(ranges, azimuths, turn, usual, skipped)
+    terms = lasers[:, : rays.PLAIN_TERMS] if sample.is_plain else lasers
+    return Cones(records, order, field, step, turn, usual, mirror, terms, numbers[:count], ranges, azimuths, skipped)
+
+
+def _whole_ranges(field: NDArray[Any], step: float) -> Values:
+    if field.dtype.kind != "f" and step >= 1:
+        return np.maximum((field // int(step)).astype(np.int32), 0)
+    return np.rint(np.clip(values_of(field) / step, 0, 2**30)).astype(np.int32)
+
+
+def _sample_of_lasers(labels: Labels, points: Singles, most: int) -> tuple[Values, Ints]:
+    """The labels of those lasers that saw something, from 0 and in whole vectors; and (L, K) rows of their points."""
+    seen = np.flatnonzero(points.any(axis=0))
+    by_laser = seen.take(np.argsort(labels.take(seen), kind="stable"))
+    counts = np.bincount(labels.take(seen), minlength=MOST_TRACKS)
+    numbers = np.zeros(points.shape[1], np.int32)
+    np.maximum(np.cumsum(counts > 0, dtype=np.int32) - 1, 0).take(labels, out=numbers[: len(labels)])
+    counts = counts[counts > 0]
+    each = padded(min(most, int(counts.max())))
+    return numbers, by_laser[(np.cumsum(counts) - counts)[:, None] + np.arange(each) * counts[:, None] // each]
+
+
+def _located(points: Singles, labels: Values, lasers: Floats, step: float, turn: int) -> tuple[Values, Values]:
+    ranges, azimuths = np.empty((2, len(labels)), np.int32)
+    terms = np.where(abs(lasers) < 2.0**-40, 0, lasers).astype(np.float32)
+    calibration.locate(points, labels, terms, step, turn, ranges, azimuths)
+    return ranges, azimuths
+
+
+class _Sample:
+    """Equally many points of each laser in turn."""
+
+    def __init__(self, points: Singles, given: Values | None, lasers: int, step: float) -> None:
+        self._points, self._given, self._step = points, given, step
+        self._labels = np.repeat(np.arange(lasers, dtype=np.int32), points.shape[1] // lasers)
+        self._distances = lengths_of(points)
+        self._whole = (np.rint(self._distances / step) if given is None else given) * step
+        self.is_plain = mostly(abs(self._distances - self._whole) < self._distances * ROUNDING / 8)
+        by_laser = self._distances.reshape(lasers, -1)
+        self._farthest = by_laser.argmax(axis=1) + np.arange(lasers) * by_laser.shape[1]
+
+    def best_fit(self, guesses: list[Guess]) -> tuple[int, Floats] | None:
+        """The first under which most points lie on their rays; or else the last under which they lie on their cones."""
+        found = None
+        for guess in guesses:
+            if not (guess.sideways and self.is_plain):
+                lasers, (on_cones, on_rays) = self._fit(guess)
+                found = (guess.turn, lasers) if on_cones > 3 / 4 else found
+                if on_rays > 3 / 4:
+                    break
+        return found
+
+    def _fit(self, guess: Guess) -> tuple[Floats, Floats]:
+        lasers, inliers = self._through_farthest(guess), np.zeros(2, np.int64)
+        memory = workspace("arena", 4096 + 32 * len(self._labels))
+        for _ in range(_PLAIN_PASSES if self.is_plain else _PASSES):
+            ranges, azimuths = _located(self._points, self._labels, lasers, self._step, guess.turn)
+            ranges, sensor = ranges if self._given is None else self._given, (self._step, guess.turn)
+            calibration.calibrate(memory, self._points, ranges, azimuths, lasers, *sensor, not self.is_plain, inliers)
+        return lasers, inliers / len(self._labels)
+
+    def _through_farthest(self, guess: Guess) -> Floats:
+        """The offsets matter least to those points."""
+        rows, unit = self._farthest, math.tau / guess.turn
+        points, distances = self._points[:, rows], self._distances[rows]
+        horizontal, beyond = lengths_of(points[:2]), 0 if self.is_plain else distances - self._whole[rows]
+        angles = angles_of(*self._points[:2, np.resize(rows, padded(len(rows)))])[: len(rows)]
+        lasers = np.empty((len(rows), rays.ALL_TERMS))
+        lasers[:, rays.COSINE], lasers[:, rays.SINE] = horizontal / distances, points[2] / distances
+        lasers[:, rays.PHASE] = off_whole((angles - guess.sideways / np.maximum(horizontal, self._step)) / unit) * unit
+        lasers[:, rays.FORWARD], lasers[:, rays.UPWARD] = (
+            lasers[:, term] * beyond for term in (rays.COSINE, rays.SINE)
+        )
+        lasers[:, rays.SIDEWAYS] = guess.sideways
+        return lasers
