@@ -37,7 +37,7 @@ def verify(
     threads: int | None = None,
     device: str = "cpu",
 ) -> dict[str, Any]:
-    """Check streams, recordings and folders, and return what was checked. Anything damaged or missing raises a `StreamError`."""
+    """Check streams, recordings and folders, and return what was checked. Any damage or loss raises a `StreamError`."""
     if not sources:
         raise OptionError("verify needs a stream or a folder")
     verdict = verdict_on(sources, DecodeOptions(model=model, colour_model=colour_model, threads=threads, device=device))
