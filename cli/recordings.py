@@ -35,8 +35,9 @@ def encoded_lines(*results: Result) -> dict[str, str]:
         **verdict,
         **_counts(results, "compressed"),
         "bytes": f"{total(results, 'bytes'):,}",
-        "  clouds": before
-        and f"{after:,} ({percent(after / before)} of theirs, {8 * after / max(points, 1):.4f} bits per point)",
+        "  clouds": f"{after:,} ({percent(after / before)} of theirs, {8 * after / max(points, 1):.4f} bits per point)"
+        if before
+        else "",
         "worst error": f"{error:.4g}, in the input's units" * bool(error),
         "container": _container(results),
     }

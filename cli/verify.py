@@ -27,8 +27,10 @@ def verify(sources: tuple[Path, ...], as_json: bool, quiet: bool, **settings: An
     """
     from pcgc.codec.options import DecodeOptions
     from pcgc.convert.verifying import verdict_on
+    from pcgc.io.recordings import is_recording
 
-    verdict = verdict_on(sources, DecodeOptions(**settings), progress_bar("file", quiet))
+    unit = "MB" if len(sources) == 1 and is_recording(sources[0]) else "file"
+    verdict = verdict_on(sources, DecodeOptions(**settings), progress_bar(unit, quiet))
     for failure in verdict.failed:
         complain(failure["error"])
     show(asdict(verdict), as_json, quiet, _lines)

@@ -15,6 +15,7 @@ from statistics import fmean, median
 
 import click
 import numpy as np
+from recording_benchmark import RecordingBenchmark
 from scan_speeds import ScanSpeeds
 from timing import SPEEDS, Run, check_same, print_table, run
 
@@ -163,17 +164,21 @@ class Benchmark:
 
 OWN_PARTS = ("surveys", "unordered", "previous", "scans", "sweeps", "lossless", "surface_speed")
 SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "proof_speed", "large")
+RECORDING_PARTS = ("recording_sizes", "recording_speed", "long_recording")
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("parts", nargs=-1, type=click.Choice(OWN_PARTS + SPEED_PARTS))
+@click.argument("parts", nargs=-1, type=click.Choice(OWN_PARTS + SPEED_PARTS + RECORDING_PARTS))
 @click.option("--previous", metavar="PYTHON", help="A Python that has an earlier release, for the part of that name.")
 def main(data: Path, parts: tuple[str, ...], previous: str | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         own, speeds = Benchmark(data, Path(scratch), previous), ScanSpeeds(data, Path(scratch))
-        for part in parts or [each for each in OWN_PARTS + SPEED_PARTS if previous or each != "previous"]:
-            getattr(own if part in OWN_PARTS else speeds, part)()
+        recordings = RecordingBenchmark(data, Path(scratch))
+        for part in parts or [
+            each for each in OWN_PARTS + SPEED_PARTS + RECORDING_PARTS if previous or each != "previous"
+        ]:
+            getattr(own if part in OWN_PARTS else speeds if part in SPEED_PARTS else recordings, part)()
 
 
 if __name__ == "__main__":

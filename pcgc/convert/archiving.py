@@ -41,7 +41,7 @@ from pcgc.errors import (
     cannot_read,
 )
 from pcgc.io.guessing import COMMON_SUFFIXES, why_no_cloud
-from pcgc.io.recordings import is_bag_folder, is_recording
+from pcgc.io.recordings import holds_recording, is_bag_folder
 from pcgc.io.walking import files_below
 from pcgc.limits import STREAM_SUFFIX
 from pcgc.runtime.processes import Fault
@@ -281,7 +281,7 @@ class _Survey:
     def _is_chosen(self, path: Path) -> bool:
         """To be coded, if it proves to be a cloud."""
         relative = path.relative_to(self.source)
-        if not (io.suffix_of(path) or is_recording(path)) or any(part[0] == "." for part in relative.parts):
+        if not (io.suffix_of(path) or holds_recording(path)) or any(part[0] == "." for part in relative.parts):
             return False
         return (not self.include or _matches(relative, self.include)) and not _matches(relative, self.exclude)
 
@@ -298,7 +298,7 @@ class _Survey:
             taken.add((found := next(each for each in candidates if each.casefold() not in taken)).casefold())
             return found
 
-        chosen = {path: is_recording(path) for path in files if self._is_chosen(path)}
+        chosen = {path: holds_recording(path) for path in files if self._is_chosen(path)}
         streams = {path: claim(path.name, Kind.CLOUD) for path, recorded in chosen.items() if not recorded}
         for path in files:
             copy, old = claim(path.name, Kind.FILE), entries.get(path.name)

@@ -8,7 +8,7 @@ from pathlib import Path
 from pcgc.convert.manifest import MANIFEST, STORED, Entry, Kind, Manifest, read_manifest, sha256_of
 from pcgc.convert.streams import is_stream
 from pcgc.errors import PcgcError, StreamError, cannot_read
-from pcgc.io.recordings import is_bag_folder, is_recording
+from pcgc.io.recordings import holds_recording, is_bag_folder
 from pcgc.limits import STREAM_SUFFIX
 
 _OWN_PREFIX = ".pcgc-"  # of the manifest, and of temporary files
@@ -102,7 +102,7 @@ def _add_folder(
         if path.name in listed or path.name.startswith(_OWN_PREFIX):
             continue
         is_hidden = path.name[0] == "."
-        if not is_hidden and not manifest and is_recording(path):
+        if not is_hidden and not manifest and holds_recording(path):
             contents.recordings.append(Stored(path, None))
         elif path.is_dir():
             if not is_hidden or (path / MANIFEST).is_file():

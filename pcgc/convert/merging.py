@@ -16,7 +16,7 @@ from pcgc.convert.contents import complete_contents
 from pcgc.convert.reconciling import Member, Merger
 from pcgc.convert.rounding import rounding_for, text_error
 from pcgc.convert.single import Summary, check_space, decoded_summary
-from pcgc.convert.streams import opened_stream
+from pcgc.convert.streams import naming_faults, unheld_stream
 from pcgc.errors import InputError, OptionError
 from pcgc.runtime.atomic import check_destination
 from pcgc.runtime.progress import Progress, unreported
@@ -33,25 +33,24 @@ def merge_folder(
     force: bool = False,
     progress: Progress = unreported,
 ) -> Summary:
-    """The records of every stream in the tree, in the order of their names. One stream is open at a time."""
+    """The records of every stream in the tree, in the order of their names."""
     started, written = time.perf_counter(), io.check_writable_format(target, ascii=ascii, suffix=suffix)
-
-    def decoding_of(stream: Stream) -> Decoding:
-        return Decoding(stream, options, rounding=rounding_for(stream.header, written, options.lod))
 
     contents = complete_contents(source)
     if not (paths := [stream.path for stream in contents.streams]):
         raise InputError(f"{source} holds no stream")
     check_destination(target, force=force, inputs=[*paths, *own_models(options).values()])
-    members, points, digits = list[Member](), 0, 0.0
+    members, decodings, points, digits = list[Member](), dict[Path, Decoding](), 0, 0.0
     for path in paths:
-        with opened_stream(path) as stream:
+        stream = unheld_stream(path)
+        with naming_faults(path):
             try:
-                decoding = decoding_of(stream)
+                decoding = Decoding(stream, options, rounding=rounding_for(stream.header, written, options.lod))
             except OptionError as error:
                 raise OptionError(f"{path}: {error}") from None
             if decoding.numbers:
                 members.append(Member(path, decoding.part_layout(), _chosen_bounds(stream, options)))
+                decodings[path] = decoding
                 points += stream.header.decoded_points
                 digits = max(digits, text_error(stream.header, decoding.rounding.layout, written))
     nothing = InputError(f"{source} holds no {'chosen ' * options.chooses_records}record, so nothing is written")
@@ -61,8 +60,8 @@ def merge_folder(
 
     def pieces() -> Iterator[Records]:
         for member in progress(members, len(members)):
-            with opened_stream(member.path) as stream:
-                yield from map(merger.converter(member), decoding_of(stream).pieces(member.layout.fields))
+            with naming_faults(member.path):
+                yield from map(merger.converter(member), decodings[member.path].pieces(member.layout.fields))
 
     if options.chooses_records:
         cloud = spooled(merger.layout, pieces())
@@ -74,8 +73,8 @@ def merge_folder(
     not_held = dict.fromkeys([*io.write(target, cloud, ascii=ascii, force=force, suffix=suffix), *merger.not_held])
     merged = {"merged": [str(member.path) for member in members], "not_held": list(not_held), "text_error": digits}
     # A tile that was excluded, or could not be coded, must not go missing unseen.
-    merged["ignored"] = [str(each.path) for each in contents.carried if io.suffix_of(each.path)]
-    merged["ignored"] += [str(each.path) for each in contents.recordings]
+    left_out = [*(each for each in contents.carried if io.suffix_of(each.path)), *contents.recordings]
+    merged["ignored"] = [str(each.path) for each in left_out]
     return decoded_summary(source, target, started, points, same_bytes=False) | merged
 
 

@@ -1,5 +1,6 @@
 """An archive, or any folder of streams, to the tree that it was made from."""
 
+import logging
 import os
 import tempfile
 from collections import Counter, defaultdict
@@ -11,10 +12,10 @@ from pathlib import Path
 from pcgc import io
 from pcgc.codec.options import DecodeOptions
 from pcgc.convert import folders
-from pcgc.convert.contents import Stored, contents_of
+from pcgc.convert.contents import Contents, Stored, contents_of
 from pcgc.convert.folders import Finished, FolderResult, Task
 from pcgc.convert.ledger import stamp_of
-from pcgc.convert.manifest import Entry
+from pcgc.convert.manifest import MANIFEST, Entry
 from pcgc.convert.originals import gives_original
 from pcgc.convert.salvaging import damage_in, salvage_file
 from pcgc.convert.single import DEFAULT_SUFFIX, Summary, decode_file, own_suffix
@@ -52,6 +53,10 @@ def decode_folder(
     contents = contents_of(source, target)
     if not contents:
         raise InputError(f"{source} holds no stream")
+    if contents.ignored and _has_lost_its_manifests(contents):
+        logging.getLogger("pcgc").warning("%s has no %s, so its other files are copied unchecked", source, MANIFEST)
+        contents.carried += [Stored(path, None) for path in contents.ignored if path.is_file()]
+        contents.ignored = [path for path in contents.ignored if not path.is_file()]
     result = FolderResult(ignored=list(map(str, contents.ignored)), failed=contents.failed)
     if not options.is_whole:
         result.ignored += [str(each.path) for each in (*contents.carried, *contents.links)]
@@ -171,23 +176,33 @@ class _RecordingRestoring(_Restoring):
         return summary, folders.salvage_report(summary) if summary else ""
 
 
+def _has_lost_its_manifests(contents: Contents) -> bool:
+    """As after `cp archive/* copy/`. Release 0.2.0 wrote none and carried nothing, and its streams are of format 2."""
+    for path in (each.path for each in contents.streams if not each.entry and each.path.suffix == STREAM_SUFFIX):
+        if io.suffix_of(path.stem) and not path.with_suffix("").exists() and not (path.parent / MANIFEST).exists():
+            with suppress(PcgcError), opened_stream(path) as stream:
+                return stream.header.version > 2
+    return False
+
+
 def _name_for(stored: Stored, options: DecodeOptions, suffix: str | None, ascii: bool, salvage: bool) -> str:
-    path = stored.path
-    original = Path(stored.entry.name if stored.entry else path.stem)  # "a.ply", of "a.ply.pcgc"
-    stem = cloud_stem(original) if path.suffix.lower() == STREAM_SUFFIX else None
+    """Its source's name, if a file of that format can be written or its own bytes given. Else its stem and a format."""
+    original = Path(stored.entry.name if stored.entry else stored.path.stem)  # "a.ply", of "a.ply.pcgc"
+    stem = cloud_stem(original) if stored.path.suffix.lower() == STREAM_SUFFIX else None
     is_copc = original.name.lower().removesuffix(GZIP).endswith(COPC_SUFFIX)
-    if stem is not None and not suffix and not is_copc and io.suffix_of(original) in io.WRITE_SUFFIXES:
+    may_keep_name = stem is not None and not suffix
+    if may_keep_name and not is_copc and io.suffix_of(original) in io.WRITE_SUFFIXES:
         return original.name
-    own, is_same = DEFAULT_SUFFIX, False
-    if is_copc or not suffix:
-        # Decoding it will name any fault.
-        with suppress(PcgcError), opened_stream(path, DamagedStream if salvage else Stream) as stream:
-            own = own_suffix(stream.header, options, ascii=ascii)
-            is_same = gives_original(stream.header, options, suffix or io.suffix_of(original) or own, ascii=ascii)
-    if stem is not None and not suffix and is_same:
+
+    own, gives_own_bytes = DEFAULT_SUFFIX, False
+    with suppress(PcgcError), opened_stream(stored.path, DamagedStream if salvage else Stream) as stream:
+        own = own_suffix(stream.header, options, ascii=ascii)  # decoding it will name any fault
+        gives_own_bytes = gives_original(stream.header, options, suffix or io.suffix_of(original) or own, ascii=ascii)
+    if may_keep_name and gives_own_bytes:
         return original.name
+
     stem = original.name if stem is None else stem
-    if stem.lower().endswith(".copc") and not is_same and (suffix or own) == ".laz":
+    if (suffix or own) == ".laz" and not gives_own_bytes and stem.lower().endswith(".copc"):  # it would be plain LAZ
         stem = stem[: -len(".copc")]
     return stem + (suffix or own + GZIP * (is_copc and is_gzipped(original)))
 

@@ -6,9 +6,10 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from pcgc.codec.describe import describe
 from pcgc.errors import InputError, ModelError, StreamError
@@ -48,6 +49,32 @@ def opened_stream(source: StreamLike, reader: type[Stream] = Stream) -> Iterator
     """From bytes, an open file, a path, or `-` for standard input. A fault within the block gets the path's name."""
     with _opened(source, may_be_damaged=reader is not Stream) as file, naming_faults(source):
         yield reader(file)
+
+
+def unheld_stream(path: Path) -> Stream:
+    """It opens its file for each read, so that there can be any number of them."""
+    with _opened(path, may_be_damaged=False) as file, naming_faults(path):
+        return Stream(cast(IO[bytes], _UnheldFile(path, file.seek(0, os.SEEK_END))))
+
+
+@dataclass
+class _UnheldFile:
+    path: Path
+    size: int
+    place: int = 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> None:
+        self.place = offset + (self.size if whence == os.SEEK_END else 0)
+
+    def tell(self) -> int:
+        return self.place
+
+    def read(self, count: int) -> bytes:
+        with self.path.open("rb") as file:
+            file.seek(self.place)
+            content = file.read(count)
+        self.place += len(content)
+        return content
 
 
 @contextmanager

@@ -63,7 +63,9 @@ def verdict_on(sources: Sequence[StreamLike], options: DecodeOptions, progress: 
 
     with Workers(options.threads) as workers:
         shared = replace(options, threads=max(workers.threads // max(min(len(jobs), MOST_JOBS_AT_ONCE), 1), 1))
-        outcomes = workers.each_job(lambda job: attempt(partial(_check, *job, shared)), jobs, len(jobs))
+        is_one_recording = len(sources) == 1 and is_recording(sources[0])  # whose megabytes are then the steps
+        within, progress = (progress, unreported) if is_one_recording else (unreported, progress)
+        outcomes = workers.each_job(lambda job: attempt(partial(_check, *job, shared, within)), jobs, len(jobs))
         for (source, _, is_decoded), outcome in zip(jobs, progress(outcomes, len(jobs)), strict=True):
             name = os.fspath(source) if isinstance(source, str | os.PathLike) else _BYTES
             if isinstance(outcome, Fault):
@@ -75,12 +77,14 @@ def verdict_on(sources: Sequence[StreamLike], options: DecodeOptions, progress: 
     return verdict
 
 
-def _check(source: StreamLike, stored: Stored | None, is_decoded: bool, options: DecodeOptions) -> dict[str, Any]:
+def _check(
+    source: StreamLike, stored: Stored | None, is_decoded: bool, options: DecodeOptions, progress: Progress
+) -> dict[str, Any]:
     found = {}
     if is_decoded and isinstance(source, str | os.PathLike) and is_recording(source):
         from pcgc.convert.recordings.inspecting import check_recording
 
-        found = check_recording(Path(source), options)
+        found = check_recording(Path(source), options, progress)
     elif is_decoded:  # first, since it says where the damage is
         with opened_stream(source) as stream:
             stream.check_extras()

@@ -98,7 +98,7 @@ def _parts(message: Any, attribute: str) -> tuple[Shape, Bytes]:
 def _message(name: str, like: Any, fields: list[Any], attribute: str, data: Bytes, **more: str) -> Any:
     values = {each: getattr(like, each) for each in _COPIED} | {"fields": fields, **more}
     if not hasattr(like, "get_fields_and_field_types"):  # as rclpy's have
-        kind = PointCloud2 if name == PLAIN else CompressedPointCloud2
+        kind: Any = PointCloud2 if name == PLAIN else CompressedPointCloud2
         return kind(**values, **{attribute: np.frombuffer(data, np.uint8)})
     package, _, kind_name = name.split("/")
     try:

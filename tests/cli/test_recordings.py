@@ -20,10 +20,11 @@ from ros_support import (
     version_of,
     write_recording,
 )
-from support import run_python
+from support import calls_to, run_python
 
 import pcgc
 from pcgc.ros.definitions import COMPRESSED, PLAIN
+from pcgc.runtime import processes
 
 
 def summary(outcome, status=0):
@@ -235,11 +236,12 @@ def test_a_folder_of_recordings_is_an_archive(cli):
     Path("day").mkdir()
     sources = [write_recording(Path("day", kind)) for kind in ("ros1.bag", "db3_folder")]
     Path("day/db3_folder/notes.txt").write_text("rain")
+    Path("day/seabed.bag").write_bytes(b"\x89HDF")
     Path("day/cut.bag").write_bytes(sources[0].read_bytes()[:9000])
     shutil.copytree(sources[1], "day/lacking", ignore=shutil.ignore_patterns("*.db3"))
     encoded = summary(cli("encode", "day", "archive", "--fast", "--json"), 1)
-    assert [len(encoded[key]) for key in ("recordings", "carried", "failed")] == [2, 2, 2]
-    assert len(summary(cli("encode", "day", "archive", "--fast", "--json"), 1)["already_done"]) == 2
+    assert [len(encoded[key]) for key in ("recordings", "carried", "failed")] == [2, 3, 2]
+    assert len(summary(cli("encode", "day", "archive", "--fast", "--json"), 1)["already_done"]) == 3
     assert len(pcgc.verify("archive")["recordings"]) == 2
     assert [row["compressed_clouds"] for row in summary(cli("info", "archive", "--json"))["recordings"]] == [3, 3]
     assert "every message" in cli("decode", "archive", "back").stdout
@@ -250,6 +252,15 @@ def test_a_folder_of_recordings_is_an_archive(cli):
     assert len(list(Path("frames").rglob("*.ply"))) == 8
     Path("archive/db3_folder/notes.txt").write_text("sun")
     assert "db3_folder is damaged or changed" in refusal(cli("verify", "archive"))
+
+
+def test_processes_give_what_threads_do(cli, monkeypatch):
+    source = write_recording(Path("ros1.bag"), drive(1) * 4)
+    assert cli("encode", source, "one.bag", "--fast", "--threads", 1).status == 0
+    monkeypatch.setattr("pcgc.convert.recordings.reading._SECONDS_ON_THREADS", -1)
+    pools = calls_to(monkeypatch, processes, "made_ahead")
+    assert cli("encode", source, "two.bag", "--fast", "--threads", 2).status == 0
+    assert pools and Path("one.bag").read_bytes() == Path("two.bag").read_bytes()
 
 
 def test_without_the_extra_the_message_names_it(tmp_path):

@@ -202,3 +202,14 @@ def test_a_name_in_a_manifest_stays_in_its_folder(archive, tmp_path):
     write_manifest(archive, manifest)
     assert "is damaged" in errors(restored(archive))
     assert not (tmp_path / "outside.txt").exists()
+
+
+def test_an_archive_that_lost_its_manifests_still_gives_its_other_files(tmp_path, caplog):
+    (survey := tmp_path / "survey" / "day").mkdir(parents=True)
+    write_las(survey / "tile.las", POINTS)
+    (survey.parent / "notes.md").write_text("rain")
+    encode_folder(survey.parent, tmp_path / "archive", EncodeOptions())
+    shutil.copytree(tmp_path / "archive", tmp_path / "copy", ignore=shutil.ignore_patterns(".*"))
+    result = decode_folder(tmp_path / "copy", tmp_path / "back", DecodeOptions())
+    assert (len(result.done), result.ignored, (tmp_path / "back/notes.md").read_text()) == (1, [], "rain")
+    assert MANIFEST in caplog.text

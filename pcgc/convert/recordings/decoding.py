@@ -1,13 +1,14 @@
 """A compressed recording to the one that it was made from."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pcgc.codec.options import DecodeOptions
 from pcgc.convert.recordings.clouds import fault_in, own_cloud
 from pcgc.convert.recordings.reading import is_compressed, is_plain, opened_recording, own_topic
-from pcgc.convert.recordings.rewriting import Conversion, Converted, Lost, Outcome, Passed, rewrite
+from pcgc.convert.recordings.rewriting import OTHER_CODEC, Conversion, Converted, Lost, Outcome, rewrite
 from pcgc.errors import OptionError, StreamError
 from pcgc.ros.containers.base import Channel, Message, Reader
 from pcgc.ros.definitions import PLAIN, standard_type
@@ -35,7 +36,7 @@ def decode_recording(
 def decompressed(message: Message, options: DecodeOptions) -> Outcome:
     try:
         if not (cloud := own_cloud(message)):
-            return Passed("compressed by another codec")
+            return OTHER_CODEC
         if not cloud.data:  # as `compress` gives an empty cloud
             return Converted(cloud.serialised(b"", None), 0, True)
         stream = opened_payload(cloud.shape, cloud.data)
@@ -51,7 +52,7 @@ class _Decompression(Conversion):
     compresses = False
 
     def __init__(self, options: DecodeOptions) -> None:
-        self._options, self._is_encoded = options, False
+        self.convert, self._is_encoded = partial(decompressed, options=options), False
         self._unpaired: list[tuple[Channel, bool]] = []
 
     def begin(self, reader: Reader) -> None:
@@ -63,9 +64,6 @@ class _Decompression(Conversion):
 
     def is_certain(self, channel: Channel) -> bool:
         return bool(channel.type.original)
-
-    def convert(self, message: Message) -> Outcome:
-        return decompressed(message, self._options)
 
     def channel_for(self, channel: Channel, *, is_converted: bool) -> Channel:
         """A topic's compressed clouds and those that passed through become one channel again."""

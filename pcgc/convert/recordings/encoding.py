@@ -2,20 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pcgc.codec.options import EncodeOptions
 from pcgc.convert.recordings.clouds import own_cloud
 from pcgc.convert.recordings.reading import TopicChoice, is_compressed, is_plain, opened_recording
-from pcgc.convert.recordings.rewriting import Conversion, Converted, Outcome, Passed, rewrite
+from pcgc.convert.recordings.rewriting import EMPTY, WOULD_GROW, Conversion, Converted, Outcome, Passed, rewrite
 from pcgc.errors import CompressedAlreadyError, InputError, StreamError
 from pcgc.ros.containers.base import Channel, Message, Reader
+from pcgc.ros.containers.recording import Recording
 from pcgc.ros.definitions import BESIDE, COMPRESSED, standard_type
 from pcgc.ros.messages import FORMAT, parse
 from pcgc.ros.payloads import Payload, for_messages, payload_of, unknown_drop, verify_payload
 from pcgc.runtime.devices import check_device
 from pcgc.runtime.progress import Progress, unreported
+
+_LEAST_STREAM_BYTES = 64  # a cloud with no more data is not tried
 
 
 def encode_recording(
@@ -32,8 +36,7 @@ def encode_recording(
     """If `strict`, a pattern of `topics` or a dropped field that no cloud has is an error."""
     check_device(options.device)
     recording = opened_recording(source, salvage=salvage)
-    compression = _Compression(source, replace(for_messages(options), threads=1), topics, strict)
-    compression.is_split = len(recording.files) > 1
+    compression = _Compression(recording, replace(for_messages(options), threads=1), topics, strict)
     summary = rewrite(recording, target, compression, threads=options.threads, force=force, progress=progress)
     return summary | {
         "lossy": list(compression.changed | compression.dropped),
@@ -49,11 +52,35 @@ class _Compressed(Converted):
     names: tuple[str, ...]  # of the cloud's fields
 
 
-class _Compression(Conversion):
-    compresses, is_split = True, False
+def _compressed(message: Message, options: EncodeOptions) -> Outcome:
+    try:
+        cloud = parse(message.data, message.channel.encoding, compressed=False)
+        if not (cloud.shape.height and cloud.shape.width) and not cloud.data:
+            return EMPTY
+        if len(cloud.data) <= _LEAST_STREAM_BYTES:
+            return WOULD_GROW
+        payload = payload_of(cloud.shape, cloud.data, options)
+    except InputError as error:
+        return Passed(f"malformed: {error}")
+    data = cloud.serialised(payload.stream, FORMAT, payload.fields)
+    if len(data) >= len(message.data):
+        return WOULD_GROW
+    is_exact = not (payload.changed or payload.dropped)
+    if options.verify:
+        verify_payload(cloud.shape, cloud.data, payload, options)
+        again = parse(data, cloud.encoding, compressed=True)
+        if again.data != payload.stream or (is_exact and again.serialised(cloud.data, None) != bytes(message.data)):
+            raise StreamError(f"verification failed: a message of {message.channel.topic} does not come back")
+    names = tuple(field.name for field in cloud.shape.fields)
+    return _Compressed(data, cloud.shape.height * cloud.shape.width, is_exact, payload, names)
 
-    def __init__(self, source: Path, options: EncodeOptions, topics: Sequence[str], strict: bool) -> None:
-        self._source, self._options, self._choice, self._strict = source, options, TopicChoice(topics), strict
+
+class _Compression(Conversion):
+    compresses = True
+
+    def __init__(self, recording: Recording, options: EncodeOptions, topics: Sequence[str], strict: bool) -> None:
+        self._source, self._choice, self._strict = recording.path, TopicChoice(topics), strict
+        self.convert, self._is_split = partial(_compressed, options=options), len(recording.files) > 1
         self.changed, self.dropped, self.max_error = dict[str, None](), dict[str, None](), 0.0
         self._unknown_drops, self._names = list(options.drop), dict[str, None]()
         self._seen = set[str]()  # the topics that have had a cloud compressed
@@ -62,7 +89,7 @@ class _Compression(Conversion):
     def begin(self, reader: Reader) -> None:
         for channel in reader.channels.values():
             self.is_wanted(channel)
-        self._is_all_known = bool(reader.channels) and not self.is_split
+        self._is_all_known = bool(reader.channels) and not self._is_split
         if self._is_all_known and self._strict:
             self._choice.check()
 
@@ -70,26 +97,6 @@ class _Compression(Conversion):
         if channel.type.original or (is_plain(channel) and channel.topic.endswith(BESIDE)):
             raise CompressedAlreadyError(self._source)
         return is_plain(channel) and self._choice.takes(channel.topic)
-
-    def convert(self, message: Message) -> Outcome:
-        try:
-            cloud = parse(message.data, message.channel.encoding, compressed=False)
-            if not (cloud.shape.height and cloud.shape.width) and not cloud.data:
-                return Passed("empty")
-            payload = payload_of(cloud.shape, cloud.data, self._options)
-        except InputError as error:
-            return Passed(f"malformed: {error}")
-        data = cloud.serialised(payload.stream, FORMAT, payload.fields)
-        if len(data) >= len(message.data):
-            return Passed("would grow")
-        is_exact = not (payload.changed or payload.dropped)
-        if self._options.verify:
-            verify_payload(cloud.shape, cloud.data, payload, self._options)
-            again = parse(data, cloud.encoding, compressed=True)
-            if again.data != payload.stream or (is_exact and again.serialised(cloud.data, None) != bytes(message.data)):
-                raise StreamError(f"verification failed: a message of {message.channel.topic} does not come back")
-        names = tuple(field.name for field in cloud.shape.fields)
-        return _Compressed(data, cloud.shape.height * cloud.shape.width, is_exact, payload, names)
 
     def channel_for(self, channel: Channel, *, is_converted: bool) -> Channel:
         if not is_converted:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ from pcgc.convert.recordings.reading import (
     run_through,
     worked_on,
 )
-from pcgc.convert.recordings.rewriting import Lost, Passed
+from pcgc.convert.recordings.rewriting import EMPTY, OTHER_CODEC, Lost, Passed
 from pcgc.convert.single import Summary, decode_opened
 from pcgc.errors import InputError, OptionError, StreamError
 from pcgc.ros.containers.base import Channel, Item, Message
@@ -73,7 +73,7 @@ def decode_frames(
         except OptionError as error:
             raise OptionError(f"{message.channel.topic}: {error}") from None
 
-    def steps() -> Iterator[None]:
+    def steps() -> Generator[None, None, None]:
         for reader in recording.readers():
             for _, frame in worked_on(numbered(recording.items(reader)), is_wanted, write, options.threads):
                 if isinstance(frame, Lost):
@@ -107,9 +107,9 @@ def _write_frame(
         if not (
             cloud := own_cloud(message) if is_own else parse(message.data, message.channel.encoding, compressed=False)
         ):
-            return Passed("compressed by another codec")
+            return OTHER_CODEC
         if not cloud.data:
-            return Passed("empty")
+            return EMPTY
         # Through a stream, so that every choice of records and fields works as it does for a compressed cloud.
         stream = opened_payload(
             cloud.shape, cloud.data if is_own else payload_of(cloud.shape, cloud.data, _QUICK).stream

@@ -1,20 +1,21 @@
 """What a recording holds, and whether it is sound."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pcgc.codec.options import DecodeOptions
 from pcgc.convert.recordings.clouds import fault_in, own_cloud
 from pcgc.convert.recordings.decoding import decompressed
-from pcgc.convert.recordings.reading import is_compressed, is_plain, opened_recording, worked_on
+from pcgc.convert.recordings.reading import is_compressed, is_plain, opened_recording, run_through, worked_on
 from pcgc.convert.recordings.rewriting import Converted, Lost
 from pcgc.errors import InputError, StreamError
 from pcgc.ros.containers.base import Channel, Message
-from pcgc.ros.containers.recording import Recording
 from pcgc.ros.messages import parse
 from pcgc.ros.payloads import is_exact, opened_payload
+from pcgc.runtime.progress import Progress, unreported
 
 _SUMS = ("messages", "bytes", "clouds", "compressed_clouds", "lossy_clouds", "points")
 
@@ -48,26 +49,24 @@ def describe_recording(source: Path) -> dict[str, Any]:
     }
 
 
-def check_recording(source: Path, options: DecodeOptions) -> dict[str, Any]:
+def check_recording(source: Path, options: DecodeOptions, progress: Progress = unreported) -> dict[str, int]:
     """Decode each of pcgc's clouds, which holds it to its checksums."""
-    recording = opened_recording(source)
-    clouds = points = lossy = 0
-    for cloud in _decoded(recording, options):
-        clouds, points, lossy = clouds + 1, points + cloud.points, lossy + (not cloud.is_exact)
-    return {"clouds": clouds, "lossy_clouds": lossy, "points": points}
+    recording, totals = opened_recording(source), {"clouds": 0, "lossy_clouds": 0, "points": 0}
+    decode = partial(decompressed, options=replace(options, threads=1))
 
+    def steps() -> Generator[None, None, None]:
+        for reader in recording.readers():
+            for _, outcome in worked_on(recording.items(reader), is_compressed, decode, options.threads):
+                if isinstance(outcome, Lost):
+                    recording.complain(reader.path, outcome.fault)
+                elif isinstance(outcome, Converted):
+                    totals["clouds"] += 1
+                    totals["lossy_clouds"] += not outcome.is_exact
+                    totals["points"] += outcome.points
+                yield None
 
-def _decoded(recording: Recording, options: DecodeOptions) -> Iterator[Converted]:
-    alone = replace(options, threads=1)
-    for reader in recording.readers():
-        items = recording.items(reader)
-        for _, outcome in worked_on(
-            items, is_compressed, lambda message: decompressed(message, alone), options.threads
-        ):
-            if isinstance(outcome, Lost):
-                recording.complain(reader.path, outcome.fault)
-            elif isinstance(outcome, Converted):
-                yield outcome
+    run_through(recording, steps(), progress)
+    return totals
 
 
 def _add(row: dict[str, Any], message: Message) -> None:

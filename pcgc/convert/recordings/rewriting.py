@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,11 +38,14 @@ class Lost:
 
 Outcome = Converted | Passed | Lost
 
+WOULD_GROW, EMPTY, OTHER_CODEC = Passed("would grow"), Passed("empty"), Passed("compressed by another codec")
+
 
 class Conversion(ABC):
-    """One direction. Only `convert` runs on several threads."""
+    """One direction."""
 
     compresses: bool
+    convert: Callable[[Message], Outcome]  # on any thread, or in another process
 
     @abstractmethod
     def begin(self, reader: Reader) -> None:
@@ -50,9 +53,6 @@ class Conversion(ABC):
 
     @abstractmethod
     def is_wanted(self, channel: Channel) -> bool: ...
-
-    @abstractmethod
-    def convert(self, message: Message) -> Outcome: ...
 
     @abstractmethod
     def channel_for(self, channel: Channel, *, is_converted: bool) -> Channel:
@@ -78,7 +78,7 @@ def rewrite(
     rewriting = _Rewriting(recording, conversion, threads)
     with recording.rewritten(target, force=force, compress=conversion.compresses) as writer_for:
 
-        def steps() -> Iterator[None]:
+        def steps() -> Generator[None, None, None]:
             with closing(recording.readers()) as readers:
                 for reader in readers:
                     conversion.begin(reader)
@@ -118,8 +118,9 @@ class _Rewriting:
         for channel in reader.channels.values():
             if self._changing is not None or not conversion.is_wanted(channel) or conversion.is_certain(channel):
                 writer.declare(self._channel(channel, self._changes(channel)))
+        items, spawns = self._recording.items(reader), conversion.compresses
         for item, outcome in worked_on(
-            self._recording.items(reader), conversion.is_wanted, self._convert, self._threads
+            items, conversion.is_wanted, conversion.convert, self._threads, may_spawn=spawns
         ):
             if isinstance(outcome, Lost):
                 self._recording.complain(reader.path, outcome.fault)
@@ -139,12 +140,6 @@ class _Rewriting:
         for channel in reader.channels.values():
             if (channel, True) not in self._channels:
                 writer.declare(self._channel(channel, self._changes(channel)))
-
-    def _convert(self, message: Message) -> Outcome:
-        outcome = self._conversion.convert(message)
-        if isinstance(outcome, Converted) and self._changing is not None and not self._changes(message.channel):
-            return Passed("would grow")  # in the trial that left its topic as it is
-        return outcome
 
     def _count(self, message: Message, outcome: Converted) -> None:
         self.totals["clouds"] += 1
@@ -169,22 +164,24 @@ class _Rewriting:
 
 
 def _changing_topics(recording: Recording, conversion: Conversion) -> set[str]:
-    """Those with a cloud that can be converted. Each file is read only until that is known of its topics."""
+    """Those with a cloud that can be converted. A file with an index is read only until that is known of its topics."""
     changing = set[str]()
+
+    def is_in_doubt(channel: Channel) -> bool:
+        return channel.topic not in changing and conversion.is_wanted(channel) and not conversion.is_certain(channel)
+
     for reader in recording.readers():
         conversion.begin(reader)
-
-        def is_open(channel: Channel) -> bool:
-            return (
-                channel.topic not in changing and conversion.is_wanted(channel) and not conversion.is_certain(channel)
-            )
-
-        if reader.channels and not any(map(is_open, reader.channels.values())):
-            continue
-        for item in recording.items(reader):
-            if isinstance(item, Message) and is_open(item.channel) and isinstance(conversion.convert(item), Converted):
+        indexed = list(reader.channels.values())
+        is_settled = bool(indexed) and not any(map(is_in_doubt, indexed))
+        for item in () if is_settled else recording.items(reader):
+            if (
+                isinstance(item, Message)
+                and is_in_doubt(item.channel)
+                and isinstance(conversion.convert(item), Converted)
+            ):
                 changing.add(item.channel.topic)
-                if not any(map(is_open, reader.channels.values())):
+                if indexed and not any(map(is_in_doubt, indexed)):
                     break
     recording.bytes_read = 0
     return changing

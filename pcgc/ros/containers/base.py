@@ -121,7 +121,7 @@ class DamageError(Exception):
 
 
 _DECOMPRESSORS: dict[str, Callable[[Bytes, int], bytes]] = {
-    "zstd": lambda content, size: zstandard.ZstdDecompressor().stream_reader(content).read(size),  # type: ignore[arg-type]
+    "zstd": lambda content, size: zstandard.ZstdDecompressor().stream_reader(content).read(size),
     "lz4": lambda content, size: lz4.frame.LZ4FrameDecompressor().decompress(content, size),
     "bz2": lambda content, size: bz2.BZ2Decompressor().decompress(content, size),
 }

@@ -76,11 +76,13 @@ class Recording:
                 yield item
 
     def check_target(self, target: Path, force: bool) -> None:
-        check_destination(target, force=force, inputs=self.files)
-        is_sent = is_standard_output(target) or target.is_char_device() or target.is_fifo()
+        is_sent = is_standard_output(target) or (os.path.exists(target) and not (target.is_file() or target.is_dir()))  # noqa: PTH110
         if target.suffix.lower() != self.container and (self.container == SQLITE or not is_sent):
             cause = f"{_NAMES[self.container]} stays one, so name it {self.container}"
-            raise cannot_write(target, f"{cause}; decode it to a folder with --format to get its frames")
+            raise cannot_write(target, f"{cause}; 'pcgc decode' with --format writes its clouds to a folder")
+        check_destination(target, force=force, inputs=self.files)
+        if is_standard_output(target) and os.isatty(1) and not force:
+            raise cannot_write(target, "it is a terminal; redirect it, or use --force")
 
     @contextmanager
     def rewritten(self, target: Path, *, force: bool, compress: bool) -> Iterator[Rewriter]:
