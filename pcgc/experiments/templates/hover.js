@@ -1,20 +1,28 @@
 // Shows the values of the spot nearest to the pointer or a touch. The arrow keys step through a focused plot's spots.
-const tooltip = document.getElementById("tooltip");
+const tooltip = /** @type {HTMLElement} */ (document.getElementById("tooltip"));
 const REACH = 40; // pixels
+/** @type {SVGElement | null} */
 let shown = null;
 
+/** @param {Element} plot */
+function spotsOf(plot) {
+  return /** @type {SVGElement[]} */ ([...plot.querySelectorAll(".spot")]);
+}
+
+/** @param {Element} spot */
 function centre(spot) {
   const box = spot.getBoundingClientRect();
   return [box.left + box.width / 2, box.top + box.height / 2];
 }
 
+/** @param {SVGElement | null} spot */
 function show(spot) {
   shown?.classList.remove("shown");
   shown = spot;
   tooltip.hidden = !spot;
   if (!spot) return;
   spot.classList.add("shown");
-  tooltip.textContent = spot.dataset.values;
+  tooltip.textContent = spot.dataset.values ?? "";
   tooltip.style.left = "0"; // so that its width does not depend on where it last stood
   const [x, y] = centre(spot);
   const rightmost = document.documentElement.clientWidth - tooltip.offsetWidth - 4;
@@ -23,9 +31,12 @@ function show(spot) {
   tooltip.style.top = `${scrollY + (above > 0 ? above : y + 14)}px`;
 }
 
+/** @param {PointerEvent} event */
 function showNearest(event) {
-  let [nearest, least] = [null, REACH];
-  for (const spot of event.target.closest(".plot")?.querySelectorAll(".spot") ?? []) {
+  const plot = /** @type {Element} */ (event.target).closest(".plot");
+  let nearest = null;
+  let least = REACH;
+  for (const spot of plot ? spotsOf(plot) : []) {
     const [x, y] = centre(spot);
     const distance = Math.hypot(x - event.clientX, y - event.clientY);
     if (distance < least) [nearest, least] = [spot, distance];
@@ -38,7 +49,8 @@ document.body.addEventListener("pointerdown", showNearest);
 document.body.addEventListener("keydown", (event) => {
   if (event.key === "Escape") show(null);
   const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
-  if (!step || !event.target.matches(".plot")) return;
-  const spots = [...event.target.querySelectorAll(".spot")];
-  show(spots.at((spots.indexOf(shown) + step) % spots.length));
+  const plot = /** @type {Element} */ (event.target);
+  if (!step || !plot.matches(".plot")) return;
+  const spots = spotsOf(plot);
+  show(spots.at((spots.findIndex((spot) => spot === shown) + step) % spots.length) ?? null);
 });
