@@ -9,6 +9,8 @@ TIME_NAMES = ("gps_time", "gpstime", "time", "timestamp", "t")
 CLASS_NAMES = ("classification", "scalar_classification", "class", "label")
 RETURN_NAMES = ("return_number", "returnnumber", "scalar_returnnumber", "scalar_return_number")
 RING_NAMES = ("ring", "laser_id", "laser_number", "channel")  # the number of a spinning LiDAR's laser
+CHANNEL_NAMES = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+PACKED_COLOUR_NAMES = ("rgb", "rgba")  # PCL's four bytes: blue, green, red and alpha
 
 # Streams with rounded normals rely on this order, so a new spelling goes last.
 _NORMAL_PREFIXES = (
@@ -24,9 +26,7 @@ _NORMAL_PREFIXES = (
     "scalar_normal",
 )
 _NORMALS = tuple(tuple(prefix + axis for axis in "xyz") for prefix in _NORMAL_PREFIXES)
-_CHANNELS = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
 _ALPHAS = (("alpha",), ("a",), ("diffuse_alpha",))
-_PACKED = (("rgb",), ("rgba",))  # PCL's four bytes: blue, green, red and alpha
 
 
 def normal_names(layout: Layout) -> tuple[str, ...]:
@@ -36,11 +36,12 @@ def normal_names(layout: Layout) -> tuple[str, ...]:
 
 def channel_names(layout: Layout) -> tuple[str, ...]:
     """The fields of red, green and blue, or none."""
-    return _first_present(layout, _CHANNELS)
+    return _first_present(layout, CHANNEL_NAMES)
 
 
 def packed_colour_name(layout: Layout) -> str | None:
-    return next((name for name in _first_present(layout, _PACKED) if layout.field(name).size == 4), None)
+    name = _first_named(layout, PACKED_COLOUR_NAMES)
+    return name if name and layout.field(name).size == 4 else None
 
 
 def colour_names(layout: Layout) -> tuple[str, ...]:
