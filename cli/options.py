@@ -32,8 +32,8 @@ geographic = click.option(
     default=None,
     help="Whether x and y are longitude and latitude in degrees.  [default: as the file says]",
 )
-model = click.option("--model", type=PATH, help="A model of your own, from 'pcgc train'.")
-colour_model = click.option("--colour-model", "--color-model", type=PATH, help="A colour model of your own.")
+model = click.option("--model", type=PATH, help="A model from 'pcgc train', or a shipped one's name.")
+colour_model = click.option("--colour-model", "--color-model", type=PATH, help="The same, for colour.")
 
 
 def whole_numbers(allowed: range, noun: str) -> Callable[[click.Context, click.Parameter, Sequence[str]], list[int]]:
@@ -73,7 +73,7 @@ _SWEEP = [
     click.option("--max-error", "max_errors", multiple=True, callback=_numbers, metavar="LIST",
                  help="Error bounds, in the inputs' units."),
     click.option("--model", "models", multiple=True, metavar="PATH",
-                 help="A model of your own, or the word 'shipped'. Repeat it to compare models."),
+                 help="A model's file, a shipped one's name, or 'shipped'. Repeat it to compare models."),
     click.option("--tmc3", metavar="PATH", help="G-PCC's program.  [default: tmc3 on PATH]"),
     click.option("--no-peers", is_flag=True, help="Run neither G-PCC nor Draco."),
 ]  # fmt: skip

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pcgc.errors import ModelError
 from pcgc.nets.colour import ColourModel
 from pcgc.nets.model import Model, read_model
-from pcgc.nets.shipped import COLOUR, DENSE, shipped_hashes, shipped_path
+from pcgc.nets.shipped import COLOUR, DENSE, GENERATIONS, model_path, shipped_hashes, shipped_path
 
 Kind = TypeVar("Kind", Model, ColourModel)
 
@@ -48,11 +48,13 @@ def _shipped(name: str, kind: type[Kind]) -> Kind:
 
 
 def _own(path: str | Path, kind: type[Kind]) -> Kind:
-    """Read once for as long as its file stays the same."""
-    path = Path(path)
+    """From a file, or by a shipped model's name. It is read once for as long as its file stays the same."""
+    path = model_path(path)
     with suppress(OSError):  # reading it will name the fault
         if path.is_file():
             return _cached(path.absolute(), path.stat().st_mtime_ns, kind is Model)
+        if path.name == str(path) and not path.suffix and not path.exists():
+            raise ModelError(f"cannot read the model {path}: it is no file, nor one of {', '.join(GENERATIONS)}")
     return read_model(path, kind)
 
 

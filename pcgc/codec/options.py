@@ -11,6 +11,7 @@ from typing import Any
 from pcgc import limits
 from pcgc.codec.conditions import Condition, conditions_of
 from pcgc.errors import OptionError
+from pcgc.nets.shipped import model_path
 from pcgc.runtime import checks
 from pcgc.runtime.checks import flag
 from pcgc.runtime.threads import THREAD_COUNTS
@@ -124,8 +125,13 @@ class DecodeOptions:
 
 
 def own_models(options: EncodeOptions | DecodeOptions) -> dict[str, Path]:
-    """The user's model files, by their options."""
-    return {name: Path(path).absolute() for name in _MODELS if (path := getattr(options, name))}
+    """The models that the user chose, by their options."""
+    return {name: portable_model(path) for name in _MODELS if (path := getattr(options, name))}
+
+
+def portable_model(model: str | Path) -> Path:
+    """As a worker with another current folder finds it: a file by its absolute path, and a shipped one by name."""
+    return Path(model).absolute() if model_path(model) == Path(model) else Path(model)
 
 
 def _check_shared(options: EncodeOptions | DecodeOptions) -> None:

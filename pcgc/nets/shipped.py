@@ -1,5 +1,6 @@
 """Where the shipped models are, and their hashes. Free of numpy, so that `info` starts fast."""
 
+from os.path import isfile  # Path.is_file raises for a name that is too long
 from pathlib import Path
 
 from pcgc.limits import MODEL_HASH_BYTES
@@ -25,7 +26,7 @@ def shipped_path(name: str) -> Path:
 def model_path(name: str | Path, folder: Path = Path()) -> Path:
     """The file of that name in `folder`, or else the shipped model of that name, if there is one."""
     path, shipped = folder / name, shipped_path(str(name))
-    return shipped if not path.is_file() and str(name) == path.name and shipped.is_file() else path
+    return shipped if str(name) == path.name and isfile(shipped) and not isfile(path) else path  # noqa: PTH113
 
 
 def model_hash(content: bytes) -> bytes:
