@@ -38,7 +38,7 @@ def compare(
     as_json: bool,
     quiet: bool,
 ) -> None:
-    """Measure cloud B against the original, A: D1, D2, Hausdorff distance and colour PSNR."""
+    """Measure cloud B against the original, A: D1, D2, Hausdorff distance, and colour and reflectance PSNR."""
     from threadpoolctl import threadpool_limits
 
     from pcgc.experiments.escaping import strict_json
@@ -74,11 +74,13 @@ def _lines(result: Comparison) -> dict[str, str]:
     if result.yuv_psnr is not None:
         colour = {f"{channel} PSNR": psnr(f"{channel.lower()}_psnr") for channel in "YUV"}
         colour["YUV PSNR"] = f"{result.yuv_psnr:.4f} dB (6:1:1)"
+    reflectance = {} if result.reflectance_psnr is None else {"reflectance": psnr("reflectance_psnr", " (peak 65535)")}
     return {
         "D1 PSNR": psnr("d1_psnr", f" (MSE {result.d1_mse:.6g})"),
         "D2 PSNR": psnr("d2_psnr", f" (MSE {result.d2_mse:.6g})"),
         "Hausdorff": f"{result.hausdorff:.6g}{unit and ' m on the ground'}{directions('hausdorff', '.6g')}",
         **colour,
+        **reflectance,
         "peak": f"{result.peak:.10g}{unit}",
         "normals": "A's own" if result.normals == "given" else "estimated, since A has no usable ones",
         "points": f"{result.points_a:,} distinct in A, {result.points_b:,} in B",

@@ -8,6 +8,7 @@ PADDING_PREFIX = "#"  # begins the name of a field that only fills a gap in a re
 TIME_NAMES = ("gps_time", "gpstime", "time", "timestamp", "t")
 CLASS_NAMES = ("classification", "scalar_classification", "class", "label")
 RETURN_NAMES = ("return_number", "returnnumber", "scalar_returnnumber", "scalar_return_number")
+REFLECTANCE_NAMES = ("intensity", "reflectance", "refc", "reflectivity", "remission", "scalar_intensity", "i")
 RING_NAMES = ("ring", "laser_id", "laser_number", "channel")  # the number of a spinning LiDAR's laser
 
 # Streams with rounded normals rely on this order, so a new spelling goes last.
@@ -61,6 +62,10 @@ def return_name(layout: Layout) -> str | None:
 
 def time_name(layout: Layout) -> str | None:
     return _first_named(layout, TIME_NAMES)
+
+
+def reflectance_name(layout: Layout) -> str | None:
+    return _first_named(layout, REFLECTANCE_NAMES)
 
 
 def plain_names(layout: Layout) -> dict[str, str]:

@@ -24,7 +24,6 @@ from pcgc.layout import Field, Fit
 from pcgc.stream import las_crs
 from pcgc.whites import known_white
 
-_INTENSITIES = ("intensity", "reflectance", "reflectivity", "remission", "scalar_intensity", "i")
 _LEVEL_SLACK = 0.002  # float32 holds a level of 16 bits this closely
 
 
@@ -65,7 +64,7 @@ class Export(ExitStack):
         return [self.stored(old).named(new) for old, new in zip(roles.normal_names(self.layout), names, strict=False)]
 
     def intensity(self) -> list[Column]:
-        return self.first_of(_INTENSITIES)
+        return self.first_of(roles.REFLECTANCE_NAMES)
 
     def first_of(self, synonyms: Sequence[str]) -> list[Column]:
         """The number that has one of these names, if any does."""

@@ -6,7 +6,12 @@ from dataclasses import dataclass
 
 import bjontegaard
 
-METHOD = "PCHIP interpolation over log rate, on the range that both curves cover"
+from pcgc.errors import OptionError
+
+METHODS = {
+    "pchip": "PCHIP interpolation over log rate, on the range that both curves cover",
+    "cubic": "a cubic polynomial fitted over log rate, on the range that both curves cover",
+}
 LEAST_POINTS = 4
 LEAST_OVERLAP = 0.2  # of the shorter curve; a sliver says little about either
 
@@ -32,17 +37,25 @@ def frontier(points: Iterable[Point]) -> list[Point]:
     return kept
 
 
-def bd_rate(anchor: Iterable[Point], test: Iterable[Point]) -> Delta:
+def bd_rate(anchor: Iterable[Point], test: Iterable[Point], method: str = "pchip") -> Delta:
     """How many percent more bits `test` needs at equal PSNR. The range is in dB."""
-    return _delta(bjontegaard.bd_rate, frontier(anchor), frontier(test), "PSNR")
+    return _delta(bjontegaard.bd_rate, frontier(anchor), frontier(test), "PSNR", method)
 
 
-def bd_psnr(anchor: Iterable[Point], test: Iterable[Point]) -> Delta:
+def bd_psnr(anchor: Iterable[Point], test: Iterable[Point], method: str = "pchip") -> Delta:
     """How many dB more `test` reaches at equal rate. The range is in bits per point."""
-    return _delta(bjontegaard.bd_psnr, frontier(anchor), frontier(test), "rate")
+    return _delta(bjontegaard.bd_psnr, frontier(anchor), frontier(test), "rate", method)
 
 
-def _delta(formula: Callable[..., float], anchor: Sequence[Point], test: Sequence[Point], along: str) -> Delta:
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise OptionError(f"--bd must be {' or '.join(METHODS)}, not {method!r}")
+
+
+def _delta(
+    formula: Callable[..., float], anchor: Sequence[Point], test: Sequence[Point], along: str, method: str
+) -> Delta:
+    check_method(method)
     for whose, curve in (("tested", test), ("anchor's", anchor)):
         if len(curve) < LEAST_POINTS:
             return Delta(reason=f"the {whose} curve has fewer than {LEAST_POINTS} lossy points that rise with rate")
@@ -54,4 +67,4 @@ def _delta(formula: Callable[..., float], anchor: Sequence[Point], test: Sequenc
     if scale(high) - scale(low) < LEAST_OVERLAP * shorter:
         return Delta(reason=f"the curves overlap in {along} for less than {LEAST_OVERLAP:.0%} of the shorter one")
     columns = [*zip(*anchor, strict=True), *zip(*test, strict=True)]
-    return Delta(float(formula(*columns, method="pchip", require_matching_points=False, min_overlap=0)), low, high)
+    return Delta(float(formula(*columns, method=method, require_matching_points=False, min_overlap=0)), low, high)

@@ -17,13 +17,14 @@ from pcgc.metrics.ground import ground_of
 from pcgc.metrics.inputs import as_cloud, as_colours, point_colours
 from pcgc.metrics.nearest import Matches, SearchTree, distinct_points
 from pcgc.metrics.normals import estimate_normals
+from pcgc.metrics.reflectance import merged_reflectances, point_reflectances, reflectance_psnrs
 
 _UNIT_LENGTH_SLACK = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
 class Distortion:
-    """Distances are in the clouds' units, and PSNR in dB. That of colour is None unless both clouds have colours."""
+    """Distances are in the clouds' units, and PSNR in dB. That of an attribute is None unless both clouds have it."""
 
     d1_mse: float
     d1_psnr: float
@@ -34,6 +35,7 @@ class Distortion:
     u_psnr: float | None
     v_psnr: float | None
     yuv_psnr: float | None  # 6:1:1
+    reflectance_psnr: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +72,9 @@ def compare(
     """Measure the decoded cloud `b` against the original `a`, to which `normals` belong. Each is (N, 3) or a Cloud."""
     check_peak(peak)  # before the seconds that estimating normals takes
     original, decoded = as_cloud(a, "first", normals), as_cloud(b, "second")
-    return Reference.for_pair(original, decoded, geographic, point_colours(a)).compare(decoded, peak)
+    return Reference.for_pair(original, decoded, geographic, point_colours(a), point_reflectances(a)).compare(
+        decoded, peak
+    )
 
 
 class Reference:
@@ -83,6 +87,7 @@ class Reference:
         *,
         geographic: bool | None = None,
         colours: ArrayLike | None = None,
+        reflectances: Floats | None = None,
     ) -> None:
         cloud = as_cloud(points, "first", normals)
         self._said = geographic
@@ -93,20 +98,25 @@ class Reference:
         given = None if cloud.normals is None else _usable_normals(cloud.normals[distinct])
         self.points = self._tree.points  # distinct, and in metres if there is a `ground`
         self.colours = _colours(points, colours, places, "first")
+        self.reflectances = _reflectances(points, reflectances, places)
         self.normals = estimate_normals(self._tree) if given is None else given
         self.normals_source: Literal["given", "estimated"] = "estimated" if given is None else "given"
         self.default_peak = default_peak(original)
 
     @staticmethod
     def for_pair(
-        original: Cloud, decoded: Cloud, geographic: bool | None, colours: Floats | None = None
+        original: Cloud,
+        decoded: Cloud,
+        geographic: bool | None,
+        colours: Floats | None = None,
+        reflectances: Floats | None = None,
     ) -> "Reference":
         """If either cloud says that it is geographic, both are: many formats cannot say so."""
         if decoded.layout.geographic and not original.layout.geographic:
             height, angle = decoded.layout.height_unit, decoded.layout.angle_unit
             layout = replace(original.layout, geographic=True, height_unit=height, angle_unit=angle)
             original = Cloud(original.records, layout)
-        return Reference(original, geographic=geographic, colours=colours)
+        return Reference(original, geographic=geographic, colours=colours, reflectances=reflectances)
 
     def compare(self, decoded: ArrayLike | Cloud, peak: float | None = None) -> Comparison:
         """Measure one decoded cloud against the original."""
@@ -117,9 +127,14 @@ class Reference:
         return ErrorCloud(self.points, np.zeros(len(self.points)), self._tree.spacing(), self.colours)
 
     def inspect(
-        self, decoded: ArrayLike | Cloud, peak: float | None = None, *, colours: ArrayLike | None = None
+        self,
+        decoded: ArrayLike | Cloud,
+        peak: float | None = None,
+        *,
+        colours: ArrayLike | None = None,
+        reflectances: Floats | None = None,
     ) -> tuple[Comparison, ErrorCloud]:
-        """As `compare`, and where the errors lie. `colours` replace the decoded cloud's own."""
+        """As `compare`, and where the errors lie. `colours` and `reflectances` replace the decoded cloud's own."""
         check_peak(peak)
         peak = self.default_peak if peak is None else float(peak)
         a, b = self.points, self._measurable(as_cloud(decoded, "second"))
@@ -132,17 +147,18 @@ class Reference:
         if self.colours is not None and colours_b is not None:
             there, back = one_way_psnr(self.colours, colours_b, a_to_b), one_way_psnr(colours_b, self.colours, b_to_a)
             colour = [there, back, there.worse(back)]
+        reflectance = reflectance_psnrs(self.reflectances, _reflectances(decoded, reflectances, places), a_to_b, b_to_a)
         forwards = _errors(a_to_b, _plane_error(a, b, normals_b, a_to_b))
         backwards = _errors(b_to_a, _plane_error(b, a, self.normals, b_to_a))
         comparison = Comparison(
-            **vars(_distortion(np.maximum(forwards, backwards), colour[2], peak)),
+            **vars(_distortion(np.maximum(forwards, backwards), colour[2], reflectance[2], peak)),
             peak=peak,
             normals=self.normals_source,
             points_a=len(a),
             points_b=len(b),
             geographic=self.ground is not None,
-            a_to_b=_distortion(forwards, colour[0], peak),
-            b_to_a=_distortion(backwards, colour[1], peak),
+            a_to_b=_distortion(forwards, colour[0], reflectance[0], peak),
+            b_to_a=_distortion(backwards, colour[1], reflectance[1], peak),
         )
         worst = b_to_a.squared_distance.copy()
         np.maximum.at(worst, a_to_b.target, a_to_b.squared_distance[a_to_b.query])
@@ -185,12 +201,16 @@ def _colours(cloud: ArrayLike | Cloud, given: ArrayLike | None, places: Ints, wh
     return None if rgb is None else merged_colours(rgb, places)
 
 
+def _reflectances(cloud: ArrayLike | Cloud, given: Floats | None, places: Ints) -> Floats | None:
+    return merged_reflectances(point_reflectances(cloud) if given is None else given, places)
+
+
 def _errors(matches: Matches, plane_error: float) -> Floats:
     """D1, D2 and the Hausdorff distance in one direction, all squared."""
     return np.array([matches.squared_distance.mean(), plane_error, matches.squared_distance.max()])
 
 
-def _distortion(errors: Floats, colour: ColourPsnr | None, peak: float) -> Distortion:
+def _distortion(errors: Floats, colour: ColourPsnr | None, reflectance: float | None, peak: float) -> Distortion:
     d1, d2, farthest = errors.tolist()
     return Distortion(
         d1_mse=d1,
@@ -202,6 +222,7 @@ def _distortion(errors: Floats, colour: ColourPsnr | None, peak: float) -> Disto
         u_psnr=colour.u if colour else None,
         v_psnr=colour.v if colour else None,
         yuv_psnr=colour.yuv if colour else None,
+        reflectance_psnr=reflectance,
     )
 
 

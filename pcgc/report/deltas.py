@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from pcgc.experiments.trials import Scope
-from pcgc.metrics.bd import METHOD, Delta, bd_psnr, bd_rate, frontier
+from pcgc.metrics.bd import METHODS, Delta, bd_psnr, bd_rate, frontier
 from pcgc.report.curves import METRICS, Curve
 from pcgc.report.groups import Group
 from pcgc.report.rows import Row
@@ -35,7 +35,7 @@ class BdRow:
     group: str
     peak: float
     normals: tuple[str, ...]
-    method: str = METHOD
+    method: str = METHODS["pchip"]
     notes: tuple[str, ...]
 
 

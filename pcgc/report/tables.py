@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from pcgc.experiments import escaping
 from pcgc.experiments.labels import label_of
-from pcgc.metrics.bd import METHOD
+from pcgc.metrics.bd import METHODS
 from pcgc.report.curves import SCOPE_WORDS
 from pcgc.report.deltas import OTHER_NORMALS, BdRow
 from pcgc.runtime.text import printable
 
 CAPTION = (
-    f"Bjøntegaard deltas by {METHOD}. "
+    f"Bjøntegaard deltas by {METHODS['pchip']}. "
     "A negative BD-rate or a positive BD-PSNR means that the tested codec is better than the anchor."
 )
 _MOST_LISTED = 10  # clouds of a group in the LaTeX, which must fit a page
