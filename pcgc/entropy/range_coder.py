@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from pcgc.arrays import Bools, Ints
+from pcgc.arrays import Ints
+from pcgc.entropy.bits import Coder, code_interval
 from pcgc.entropy.range_steps import (
     END,
     NEXT,
@@ -17,22 +18,24 @@ from pcgc.entropy.range_steps import (
     write_interval,
     writer_states,
 )
-from pcgc.kernels import export
+from pcgc.errors import StreamError
+from pcgc.kernels import export, inline
 from pcgc.kernels.arrays import Array1
 from pcgc.stream.wire import malformed
 
 PROBABILITY_BITS = 16  # probabilities and CDFs count multiples of 2**-16
 _WORD = np.dtype(">u4")
-_UNDECODABLE = "a range-coded section does not decode"
+_UNDECODABLE = str(malformed("a range-coded section does not decode"))
 
 
 class RangeWriter:
     def __init__(self) -> None:
         self._state, self._words = writer_states([0, 0]), np.empty(0, np.uint32)
 
-    def bits(self, bits: Bools, probabilities: Ints) -> None:
-        self._reserve(len(bits))
-        _write_bits(self._state, self._words, bits.astype(bool), _splits(probabilities))
+    def coder(self, bits: int) -> Coder:
+        """For a kernel to code up to so many bits."""
+        self._reserve(bits)
+        return Coder(self._state, self._words, True)
 
     def symbols(self, symbols: Ints, cdf: Ints) -> None:
         self._reserve(len(symbols))
@@ -57,16 +60,11 @@ class RangeReader:
         self._words = np.frombuffer(content, _WORD).astype(np.uint32)
         self._state = reader_states([0, len(self._words)], self._words)
 
-    def bits(self, probabilities: Ints) -> Bools:
-        bits = np.empty(len(probabilities), bool)
-        if not _read_bits(self._state, self._words, _splits(probabilities), bits):
-            raise malformed(_UNDECODABLE)
-        return bits
+    def coder(self, bits: int) -> Coder:
+        return Coder(self._state, self._words, False)
 
     def symbols(self, count: int, cdf: Ints) -> Ints:
-        symbols = np.empty(count, np.int32)
-        if not _read_symbols(self._state, self._words, _starts(cdf), symbols):
-            raise malformed(_UNDECODABLE)
+        _read_symbols(self._state, self._words, _starts(cdf), symbols := np.empty(count, np.int32))
         return symbols
 
 
@@ -75,16 +73,16 @@ def _starts(cdf: Ints) -> Ints:
     return (cdf.astype(np.int64) * (WHOLE - (len(cdf) - 1)) >> PROBABILITY_BITS) + np.arange(len(cdf))
 
 
-def _splits(probabilities: Ints) -> Ints:
-    """The middle of `_starts`, for bits that are 1 with these probabilities."""
-    return (((1 << PROBABILITY_BITS) - probabilities.astype(np.int64)) * (WHOLE - 2) >> PROBABILITY_BITS) + 1
-
-
-@export
-def _write_bits(state: State, words: Words, bits: Array1[np.bool_], splits: Array1[np.int64]) -> None:
-    for index, split in enumerate(splits):
-        start, end = (split, WHOLE) if bits[index] else (0, split)
-        write_interval(state, words, 0, start, end - start)
+@inline
+def code_binary(coder: Coder, bit: bool, probability: int) -> bool:
+    """A symbol among two, which is 1 with that probability. A writer gives it, and both ends get it."""
+    split = ((((1 << PROBABILITY_BITS) - probability) * (WHOLE - 2)) >> PROBABILITY_BITS) + 1  # as in `_starts`
+    if not coder.writing:
+        if not is_below(coder.state, 0, WHOLE):
+            raise StreamError(_UNDECODABLE)
+        bit = not is_below(coder.state, 0, split)
+    code_interval(coder, 0, split if bit else 0, WHOLE - split if bit else split)
+    return bit
 
 
 @export
@@ -94,26 +92,12 @@ def _write_intervals(state: State, words: Words, starts: Array1[np.int64], width
 
 
 @export
-def _read_bits(state: State, words: Words, splits: Array1[np.int64], bits: Array1[np.bool_]) -> bool:
-    """Fill `bits`. False if the section is malformed."""
-    for index, split in enumerate(splits):
-        bits[index] = not is_below(state, 0, split)
-        start, end = (split, WHOLE) if bits[index] else (0, split)
-        if not is_below(state, 0, end):
-            return False
-        read_interval(state, words, 0, start, end - start)
-    return True
-
-
-@export
-def _read_symbols(state: State, words: Words, starts: Array1[np.int64], symbols: Array1[np.int32]) -> bool:
-    """Fill `symbols`. False if the section is malformed."""
+def _read_symbols(state: State, words: Words, starts: Array1[np.int64], symbols: Array1[np.int32]) -> None:
     for index in range(len(symbols)):
         place, symbol = peek(state, 0), 0
         if place == WHOLE:
-            return False
+            raise StreamError(_UNDECODABLE)
         while starts[symbol + 1] <= place:
             symbol += 1
         read_interval(state, words, 0, starts[symbol], starts[symbol + 1] - starts[symbol])
         symbols[index] = symbol
-    return True

@@ -8,8 +8,9 @@ import numpy as np
 from pcgc.arrays import Floats, Ints
 from pcgc.geometry.nearest import NEAR_TIE, NearestPoints
 from pcgc.geometry.neighbours import CENTRE, OFFSETS
+from pcgc.geometry.voxel_table import rows_at, slots_of
 
-_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93], np.uint64)
+_MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
 _SPACING_SAMPLE = 50_000
 _NEIGHBOUR_SAMPLE = 4000
 _SAFE_QUANTILE = 0.487  # of a sample: below the whole cloud's median, by six standard errors
@@ -20,7 +21,7 @@ def distinct_rows(points: Floats) -> Ints:
     hashes = np.zeros(len(points), np.uint64)
     for axis in range(3):
         hashes ^= (points[:, axis] + 0.0).view(np.uint64)  # adding zero turns −0 into 0
-        for multiplier in _MULTIPLIERS[:2]:
+        for multiplier in _MULTIPLIERS:
             hashes ^= hashes >> np.uint64(32)
             hashes *= multiplier
     shuffled = np.argsort(hashes)
@@ -53,10 +54,9 @@ class Crowding(NamedTuple):
 
 
 def crowding_of(voxels: Ints) -> Crowding:
-    hashes = voxels.view(np.uint64) @ _MULTIPLIERS  # linear, so a neighbour's hash is a constant away
-    hashes.sort()
-    hashes = hashes[np.append(True, hashes[1:] != hashes[:-1])]
+    """Of distinct voxels in Morton order."""
     offsets = np.delete(OFFSETS, CENTRE, axis=0)
-    wanted = hashes[:: -(-len(hashes) // _NEIGHBOUR_SAMPLE)] + (offsets.astype(np.uint64) @ _MULTIPLIERS)[:, None]
-    found = hashes.take(np.searchsorted(hashes, wanted), mode="wrap") == wanted
+    sample = voxels[:: -(-len(voxels) // _NEIGHBOUR_SAMPLE) | 1]  # an even stride would favour some octants
+    wanted = (sample[:, None] + offsets).reshape(-1, 3)
+    found = rows_at(voxels, slots_of(voxels), wanted).reshape(len(sample), -1).T >= 0
     return Crowding(float(found.sum(axis=0).mean()), float(found[abs(offsets).sum(axis=1) == 1].any(axis=0).mean()))

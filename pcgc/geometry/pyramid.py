@@ -9,6 +9,8 @@ import numpy as np
 
 from pcgc.arrays import Bools, Ints
 from pcgc.geometry import morton, neighbours
+from pcgc.kernels import export
+from pcgc.kernels.memory import Buffer
 
 
 @dataclass(frozen=True)
@@ -29,36 +31,45 @@ class Root:
 
 def occupancies(voxels: Ints, root: Root) -> dict[int, Bools]:
     """For each height from 1 to the root's, which of each cell's eight children are occupied: (N, 8)."""
-    keys = morton.keys_of(voxels - np.array(root.corner, np.int64), root.height)
+    keys = morton.keys_of(voxels, root.height, root.corner)
     if len(keys) == 1:
         keys[0].sort()
     else:
         order = np.lexsort(keys)
         keys = [key[order] for key in keys]
 
-    found = {}
+    found, count, words = {}, len(voxels), np.stack(keys) if len(keys) > 1 else keys[0][None]
     for height in range(1, root.height + 1):
-        octants = keys[0] & 7
-        keys[0] >>= 3
-        starts = morton.run_starts(keys)
-        parents = np.cumsum(starts) - 1
-        found[height] = np.zeros((parents[-1] + 1, 8), bool)
-        found[height].ravel()[parents * 8 + octants] = True
-        keys = [key[starts] for key in keys]
+        occupancy = np.zeros((count, 8), bool)
+        count = _merge_siblings(words, len(words), count, occupancy.view(np.uint8))
+        found[height] = occupancy[:count]
         if height % morton.BITS_PER_KEY == 0:
-            del keys[0]
+            words = words[1:]
     return found
 
 
-def occupancy_within(occupancy: Bools, rows: Ints) -> tuple[Bools, Ints]:
-    """Look up a guessed level in the true one. `rows` has the true row of each guessed cell, or ABSENT.
+@export
+def _merge_siblings(keys: Buffer[np.int64], words: int, count: int, occupancy: Buffer[np.uint8]) -> int:
+    """Replace the first `count` sorted keys by those of their parents, and count these. Each word has a row of keys."""
+    stride, parent, latest = len(keys) // words, -1, -1
+    for row in range(count):
+        key = keys[row]
+        is_new = key >> 3 != latest
+        for start in range(stride, len(keys), stride):
+            is_new |= keys[start + max(parent, 0)] != keys[start + row]
+        parent, latest = parent + is_new, key >> 3
+        keys[parent], occupancy[8 * parent + (key & 7)] = latest, 1
+        for start in range(stride, len(keys), stride):
+            keys[start + parent] = keys[start + row]
+    return parent + 1
 
-    Gives two (N, 8) arrays: whether each child is truly occupied, and its row in the true level below, or ABSENT.
-    """
-    children = np.full((len(occupancy) + 1, 8), neighbours.ABSENT, np.int32)
-    children[:-1][occupancy] = np.arange(np.count_nonzero(occupancy))
-    children = children.take(rows, axis=0)
-    return children != neighbours.ABSENT, children
+
+@export
+def _place_children(corners: Buffer[np.int64], slots: Buffer[np.int64], height: int, found: Buffer[np.int64]) -> None:
+    for row in range(len(slots)):
+        slot = slots[row]
+        for axis in range(3):
+            found[3 * row + axis] = corners[3 * (slot >> 3) + axis] + (((slot >> (2 - axis)) & 1) << height)
 
 
 class Level:
@@ -83,8 +94,7 @@ class Level:
     def split(self, occupancy: Bools) -> Level:
         """The level below, given the (N, 8) occupancy of this one's children."""
         slots = np.flatnonzero(occupancy)
-        corners = self.corners.take(slots >> 3, axis=0)
-        corners += (morton.OCTANTS << self.height - 1).take(slots & 7, axis=0)
+        _place_children(self.corners, slots, self.height - 1, corners := np.empty((len(slots), 3), np.int64))
         return Level(self.height - 1, corners, self, slots)
 
     def descendants(self, occupancy: Mapping[int, Bools], height: int) -> dict[int, Level]:

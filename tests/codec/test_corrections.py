@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from pcgc.codec.surface.voxels.corrections import Errors, correct, voxels_at
+from pcgc.codec.surface.voxels.addresses import voxels_at
+from pcgc.codec.surface.voxels.corrections import Errors, correct
 from pcgc.geometry.pyramid import Level, Root
 from pcgc.runtime.threads import Workers
 

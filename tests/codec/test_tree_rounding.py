@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 from pykdtree.kdtree import KDTree
-from support import blob, far_blobs, painted, records_of, sweep
+from support import blob, painted, records_of, sweep
 
 import pcgc
 from pcgc.codec.colour.recolouring import recoloured
-from pcgc.codec.surface.voxels import corrections
 from pcgc.geometry import nearest
 from pcgc.geometry.density import spacing_of
 from pcgc.runtime.threads import Workers
@@ -32,8 +31,7 @@ class OtherTree:
 def on_both(monkeypatch):
     def results(work):
         here = work()
-        for module in (nearest, corrections):
-            monkeypatch.setattr(module, "KDTree", OtherTree)
+        monkeypatch.setattr(nearest, "KDTree", OtherTree)
         return here, work()
 
     return results
@@ -51,10 +49,9 @@ def surface(points):
     [
         (surface(blob(12)), {"quality": 3}),
         (surface(blob(12) * 0.1 + 0.3), {"quality": 3}),
-        (far_blobs(10), {"max_error": 2}),
         (sweep().round(2), {"quality": 3}),
     ],
-    ids=["voxels", "decimals", "corrections", "sparse"],
+    ids=["voxels", "decimals", "sparse"],
 )
 def test_another_tree_gives_the_same_stream(on_both, points, options):
     here, there = on_both(lambda: pcgc.encode(points, threads=1, **options))

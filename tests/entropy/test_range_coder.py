@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from pcgc.entropy import range_coder
-from pcgc.entropy.range_coder import RangeReader, RangeWriter
+from pcgc.entropy.bits import Coder
+from pcgc.entropy.range_coder import RangeReader, RangeWriter, code_binary
 from pcgc.entropy.range_steps import END, NEXT, writer_states
 from pcgc.errors import StreamError
+from pcgc.kernels import export
+from pcgc.kernels.arrays import Array1
 
 CDF = np.cumsum([0, 1, 255, 40000, 1, 25278, 1])
 
@@ -20,18 +23,31 @@ def message(seed, length):
     return random.randint(2, size=length) == 1, probabilities, random.randint(len(CDF) - 1, size=length // 2)
 
 
+@export
+def code_each(coder: Coder, bits: Array1[np.bool_], probabilities: Array1[np.int64]) -> None:
+    for index, probability in enumerate(probabilities):
+        bits[index] = code_binary(coder, bits[index], probability)
+
+
+def code_bits(end, probabilities, bits=None):
+    bits = np.zeros(len(probabilities), bool) if bits is None else bits.copy()
+    code_each(end.coder(len(bits)), bits, probabilities.astype(np.int64))
+    return bits
+
+
 def written(bits, probabilities, symbols):
     writer = RangeWriter()
-    writer.bits(bits, probabilities)
+    code_bits(writer, probabilities, bits)
     writer.symbols(symbols, CDF)
-    writer.bits(bits[:3], probabilities[:3])
+    code_bits(writer, probabilities[:3], bits[:3])
     return writer.finish()
 
 
 def outcome(content, probabilities):
     try:
         reader = RangeReader(content)
-        found = reader.bits(probabilities), reader.symbols(len(probabilities) // 2, CDF), reader.bits(probabilities[:3])
+        found = [code_bits(reader, probabilities), reader.symbols(len(probabilities) // 2, CDF)]
+        found.append(code_bits(reader, probabilities[:3]))
     except StreamError as error:
         return str(error)
     return [part.tolist() for part in found]
@@ -83,7 +99,7 @@ def test_any_bytes_are_read_or_refused_as_by_constriction_0_5():
 
 def test_a_value_beyond_the_last_interval_is_refused():
     with pytest.raises(StreamError, match="does not decode"):
-        RangeReader(b"\xff" * 8).bits(np.array([9]))
+        code_bits(RangeReader(b"\xff" * 8), np.array([9]))
     with pytest.raises(StreamError, match="does not decode"):
         RangeReader(b"\xff" * 8).symbols(1, CDF)
 

@@ -28,7 +28,7 @@ def test_kernels_link_for_every_platform(platform, tmp_path):
     sets, path = INSTRUCTION_SETS[platform.processor], tmp_path / "library"
     checkout.build(list(map(checkout.sources, modules)), platform, sets, path, checkout.cache_folder())
     assert machine_of(path.read_bytes()) == MACHINES[platform.system][platform.processor == "aarch64"]
-    assert all(library.symbol(modules[1], "layer1", each).encode() in path.read_bytes() for each in sets)
+    assert all(library.symbol(modules[1], "layer1_1", each).encode() in path.read_bytes() for each in sets)
 
 
 def test_the_plainest_instructions_decode_every_later_golden_stream(monkeypatch):

@@ -37,12 +37,13 @@ def test_every_shipped_layer_equals_integer_arithmetic_at_its_worst_inputs(name,
         x = np.vstack([worst, low + high - worst, random.integers(low // 8, high // 8 + 1, (16, layer.inputs))])
         sums = x @ weights.weight.astype(np.int64) + weights.bias
         assert abs(sums).max() < 2**24
-        assert np.array_equal(backend.linear(layer, backend.constant(x)), np.clip(sums >> weights.shift, *layer.target))
+        found = pointwise(backend, layer, backend.constant(x))
+        assert np.array_equal(found, np.clip(sums >> weights.shift, *layer.target))
 
 
 @each_backend
 @pytest.mark.parametrize("rows", [1, 7, 41, 4100])
-@pytest.mark.parametrize(("channels", "outputs"), [(1, 1), (2, 17), (3, 48), (8, 33), (16, 32), (3, 60)])
+@pytest.mark.parametrize(("channels", "outputs"), [(1, 1), (2, 17), (3, 48), (8, 33), (16, 32), (3, 60), (12, 128)])
 def test_layers_of_any_size_equal_integer_arithmetic(make_backend, rows, channels, outputs):
     random, scope = np.random.default_rng(0), Scope("test")
     wide, narrow = scope.linear("wide", 27 * channels, outputs), scope.linear("narrow", channels, outputs)
@@ -70,7 +71,9 @@ def test_the_widest_layer_that_a_model_may_have_is_exact(make_backend):
     layer, random = Scope("test").linear("attend", 2, 27 * 1024), np.random.default_rng(0)
     weights = quantise(layer, np.zeros((2, layer.outputs)), random.integers(-9, 9, layer.outputs))
     backend = make_backend({layer.name: weights}, Workers(1))
-    assert np.array_equal(backend.linear(layer, backend.constant(np.ones((1, 2))))[0], weights.bias >> weights.shift)
+    assert np.array_equal(
+        pointwise(backend, layer, backend.constant(np.ones((1, 2))))[0], weights.bias >> weights.shift
+    )
 
 
 @each_backend

@@ -53,7 +53,7 @@ def run(tmp_path):
 
 @pytest.mark.parametrize("name", [name for name in GENERATIONS if name != COLOUR])
 def test_a_shipped_recipe_describes_its_model_and_warm_starts_from_it(name, monkeypatch):
-    monkeypatch.setattr(adaptation.Adapter, "_step", lambda *_: None)  # training has no adaptation
+    monkeypatch.setattr(adaptation, "FEWEST_FOR_A_STEP", 2**40)  # training has no adaptation
     monkeypatch.setattr(adaptation, "SURFACE", adaptation.UNCOUNTED)
     recipe, model = shipped_recipe(name), shipped_model(name)
     assert recipe.context.network == model.description.context

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.nets.backends.kernel_source import LAYERS, PARAMETERS, SETS, SKIPPING_REGISTERS, SKIPPING_TAPS, block_sizes
+from pcgc.nets.backends.kernel_source import LAYERS, PARAMETERS, SETS, SKIPPING_TAPS, Block
 from pcgc.nets.layers import Range
 from pcgc.nets.weights import IntegerWeights
 
@@ -22,7 +22,8 @@ class Packed:
     """A layer's weights, in the order in which the kernel reads them."""
 
     words: Ints  # for each block of outputs: their biases, their shifts, and their weights for each pair of inputs
-    registers: int  # that a block of outputs fills
+    zeros: Ints  # a row of inputs or of outputs
+    block: Block
     taps: int
     channels: int  # of a tap, made even
     outputs: int  # made whole blocks
@@ -31,48 +32,42 @@ class Packed:
 class Kernel:
     def __init__(self, instructions: str, address_of: Callable[[str, str], int] = LAYERS.address) -> None:
         signature = ctypes.CFUNCTYPE(None, *(_C_TYPES[kind] for kind in PARAMETERS.values()))  # releases the GIL
-        self._functions: dict[int, Callable[..., None]] = {
-            registers: signature(address_of(f"layer{registers}", instructions))
-            for registers in block_sizes(SETS[instructions])
+        self._functions: dict[Block, Callable[..., None]] = {
+            block: signature(address_of(block.name, instructions)) for block in SETS[instructions].blocks
         }
         self._lanes = SETS[instructions].lanes
 
     def pack(self, weights: IntegerWeights, taps: int) -> Packed:
         inputs, outputs = weights.weight.shape
-        filled = -(-outputs // self._lanes)
-        registers, spare = 2 - filled % 2, filled * self._lanes - outputs
-        if taps == SKIPPING_TAPS and SKIPPING_REGISTERS in self._functions and filled % SKIPPING_REGISTERS == 0:
-            registers = SKIPPING_REGISTERS
-        channels = inputs // taps + inputs // taps % 2
-        weight = np.zeros((taps, channels, outputs + spare), np.uint16)
+        pairs, registers = -(-inputs // taps // 2), -(-outputs // self._lanes)
+        block = next(
+            block
+            for block in self._functions
+            if not (registers % block.registers or pairs % block.pairs or (block.skips and taps != SKIPPING_TAPS))
+        )
+        width = registers * self._lanes
+        weight = np.zeros((taps, 2 * pairs, width), np.uint16)
         weight[:, : inputs // taps, :outputs] = weights.weight.view(np.uint16).reshape(taps, -1, outputs)
-        words = np.zeros((2 + taps * channels // 2, outputs + spare), np.int32)
+        words = np.zeros((2 + taps * pairs, width), np.int32)
         words[:2, :outputs] = weights.bias, weights.shift
-        words[2:] = (weight[:, ::2] | weight[:, 1::2].astype(np.int32) << 16).reshape(-1, outputs + spare)
-        blocks = words.reshape(len(words), -1, registers * self._lanes).transpose(1, 0, 2)
-        return Packed(_aligned(blocks), registers, taps, channels, outputs + spare)
+        words[2:] = (weight[:, ::2] | weight[:, 1::2].astype(np.int32) << 16).reshape(-1, width)
+        blocks = words.reshape(len(words), -1, block.registers * self._lanes).transpose(1, 0, 2)
+        return Packed(_aligned(blocks), np.zeros(max(2 * pairs, width), np.int16), block, taps, 2 * pairs, width)
 
-    def run(self, packed: Packed, x: Ints, table: Ints, onto: Ints | None, target: Range) -> Ints:
-        """(len(table), packed.outputs). The table's rows must exist in `x`'s memory: nothing checks them."""
-        count = len(table)
+    def run(self, packed: Packed, x: Ints, table: Ints, onto: Ints | None, target: Range, out: Ints) -> None:
+        """Fill `out`. The table's rows must be ABSENT or exist in `x`: nothing checks them."""
+        count, zeros = len(table), packed.zeros.ctypes.data
         assert table.shape[1] == packed.taps and table.dtype == np.int32 and table.flags.c_contiguous
         assert x.shape[1] == packed.channels and _has_whole_rows(x)
-        assert onto is None or (onto.shape == (count, packed.outputs) and _has_whole_rows(onto))
-        out = np.empty((count, packed.outputs), np.int16)
-        onto, onto_stride = (np.zeros(packed.outputs, np.int16), 0) if onto is None else (onto, onto.strides[0])
+        assert out.shape == (count, packed.outputs) and _has_whole_rows(out)
+        assert onto is None or (onto.shape == out.shape and _has_whole_rows(onto))
         if count:
-            self._functions[packed.registers](
-                *(count, x.ctypes.data, x.strides[0], table.ctypes.data, packed.taps, 2 * packed.channels),
-                *(
-                    packed.words.ctypes.data,
-                    onto.ctypes.data,
-                    onto_stride,
-                    out.ctypes.data,
-                    2 * packed.outputs,
-                    *target,
-                ),
+            self._functions[packed.block](
+                *(count, x.ctypes.data, x.strides[0], table.ctypes.data, zeros, packed.taps, 2 * packed.channels),
+                packed.words.ctypes.data,
+                *((zeros, 0) if onto is None else (onto.ctypes.data, onto.strides[0])),
+                *(out.ctypes.data, out.strides[0], 2 * packed.outputs, *target),
             )
-        return out
 
 
 def _has_whole_rows(array: Ints) -> bool:

@@ -6,26 +6,42 @@ The correction sees the network's last features, its residuals at the cell's nei
 Every constant here is part of the format: see docs/format-voxels.md.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pcgc.arrays import Bools, Floats, Ints
-from pcgc.codec.surface.voxels.context_counts import ContextCounts, Groups
+from pcgc.arrays import Ints
+from pcgc.codec.surface.voxels.context_counts import (
+    ContextCounts,
+    Groups,
+    count_child,
+    find_ratios,
+    new_counts,
+    prefetch_counts,
+)
+from pcgc.codec.surface.voxels.regression import (
+    BATCH,
+    WEIGHT_BITS,
+    Regression,
+    add_batch_to_hessian,
+    add_to_batch,
+    add_to_gradient,
+    predict,
+    take_step,
+)
 from pcgc.codec.surface.voxels.sensor_groups import SensorGroups
 from pcgc.codec.surface.voxels.surface_groups import SurfaceGroups
+from pcgc.entropy.bits import Coder
+from pcgc.entropy.fixed_point import clip
+from pcgc.entropy.range_coder import code_binary
 from pcgc.geometry.pyramid import Level
+from pcgc.kernels import export, inline
+from pcgc.kernels.memory import Buffer, part, prefetch
+from pcgc.kernels.simd import bit_length
 from pcgc.nets.layers import ONE, SIGNED
 from pcgc.nets.model import PROBABILITY_ONE, Model
-from pcgc.runtime.threads import Workers
 
-WEIGHT_BITS = 16  # the correction's weights count multiples of 2**-16
-WEIGHT_LIMIT = 4 << WEIGHT_BITS  # weights would grow without end on bits that they predict perfectly
-HESSIAN_ONE = ONE * ONE * PROBABILITY_ONE
 RESIDUAL_SHIFT = 8  # a residual counts 256ths, which is about the size of the other inputs
-SOLVER_BITS = 30  # so that a product of two entries fits in 64 bits
 
 CONFIDENT_LOGIT_STEP = ONE // 2
 CHANCE_MISSES = 16  # so that chance alone, among a few cells, does not count as miscalibration
@@ -34,6 +50,7 @@ CHANCE_MISSES = 16  # so that chance alone, among a few cells, does not count as
 FIRST_RUN, LONGEST_RUN = 128, 8192
 FEWEST_FOR_A_STEP = 400  # several cells for each weight
 STEP_SPACING = 3  # steps grow rarer by this factor, so a level takes a logarithmic number of solves
+_AHEAD = 4  # cells of a run whose data is on its way to the cache
 
 
 class Rules(NamedTuple):
@@ -57,132 +74,190 @@ SURFACE = Rules(
 UNCOUNTED = Rules(None, 2 * ONE)
 
 
+class _Pass(NamedTuple):
+    """One child of each of a level's N cells."""
+
+    octant: int
+    children: Buffer[np.uint8]  # a bit for each. A writer has all of them, and a reader sets them as it goes.
+    logits: Buffer[np.int16]
+    head: Buffer[np.int16]  # (N, features)
+    neighbours: Buffer[np.int32]  # (N, 27)
+    residuals: Buffer[np.int16]  # bit − probability, after a zero for ABSENT
+    sigmoid: Buffer[np.uint16]
+
+
+class _Schedule(NamedTuple):
+    first_step: int
+    ridge: int
+    sample: int
+    least_variance: int
+    is_last: bool  # no level follows, which could use what is learnt after the last step
+
+
 class Adapter:
     """The corrections of one tile's eight passes."""
 
-    def __init__(self, model: Model, workers: Workers, counts: bool) -> None:
-        shape, self._workers = model.context.shape, workers
-        self._sigmoid, self._sparse = model.sigmoid.astype(np.int64), shape.sparse
+    def __init__(self, model: Model, counts: bool) -> None:
+        shape = model.context.shape
+        self._sigmoid, self._sparse = model.sigmoid, shape.sparse
         self._rules = rules = SENSOR if shape.sparse else SURFACE if shape.surface_counts and counts else UNCOUNTED
         uncounted = 2 + shape.head + 27
-        inputs = uncounted + (rules.groups.groupings + rules.groups.paired if rules.groups else 0)
-        self._weights = np.zeros((8, inputs), np.int64)
-        self._weights[:, uncounted:] = rules.first_weight
-        self._hessians = np.zeros((8, inputs, inputs), np.int64)
-        self._gradients = np.zeros((8, inputs), np.int64)
+        size = uncounted + (rules.groups.groupings + rules.groups.paired if rules.groups else 0)
+        weights, self._hessians = np.zeros((8, size), np.int32), np.zeros((8, size, size), np.int64)
+        weights[:, uncounted:] = rules.first_weight
+        room = np.zeros((3, size, BATCH), np.int16), np.empty((size, size + 1), np.int64)
+        self._regressions = [
+            Regression(weights[i], np.zeros(size, np.int64), self._hessians[i], *room) for i in range(8)
+        ]
+        self._inputs = np.empty(size, np.int32)
         self._confident_logit = rules.confident_logit
 
-    def start_level(self, level: Level) -> None:
+    def start_level(self, level: Level, is_last: bool) -> None:
+        rules = self._rules
         self._hessians >>= 1  # what was learnt on the level above counts half
-        groups = self._rules.groups
-        counts = self._workers.meanwhile(lambda: ContextCounts(level, groups)) if groups else None
         self._neighbours = level.nearest if self._sparse else level.adjacent
-        self._counts = counts() if counts else None
-        self._children = np.zeros(len(level), np.int64)  # a bit for each that is known to be occupied
+        self._groups, self._counts = rules.groups(level) if rules.groups else None, new_counts(rules.groups, len(level))
+        self._schedule = _Schedule(FEWEST_FOR_A_STEP, rules.ridge, rules.sample, rules.least_variance, is_last)
 
-    def code(self, octant: int, rows: Ints, logits: Ints, head: Ints, code: Callable[[Ints, Ints], Bools]) -> Bools:
-        """Code that child of the given cells. `code` takes rows and their probabilities."""
-        bits = np.zeros(len(logits), bool)
-        residuals = np.zeros(len(logits) + 1, np.int16)  # bit − probability; the last is for ABSENT
-        confident = abs(logits.take(rows)) > self._confident_logit
-        confident_rows, adapted = rows[confident], rows[~confident]
-        expected = self._probabilities(logits.take(confident_rows).astype(np.int64))
-        bits[confident_rows] = found = code(confident_rows, expected)
-        residuals[confident_rows] = found * PROBABILITY_ONE - expected >> RESIDUAL_SHIFT
-        if not _is_calibrated(found, expected):
+    def code(self, coder: Coder, octant: int, children: Ints, logits: Ints, head: Ints) -> None:
+        """Write or read that bit of each cell's `children`."""
+        known, adapted = children & ((1 << octant) - 1), np.empty(len(children), np.int32)
+        residuals, misses = np.zeros(len(children) + 1, np.int16), np.zeros(2, np.int64)
+        this = _Pass(octant, children, logits, head, self._neighbours, residuals, self._sigmoid)
+        adapted = adapted[: _code_confident(coder, this, self._confident_logit, adapted, misses)]
+        found, expected = misses.tolist()
+        if abs(found - expected) > expected // 2 + CHANCE_MISSES * PROBABILITY_ONE:
             self._confident_logit += CONFIDENT_LOGIT_STEP
 
-        done, next_step, learnt = 0, FEWEST_FOR_A_STEP, None
-        all_groups = self._counts.groups(octant, adapted, self._children) if self._counts else adapted[None]
-        for run in _runs(len(adapted)):
-            chosen, groups = adapted[run], np.ascontiguousarray(all_groups[:, run])
-            given = logits.take(chosen).astype(np.int64)
-            inputs = self._inputs(chosen, given, head, residuals, groups)
-            if learnt:  # from the run before, on another thread
-                learnt()
-            # Products of these whole numbers sum to less than 2**53, so float64 is exact and BLAS may do the work.
-            correction = (inputs @ self._weights[octant].astype(np.float64)).astype(np.int64)
-            probabilities = self._probabilities(given + (correction + (1 << WEIGHT_BITS - 1) >> WEIGHT_BITS))
-            bits[chosen] = found = code(chosen, probabilities)
-
-            done += len(chosen)
-            if stepping := done >= next_step:
-                next_step = done * STEP_SPACING
-            learnt = self._workers.meanwhile(partial(self._learn, octant, inputs, probabilities, found, stepping))
-            expected = self._probabilities(given)
-            residuals[chosen] = found * PROBABILITY_ONE - expected >> RESIDUAL_SHIFT
-            if self._counts:
-                self._counts.add(groups, found, expected)
-        if learnt:
-            learnt()
-        if self._counts:
-            self._children += bits * (1 << octant)
-        return bits[rows]
-
-    def _inputs(self, run: Ints, logits: Ints, head: Ints, residuals: Ints, groups: Ints) -> Floats:
-        """What the correction sees of each cell of a run."""
-        parts = [np.full((len(run), 1), ONE), logits[:, None], head.take(run, axis=0)]
-        parts.append(residuals.take(self._neighbours.take(run, axis=0)))
-        if self._counts:
-            parts.append(self._counts.log_odds_ratios(groups))
-        return np.concatenate(parts, axis=1, dtype=np.int16, casting="unsafe").astype(np.float64)
-
-    def _probabilities(self, logits: Ints) -> Ints:
-        return self._sigmoid.take(logits - SIGNED[0], mode="clip")
-
-    def _learn(self, octant: int, inputs: Floats, probabilities: Ints, bits: Bools, stepping: bool) -> None:
-        sample = slice(0, None, 1 + len(bits) // self._rules.sample)
-        inputs, probabilities, bits = inputs[sample], probabilities[sample], bits[sample]
-        errors = bits * PROBABILITY_ONE - probabilities
-        # A share of the squared error keeps a step from overshooting where the network was confident and wrong.
-        variances = (probabilities * (PROBABILITY_ONE - probabilities) + errors * errors // 8) // PROBABILITY_ONE
-        self._gradients[octant] += (errors.astype(np.float64) @ inputs).astype(np.int64)
-        if self._rules.least_variance:
-            telling = variances >= self._rules.least_variance
-            inputs, variances = inputs.compress(telling, axis=0), variances.compress(telling)
-        self._hessians[octant] += (inputs.T @ (inputs * variances[:, None].astype(np.float64))).astype(np.int64)
-        if stepping:
-            self._step(octant)
-
-    def _step(self, octant: int) -> None:
-        hessian = (
-            self._hessians[octant] + np.identity(self._weights.shape[1], np.int64) * self._rules.ridge * HESSIAN_ONE
-        )
-        step = _solve(hessian, self._gradients[octant] * ONE)
-        self._weights[octant] = np.clip(self._weights[octant] + step, -WEIGHT_LIMIT, WEIGHT_LIMIT)
-        self._gradients[octant] = 0
+        keys = self._groups.keys(octant, adapted, known, self._counts.bits) if self._groups else adapted[:0]
+        _code_adapted(coder, this, adapted, keys, self._counts, self._regressions[octant], self._schedule, self._inputs)
 
 
-def _is_calibrated(bits: Bools, probabilities: Ints) -> bool:
-    """Whether the less likely value came as often as the probabilities say, give or take a half."""
-    misses = np.count_nonzero(bits != (probabilities > PROBABILITY_ONE // 2)) * PROBABILITY_ONE
-    expected = int(np.minimum(probabilities, PROBABILITY_ONE - probabilities).sum())
-    return abs(misses - expected) <= expected // 2 + CHANCE_MISSES * PROBABILITY_ONE
+@export
+def _code_confident(coder: Coder, this: _Pass, limit: int, adapted: Buffer[np.int32], misses: Buffer[np.int64]) -> int:
+    """List the other cells in `adapted`, and count them.
+
+    `misses` gets how often the less likely value came, and how often it should have.
+    """
+    count = found = expected = 0
+    for cell in range(len(this.children)):
+        if this.octant == 7 and not this.children[cell] & 0x7F:  # a cell is never empty
+            this.children[cell] = 0x80
+        elif abs(this.logits[cell]) > limit:
+            probability = _probability(this, this.logits[cell])
+            bit = _code_child(coder, this, cell, probability)
+            _note_residual(this, cell, bit, probability)
+            found += bit != (probability > PROBABILITY_ONE // 2)
+            expected += min(probability, PROBABILITY_ONE - probability)
+        else:
+            adapted[count] = cell
+            count += 1
+    misses[0], misses[1] = found * PROBABILITY_ONE, expected
+    return count
 
 
-def _runs(count: int) -> Iterator[slice]:
-    """A thin sample of the whole level, and then, again and again, the cells halfway between those done.
+@export
+def _code_adapted(
+    coder: Coder,
+    this: _Pass,
+    cells: Buffer[np.int32],
+    keys: Buffer[np.int32],
+    counts: ContextCounts,
+    regression: Regression,
+    schedule: _Schedule,
+    inputs: Buffer[np.int32],
+) -> None:
+    """In runs: a thin sample of the whole level, and then, again and again, the cells halfway between those done.
 
     So most cells have neighbours, and members of their groups, that were coded before them.
     """
-    stride = 1 << (count // FIRST_RUN).bit_length()
-    if count:
-        yield slice(0, count, stride)
-    while stride > 1:
-        for start in range(stride // 2, count, stride * LONGEST_RUN):
-            yield slice(start, start + stride * LONGEST_RUN, stride)
-        stride //= 2
+    features = len(this.head) // len(this.logits)
+    first, stride, groupings = 0, 1 << bit_length(len(cells) // FIRST_RUN), counts.groupings
+    done, due, batched = 0, schedule.first_step, 0
+    for _ in range(bit_length(stride)):
+        for start in range(first, len(cells), stride * LONGEST_RUN):
+            run = range(start, min(start + stride * LONGEST_RUN, len(cells)), stride)
+            next_sample = start if due <= len(cells) or not schedule.is_last else len(cells)
+            for index in run:
+                ahead = index + _AHEAD * stride
+                if ahead < len(cells):
+                    _prefetch_inputs(this, cells[ahead], features)
+                    prefetch_counts(counts, part(keys, ahead * groupings, groupings))
+                cell = cells[index]
+                _gather_inputs(this, cell, counts, part(keys, index * groupings, groupings), inputs)
+                probability = _probability(this, this.logits[cell] + predict(regression, inputs))
+                bit = _code_child(coder, this, cell, probability)
+                if index == next_sample:
+                    batched = _learn(regression, schedule, inputs, bit, probability, batched)
+                    next_sample += stride * (1 + len(run) // schedule.sample)
+
+            for index in run:
+                cell = cells[index]
+                bit, expected = (this.children[cell] >> this.octant) & 1, _probability(this, this.logits[cell])
+                _note_residual(this, cell, bit, expected)
+                count_child(counts, part(keys, index * groupings, groupings), bit, expected)
+            done += len(run)
+            if done >= due:
+                add_batch_to_hessian(regression, batched)
+                take_step(regression, schedule.ridge)
+                due, batched = done * STEP_SPACING, 0
+        first, stride = (first // 2, first) if first else (stride // 2, stride)
+    if batched:
+        add_batch_to_hessian(regression, batched)
 
 
-def _solve(matrix: Ints, vector: Ints) -> Ints:
-    """2**WEIGHT_BITS × matrix⁻¹ vector, for a positive definite matrix, by Gauss-Jordan elimination."""
-    system = np.column_stack([matrix, vector])
-    system >>= max(int(abs(system).max()).bit_length() - SOLVER_BITS, 0)
-    size = len(vector)
-    system[range(size), range(size)] += size  # outweighs the rounding, so the pivots stay positive
-    for index in range(size):
-        row = system[index, index + 1 :].copy()
-        system[:, index + 1 :] -= system[:, index, None] * row // max(system[index, index], 1)
-        system[index, index + 1 :] = row
-    step: Ints = (system[:, size] << WEIGHT_BITS) // np.maximum(system.diagonal(), 1)
-    return np.clip(step, -WEIGHT_LIMIT, WEIGHT_LIMIT)
+@inline
+def _probability(this: _Pass, logit: int) -> int:
+    return this.sigmoid[clip(logit, SIGNED[0], SIGNED[1]) - SIGNED[0]]
+
+
+@inline
+def _code_child(coder: Coder, this: _Pass, cell: int, probability: int) -> int:
+    bit = int(code_binary(coder, (this.children[cell] >> this.octant) & 1 == 1, probability))
+    this.children[cell] |= bit << this.octant
+    return bit
+
+
+@inline
+def _note_residual(this: _Pass, cell: int, bit: int, probability: int) -> None:
+    this.residuals[1 + cell] = (bit * PROBABILITY_ONE - probability) >> RESIDUAL_SHIFT
+
+
+@inline
+def _prefetch_inputs(this: _Pass, cell: int, features: int) -> None:
+    for column in (0, 13, 26):
+        prefetch(this.neighbours, 27 * cell + column)
+    for feature in (0, features - 1):
+        prefetch(this.head, features * cell + feature)
+
+
+@inline
+def _gather_inputs(
+    this: _Pass, cell: int, counts: ContextCounts, keys: Buffer[np.int32], inputs: Buffer[np.int32]
+) -> None:
+    """What the correction sees of a cell."""
+    ratios = counts.groupings + counts.paired
+    features = len(inputs) - ratios - 27 - 2
+    inputs[0], inputs[1] = ONE, this.logits[cell]
+    for feature in range(features):
+        inputs[2 + feature] = this.head[features * cell + feature]
+    for column in range(27):
+        inputs[2 + features + column] = this.residuals[1 + this.neighbours[27 * cell + column]]
+    find_ratios(counts, keys, part(inputs, len(inputs) - ratios, ratios))
+
+
+@inline
+def _learn(
+    regression: Regression, schedule: _Schedule, inputs: Buffer[np.int32], bit: int, probability: int, batched: int
+) -> int:
+    """Gives the new count of samples in the batch."""
+    error = bit * PROBABILITY_ONE - probability
+    add_to_gradient(regression, inputs, error)
+    # A share of the squared error keeps a step from overshooting where the network was confident and wrong.
+    variance = (probability * (PROBABILITY_ONE - probability) + error * error // 8) // PROBABILITY_ONE
+    if variance < schedule.least_variance:
+        return batched
+    add_to_batch(regression, inputs, variance, batched)
+    if batched + 1 == BATCH:
+        add_batch_to_hessian(regression, BATCH)
+    return (batched + 1) % BATCH

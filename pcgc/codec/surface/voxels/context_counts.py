@@ -5,14 +5,17 @@ groups, and each group counts how many of its children were occupied against how
 Every constant here is part of the format: see docs/format-voxels.md.
 """
 
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from pcgc.arrays import Bools, Ints
-from pcgc.geometry.integer_math import log2
+from pcgc.arrays import Ints
+from pcgc.entropy.fixed_point import clip
 from pcgc.geometry.pyramid import Level
-from pcgc.nets.layers import ONE
+from pcgc.kernels import inline
+from pcgc.kernels.memory import Buffer, prefetch
+from pcgc.kernels.simd import bits_of
+from pcgc.nets.layers import FRACTION_BITS, ONE
 from pcgc.nets.model import PROBABILITY_ONE
 
 LOG_RATIO_LIMIT = 8 * ONE  # the size of a rectified feature
@@ -29,34 +32,66 @@ class Groups(Protocol):
     def __init__(self, level: Level) -> None: ...
 
     def keys(self, octant: int, rows: Ints, children: Ints, bits: int) -> Ints:
-        """(groupings, N), for that child of the given cells. Bit i of `children` is a cell's child i so far."""
+        """(N, groupings) int32, for that child of the given cells. Bit i of `children` is a cell's child i so far."""
 
 
-class ContextCounts:
-    """The counts of one level's children."""
+class ContextCounts(NamedTuple):
+    """The counts of one level's children. Those whose keys are equal share theirs."""
 
-    def __init__(self, level: Level, kind: type[Groups]) -> None:
-        self._groups = kind(level)
-        self._bits = min(kind.most_bits, len(level).bit_length() + 3)  # room for all eight children of each cell
-        self._sums = np.zeros((kind.groupings << self._bits, 4), np.int64)  # occupied, expected; empty, expected
+    groupings: int
+    paired: int
+    prior: int
+    bits: int  # of a key
+    # Two words for each group: its occupied children + 2**32 × its empty ones, and the sum of their probabilities.
+    sums: Buffer[np.int64]
 
-    def groups(self, octant: int, rows: Ints, children: Ints) -> Ints:
-        """(groupings, N): the groups of that child of each cell. Those whose keys are equal share their counts."""
-        keys = self._groups.keys(octant, rows, children, self._bits)
-        keys += np.arange(len(keys))[:, None] << self._bits
-        return keys
 
-    def log_odds_ratios(self, groups: Ints) -> Ints:
-        """(N, groupings + paired): ONE × log2 of each group's odds of occupancy over the expected odds."""
-        # A cell is never empty, so an empty group in its other half makes this half the likelier.
-        groups = np.concatenate([groups, groups[: self._groups.paired] ^ 1])
-        sums = self._sums.take(groups, axis=0)
-        sums += self._groups.prior
-        occupied, expected, empty, expected_empty = log2(sums, ONE).T
-        return np.clip(occupied - expected - empty + expected_empty, -LOG_RATIO_LIMIT, LOG_RATIO_LIMIT)
+def new_counts(kind: type[Groups] | None, cells: int) -> ContextCounts:
+    if not kind:
+        return ContextCounts(0, 0, 0, 0, np.zeros(0, np.int64))
+    bits = min(kind.most_bits, cells.bit_length() + 3)  # room for all eight children of each cell
+    return ContextCounts(kind.groupings, kind.paired, kind.prior, bits, np.zeros(2 * kind.groupings << bits, np.int64))
 
-    def add(self, groups: Ints, bits: Bools, probabilities: Ints) -> None:
-        sums, starts, expected = self._sums.ravel(), groups * 4, np.tile(probabilities, len(groups))
-        np.add.at(sums, (starts + 2 * ~bits).ravel(), PROBABILITY_ONE)
-        np.add.at(sums, starts.ravel() + 1, expected)
-        np.add.at(sums, starts.ravel() + 3, PROBABILITY_ONE - expected)
+
+@inline
+def prefetch_counts(counts: ContextCounts, keys: Buffer[np.int32]) -> None:
+    for grouping in range(counts.groupings):
+        prefetch(counts.sums, _place(counts, grouping, keys[grouping]))
+
+
+@inline
+def find_ratios(counts: ContextCounts, keys: Buffer[np.int32], ratios: Buffer[np.int32]) -> None:
+    """Of the child with these keys: ONE × log2 of each group's odds of occupancy over the expected odds."""
+    for grouping in range(counts.groupings):
+        ratios[grouping] = _log_odds_ratio(counts, _place(counts, grouping, keys[grouping]))
+    # A cell is never empty, so an empty group in its other half makes this half the likelier.
+    for grouping in range(counts.paired):
+        ratios[counts.groupings + grouping] = _log_odds_ratio(counts, _place(counts, grouping, keys[grouping] ^ 1))
+
+
+@inline
+def count_child(counts: ContextCounts, keys: Buffer[np.int32], bit: int, probability: int) -> None:
+    for grouping in range(counts.groupings):
+        place = _place(counts, grouping, keys[grouping])
+        counts.sums[place] += 1 << (32 - 32 * bit)
+        counts.sums[place + 1] += probability
+
+
+@inline
+def _place(counts: ContextCounts, grouping: int, key: int) -> int:
+    return 2 * ((grouping << counts.bits) + key)
+
+
+@inline
+def _log_odds_ratio(counts: ContextCounts, place: int) -> int:
+    occupied, empty = (counts.sums[place] & 0xFFFFFFFF) * PROBABILITY_ONE, (counts.sums[place] >> 32) * PROBABILITY_ONE
+    expected, prior = counts.sums[place + 1], counts.prior
+    odds = _biased_log2(occupied + prior) - _biased_log2(empty + prior)
+    expected_odds = _biased_log2(expected + prior) - _biased_log2(occupied + empty - expected + prior)
+    return clip(odds - expected_odds, -LOG_RATIO_LIMIT, LOG_RATIO_LIMIT)
+
+
+@inline
+def _biased_log2(value: int) -> int:
+    """`integer_math.log2(value, ONE)`, plus a constant."""
+    return bits_of(float(value)) >> (52 - FRACTION_BITS)

@@ -48,8 +48,8 @@ class SensorGroups:
         centres = corners * 8 + (4 << self._height) - 4 >> self._height  # in eighths of a child
         centres = np.clip(centres, -CENTRE_LIMIT, CENTRE_LIMIT)
         by_place = _camera_keys(slabs, *centres) if self._seen_along_z else [*slabs, *_lidar_keys(*centres)]
-        by_pattern = self._columns.take(rows) + _SIBLING_STRIDE * (children.take(rows) + (1 << octant))
-        return np.stack([*by_place, by_pattern]) & (1 << bits) - 1
+        by_pattern = self._columns.take(rows) + _SIBLING_STRIDE * (children.take(rows).astype(np.int64) + (1 << octant))
+        return (np.stack([*by_place, by_pattern], axis=1) & (1 << bits) - 1).astype(np.int32)
 
 
 def _lidar_keys(x: Ints, y: Ints, z: Ints) -> list[Ints]:

@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 
 from pcgc.arrays import Bools, Ints
-from pcgc.codec.surface.voxels.corrections import Errors, addresses_of, correct, true_addresses, voxels_at
+from pcgc.codec.surface.voxels.addresses import addresses_of, child_addresses, true_addresses, voxels_at
+from pcgc.codec.surface.voxels.corrections import Errors, correct
 from pcgc.codec.surface.voxels.latent import LatentCoder
 from pcgc.codec.surface.voxels.occupancy import SkeletonCoder
 from pcgc.codec.surface.voxels.thresholds import ThresholdReader, ThresholdWriter
@@ -65,12 +66,10 @@ class TileCodec:
             coder = self._latent_coder(mode, skeleton, features)
             sections[FrameSection.Z], sections[FrameSection.Y], latent = coder.write(occupancy)
 
-        thresholds = ThresholdWriter(skeleton, occupancy, self.cube_size)
-        level, true = (
-            self._synthesise(mode, skeleton, features, latent, thresholds, 0),
-            true_addresses(occupancy, depth),
-        )
-        decoded, errors = _balanced(level, true, skeleton, thresholds, self.workers)
+        true = true_addresses(occupancy, depth)
+        thresholds = ThresholdWriter(skeleton, occupancy, true, self.cube_size)
+        level, kept = self._synthesise(mode, skeleton, features, latent, thresholds, 0)
+        decoded, errors = _balanced(addresses_of(level, skeleton), kept, true, skeleton, thresholds, self.workers)
         sections[FrameSection.THRESHOLDS] = thresholds.written
 
         toggles, error = correct(true, decoded, skeleton, bound, errors)
@@ -98,12 +97,11 @@ class TileCodec:
         thresholds = ThresholdReader(
             skeleton, sections[FrameSection.THRESHOLDS], self.cube_size, tile.voxels + len(toggles)
         )
-        if len(toggles):  # they name single voxels, so even a preview needs the finest level
-            level = self._synthesise(tile.mode, skeleton, features, latent, thresholds, 0)
-            return self._checked(tile, _toggled(addresses_of(level, skeleton), toggles, skeleton), 0)
-        return self._checked(
-            tile, self._synthesise(tile.mode, skeleton, features, latent, thresholds, height).corners, height
-        )
+        height = 0 if len(toggles) else height  # they name single voxels, so even a preview needs the finest level
+        level, kept = self._synthesise(tile.mode, skeleton, features, latent, thresholds, height)
+        if height:
+            return level.split(kept).corners
+        return self._checked(tile, _toggled(child_addresses(addresses_of(level, skeleton), kept), toggles, skeleton), 0)
 
     def ordering(self, voxels: Ints) -> tuple[Ints, Bools]:
         """The rows of a tile's voxels in the order that decoding gives, and which of them is no repeat."""
@@ -118,14 +116,16 @@ class TileCodec:
         latent: Latent | None,
         keep: Callable[[Level, Ints], Bools],
         stop: int,
-    ) -> Level:
+    ) -> tuple[Level, Bools]:
+        """The level above the height `stop`, and the children that it keeps."""
         x = self._network.synthesis_input(self.backend, mode, latent, features)
         while True:
             stage = self._network.synthesis_stage(mode, level.height)
             x, logits = stage.predict(self.backend, level, x)
-            level = level.split(keep(level, self.backend.to_numpy(logits)))
-            if level.height == stop:
-                return level
+            kept = keep(level, self.backend.to_numpy(logits))
+            if level.height == stop + 1:
+                return level, kept
+            level = level.split(kept)
             x = stage.descend(self.backend, level, x)
 
     def _root(self, low: tuple[int, ...], high: tuple[int, ...]) -> Root:
@@ -144,7 +144,7 @@ class TileCodec:
         return corners
 
     def _skeleton_coder(self, mode: int | None) -> SkeletonCoder:
-        return SkeletonCoder(self.model, self.backend, self.workers, mode is None or self.model.modes[mode].counts)
+        return SkeletonCoder(self.model, self.backend, mode is None or self.model.modes[mode].counts)
 
     def _latent_coder(self, mode: int, skeleton: Level, features: Tensor) -> LatentCoder:
         return LatentCoder(self.model, self._network, self.backend, self.coder, mode, skeleton, features)
@@ -156,14 +156,14 @@ class TileCodec:
 
 
 def _balanced(
-    level: Level, true: Ints, skeleton: Level, thresholds: ThresholdWriter, workers: Workers
+    parents: Ints, kept: Bools, true: Ints, skeleton: Level, thresholds: ThresholdWriter, workers: Workers
 ) -> tuple[Ints, Errors]:
     """The addresses of the synthesised voxels, or of more or fewer if that lowers D1, and their errors."""
-    decoded = addresses_of(level, skeleton)
+    decoded = child_addresses(parents, kept)
     errors = Errors.between(true, decoded, skeleton, workers)
     of_true, of_decoded = squares = errors.mean_squares()
     if max(squares) > TOLERATED_IMBALANCE * min(squares):
-        decoded = addresses_of(level.above.split(thresholds.rebalance(of_true - of_decoded)), skeleton)
+        decoded = child_addresses(parents, thresholds.rebalance(of_true - of_decoded))
         errors = Errors.between(true, decoded, skeleton, workers)
     return decoded, errors
 
