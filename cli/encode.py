@@ -28,6 +28,8 @@ from .summary import file_lines, folder_lines
 @click.option("--scale", type=float, metavar="S", help="Scale the voxels by S, at most 1, before coding.")
 @click.option("--colour-quality", "--color-quality", metavar="1..9|lossless",
               help="Set the colours apart.  [default: as -q for a lossy surface; otherwise exact]")  # fmt: skip
+@click.option("--normal-quality", metavar="1..9|lossless",
+              help="Set the normals apart: 5 is within 4 degrees, and 9 within 1.  [default: likewise]")  # fmt: skip
 @click.option("--drop", multiple=True, metavar="FIELD,...", help="Leave these out; also colours, normals or faces.")
 @click.option("--geometry-only", is_flag=True, help="Keep the distinct positions alone.")
 @click.option("--any-order", is_flag=True, help="Reorder the records where that is smaller.")

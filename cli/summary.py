@@ -28,6 +28,7 @@ def file_lines(result: Result, by_default: bool) -> dict[str, str]:
         "model": result["model"],
         **_bytes([result]),
         "worst error": f"{result['max_error']:.4g}" + (unit or ", in the input's units") * bool(result["max_error"]),
+        **_normals_error([result]),
         "unchanged": "" if result["exact"] else unchanged,
         "not held": ", ".join(result["not_held"]),
         **(_hints([result]) if by_default else {}),
@@ -43,6 +44,7 @@ def folder_lines(files: Sequence[Result], counts: str, by_default: bool) -> dict
         "points": f"{_total(files, 'points'):,}",
         **_bytes(files),
         "worst error": f"{max(file['max_error'] for file in files):.4g}",
+        **_normals_error(files),
         "not held": ", ".join(dict.fromkeys(name for file in files for name in file["not_held"])),
         **(_hints(files) if by_default else {}),
     }
@@ -58,6 +60,11 @@ def _verdict(files: Sequence[Result]) -> dict[str, str]:
     left_out = listed(name for name, is_left_out in losses if is_left_out)
     words = "; ".join(filter(None, [changed, left_out and f"without {left_out}", share]))
     return {"lossy": f"in {len(lossy):,} of {len(files):,} files: " * (len(files) > 1) + words}
+
+
+def _normals_error(files: Sequence[Result]) -> dict[str, str]:
+    angle = max(file["max_normal_error"] for file in files)
+    return {"worst normal": f"{angle:.3g} degrees from the input's" if angle else ""}
 
 
 def _bytes(files: Sequence[Result]) -> dict[str, str]:
@@ -96,9 +103,10 @@ def _savings(files: Sequence[Result], size: int) -> str:
     framing = _summed(files, "other_bytes")[FRAMING]
     if _total(files, "bytes") - droppable.total() - framing > HEAVY_SHARE * size:  # the positions' bytes
         options += ["-q 5", *["--any-order"] * any(file["can_reorder"] for file in files)]
-    if droppable["colours"] > COLOURS_SHARE * size:
-        options.append("--colour-quality 5")
-        del droppable["colours"]
+    for name, option in (("colours", "--colour-quality 5"), ("normals", "--normal-quality 5")):
+        if droppable[name] > COLOURS_SHARE * size:
+            options.append(option)
+            del droppable[name]
     advice = [f"{' '.join(options)} is lossy, and keeps every field"] * bool(options)
     for name, saved in droppable.most_common(1):
         if saved > HEAVY_SHARE * size:

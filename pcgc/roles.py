@@ -10,7 +10,7 @@ CLASS_NAMES = ("classification", "scalar_classification", "class", "label")
 RETURN_NAMES = ("return_number", "returnnumber", "scalar_returnnumber", "scalar_return_number")
 RING_NAMES = ("ring", "laser_id", "laser_number", "channel")  # the number of a spinning LiDAR's laser
 
-# Streams with rounded normals rely on this order, so a new spelling goes last.
+# Format 2's streams with rounded normals rely on this order, so a new spelling goes last.
 _NORMAL_PREFIXES = (
     "n",
     "normal_",
@@ -32,6 +32,12 @@ _PACKED = (("rgb",), ("rgba",))  # PCL's four bytes: blue, green, red and alpha
 def normal_names(layout: Layout) -> tuple[str, ...]:
     """The normal's three fields, or none."""
     return _first_present(layout, _NORMALS)
+
+
+def can_hold_a_direction(layout: Layout, names: tuple[str, ...]) -> bool:
+    """Whether these are three fields besides the axes, each one float32 or float64."""
+    fields = [layout.field(name) for name in set(names) - set(layout.axes)]
+    return len(fields) == 3 and all(field.type[1:] == f"f{field.size}" and field.size in (4, 8) for field in fields)
 
 
 def channel_names(layout: Layout) -> tuple[str, ...]:

@@ -162,6 +162,18 @@ CASES = {
         lambda header: header.rounded_normals and header.colour_model,
         _LOSSY | {"colour_quality": 9},
     ),
+    "predicted-normals-among-odd-ones": Case(
+        clouds.surface_with_odd_normals,
+        ".ply",
+        lambda header: header.rounded_normals and header.voxel_coding,
+        _LOSSLESS | {"normal_quality": 9},
+    ),
+    "scan-with-rounded-normals": Case(
+        clouds.surface_with_odd_normals,
+        ".ply",
+        lambda header: header.rounded_normals and not header.voxel_coding,
+        {"keep_order": True, "normal_quality": 5},
+    ),
     "twelve-bit-colours-with-strays": Case(
         clouds.twelve_bit_surface,
         ".ply",

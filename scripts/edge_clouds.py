@@ -147,6 +147,15 @@ def surface_with_normals(path: Path) -> None:
     _write_ply(path, _named("x y z", voxels, "<f4") | normals | colours)
 
 
+def surface_with_odd_normals(path: Path) -> None:
+    """Some are flipped, zero, NaN or long."""
+    voxels = _ball()
+    normals = (voxels / np.linalg.norm(voxels, axis=1, keepdims=True)).round(2)
+    for first, factor in enumerate((-1, 0, np.nan, 2)):
+        normals[first::97] *= factor
+    _write_ply(path, _named("x y z", voxels, "<f4") | _named("nx ny nz", normals, "<f4"))
+
+
 def _ball() -> Ints:
     """The last voxel is so far off that the bound on a lossy stream's error leaves the others free."""
     cells = np.indices((32, 32, 32)).reshape(3, -1).T - 16

@@ -55,7 +55,8 @@ def _header_sections(point: bytes, surface: bytes) -> Iterator[Invalid]:
         ("name-not-in-utf-8", point, coding(Flag.RAW_AXES, b"\x03\xff"), "a name is neither"),
         ("short-colour-hash", surface, {HeaderSection.COLOUR_MODEL: b"?"}, "colours or normals is out of range"),
         ("unknown-colour-model", point, {HeaderSection.COLOUR_MODEL: bytes(4)}, "needs model 00000000"),
-        ("rounded-normals-without-normals", point, {HeaderSection.NORMALS: b"\1"}, "records do not have"),
+        ("rounded-normals-without-normals", point, {HeaderSection.NORMALS: b"\1\0\1\2"}, "records do not have"),
+        ("octahedron-of-no-steps", point, {HeaderSection.NORMALS: b"\0\0\1\2"}, "colours or normals is out of range"),
         ("decimals-23", surface, {HeaderSection.DECIMALS: wire.unsigned(23, 0)}, "grid is out of range"),
         ("unit-zero", surface, {HeaderSection.UNITS: wire.doubles(0, 1, 1)}, "grid is out of range"),
         ("unknown-fit", point, envelope(3, 3, three_stored_bytes), "file is out of range"),
@@ -109,6 +110,7 @@ def _chunks(point: Unpacked) -> Iterator[tuple[str, Unpacked, str]]:
     yield "too-many-bytes-in-chunk", wide.with_entry(records=limits.MAX_CHUNK_BYTES // 1024 + 1), "past the limit"
     yield "box-not-a-number", point.with_entry(low=(math.nan, 0, 0)), "not a number"
     yield "colours-without-a-model", point.with_section(FrameSection.COLOURS, b"?"), "records do not have"
+    yield "normals-in-a-chunk", point.with_section(FrameSection.NORMALS, b"?"), "records do not have"
     yield "unknown-frame-section", point.with_section(15, b"?"), "section of type 15"
     yield "no-records-section", point.with_section(FrameSection.RECORDS, b""), "past the end"
     yield "no-parameters", with_blocks(b"", *fields), "past the end"

@@ -9,20 +9,19 @@ from pcgc.stream.envelope import write_envelope
 from pcgc.stream.header import Flag
 
 POSITIONS, COLOURS, REST_OF_FILE, FRAMING = "positions", "colours", "rest of the file", "headers and checksums"
-PREVIEW = "preview"
+NORMALS, PREVIEW = "normals", "preview"
 
 
 def field_bytes(trial: Trial) -> dict[str, int]:
-    """Lossy colours are coded together, and count as one field."""
-    if not trial.header.colour_model:
-        return dict(trial.field_bytes)
-    return dict(trial.field_bytes + Counter({COLOURS: trial.parts["colours"]}))
+    """Lossy colours count as one field, and so do a surface's lossy normals."""
+    lossy = _lossy_bytes(trial)
+    return dict(trial.field_bytes + lossy if lossy else trial.field_bytes)
 
 
 def other_bytes(trial: Trial) -> dict[str, int]:
     """Every byte that is no field's."""
     envelope, parts = trial.header.layout.envelope, trial.parts
-    positions = parts.total() - parts["records"] - parts["colours"]
+    positions = parts.total() - parts["records"] - _lossy_bytes(trial).total()
     if Flag.REPEATS in trial.header.flags:  # they say which records share a position
         positions += parts["records"] - trial.field_bytes.total()
     rest = len(write_envelope(envelope))
@@ -43,8 +42,11 @@ def droppable_bytes(trial: Trial, others: dict[str, int]) -> dict[str, int]:
     layout, sizes = trial.header.layout, Counter[str]()
     for name, group in roles.plain_names(layout).items():
         sizes[group] += trial.field_bytes[name]
-    if trial.header.colour_model:
-        sizes[COLOURS] += trial.parts["colours"]
+    sizes.update(_lossy_bytes(trial))
     if (words := ",".join(layout.envelope.by_row)) in others:
         sizes[words] += others[words]
     return dict(sizes)
+
+
+def _lossy_bytes(trial: Trial) -> Counter[str]:
+    return +Counter({part: trial.parts[part] for part in (COLOURS, NORMALS)})

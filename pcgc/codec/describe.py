@@ -12,7 +12,7 @@ from pcgc.stream.container import Stream
 from pcgc.stream.header import Flag, Frame, FrameSection, Header, Sections, Tile
 from pcgc.whites import known_white
 
-PARTS = ("skeleton", "z", "y", "thresholds", "corrections", "records", "colours")
+PARTS = ("skeleton", "z", "y", "thresholds", "corrections", "records", "colours", "normals")
 
 
 def describe(stream: Stream) -> dict[str, Any]:
@@ -64,7 +64,7 @@ def describe(stream: Stream) -> dict[str, Any]:
 def exact_fields(header: Header) -> list[str]:
     """Those whose every value comes back."""
     exact, every_record = Flag.EXACT in header.flags, Flag.EVERY_RECORD in header.flags
-    layout, lossy = header.layout, roles.normal_names(header.layout) if header.rounded_normals else ()
+    layout, lossy = header.layout, header.rounded_normals.names if header.rounded_normals else ()
     if header.colour_model:
         lossy += roles.channel_names(layout) or roles.colour_names(layout)
     names = (field.name for field in layout.fields if field.name not in lossy)

@@ -56,6 +56,7 @@ class CodedFrame:
     corners: Floats | None = None  # (2, 3) around its points on the grid, or (0, 3)
     entry: "Entry | None" = None
     sample: Records | None = None  # for the preview
+    normal_error: float = 0.0  # of either kind of frame: the worst angle, in degrees
 
 
 @dataclass(frozen=True)

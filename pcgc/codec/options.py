@@ -22,6 +22,7 @@ _EXCLUSIVE = (
     ("lossless", "scale"),
     ("any_order", "keep_order"),
     ("geometry_only", "colour_quality"),
+    ("geometry_only", "normal_quality"),
 )
 
 
@@ -37,6 +38,7 @@ class EncodeOptions:
     bits: int | None = None
     scale: float | None = None
     colour_quality: int | str | None = None
+    normal_quality: int | str | None = None
     drop: Sequence[str] = ()
     geometry_only: bool = False
     any_order: bool = False
@@ -61,7 +63,7 @@ class EncodeOptions:
         _check_given(self, checks.names, "columns")
         _check_given(self, _length, "max_error", "bpp", "voxel_size", "scale")
         _check_given(self, partial(checks.whole, allowed=limits.QUALITIES), "quality")
-        _check_given(self, _colour_quality, "colour_quality")
+        _check_given(self, _field_quality, "colour_quality", "normal_quality")
         _check_given(self, partial(checks.whole, allowed=range(1, 33)), "bits")
         _check_given(self, partial(checks.whole, allowed=limits.CUBE_SIZES), "cube_size")
         _check_given(self, partial(checks.whole, allowed=range(1, limits.MAX_TILE_VOXELS + 1)), "tile_size")
@@ -83,6 +85,10 @@ class EncodeOptions:
     def chooses_error(self) -> bool:
         """Whether the user has said how far the points may move."""
         return bool(self.quality or self.max_error or self.bpp or self.chooses_grid)
+
+    @property
+    def chooses_lossy_fields(self) -> bool:
+        return isinstance(self.colour_quality, int) or isinstance(self.normal_quality, int)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +162,7 @@ def _length(name: str, value: Any) -> float:
     return float(value)
 
 
-def _colour_quality(name: str, value: Any) -> int | str:
+def _field_quality(name: str, value: Any) -> int | str:
     if not isinstance(value, str):
         return checks.whole(name, value, limits.QUALITIES)
     if value not in (limits.LOSSLESS, *map(str, limits.QUALITIES)):

@@ -28,6 +28,7 @@ class Outcome:
     duplicates: int  # of the points that merged, those that were equal in the input already
     decoded_points: int
     max_error: float  # never below the two-way worst distance; in metres if `geographic`
+    max_normal_error: float  # in degrees, from the input point that each decoded one takes its fields from
     geographic: bool
     model: str | None  # None where the scan coder has the positions
     whole: bool  # every record and the rest of the file come back as they were
@@ -94,6 +95,7 @@ def outcome_of(trial: Trial, original: Layout, statistics: Statistics) -> Outcom
         duplicates=duplicates,
         decoded_points=trial.decoded_points,
         max_error=trial.max_error,
+        max_normal_error=trial.max_normal_error,
         geographic=layout.geographic,
         model=trial.model,
         whole=ordered and layout.envelope.fit == Fit.EXACT and not not_held,

@@ -68,6 +68,7 @@ def encode_file(
         "other_bytes": outcome.other_bytes,
         "droppable_bytes": outcome.droppable_bytes,
         "max_error": outcome.max_error,
+        "max_normal_error": outcome.max_normal_error,
         "whole": outcome.whole,
         "ordered": outcome.ordered,
         "can_reorder": outcome.can_reorder,

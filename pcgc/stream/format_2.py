@@ -6,7 +6,7 @@ from pcgc.stream.header import Frame, FrameSection, Header, Sections
 from pcgc.stream.parts import HeaderSection, check_chunk_length
 from pcgc.stream.wire import Reader
 
-FRAME_SECTIONS = frozenset(kind for kind in FrameSection if kind != FrameSection.CHECKSUM)
+FRAME_SECTIONS = frozenset(kind for kind in FrameSection if FrameSection.SKELETON <= kind <= FrameSection.COLOURS)
 NUMBERED_CHECKSUMS = True
 
 

@@ -10,6 +10,7 @@ from pcgc.stream import fields, lzma2, parts, wire
 from pcgc.stream.catalogue import read_catalogue, write_catalogue
 from pcgc.stream.envelope import read_envelope, write_envelope
 from pcgc.stream.header import Chunk, Flag, Frame, FrameSection, Header, Preview, Sections, Tile
+from pcgc.stream.normals import read_normals, write_normals
 from pcgc.stream.original import read_original, write_original
 from pcgc.stream.parts import HeaderSection
 from pcgc.stream.wire import Reader, malformed
@@ -19,7 +20,6 @@ FIRST_OPTIONAL_FRAME_SECTION = 16  # a decoder skips such a section if it does n
 NUMBERED_CHECKSUMS = True  # so that frames of one size cannot change places
 
 _NO_GRID = 128  # among the flags
-_ROUNDED = b"\1"
 _BOX = struct.Struct("<6f")
 _TWIN_BYTES = 8  # fixed, since each header states the size of the other
 
@@ -45,7 +45,7 @@ def write_header(header: Header) -> bytes:
             HeaderSection.HEIGHT_UNIT: _write_unit(layout.height_unit),
             HeaderSection.ENVELOPE: write_envelope(layout.envelope),
             HeaderSection.COLOUR_MODEL: header.colour_model,
-            HeaderSection.NORMALS: _ROUNDED * header.rounded_normals,
+            HeaderSection.NORMALS: write_normals(header),
             HeaderSection.WHITE: _write_white(layout),
             HeaderSection.ANGLE_UNIT: _write_unit(layout.angle_unit),
             HeaderSection.ORIGINAL: write_original(header.original),
@@ -107,11 +107,10 @@ def header_of(sections: Sections, las: LasFrame | None, version: int) -> Header:
     if layout.width and (count % layout.width or layout.width > limits.MAX_POINTS):
         raise malformed("its records do not fill whole rows")
     grid = None if bits & _NO_GRID else parts.read_grid(sections)
-    model, normals = sections[HeaderSection.COLOUR_MODEL], sections[HeaderSection.NORMALS]
-    if len(model) not in (0, limits.MODEL_HASH_BYTES) or normals not in (b"", _ROUNDED):
+    if len(model := sections[HeaderSection.COLOUR_MODEL]) not in (0, limits.MODEL_HASH_BYTES):
         raise malformed("its coding of colours or normals is out of range")
     header = Header(flags, input_points, layout, grid, voxel_coding, frames, sizes, version)
-    return replace(header, colour_model=model, rounded_normals=bool(normals))
+    return replace(header, colour_model=model, rounded_normals=read_normals(sections[HeaderSection.NORMALS], header))
 
 
 def write_frame(sections: Sections) -> bytes:

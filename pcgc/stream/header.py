@@ -23,6 +23,7 @@ class FrameSection(IntEnum):
     REPEATS = 7
     RASTER = 8
     COLOURS = 9
+    NORMALS = 10  # from format 3
 
 
 Sections = dict[int, bytes]
@@ -86,6 +87,12 @@ class VoxelCoding:
 
 
 @dataclass(frozen=True)
+class RoundedNormals:
+    names: tuple[str, ...]  # of three fields, each one float32 or float64
+    steps: int  # of the octahedron that the records hold them on; 0 if each tile has a section for them
+
+
+@dataclass(frozen=True)
 class Header:
     flags: Flag
     input_points: int
@@ -96,7 +103,7 @@ class Header:
     sizes: Sequence[int]  # of the frames' bodies
     version: int = limits.FORMAT_VERSION
     colour_model: bytes = b""  # its hash, if the colours are lossy
-    rounded_normals: bool = False
+    rounded_normals: RoundedNormals | None = None
     original: Original | None = None  # the file whose very bytes it gives back
     catalogue: Catalogue | None = None
     preview: Preview | None = None

@@ -9,7 +9,8 @@ import pcgc
 SURFACE = voxelised(12)
 random = np.random.default_rng(0)
 COLOURS = dict(zip(("red", "green", "blue"), random.integers(0, 256, (3, len(SURFACE)), "u1"), strict=True))
-NORMALS = dict(zip(("nx", "ny", "nz"), np.full((3, len(SURFACE)), 3**-0.5, "f4"), strict=True))
+OUTWARDS = (SURFACE - SURFACE.mean(axis=0)).T.astype("f4")
+NORMALS = dict(zip(("nx", "ny", "nz"), OUTWARDS / np.linalg.norm(OUTWARDS, axis=0), strict=True))
 
 
 @pytest.mark.parametrize("fields", [{}, COLOURS, COLOURS | NORMALS], ids=["bare", "colours", "normals"])

@@ -23,7 +23,7 @@ def decode_chunk_records(section: bytes, count: int, layout: Layout, into: Recor
 def is_separable(header: Header, names: Collection[str]) -> bool:
     """Whether the run alone holds these fields as they finally decode."""
     lossy = roles.colour_names(header.layout) if header.colour_model else ()
-    return not header.rounded_normals and not set(lossy) & set(names)
+    return not {*lossy, *(header.rounded_normals.names if header.rounded_normals else ())} & set(names)
 
 
 def decode_run(header: Header, run: bytes, count: int, names: Collection[str] | None) -> Content:
@@ -38,7 +38,7 @@ def decode_chunk(
     """With raw axes, its records may go straight `into` their place."""
     layout, colours = _run_layout(header, chunk.records), sections[FrameSection.COLOURS]
     records = read(sections[FrameSection.RECORDS], chunk.records, layout, into)
-    lossy.merge(records, layout, lambda: colour_places(records, layout), colours)
+    lossy.merge(records, layout, lambda: colour_places(records, layout), sections)
     if colours and header.has_checksums:
         Content(None, records).check(sections, layout)
     return _content(header, records, layout)

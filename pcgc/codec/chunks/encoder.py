@@ -1,5 +1,7 @@
 """From a cloud's records to its chunks."""
 
+from functools import partial
+
 import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
@@ -19,14 +21,14 @@ from pcgc.geometry.grid import Grid
 from pcgc.geometry.statistics import Statistics
 from pcgc.passes import is_missing
 from pcgc.runtime.threads import Workers
-from pcgc.stream.header import Chunk, FrameSection, Sections
+from pcgc.stream.header import Chunk, FrameSection
 
 
 def encode_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, workers: Workers) -> CodedFrames:
     source = arranged(statistics.source, plan)
     layout, grid = source.layout, None if plan.raw else plan.grid
     coded = coded_layout(layout, VOXEL_TYPE, layout.count) if grid else layout
-    lossy = LossyFields.for_encoding(options, bool(plan.colour_step), False, workers)
+    lossy = LossyFields.for_encoding(options, bool(plan.colour_step), plan.rounded_normals(layout), workers)
     length = run_length(layout.count, coded)
     merges = plan.arrangement == Arrangement.DISTINCT
     merging_error = statistics.error_of(grid) if merges and grid else 0.0
@@ -42,19 +44,14 @@ def encode_chunks(statistics: Statistics, plan: Plan, options: EncodeOptions, wo
             voxels, error = _voxels(positions, grid)
             unrounded = (positions - grid.offset) / grid.pitch if box.points == len(records) else None
             corners, records = grid.positions(grid.voxelise(corners)[0]), with_axes(records, coded, voxels)
-        sections: Sections = {}
-        decoded = records
-        if plan.colour_step:
-            records, colours, decoded = lossy.split(records, coded, colour_places(records, coded), plan.colour_step)
-            if colours:
-                sections = {
-                    FrameSection.COLOURS: colours,
-                    FrameSection.CHECKSUM: Content(None, decoded).checksum(coded),
-                }
-        sections[FrameSection.RECORDS] = encode_records(records, coded, fast=options.fast, unrounded=unrounded)
+        places = partial(colour_places, records, coded)
+        left, sections, decoded, angle = lossy.split(records, coded, places, plan.colour_step, plan.normal_tolerance)
+        if sections:
+            sections[FrameSection.CHECKSUM] = Content(None, decoded).checksum(coded)
+        sections[FrameSection.RECORDS] = encode_records(left, coded, fast=options.fast, unrounded=unrounded)
         chunk = Chunk(len(records), *padded_box(corners, layout))
         sample = decoded.take(rows_within(sampled, number * length, len(records))) if len(sampled) else None
-        return CodedFrame(chunk, sections, max(error, merging_error), box.points, corners, entry, sample)
+        return CodedFrame(chunk, sections, max(error, merging_error), box.points, corners, entry, sample, angle)
 
     return CodedFrames(
         workers.each_job(code, enumerate(source.chunks(length)), total, light=True),

@@ -4,19 +4,19 @@ The networks are imported only if the colours are lossy.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pcgc import roles
-from pcgc.arrays import Floats, Ints, Records
-from pcgc.codec.colour import normals
+from pcgc.arrays import Records
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.colours import Channels, are_codable, channels_of, is_stray
 from pcgc.layout import Layout
+from pcgc.limits import FORMAT_VERSION
 from pcgc.runtime.threads import Workers
-from pcgc.stream.header import Header
+from pcgc.stream.header import FrameSection, Header, RoundedNormals, Sections
 from pcgc.stream.wire import malformed
 from pcgc.whites import known_white
 
@@ -24,75 +24,97 @@ if TYPE_CHECKING:
     from pcgc.codec.colour.raht import Raht
     from pcgc.nets.colour import ColourModel
 
+Positions = Callable[[], NDArray[Any]]  # (N, 3): a tile's voxels, or what a chunk's axes stand for
+
+
+class Split(NamedTuple):
+    left: Records  # for the scan coder
+    sections: Sections
+    decoded: Records
+    normal_error: float = 0.0  # the worst angle, in degrees
+
 
 @dataclass(frozen=True)
 class LossyFields:
     raht: "Raht | None"
-    rounds_normals: bool
+    normals: RoundedNormals | None
+    workers: Workers
     model_hash: bytes = b""
+    version: int = FORMAT_VERSION
 
     @staticmethod
-    def for_encoding(options: EncodeOptions, colours: bool, rounds_normals: bool, workers: Workers) -> "LossyFields":
+    def for_encoding(
+        options: EncodeOptions, colours: bool, normals: RoundedNormals | None, workers: Workers
+    ) -> "LossyFields":
+        fields = LossyFields(None, normals, workers)
         if not colours:
-            return LossyFields(None, rounds_normals)
+            return fields
         from pcgc.codec.models import colour_model
 
-        return LossyFields._with(colour_model(options.colour_model), rounds_normals, options.device, workers)
+        return fields._with(colour_model(options.colour_model), options.device)
 
     @staticmethod
     def for_decoding(header: Header, options: DecodeOptions, workers: Workers) -> "LossyFields":
+        fields = LossyFields(None, header.rounded_normals, workers, version=header.version)
         if not header.colour_model:
-            return LossyFields(None, header.rounded_normals)
+            return fields
         from pcgc.codec.models import model_for_stream
         from pcgc.nets.colour import ColourModel
 
-        model = model_for_stream(header.colour_model, options.colour_model, ColourModel)
-        return LossyFields._with(model, header.rounded_normals, options.device, workers)
+        return fields._with(model_for_stream(header.colour_model, options.colour_model, ColourModel), options.device)
 
-    @staticmethod
-    def _with(model: "ColourModel", rounds_normals: bool, device: str, workers: Workers) -> "LossyFields":
+    def _with(self, model: "ColourModel", device: str) -> "LossyFields":
         from pcgc.codec.colour.raht import Raht
         from pcgc.nets.backends.devices import backend_for
 
-        raht = Raht(model.networks, backend_for(model.weights, device, workers), workers)
-        return LossyFields(raht, rounds_normals, model.hash)
+        raht = Raht(model.networks, backend_for(model.weights, device, self.workers), self.workers)
+        return replace(self, raht=raht, model_hash=model.hash)
 
-    def split(
-        self, records: Records, layout: Layout, positions: Ints | Floats, step: float
-    ) -> tuple[Records, bytes, Records]:
-        """What is left for the scan coder, the colours' section, and the records as they will be decoded."""
-        if not (self.raht and step) and not self.rounds_normals:
-            return records, b"", records
-        left, decoded, section, names = records.copy(), records.copy(), b"", roles.normal_names(layout)
+    def split(self, records: Records, layout: Layout, positions: Positions, step: float, tolerance: float) -> Split:
+        """`step` is the colours' quantiser's, and `tolerance` the normals' in degrees."""
+        if not (self.raht and step) and not self.normals:
+            return Split(records, {}, records)
+        left, decoded, sections, error = records.copy(), records.copy(), Sections(), 0.0
         if self.raht and step and are_codable(channels := channels_of(decoded, layout)):
             from pcgc.codec.colour.section import encode_colours
 
             white = known_white(layout)
-            section = encode_colours(self.raht, channels, white, positions, step)
+            sections[FrameSection.COLOURS] = encode_colours(self.raht, channels, white, positions(), step)
             # A value beyond white stays in the records, so it is neither lost nor makes the rest coarser.
             for channel in (strays := channels_of(left, layout)):
                 channel[~is_stray(channel, white)] = 0
             _finish(channels, strays, white)
-        if self.rounds_normals:
-            normals.round_normals(left, names)
-            for name in names:
-                decoded[name] = left[name]
-            normals.restore_normals(decoded, names)
-        return left, section, decoded
+        if self.normals:
+            from pcgc.codec.normals.fields import round_in_records, split_from_records
 
-    def merge(self, records: Records, layout: Layout, positions: Callable[[], Ints | Floats], section: bytes) -> None:
-        channels, names = channels_of(records, layout), roles.normal_names(layout)
-        if (section and not (self.raht and channels)) or (self.rounds_normals and not names):
+            if self.normals.steps:
+                error = round_in_records(left, decoded, self.normals)
+            else:
+                found = split_from_records(left, decoded, self.normals, positions(), tolerance, self.workers)
+                sections[FrameSection.NORMALS], error = found
+        return Split(left, sections, decoded, error)
+
+    def merge(self, records: Records, layout: Layout, positions: Positions, sections: Sections) -> None:
+        channels, colours, normals = channels_of(records, layout), sections[FrameSection.COLOURS], self.normals
+        is_predicted = bool(normals and not normals.steps)
+        if (colours and not (self.raht and channels)) or (sections[FrameSection.NORMALS] and not is_predicted):
             raise malformed("it codes colours or normals that its records do not have")
-        if section and self.raht:
+        if colours and self.raht:
             from pcgc.codec.colour.section import decode_colours
 
             strays = [channel.copy() for channel in channels]
-            decode_colours(self.raht, channels, positions(), section)
+            decode_colours(self.raht, channels, positions(), colours)
             if layout.white:  # format 2 has neither a white nor strays
                 _finish(channels, strays, layout.white)
-        if self.rounds_normals:
-            normals.restore_normals(records, names)
+        if normals:
+            from pcgc.codec.normals import fields, octahedron
+
+            if self.version < 3:
+                octahedron.mark_as_in_format_3(records, normals)
+            if is_predicted:
+                fields.merge_into_records(records, normals, positions(), sections[FrameSection.NORMALS], self.workers)
+            else:
+                octahedron.restore_normals(records, normals)
 
 
 def _finish(channels: Channels, strays: Channels, white: int) -> None:

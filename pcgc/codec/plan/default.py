@@ -14,7 +14,7 @@ _GLANCE = 256  # records
 
 def is_exact_scan(original: Layout, source: Source, options: EncodeOptions) -> bool:
     """Whether the records must be coded as they are, as far as a glance tells. Then there is nothing to plan."""
-    if options.chooses_error or options.geometry_only or options.any_order or isinstance(options.colour_quality, int):
+    if options.chooses_error or options.geometry_only or options.any_order or options.chooses_lossy_fields:
         return False
     if options.keep_order or not is_plain(original) or not source.layout.count:
         return True

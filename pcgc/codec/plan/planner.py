@@ -3,20 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-
-import numpy as np
+from itertools import product
 
 from pcgc import roles
-from pcgc.codec.colour import normals
-from pcgc.codec.colour.tuning import PALETTE, STEPS
 from pcgc.codec.models import lossy_model
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan import grids
 from pcgc.codec.plan.default import is_voxelised_surface
+from pcgc.codec.plan.fields import colour_steps, normal_tolerances
 from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.codec.plan.selection import is_plain
 from pcgc.codec.plan.slack import slack_of
-from pcgc.colours import are_codable, channels_of
 from pcgc.errors import InputError, OptionError
 from pcgc.geometry import geodesy
 from pcgc.geometry.grid import Grid
@@ -43,24 +40,14 @@ class Planner:
         return self._with_fields(self._for_quality(quality), quality)
 
     def _with_fields(self, plans: Iterator[Candidates], quality: int) -> Iterator[Candidates]:
-        """A lossy surface's colours follow its quality, and its normals are rounded."""
-        options, cloud, names = self.options, self.statistics.cloud, roles.normal_names(self.statistics.layout)
+        """A lossy surface's colours and normals follow its quality."""
+        options, cloud, layout = self.options, self.statistics.cloud, self.statistics.layout
         lossy = is_plain(self.original) and not options.lossless and self.merges_into_voxels
-        rounds = bool(lossy and cloud and normals.can_round(cloud.records, names))
-        steps = self._colour_steps(options.colour_quality or (quality if lossy else LOSSLESS))
+        steps = colour_steps(options.colour_quality or (quality if lossy else LOSSLESS), layout, cloud)
+        tolerances = normal_tolerances(options.normal_quality or (quality if lossy else LOSSLESS), layout, cloud)
         for candidates in plans:
-            yield [replace(plan, colour_step=step, rounds_normals=rounds) for plan in candidates for step in steps]
-
-    def _colour_steps(self, quality: int | str) -> list[float]:
-        cloud, layout = self.statistics.cloud, self.statistics.layout
-        if isinstance(quality, str) or not roles.colour_names(layout):
-            return [0.0]
-        if not cloud:
-            return [STEPS[quality - 1]]
-        if not are_codable(channels := channels_of(cloud.records, layout)):
-            return [0.0]
-        sample = np.stack([channel[:: len(channel) // (16 * PALETTE) | 1] for channel in channels], axis=1)
-        return [STEPS[quality - 1]] if len(np.unique(sample, axis=0)) > PALETTE else [0.0, STEPS[quality - 1]]
+            choices = product(candidates, steps, tolerances)
+            yield [replace(plan, colour_step=step, normal_tolerance=angle) for plan, step, angle in choices]
 
     def _for_options(self) -> Iterator[Candidates]:
         options = self.options

@@ -15,7 +15,7 @@ from pcgc.limits import QUALITIES
 PROMISED = 0.05
 CLOSE_ENOUGH = 0.02
 MOST_STEPS = 12  # of each search
-COLOUR_ROOM = 1.5  # a coarser step by this much usually pays for the finer geometry
+FIELDS_ROOM = 1.5  # a coarser step by this much usually pays for the finer geometry
 COARSEST_SCALE = 1 / 8  # at which any mode takes less than the quality below it
 DETOURS = [side * 0.0075 * count for count in range(1, MOST_STEPS + 1) for side in (1, -1)]  # from a jump, in a span
 
@@ -74,8 +74,13 @@ def trial_at_rate(bpp: float, planner: Planner, encoder: TrialEncoder) -> Trial:
 
 def _spans(coarse: Plan, fine: Plan) -> Iterator[tuple[Plan, Plan]]:
     """Pairs of plans to search between, those with the least error first."""
-    if coarse.colour_step > fine.colour_step > 0:  # colours take most of the bytes, and their rate is smooth
-        yield replace(fine, colour_step=COLOUR_ROOM * coarse.colour_step), fine
+    start = fine  # colours and normals take most of the bytes, and their rate is smooth
+    if coarse.colour_step > fine.colour_step > 0:
+        start = replace(start, colour_step=FIELDS_ROOM * coarse.colour_step)
+    if coarse.normal_tolerance > fine.normal_tolerance > 0:
+        start = replace(start, normal_tolerance=FIELDS_ROOM * coarse.normal_tolerance)
+    if start != fine:
+        yield start, fine
     yield coarse, fine
     if fine.in_tiles and fine.grid:  # a second mode needs a tile of its own, which makes a small stream jump
         for mode in dict.fromkeys([fine.mode, None]):

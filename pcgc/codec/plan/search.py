@@ -30,7 +30,7 @@ def smallest(encoder: TrialEncoder, plans: Iterable[Candidates]) -> Trial:
             continue
         trials += map(encoder.encode, _shortlist(encoder, candidates))
         last = trials[-1]
-        geometry_bytes = last.size - last.field_bytes.total() - last.parts["colours"]
+        geometry_bytes = last.size - last.field_bytes.total() - last.parts["colours"] - last.parts["normals"]
         if last.plan.mode is not None and last.parts["corrections"] <= FEW_CORRECTIONS * geometry_bytes:
             settled = True
             if last.voxels > FEW_VOXELS and 8 * last.parts["skeleton"] > REGULAR_BPP * last.voxels:

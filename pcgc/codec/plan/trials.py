@@ -38,6 +38,7 @@ class Trial:
     voxels: int  # distinct, on the plan's grid; or all the points, where none merge
     decoded_points: int
     max_error: float
+    max_normal_error: float
     model: str | None
 
     @property
@@ -74,7 +75,7 @@ class TrialEncoder:
         coded, file = self._coded(plan), self.new_file()
         frames, sizes = [], []
         parts, field_bytes = Counter[str](), Counter[str]()
-        error, points, extras = 0.0, 0, Extras()
+        error, angle, points, extras = 0.0, 0.0, 0, Extras()
         for number, each in enumerate(self.progress(coded.frames, coded.total)):
             sizes.append(file.write(container.pack_frame(each.sections, number)) - wire.CHECKSUM_BYTES)
             frames.append(each.frame)
@@ -82,7 +83,7 @@ class TrialEncoder:
             in_parts, in_fields = bytes_by_part(each.frame, each.sections, self.statistics.layout)
             parts.update(in_parts)
             field_bytes.update(in_fields)
-            error, points = max(error, each.error), points + each.points
+            error, angle, points = max(error, each.error), max(angle, each.normal_error), points + each.points
 
         cube_size = coded.voxel_coding.cube_size if coded.voxel_coding else DEFAULT_CUBE_SIZE
         records = sum(frame.records for frame in frames)
@@ -92,14 +93,14 @@ class TrialEncoder:
         layout = replace(self._layout(plan, flags, cube_size), count=records, white=white_of(self.statistics.source))
         input_points = points if coded.voxels is None else self.statistics.box.points
         header = Header(flags, input_points, layout, plan.grid, coded.voxel_coding, frames, sizes)
-        header = replace(header, colour_model=coded.colour_model, rounded_normals=plan.rounds_normals)
+        header = replace(header, colour_model=coded.colour_model, rounded_normals=plan.rounded_normals(layout))
         if error and plan.grid:
             error += slack.slack_of(self.statistics, plan.grid, cube_size)
         catalogue = extras.catalogue(header, self.statistics, error, self.source_size)
         header = replace(header, catalogue=catalogue, preview=extras.write_preview(coded, file))
         packed = container.pack_headers(header)
         size, voxels = sum(map(len, packed)) + file.tell(), points if coded.voxels is None else coded.voxels
-        return Trial(plan, header, packed, file, size, parts, field_bytes, voxels, points, error, coded.model)
+        return Trial(plan, header, packed, file, size, parts, field_bytes, voxels, points, error, angle, coded.model)
 
     def _coded(self, plan: Plan) -> CodedFrames:
         # Each coder is imported on first use, so that neither waits for the other.
@@ -134,7 +135,8 @@ class TrialEncoder:
             elif Flag.EXACT not in flags:
                 layout = slack.layout_on(plan.grid, self.statistics, cube_size)
         if plan.arrangement == Arrangement.IN_ORDER:
-            return layout if plan.raw and not plan.colour_step else layout.with_fit(Fit.SAME_ROWS)
+            is_exact = plan.raw and not (plan.colour_step or plan.normal_tolerance)
+            return layout if is_exact else layout.with_fit(Fit.SAME_ROWS)
         # A header that only lists the fields can be made again, and would be a large share of a surface's stream.
         needs_header = layout.envelope.holds or (layout.las and layout.envelope.head)
         if plan.arrangement in (Arrangement.VOXELS, Arrangement.DISTINCT) and not needs_header:

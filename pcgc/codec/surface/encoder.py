@@ -50,7 +50,7 @@ def encode_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, wor
     if plan.coarser and not options.cube_size:
         cube_size = next(size for size, least in VOXELS_FOR_A_CUBE_SIZE.items() if len(voxels) >= least)
     tile_size = options.tile_size or (DENSE_TILE_SIZE if statistics.is_dense(grid) else SPARSE_TILE_SIZE)
-    is_exact = plan.keeps_voxels and not (voxelised.error or plan.colour_step or plan.rounds_normals)
+    is_exact = plan.keeps_voxels and not (voxelised.error or plan.colour_step or plan.normal_tolerance)
     if is_exact and len(voxels) > LARGEST_UNGUARDED and not options.tile_size:
         tile_size = MOST_LOST_RECORDS
     tiles = _tiles(voxels, plan, cube_size, tile_size)
@@ -60,7 +60,7 @@ def encode_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, wor
     codec = tile_codec(model, coding, options.device, workers)
     grid_error, voxel_size = voxelised.error + slack_of(statistics, grid, cube_size), max(grid.voxel_size)
     lossy_colours = bool(plan.colour_step or (plan.coarser or plan).colour_step)
-    lossy = LossyFields.for_encoding(options, lossy_colours, plan.rounds_normals, workers)
+    lossy = LossyFields.for_encoding(options, lossy_colours, plan.rounded_normals(cloud.layout), workers)
     fields = None
     if has_fields:
         from pcgc.codec.surface.field_encoder import TileFields  # which geometry alone need not wait for
@@ -76,12 +76,13 @@ def encode_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, wor
         coded = codec.encode(own, part.mode, (part.bound - grid_error) / voxel_size)
         sections = coded.sections | {FrameSection.REPEATS: wire.rising(repeats.tolist())}
         decoded = repeated(coded.voxels, repeats).astype("<i8", copy=False)
-        content = Content(decoded, None)
+        content, angle = Content(decoded, None), 0.0
         if fields:
-            field_sections, content = fields.encode(decoded, part, rows, None if every_record else own)
+            field_sections, content, angle = fields.encode(decoded, part, rows, None if every_record else own)
             sections |= field_sections
         tile, error = replace(coded.tile, repeats=len(repeats)), voxelised.error + coded.error * voxel_size
-        return CodedFrame(tile, sections | {FrameSection.CHECKSUM: content.checksum(cloud.layout)}, error, tile.records)
+        sections[FrameSection.CHECKSUM] = content.checksum(cloud.layout)
+        return CodedFrame(tile, sections, error, tile.records, normal_error=angle)
 
     frames = workers.each_job(code, tiles, len(tiles))
     return CodedFrames(frames, len(tiles), None if every_record else len(voxels), coding, model.name, lossy.model_hash)

@@ -27,7 +27,7 @@ def decode_fields(
 ) -> Content:
     voxels = cast(Ints, geometry.voxels).astype("<i8", copy=False)
     records = read(voxels, sections, layout, workers)
-    lossy.merge(records, layout, lambda: voxels, sections[FrameSection.COLOURS])
+    lossy.merge(records, layout, lambda: voxels, sections)
     return Content(voxels, records)
 
 

@@ -26,18 +26,18 @@ class TileFields:
     lossy: LossyFields
     fast: bool
     dense: bool
+    normal_tolerance: float
 
     @staticmethod
     def of(
         statistics: Statistics, plan: Plan, options: EncodeOptions, lossy: LossyFields, workers: Workers
     ) -> "TileFields":
         assert statistics.cloud and plan.grid
-        return TileFields(
-            VoxelRecords(statistics.cloud, plan.grid, workers), lossy, options.fast, statistics.is_dense(plan.grid)
-        )
+        source = VoxelRecords(statistics.cloud, plan.grid, workers)
+        return TileFields(source, lossy, options.fast, statistics.is_dense(plan.grid), plan.normal_tolerance)
 
-    def encode(self, voxels: Ints, plan: Plan, rows: Ints, true: Ints | None) -> tuple[Sections, Content]:
-        """The sections, and the content as it will be decoded.
+    def encode(self, voxels: Ints, plan: Plan, rows: Ints, true: Ints | None) -> tuple[Sections, Content, float]:
+        """The sections, the content as it will be decoded, and the worst angle of its normals.
 
         `rows` are those of the tile's `true` voxels among the cloud's; or without them, those of its voxels' records.
         """
@@ -46,9 +46,9 @@ class TileFields:
             records = source.records[rows]
         else:
             records = source.blended(voxels, true, rows) if plan.colour_step else source.nearest(voxels)
-        left, colours, decoded = self.lossy.split(records, layout, voxels, plan.colour_step)
-        sections = _encode_exactly(voxels, left, layout, source.workers, fast=self.fast, dense=self.dense)
-        return sections | {FrameSection.COLOURS: colours}, Content(voxels, decoded)
+        split = self.lossy.split(records, layout, lambda: voxels, plan.colour_step, self.normal_tolerance)
+        sections = _encode_exactly(voxels, split.left, layout, source.workers, fast=self.fast, dense=self.dense)
+        return sections | split.sections, Content(voxels, split.decoded), split.normal_error
 
 
 def _encode_exactly(

@@ -1,4 +1,4 @@
-"""Colours and normals, from a cloud to a stream and back."""
+"""Colours, from a cloud to a stream and back."""
 
 import functools
 from itertools import pairwise
@@ -139,22 +139,6 @@ def test_a_few_points_keep_their_colours(count):
     records = coloured(COLOURS[::999][:count], points=np.full((count, 3), 0.5), row=np.arange(count))
     decoded = round_trip(records, colour_quality=9)[1]
     assert abs(colours_of(decoded.records, decoded.layout) - COLOURS[::999][:count]).max() < 12
-
-
-def test_a_lossy_surfaces_normals_are_within_a_degree_of_the_nearest_points():
-    normals = np.random.default_rng(0).normal(size=POINTS.shape)
-    normals = (normals / np.linalg.norm(normals, axis=1, keepdims=True)).astype("<f4")
-    normals[:6], normals[6] = np.vstack([np.eye(3), -np.eye(3)]), 0
-    encoded, decoded = round_trip(coloured(normals, ("nx", "ny", "nz")), quality=9)
-    distances, nearest = KDTree(POINTS).query(decoded.points)
-    true, found = normals[nearest[distances == 0]], decoded.normals[distances == 0]
-    assert np.linalg.norm(found - true, axis=1).max() < np.radians(1)
-    assert 8 * sum(encoded.field_bytes.values()) / len(decoded.points) < 18
-
-
-def test_normals_of_other_lengths_are_not_rounded():
-    decoded = round_trip(coloured((POINTS / 7).astype("<f4"), ("nx", "ny", "nz")), quality=5)[1]
-    assert set(map(tuple, decoded.normals)) <= set(map(tuple, (POINTS / 7).astype("<f4").astype(float)))
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5])

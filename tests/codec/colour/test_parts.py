@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial import KDTree
 from support import blob
 
-from pcgc.codec.colour import normals, trellis, yuv
+from pcgc.codec.colour import trellis, yuv
 from pcgc.codec.colour.indices import STATES, Predicted, next_state
 from pcgc.codec.colour.recolouring import recoloured
 from pcgc.codec.colour.tree import Tree
@@ -62,12 +62,3 @@ def test_recolouring_shares_colours_among_the_nearest_voxels_both_ways():
         found = recoloured(true, colours, decoded, workers)
     assert found[:-1] == pytest.approx((weights @ colours / weights.sum(axis=1, keepdims=True))[:-1])
     assert KDTree(colours[pulled[-1]]).query(found[-1])[0] < 1e-9
-
-
-def test_no_normal_moves_by_a_degree():
-    true = RANDOM.normal(size=(300_000, 3))
-    true /= np.linalg.norm(true, axis=1, keepdims=True)
-    records, names = true.copy().view([(name, "f8") for name in "abc"])[:, 0], ("a", "b", "c")
-    normals.round_normals(records, names)
-    normals.restore_normals(records, names)
-    assert np.degrees(np.linalg.norm(records.view("f8").reshape(-1, 3) - true, axis=1)).max() < 0.96

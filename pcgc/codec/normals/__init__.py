@@ -1,0 +1,1 @@
+"""Lossy normals: predicted from a tile's voxels, or rounded on an octahedron in a chunk."""
