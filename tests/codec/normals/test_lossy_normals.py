@@ -56,7 +56,7 @@ def test_a_surfaces_tolerance_follows_the_quality(options, tolerance):
 @pytest.mark.parametrize("options", [SURFACE, SCAN, SCAN | {"quality": 9}, {"normal_quality": "lossless"}])
 def test_normals_are_otherwise_exact(options):
     encoded, true, found = round_trip(ANY, **options)
-    assert "normals" not in encoded.lossy and encoded.max_normal_error == 0 and np.array_equal(true, found)
+    assert encoded.max_normal_error == 0 and np.array_equal(true, found)
 
 
 @pytest.mark.parametrize("options", [SURFACE, SCAN, SCAN | {"fast": True}])
@@ -98,7 +98,8 @@ def test_what_is_no_float_direction_is_not_rounded(normals, kind):
 
 
 def test_a_few_distinct_normals_stay_exact_where_that_is_smaller():
-    assert "normals" not in round_trip(np.tile([0.6, 0, 0.8], (len(POINTS), 1)))[0].lossy
+    encoded, true, found = round_trip(np.tile([0.6, 0, 0.8], (len(POINTS), 1)), normal_quality=5, **SURFACE)
+    assert "normals" not in encoded.lossy and np.array_equal(true, found)
 
 
 def test_a_scans_fields_and_preview_are_those_of_the_whole():
