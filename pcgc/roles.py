@@ -13,7 +13,7 @@ RING_NAMES = ("ring", "laser_id", "laser_number", "channel")  # the number of a 
 CHANNEL_NAMES = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
 PACKED_COLOUR_NAMES = ("rgb", "rgba")  # PCL's four bytes: blue, green, red and alpha
 
-# Streams with rounded normals rely on this order, so a new spelling goes last.
+# Format 2's streams with rounded normals rely on this order, so a new spelling goes last.
 _NORMAL_PREFIXES = (
     "n",
     "normal_",
@@ -33,6 +33,12 @@ _ALPHAS = (("alpha",), ("a",), ("diffuse_alpha",))
 def normal_names(layout: Layout) -> tuple[str, ...]:
     """The normal's three fields, or none."""
     return _first_present(layout, _NORMALS)
+
+
+def can_hold_a_direction(layout: Layout, names: tuple[str, ...]) -> bool:
+    """Whether these are three fields besides the axes, each one float32 or float64."""
+    fields = [layout.field(name) for name in set(names) - set(layout.axes)]
+    return len(fields) == 3 and all(field.type[1:] == f"f{field.size}" and field.size in (4, 8) for field in fields)
 
 
 def channel_names(layout: Layout) -> tuple[str, ...]:
