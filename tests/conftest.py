@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -31,3 +32,16 @@ def short_chunks(monkeypatch):
     """So that a small scan has several chunks. It gives their length."""
     monkeypatch.setattr("pcgc.codec.chunks.encoder.run_length", lambda count, layout: 400)
     return 400
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """With no GPU, so WebGL is drawn in software."""
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic", "--enable-unsafe-swiftshader"]
+        yield playwright.chromium.launch(executable_path=program, args=flags)

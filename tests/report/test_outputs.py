@@ -1,7 +1,6 @@
 """One report from the command line, with awkward names, as files and in a browser."""
 
 import json
-import os
 import re
 import shutil
 from types import SimpleNamespace
@@ -11,7 +10,6 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from pcgc.cli.main import commands
-from playwright.sync_api import sync_playwright
 from support import run_python, sweep
 
 import pcgc
@@ -33,15 +31,6 @@ def made(tmp_path_factory):
     arguments = ["report", "in", "-o", "out", "-q", "1..3,5", "--anchors", "anchors.csv", "--threads", "1"]
     finished = run_python("-m", "pcgc", *arguments, cwd=folder, PATH="")
     return SimpleNamespace(folder=folder, out=folder / "out", finished=finished)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not program:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
 
 
 def test_the_terminal_gets_a_table_and_one_line_for_the_fault(made):
