@@ -13,6 +13,7 @@ from .output import show
 
 if TYPE_CHECKING:
     from pcgc.metrics.distortion import Comparison
+    from pcgc.metrics.holes import Holes
 
 
 @click.command()
@@ -38,7 +39,7 @@ def compare(
     as_json: bool,
     quiet: bool,
 ) -> None:
-    """Measure cloud B against the original, A: D1, D2, Hausdorff distance, and colour and reflectance PSNR."""
+    """Measure cloud B against the original, A: D1, D2, Hausdorff distance, holes, and colour and reflectance PSNR."""
     from threadpoolctl import threadpool_limits
 
     from pcgc.experiments.escaping import strict_json
@@ -79,9 +80,15 @@ def _lines(result: Comparison) -> dict[str, str]:
         "D1 PSNR": psnr("d1_psnr", f" (MSE {result.d1_mse:.6g})"),
         "D2 PSNR": psnr("d2_psnr", f" (MSE {result.d2_mse:.6g})"),
         "Hausdorff": f"{result.hausdorff:.6g}{unit and ' m on the ground'}{directions('hausdorff', '.6g')}",
+        "holes": _holes(result.holes) if result.holes else "",
         **colour,
         **reflectance,
         "peak": f"{result.peak:.10g}{unit}",
         "normals": "A's own" if result.normals == "given" else "estimated, since A has no usable ones",
         "points": f"{result.points_a:,} distinct in A, {result.points_b:,} in B",
     }
+
+
+def _holes(holes: Holes) -> str:
+    views = ", ".join(f"{view} {share:.2%}" for view, share in holes.views.items())
+    return f"{holes.share:.2%} of A's six views is open in B; from {views}"

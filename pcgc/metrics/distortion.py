@@ -14,6 +14,7 @@ from pcgc.errors import OptionError
 from pcgc.geometry.geodesy import is_geographic
 from pcgc.metrics.colour import ColourPsnr, merged_colours, one_way_psnr
 from pcgc.metrics.ground import ground_of
+from pcgc.metrics.holes import Holes, Views
 from pcgc.metrics.inputs import as_cloud, as_colours, point_colours
 from pcgc.metrics.nearest import Matches, SearchTree, distinct_points
 from pcgc.metrics.normals import estimate_normals
@@ -47,6 +48,7 @@ class Comparison(Distortion):
     points_a: int  # after merging duplicates
     points_b: int
     geographic: bool  # if so, the clouds are in degrees, and distances in metres on the ground
+    holes: Holes | None  # None unless the original is dense
     a_to_b: Distortion  # from each point of the original
     b_to_a: Distortion
 
@@ -102,6 +104,7 @@ class Reference:
         self.normals = estimate_normals(self._tree) if given is None else given
         self.normals_source: Literal["given", "estimated"] = "estimated" if given is None else "given"
         self.default_peak = default_peak(original)
+        self._views = Views.of(self.points, self._tree.spacing())
 
     @staticmethod
     def for_pair(
@@ -157,6 +160,7 @@ class Reference:
             points_a=len(a),
             points_b=len(b),
             geographic=self.ground is not None,
+            holes=self._views.holes_in(b) if self._views else None,
             a_to_b=_distortion(forwards, colour[0], reflectance[0], peak),
             b_to_a=_distortion(backwards, colour[1], reflectance[1], peak),
         )

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pcgc.cli.output import progress_bar
 from support import hausdorff, run_python, voxelised
@@ -56,6 +57,14 @@ def test_compare_names_its_peak_and_normals_and_agrees_with_pc_error(cli):
     assert all(text in shown for text in ("38.9766 dB", "44.3997 dB", "63", "A's own"))
     assert "estimated" in cli("compare", "in.ply", "in.ply").stdout
     assert json.loads(cli("compare", "in.ply", "in.ply", "--json").stdout)["d1_psnr"] is None
+
+
+def test_compare_gives_the_holes_of_a_dense_cloud(cli):
+    slab = np.indices((20, 20, 2)).reshape(3, -1).T
+    np.save("slab.npy", slab)
+    np.save("holed.npy", slab[(slab[:, :2] != 9).any(axis=1)])
+    assert "+z 0.25%" in cli("compare", "slab.npy", "holed.npy").stdout
+    assert json.loads(cli("compare", "slab.npy", "holed.npy", "--json").stdout)["holes"]["views"]["-z"] == 1 / 400
 
 
 @pytest.mark.parametrize(
