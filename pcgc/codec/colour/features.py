@@ -8,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pcgc.arrays import Ints
+from pcgc.codec.colour.indices import LOGIT_COLUMNS, SLOPE_BITS, Predicted
 from pcgc.codec.colour.nodes import (
     ACTIVITY,
+    AHEAD,
     COLOUR_BITS,
+    COLUMNS,
     DIFFERENCE,
     FINE_BITS,
     MEAN,
@@ -19,22 +22,24 @@ from pcgc.codec.colour.nodes import (
     WEIGHTS,
     Indices,
     Rows,
+    Shorts,
+    coming,
+    row_of,
 )
 from pcgc.codec.colour.tree import Split
 from pcgc.entropy.fixed_point import MANTISSA_LOGS, clip, log2
 from pcgc.geometry.neighbours import OFFSETS
 from pcgc.kernels import export, inline
-from pcgc.kernels.arrays import Array1, Array2, Array3
-from pcgc.kernels.memory import Buffer, view
+from pcgc.kernels.memory import Buffer, clear, part, prefetch, view
 from pcgc.kernels.simd import IntVector, bit_length, ints, lane_numbers, select
-from pcgc.nets.colour import CELL_INPUTS, CELLS, CENTRE, GAINS, INPUTS, TERMS, WEIGHT_BITS
+from pcgc.nets.colour import CELL_INPUTS, CELLS, CENTRE, GAINS, INPUTS, LOGITS, OUTPUTS, TERMS, WEIGHT_BITS
 from pcgc.nets.layers import FRACTION_BITS, ONE
 
-SLOPE_BITS = 8
 _PAIR = CELL_INPUTS * CELLS  # where the pair's own inputs begin
 _LARGEST_SIZE = 8191
 _NEARNESS = np.array([0, 4, 2, 1])[abs(OFFSETS).sum(axis=1)]  # of a cell that shares a face, an edge or a corner
-_TRENDS = _NEARNESS * OFFSETS[:, 0]
+_TRENDS, _IS_ALONG = _NEARNESS * OFFSETS[:, 0], -abs(OFFSETS[:, 0])
+_ROOM = CELLS * COLUMNS + CELLS + 1  # for the cells that are present: their scaled columns, and then their numbers
 
 
 def _sizes() -> Ints:
@@ -48,17 +53,17 @@ _SIZES = _sizes()
 
 
 class Described(NamedTuple):
-    """A row for each pair."""
+    """A row of int16 for each pair."""
 
-    inputs: Array2[np.int16]  # (N, INPUTS) activations
-    terms: Array3[np.int16]  # (N, 3, TERMS), in fine steps
-    slopes: Array2[np.int16]  # (N, 3): of U on Y, V on Y and V on U, among the cells around
+    inputs: Ints  # (N, INPUTS) activations
+    terms: Ints  # (N, 3, TERMS), in fine steps
+    slopes: Ints  # (N, 3): of U on Y, V on Y and V on U, among the cells around
 
 
 def describe(nodes: Ints, split: Split, pairs: Ints, passes: Ints, *, refining: bool) -> Described:
     """When `refining`, the first terms are the cells' residuals in the place of their means."""
-    described = Described(*(np.zeros((len(pairs), *shape), np.int16) for shape in ((INPUTS,), (3, TERMS), (3,))))
-    _describe(nodes, split.around, pairs, passes, split.height, refining, described, np.zeros(CELLS + 1, np.int32))
+    described = Described(*(np.empty((len(pairs), *shape), np.int16) for shape in ((INPUTS,), (3, TERMS), (3,))))
+    _describe(nodes, split.around, pairs, passes, split.height, refining, *described, np.empty(_ROOM, np.int32))
     return described
 
 
@@ -68,8 +73,10 @@ def _size(fine: int) -> int:
 
 
 @inline
-def _signed_size(fine: int) -> int:
-    return (_size(abs(fine)) ^ fine >> 63) - (fine >> 63)
+def _signed_size(fine: int, flip: int) -> int:
+    """Negated if `flip` is −1."""
+    sign = fine >> 63 ^ flip
+    return (_size(abs(fine)) ^ sign) - sign
 
 
 @inline
@@ -87,83 +94,121 @@ def _by_column(colours: int, activities: int, weights: int) -> IntVector:
 
 @export
 def _describe(
-    columns: Buffer[np.int32],
+    columns: Rows,
     around: Rows,
     pairs: Indices,
-    passes: Array1[np.int64],
+    passes: Buffer[np.uint8],
     height: int,
     refining: bool,
-    described: Described,
-    cells: Buffer[np.int32],
+    all_inputs: Shorts,
+    all_terms: Shorts,
+    all_slopes: Shorts,
+    room: Buffer[np.int32],
 ) -> None:
     nodes = view(columns, IntVector)  # a node's columns fill one vector
-    for at, node in enumerate(pairs):
-        own, inputs, terms, slopes = nodes[node], described.inputs[at], described.terms[at], described.slopes[at]
-        weight = own[WEIGHTS] + own[WEIGHTS + 1]
-        colours, activities, weights = _scale(own[STEP], 1 << FINE_BITS), _scale(64, 64), _scale(weight, ONE)
-        shifts = _by_column(colours[0], activities[0], weights[0])
-        factors = _by_column(colours[1], activities[1], weights[1])
-        origin = select(lane_numbers() < DIFFERENCE, own, 0)
-        count = trend = 0
+    for at in range(len(pairs)):
+        prefetch(around, CELLS * coming(pairs, at, AHEAD))
+        prefetch(around, CELLS * coming(pairs, at, AHEAD) + CELLS - 1)
+        soon = row_of(around, coming(pairs, at, 2), CELLS)
         for cell in range(CELLS):
-            cells[count] = cell
-            count += around[node, cell] > 0
-        along = everywhere = ints(0)
-        for place in range(count):
-            cell = cells[place] & 31
-            apart = (nodes[around[node, cell]] - origin) << 6 >> shifts
-            seen: IntVector = (min(max(apart, -65533), 65533) * factors + 16384) >> 15
-            sizes = abs(seen)
-            along, everywhere = along + sizes * abs(_TRENDS[cell]), everywhere + sizes * _NEARNESS[cell]
-            for channel in range(3):
-                terms[channel, cell] = seen[RESIDUAL + channel] if refining else seen[MEAN + channel]
-                terms[channel, CELLS + cell] = seen[DIFFERENCE + channel]
-            trend += _TRENDS[cell] * seen[MEAN]
-            inputs[cell], inputs[CELLS + cell] = _signed_size(seen[MEAN]), _signed_size(seen[DIFFERENCE])
-            inputs[2 * CELLS + cell] = _size(abs(seen[RESIDUAL]))
-            inputs[3 * CELLS + cell] = _size(seen[ACTIVITY])
-            inputs[4 * CELLS + cell] = clip(2 * seen[WEIGHTS], 0, 3 * ONE)
-            inputs[5 * CELLS + cell] = clip(2 * seen[WEIGHTS + 1], 0, 3 * ONE)
-        for channel in range(3):
-            first, across = _PAIR + 6 * channel, everywhere[MEAN + channel] - along[MEAN + channel] >> 4
-            inputs[first] = _size(along[MEAN + channel] >> 3)
-            inputs[first + 1] = _size(abs(terms[channel, CENTRE]) if refining else across)
-            inputs[first + 2] = _size(everywhere[DIFFERENCE + channel] >> 3)
-            inputs[first + 3] = _size(everywhere[RESIDUAL + channel] >> 2)
-            inputs[first + 4] = _size(everywhere[ACTIVITY + channel] >> 3)
-            inputs[first + 5] = _size(own[ACTIVITY + channel])
-        if trend < 0:  # a negative of the colours wants the same weights
-            for place in range(2 * CELLS):
-                inputs[place] = -inputs[place]
-
-        yy = uu = 32 << 2 * FINE_BITS - 4  # so that noise alone gives no slope
-        yu = yv = uv = 0
-        for term in range(0 if refining else TERMS):
-            y, u, v = terms[0, term], terms[1, term], terms[2, term]
-            yy, uu, yu, yv, uv = yy + y * y, uu + u * u, yu + y * u, yv + y * v, uv + u * v
-        for link, slope in enumerate(((yu << SLOPE_BITS) // yy, (yv << SLOPE_BITS) // yy, (uv << SLOPE_BITS) // uu)):
-            slopes[link] = clip(slope, -511, 511)
-            inputs[_PAIR + 18 + link] = abs(slopes[link]) >> 1
+            prefetch(nodes, soon[cell])
+        own, inputs, terms = (
+            row_of(columns, pairs[at], COLUMNS),
+            row_of(all_inputs, at, INPUTS),
+            row_of(all_terms, at, 3 * TERMS),
+        )
+        clear(inputs)
+        clear(terms)
+        _describe_cells(nodes, own, row_of(around, pairs[at], CELLS), refining, inputs, terms, room)
+        _find_slopes(terms, refining, inputs, row_of(all_slopes, at, 3))
         if passes[at]:
             inputs[_PAIR + 20 + passes[at]] = ONE
         if height >= 0:
             inputs[_PAIR + 24 + height % 3] = ONE
-        inputs[_PAIR + 27] = min(log2(weight) >> 3, 4 * ONE) - ONE
+        inputs[_PAIR + 27] = min(log2(own[WEIGHTS] + own[WEIGHTS + 1]) >> 3, 4 * ONE) - ONE
         inputs[_PAIR + 28] = clip(log2(own[STEP]) - (COLOUR_BITS + 2 << 8) >> 3, -4 * ONE, 4 * ONE)
         inputs[_PAIR + 29] = clip((own[MEAN] >> COLOUR_BITS) - 128, -2 * ONE, 2 * ONE)
 
 
-@export
-def weigh_terms(described: Described, outputs: Array2[np.int16], count: int, sums: Rows) -> None:
-    """The first `count` terms of each channel, under the weights that a network gave."""
-    for at in range(len(sums)):
+@inline
+def _describe_cells(
+    nodes: Buffer[IntVector], own: Rows, around: Rows, refining: bool, inputs: Shorts, terms: Shorts, room: Rows
+) -> None:
+    """The cells' inputs and terms, and the sums over them."""
+    colours, weights = _scale(own[STEP], 1 << FINE_BITS), _scale(own[WEIGHTS] + own[WEIGHTS + 1], ONE)
+    shifts, factors = _by_column(colours[0], 6, weights[0]), _by_column(colours[1], 1 << 15, weights[1])
+    origin = select(lane_numbers() < DIFFERENCE, view(own, IntVector)[0], 0)
+    all_seen, cells, count = view(room, IntVector), part(room, CELLS * COLUMNS, CELLS + 1), 0
+    for cell in range(CELLS):
+        cells[count] = cell
+        count += around[cell] > 0
+    along = everywhere = trends = ints(0)
+    for place in range(count):
+        cell = cells[place]
+        apart = (nodes[around[cell]] - origin) << 6 >> shifts
+        scaled: IntVector = (min(max(apart, -65533), 65533) * factors + 16384) >> 15
+        all_seen[place], trends = scaled, trends + scaled * _TRENDS[np.uint64(cell)]
+        near = abs(scaled) * _NEARNESS[np.uint64(cell)]
+        along, everywhere = along + (near & _IS_ALONG[np.uint64(cell)]), everywhere + near
+    flip = trends[MEAN] >> 63  # a negative of the colours wants the same weights
+    first = RESIDUAL if refining else MEAN
+    for place in range(count):
+        cell, seen = cells[place], row_of(room, place, COLUMNS)
         for channel in range(3):
-            terms, weights, total = described.terms[at, channel], outputs[at, min(channel, 1) * count :], 0
-            for term in range(count):
-                total += terms[term] * weights[term]
-            sums[at, channel] = total + (1 << WEIGHT_BITS - 1) >> WEIGHT_BITS
+            terms[TERMS * channel + cell] = seen[first + channel]
+            terms[TERMS * channel + CELLS + cell] = seen[DIFFERENCE + channel]
+        inputs[cell], inputs[CELLS + cell] = _signed_size(seen[MEAN], flip), _signed_size(seen[DIFFERENCE], flip)
+        inputs[2 * CELLS + cell] = _size(abs(seen[RESIDUAL]))
+        inputs[3 * CELLS + cell] = _size(seen[ACTIVITY])
+        inputs[4 * CELLS + cell] = clip(2 * seen[WEIGHTS], 0, 3 * ONE)
+        inputs[5 * CELLS + cell] = clip(2 * seen[WEIGHTS + 1], 0, 3 * ONE)
+    for channel in range(3):
+        sums, across = part(inputs, _PAIR + 6 * channel, 6), everywhere[MEAN + channel] - along[MEAN + channel] >> 4
+        sums[0] = _size(along[MEAN + channel] >> 3)
+        sums[1] = _size(abs(terms[TERMS * channel + CENTRE]) if refining else across)
+        sums[2] = _size(everywhere[DIFFERENCE + channel] >> 3)
+        sums[3] = _size(everywhere[RESIDUAL + channel] >> 2)
+        sums[4] = _size(everywhere[ACTIVITY + channel] >> 3)
+        sums[5] = _size(own[ACTIVITY + channel])
 
 
-def slopes_of(described: Described, outputs: Ints) -> Ints:
-    """The local slopes, under the predictor's gains."""
-    return described.slopes.astype(np.int32) * outputs[:, GAINS : GAINS + 3] >> FRACTION_BITS
+@inline
+def _find_slopes(terms: Shorts, refining: bool, inputs: Shorts, slopes: Shorts) -> None:
+    if refining:
+        clear(slopes)
+        return
+    yy = uu = 32 << 2 * FINE_BITS - 4  # so that noise alone gives no slope
+    yu = yv = uv = 0
+    for term in range(TERMS):
+        y, u, v = terms[term], terms[TERMS + term], terms[2 * TERMS + term]
+        yy, uu, yu, yv, uv = yy + y * y, uu + u * u, yu + y * u, yv + y * v, uv + u * v
+    for link, slope in enumerate(((yu << SLOPE_BITS) // yy, (yv << SLOPE_BITS) // yy, (uv << SLOPE_BITS) // uu)):
+        slopes[link] = clip(slope, -511, 511)
+        inputs[_PAIR + 18 + link] = abs(slopes[link]) >> 1
+
+
+@inline
+def _weighed(terms: Shorts, outputs: Shorts, count: int, sums: Rows) -> None:
+    """The first `count` terms of each channel, under the weights that a network gave. Their sum fits 32 bits."""
+    for channel in range(3):
+        total = np.int32(1 << WEIGHT_BITS - 1)
+        for term in range(count):
+            total = np.int32(total + terms[TERMS * channel + term] * outputs[min(channel, 1) * count + term])
+        sums[channel] = total >> WEIGHT_BITS
+
+
+@export
+def read_predictor(terms: Shorts, slopes: Shorts, all_outputs: Shorts, predicted: Predicted) -> None:
+    for at in range(len(slopes) // 3):
+        outputs, logits = row_of(all_outputs, at, OUTPUTS), row_of(predicted.logits, at, LOGIT_COLUMNS)
+        _weighed(row_of(terms, at, 3 * TERMS), outputs, TERMS, row_of(predicted.differences, at, 3))
+        for link in range(3):
+            predicted.slopes[3 * at + link] = slopes[3 * at + link] * outputs[GAINS + link] >> FRACTION_BITS
+        for place in range(LOGIT_COLUMNS):
+            logits[place] = outputs[LOGITS + place]
+
+
+@export
+def read_refiner(terms: Shorts, outputs: Shorts, changes: Rows) -> None:
+    for at in range(len(changes) // 3):
+        _weighed(row_of(terms, at, 3 * TERMS), row_of(outputs, at, 2 * CELLS), CELLS, row_of(changes, at, 3))

@@ -8,16 +8,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcgc.codec.colour.features import SLOPE_BITS
-from pcgc.codec.colour.nodes import DIFFERENCE, FINE_BITS, LIMIT, RESIDUAL, STEP, Indices, Rows
+from pcgc.codec.colour.nodes import (
+    AHEAD,
+    COLUMNS,
+    DIFFERENCE,
+    FINE_BITS,
+    LIMIT,
+    RESIDUAL,
+    STEP,
+    Indices,
+    Rows,
+    Shorts,
+    coming,
+    row_of,
+)
 from pcgc.entropy.bits import Coder, code_raw
 from pcgc.entropy.decisions import Biases, code_decision
 from pcgc.entropy.fixed_point import clip
 from pcgc.kernels import export, inline
-from pcgc.kernels.arrays import Array2
+from pcgc.kernels.memory import Buffer, prefetch
 from pcgc.kernels.simd import bit_length
-from pcgc.nets.colour import BINS, CHANNEL_LOGITS, COUPLINGS, LOGITS
+from pcgc.nets.colour import BINS, CELLS, CHANNEL_LOGITS, COUPLINGS, GAINS, LOGITS
 
+SLOPE_BITS = 8
+LOGIT_COLUMNS = GAINS - LOGITS
 STATES = 8
 RUN = 2048  # pairs, after which the states start again
 LAST_CLASS = 24
@@ -26,20 +40,20 @@ _COUPLINGS = COUPLINGS - LOGITS
 
 
 class Predicted(NamedTuple):
-    """A row for each pair of a pass."""
+    """A row for each pair of a pass, or of one of its runs."""
 
     differences: Rows  # (N, 3), in fine steps
     slopes: Rows  # (N, 3)
-    logits: Array2[np.int16]  # the predictor's, with its couplings
+    logits: Shorts  # (N, LOGIT_COLUMNS): the predictor's, with its couplings
     multiples: Rows  # (N, 3): the residuals, in steps
 
     @staticmethod
     def empty(count: int) -> "Predicted":
         differences, slopes, multiples = np.zeros((3, count, 3), np.int32)
-        return Predicted(differences, slopes, np.empty((count, _COUPLINGS + 3), np.int16), multiples)
+        return Predicted(differences, slopes, np.empty((count, LOGIT_COLUMNS), np.int16), multiples)
 
-    def rows(self, rows: slice) -> "Predicted":
-        return Predicted(self.differences[rows], self.slopes[rows], self.logits[rows], self.multiples[rows])
+    def run(self, number: int) -> "Predicted":
+        return Predicted(*(table[number * RUN : (number + 1) * RUN] for table in self))
 
 
 @inline
@@ -52,8 +66,8 @@ def find_quantisers(multiples: Rows, odd: Rows) -> None:
     """For training: whether the odd quantiser gave each of a run's multiples."""
     for channel in range(3):
         state = 0
-        for row in range(len(multiples)):
-            odd[row, channel], state = state & 1, next_state(state, abs(multiples[row, channel]) + 1 >> 1 & 1)
+        for place in range(channel, len(multiples), 3):
+            odd[place], state = state & 1, next_state(state, abs(multiples[place]) + 1 >> 1 & 1)
 
 
 @inline
@@ -64,33 +78,33 @@ def class_of(index: int) -> int:
 @inline
 def coupled(predicted: Predicted, row: int, channel: int) -> tuple[int, int]:
     """The prediction, and what to add to the logits, once the earlier channels' residuals are known."""
-    prediction, shift = predicted.differences[row, channel], 0
+    prediction, shift = predicted.differences[3 * row + channel], 0
     for earlier in range(channel):
-        link, multiples = channel + earlier - 1, predicted.multiples[row, earlier]
+        link, multiples = channel + earlier - 1, predicted.multiples[3 * row + earlier]
         prediction += (
-            predicted.slopes[row, link] * multiples + (1 << SLOPE_BITS - FINE_BITS - 1) >> SLOPE_BITS - FINE_BITS
+            predicted.slopes[3 * row + link] * multiples + (1 << SLOPE_BITS - FINE_BITS - 1) >> SLOPE_BITS - FINE_BITS
         )
-        shift += predicted.logits[row, _COUPLINGS + link] * STRENGTHS[min(abs(multiples), len(STRENGTHS) - 1)] >> 2
+        strength = STRENGTHS[np.uint64(min(abs(multiples), len(STRENGTHS) - 1))]
+        shift += predicted.logits[LOGIT_COLUMNS * row + _COUPLINGS + link] * strength >> 2
     return prediction, shift
 
 
 @inline
 def logit_of(predicted: Predicted, row: int, channel: int, decision: int, odd: int) -> int:
     """Base 2 and Q6: that an index's class is above `decision`."""
-    first = channel * CHANNEL_LOGITS
-    logit = predicted.logits[row, first + min(decision, BINS - 1)]
-    return logit + predicted.logits[row, first + BINS + decision] if odd and decision < 2 else logit
+    first = LOGIT_COLUMNS * row + CHANNEL_LOGITS * channel
+    logit = predicted.logits[first + min(decision, BINS - 1)]
+    return logit + predicted.logits[first + BINS + decision] if odd and decision < 2 else logit
 
 
 @export
-def code_indices(coder: Coder, model: Biases, predicted: Predicted, height: int, nodes: Rows, pairs: Indices) -> None:
-    """Write or read the multiples, and give the pairs their residuals and differences."""
+def code_indices(coder: Coder, model: Biases, predicted: Predicted, height: int) -> None:
+    """Write or read a run's multiples."""
     states = 0  # three bits for each channel
-    for row, node in enumerate(pairs):
-        states = states if row % RUN else 0
+    for row in range(len(predicted.multiples) // 3):
         for channel in range(3):
-            prediction, shift = coupled(predicted, row, channel)
-            state, multiples = states >> 3 * channel & STATES - 1, predicted.multiples[row, channel]
+            shift = coupled(predicted, row, channel)[1]
+            state, multiples = states >> 3 * channel & STATES - 1, predicted.multiples[3 * row + channel]
             index, found = abs(multiples) + 1 >> 1, 0
             while found < LAST_CLASS:
                 logit = logit_of(predicted, row, channel, found, state & 1) + shift
@@ -109,8 +123,22 @@ def code_indices(coder: Coder, model: Biases, predicted: Predicted, height: int,
                 index = (1 << bits if found > 1 else 0) + (tail >> 1) + 1
                 multiples = (2 * index - (state & 1)) * (1 - 2 * (tail & 1))
             states ^= (state ^ next_state(state, index & 1)) << 3 * channel
-            predicted.multiples[row, channel] = multiples
-            size = nodes[node, STEP]
-            residual = nodes[node, RESIDUAL + channel] = clip(multiples * size, -LIMIT, LIMIT)
-            guess = clip(prediction, -(1 << 30), 1 << 30) * size + (1 << FINE_BITS - 1) >> FINE_BITS
-            nodes[node, DIFFERENCE + channel] = clip(guess + residual, -LIMIT, LIMIT)
+            predicted.multiples[3 * row + channel] = multiples
+
+
+@export
+def dequantise(predicted: Predicted, pairs: Indices, nodes: Rows, around: Rows, near: Buffer[np.uint8]) -> None:
+    """Give the pairs their residuals and differences, and mark the nodes that have a residual among their cells."""
+    for row in range(len(pairs)):
+        prefetch(nodes, COLUMNS * coming(pairs, row, AHEAD))
+        own, changed = row_of(nodes, pairs[row], COLUMNS), 0
+        for channel in range(3):
+            multiples, prediction = predicted.multiples[3 * row + channel], coupled(predicted, row, channel)[0]
+            residual = own[RESIDUAL + channel] = clip(multiples * own[STEP], -LIMIT, LIMIT)
+            guess = clip(prediction, -(1 << 30), 1 << 30) * own[STEP] + (1 << FINE_BITS - 1) >> FINE_BITS
+            own[DIFFERENCE + channel] = clip(guess + residual, -LIMIT, LIMIT)
+            changed |= multiples
+        for cell in range(CELLS if changed else 0):  # each node is among the cells of its own
+            other = around[CELLS * pairs[row] + cell]
+            if other:
+                near[other] = 1

@@ -4,6 +4,7 @@ for each split:  four passes:  describe ─→ predictor ─→ trellis ─→ i
                  then:         describe ─→ refiner ─→ the children's means
 """
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,14 +14,14 @@ import numpy as np
 from pcgc.arrays import Ints
 from pcgc.codec.colour import features, nodes, trellis
 from pcgc.codec.colour.features import Described
-from pcgc.codec.colour.indices import RUN, STATES, Predicted, code_indices
+from pcgc.codec.colour.indices import RUN, Predicted, code_indices, dequantise
 from pcgc.codec.colour.nodes import COLOUR_BITS, COLUMNS, DIFFERENCE, FINE_BITS, MEAN, STEP
 from pcgc.codec.colour.tree import PASSES, Split, Tree, by_pieces
 from pcgc.codec.colour.tuning import LAMBDA
 from pcgc.entropy.bitstream import Bitstream
 from pcgc.entropy.decisions import Biases, new_biases
 from pcgc.nets.backends.exact import ExactBackend
-from pcgc.nets.colour import CELLS, GAINS, LOGITS, TERMS, ColourNetworks, Perceptron
+from pcgc.nets.colour import ColourNetworks, Perceptron
 from pcgc.runtime.threads import Workers
 
 MOST_STEP = 1 << 22
@@ -49,56 +50,60 @@ class Raht:
         level, model = np.zeros((2, COLUMNS), np.int32), new_biases()
         if colours is not None:
             sums = np.zeros((len(cells) + 1, 3), np.int64)
-            np.cumsum(colours.take(tree.order, axis=0), axis=0, out=sums[1:])
+            nodes.find_running_sums(colours, tree.order, sums)
         for place in range(3):
             mean = 0 if sums is None else int(sums[-1, place]) // len(cells) + (1 << _ROOT_SHIFT - 1) >> _ROOT_SHIFT
             level[1, MEAN + place] = bitstream.signed(mean, nodes.LIMIT >> _ROOT_SHIFT) << _ROOT_SHIFT
         for split in tree.splits():
-            nodes.weigh(level, split.children, split.starts, step)
-            changed = [self._code_pass(bitstream, model, split, level, number, sums) for number in range(PASSES)]
-            self._refine(split, level, np.concatenate(changed), sums)
-            above, level = level, np.zeros((len(split.starts), COLUMNS), np.int32)
-            by_pieces(self.workers, nodes.descend, (above, split.children), level)
-        decoded = np.empty((len(cells), 3), np.int32)
-        decoded[tree.order] = level[1:, MEAN : MEAN + 3]
-        return decoded
+            by_pieces(self.workers, nodes.weigh, (level, split.children), split.starts, step)
+            near = np.zeros(len(level), np.uint8)
+            for number in range(PASSES):
+                self._code_pass(bitstream, model, split, level, number, sums, near)
+            self._refine(split, level, near, sums)
+            columns = COLUMNS if len(split.starts) <= len(cells) else 3  # the points need only their means
+            above, level = level, np.zeros((len(split.starts), columns), np.int32)
+            by_pieces(self.workers, nodes.descend, (above, split.children), level, columns)
+        rows = np.empty(len(cells), np.int64)
+        rows[tree.order] = np.arange(1, len(cells) + 1)
+        return level[:, MEAN : MEAN + 3].take(rows, axis=0)
 
     def _code_pass(
-        self, bitstream: Bitstream, model: Biases, split: Split, level: Ints, number: int, sums: Ints | None
-    ) -> Ints:
-        """Gives the pairs that have a residual."""
-        pairs = split.pairs[split.passes == number]
-        predicted, passes = Predicted.empty(len(pairs)), np.full(min(len(pairs), RUN), number, np.int64)
+        self, bitstream: Bitstream, model: Biases, split: Split, level: Ints, number: int, sums: Ints | None, near: Ints
+    ) -> None:
+        """Marks the nodes that are `near` a residual."""
+        pairs = split.pairs.compress(split.passes == number)
+        runs = [pairs[start : start + RUN] for start in range(0, len(pairs), RUN)]
+        predicted, passes = Predicted.empty(len(pairs)), np.full(RUN, number, np.uint8)
+        ready, coded, turn = dict[int, Predicted](), 0, threading.Lock()
 
-        def predict(start: int) -> None:
-            own, part = pairs[start : start + RUN], predicted.rows(slice(start, start + RUN))
-            described = features.describe(level, split, own, passes, refining=False)
+        def code(run: int) -> None:
+            nonlocal coded
+            described, part = features.describe(level, split, runs[run], passes, refining=False), predicted.run(run)
             outputs = self._run(self.networks.predictor, described)
-            features.weigh_terms(described, outputs, TERMS, part.differences)
-            part.slopes[:], part.logits[:] = features.slopes_of(described, outputs), outputs[:, LOGITS:GAINS]
+            features.read_predictor(described.terms, described.slopes, outputs, part)
             if sums is not None:
-                targets = _targets(split, level, own, sums)
-                room = np.empty((len(own), 4), np.int32), np.empty(len(own), np.int32), np.empty((3, STATES), np.int64)
-                trellis.choose_multiples(part, targets, LAMBDA, *room)
+                targets = _targets(split, level, runs[run], sums)
+                trellis.choose_multiples(part, targets, LAMBDA)
                 if self.watch:
                     self.watch(Example(described, targets, part))
+            with turn:  # the indices are coded in order, while other threads go on predicting
+                ready[run] = part
+                while coded in ready:
+                    code_indices(bitstream.coder, model, ready.pop(coded), split.height)
+                    coded += 1
 
-        if len(pairs):
-            self.workers.each_piece(predict, range(0, len(pairs), RUN))
-            code_indices(bitstream.coder, model, predicted, split.height, level, pairs)
-        return pairs[(predicted.multiples[:, 0] | predicted.multiples[:, 1] | predicted.multiples[:, 2]) != 0]
+        self.workers.each_piece(code, range(len(runs)))
+        dequantise(predicted, pairs, level, split.around, near)
 
-    def _refine(self, split: Split, level: Ints, changed: Ints, sums: Ints | None) -> None:
+    def _refine(self, split: Split, level: Ints, near: Ints, sums: Ints | None) -> None:
         """Only near a residual is there anything that the predictor did not know."""
-        near = np.zeros(len(level), bool)
-        nodes.mark_near(split.around, changed, near)
-        pairs, passes = split.pairs[near[split.pairs]], split.passes[near[split.pairs]]
-        changes = np.empty((len(pairs), 3), np.int32)
+        chosen = np.flatnonzero(near.take(split.pairs))
+        pairs, passes, changes = split.pairs[chosen], split.passes[chosen], np.empty((len(chosen), 3), np.int32)
 
         def refine(start: int) -> None:
             rows = slice(start, start + RUN)
             own, described = pairs[rows], features.describe(level, split, pairs[rows], passes[rows], refining=True)
-            features.weigh_terms(described, self._run(self.networks.refiner, described), CELLS, changes[rows])
+            features.read_refiner(described.terms, self._run(self.networks.refiner, described), changes[rows])
             if self.watch and sums is not None:
                 decoded = (level[own, DIFFERENCE : DIFFERENCE + 3] << FINE_BITS) / level[own, STEP, None]
                 self.watch(Example(described, _targets(split, level, own, sums) - np.rint(decoded).astype(int), None))

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.codec.colour.nodes import Indices, Rows
+from pcgc.codec.colour.nodes import Indices, Rows, row_of
 from pcgc.geometry import morton
 from pcgc.kernels import export
-from pcgc.kernels.arrays import Array1
+from pcgc.kernels.memory import Buffer
 from pcgc.nets.colour import CELLS, CENTRE
 from pcgc.runtime.threads import Workers
 
@@ -35,33 +35,32 @@ class Split:
 class Tree:
     def __init__(self, cells: Ints, workers: Workers) -> None:
         """`cells` is (N, 3), from 0 to below 2**21."""
-        (keys,) = morton.keys_of(cells, int(cells.max()).bit_length())
+        (keys,) = morton.keys_of(cells, morton.BITS_PER_KEY)
         self.order = np.argsort(keys, kind="stable")
-        self._keys = keys = keys[self.order]
-        self._workers = workers
-        places = np.arange(len(keys), dtype=np.int64)
-        self._ranks = places - np.maximum.accumulate(np.where(morton.run_starts([keys]), places, 0))
+        self._keys, self._ranks, self._workers = keys[self.order], np.zeros(len(keys), np.int64), workers
+        self._rank_bits = _rank(self._keys, self._ranks).bit_length()
 
     def splits(self) -> Iterator[Split]:
-        """From the root down."""
+        """From the root down, until each point is a node."""
         starts, around = np.array([0, len(self._keys)], np.int32), _alone(1)
-        lowest = -int(self._ranks.max()).bit_length()
+        lowest = -self._rank_bits
         for height in range(int(self._keys[-1]).bit_length() - 1, lowest - 1, -1):
             codes, bit = (self._keys, height) if height >= 0 else (self._ranks, height - lowest)
             children, finer = np.zeros((len(starts), 2), np.int32), np.empty(2 * len(starts), np.int32)
-            count = _halve(codes, bit, starts, children, finer)
-            pairs = np.flatnonzero(np.minimum(children[:, 0], children[:, 1])).astype(np.int32)
-            parities = codes[starts[pairs - 1]] >> bit + 1
-            starts = finer[: count + 1]
-            yield Split(height, children, starts, around, pairs, (parities >> 1 ^ -(parities & 1)) & PASSES - 1)
+            pairs, passes = np.empty(len(starts), np.int32), np.empty(len(starts), np.uint8)
+            count = _halve(codes, bit, starts, children, finer, pairs, passes)
+            paired, starts = count + 1 - len(starts), finer[: count + 1]
+            yield Split(height, children, starts, around, pairs[:paired], passes[:paired])
+            if count == len(self._keys):
+                return
             if height > 0:
                 above, around = around, np.empty((count + 1, CELLS), np.int32)
                 by_pieces(self._workers, _inherit, (above, children), children, around)
-            elif height > lowest:
+            else:
                 around = _alone(count)
 
 
-def by_pieces(workers: Workers, work: Callable[..., None], by_node: tuple[Ints, ...], *shared: Ints) -> None:
+def by_pieces(workers: Workers, work: Callable[..., None], by_node: tuple[Ints, ...], *shared: Ints | int) -> None:
     """Share a level's nodes among the threads."""
     workers.each_piece(
         lambda at: work(*(rows[at : at + _PIECE] for rows in by_node), *shared), range(1, len(by_node[0]), _PIECE)
@@ -75,34 +74,55 @@ def _alone(count: int) -> Ints:
 
 
 @export
-def _halve(codes: Array1[np.int64], bit: int, starts: Indices, children: Rows, finer: Indices) -> int:
-    count = 0
+def _rank(keys: Buffer[np.int64], ranks: Buffer[np.int64]) -> int:
+    """Among equal keys. Gives the highest."""
+    highest = 0
+    for place in range(1, len(keys)):
+        if keys[place] == keys[place - 1]:
+            ranks[place] = ranks[place - 1] + 1
+            highest = max(highest, ranks[place])
+    return highest
+
+
+@export
+def _halve(
+    codes: Buffer[np.int64],
+    bit: int,
+    starts: Indices,
+    children: Rows,
+    finer: Indices,
+    pairs: Indices,
+    passes: Buffer[np.uint8],
+) -> int:
+    """Gives the count of children."""
+    count = paired = 0
     for node in range(1, len(starts)):
         first, end = starts[node - 1], starts[node]
-        low, high = first, end
-        while low < high:
-            middle = low + high >> 1
-            low, high = (low, middle) if codes[middle] >> bit & 1 else (middle + 1, high)
-        if first < low:
-            finer[count], children[node, 0] = first, count + 1
-            count += 1
-        if low < end:
-            finer[count], children[node, 1] = low, count + 1
-            count += 1
-    finer[count] = starts[-1]
+        middle, left = first, end - first
+        while left > 1:
+            middle += left >> 1 & (codes[middle + (left >> 1) - 1] >> bit & 1) - 1
+            left -= left >> 1
+        middle += ~codes[middle] >> bit & 1
+        has_low, has_high, parities = first < middle, middle < end, codes[first] >> bit + 1
+        finer[count], children[2 * node] = first, (count + 1) * has_low
+        count += has_low
+        finer[count], children[2 * node + 1] = middle, (count + 1) * has_high
+        count += has_high
+        pairs[paired], passes[paired] = node, (parities >> 1 ^ -(parities & 1)) & PASSES - 1
+        paired += has_low & has_high
+    finer[count] = starts[len(starts) - 1]
     return count
 
 
 @export
 def _inherit(above: Rows, own: Rows, children: Rows, around: Rows) -> None:
-    """The children's neighbours, with the axis that has just split last. Row 0 gets those of missing children."""
-    for node in range(len(above)):
-        low, high = around[own[node, 0]], around[own[node, 1]]
-        for across in range(9):
-            before, level, after = (
-                children[above[node, across]],
-                children[above[node, 9 + across]],
-                children[above[node, 18 + across]],
-            )
-            low[3 * across], low[3 * across + 1], low[3 * across + 2] = before[1], level[0], level[1]
-            high[3 * across], high[3 * across + 1], high[3 * across + 2] = level[0], level[1], after[0]
+    """The children's neighbours, with the axis that has just split last."""
+    for node in range(len(own) // 2):
+        cells = row_of(above, node, CELLS)
+        for side in range(2):
+            if own[2 * node + side]:
+                found = row_of(around, own[2 * node + side], CELLS)
+                for across in range(9):
+                    level, beside = 2 * cells[9 + across], 2 * cells[18 * side + across] + 1 - side
+                    found[3 * across + 1 - side], found[3 * across + 2 - side] = children[level], children[level + 1]
+                    found[3 * across + 2 * side] = children[beside]

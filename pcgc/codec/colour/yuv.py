@@ -4,6 +4,9 @@ import numpy as np
 
 from pcgc.arrays import Ints
 from pcgc.codec.colour.nodes import COLOUR_BITS
+from pcgc.entropy.fixed_point import clip
+from pcgc.kernels import export
+from pcgc.kernels.memory import Buffer
 
 RGB_BITS = 8
 WHITE = 255 << RGB_BITS
@@ -13,15 +16,30 @@ _FINER = COLOUR_BITS - RGB_BITS
 
 
 def to_yuv(rgb: Ints, gain: int) -> Ints:
-    """Chroma is multiplied by `gain` / 64, so that one step serves all three channels."""
-    red, green, blue = (rgb[:, channel].astype(np.int64) << _FINER for channel in range(3))
-    luma = _RED * red + _GREEN * green + _BLUE * blue >> 16
-    u, v = (blue - luma) * ((gain << 26) // _U_SPAN) >> 16, (red - luma) * ((gain << 26) // _V_SPAN) >> 16
-    return np.stack([luma, u, v], axis=1)
+    """(N, 3) int32. Chroma is multiplied by `gain` / 64, so that one step serves all three channels."""
+    colours = rgb.astype(np.int32, order="C")
+    _to_yuv(colours, (gain << 26) // _U_SPAN, (gain << 26) // _V_SPAN)
+    return colours
 
 
 def to_rgb(yuv: Ints, gain: int) -> Ints:
-    luma, u, v = (yuv[:, channel].astype(np.int64) for channel in range(3))
-    blue, red = u * ((_U_SPAN << 6) // gain) >> 16, v * ((_V_SPAN << 6) // gain) >> 16
-    green = -(red * ((_RED << 16) // _GREEN) + blue * ((_BLUE << 16) // _GREEN) >> 16)
-    return np.stack([(luma + each >> _FINER).clip(0, WHITE) for each in (red, green, blue)], axis=1)
+    colours = yuv.astype(np.int32, order="C")
+    _to_rgb(colours, (_U_SPAN << 6) // gain, (_V_SPAN << 6) // gain)
+    return colours
+
+
+@export
+def _to_yuv(colours: Buffer[np.int32], u_factor: int, v_factor: int) -> None:
+    for at in range(0, len(colours), 3):
+        red, green, blue = colours[at] << _FINER, colours[at + 1] << _FINER, colours[at + 2] << _FINER
+        luma = colours[at] = _RED * red + _GREEN * green + _BLUE * blue >> 16
+        colours[at + 1], colours[at + 2] = (blue - luma) * u_factor >> 16, (red - luma) * v_factor >> 16
+
+
+@export
+def _to_rgb(colours: Buffer[np.int32], u_factor: int, v_factor: int) -> None:
+    for at in range(0, len(colours), 3):
+        luma, blue, red = colours[at], colours[at + 1] * u_factor >> 16, colours[at + 2] * v_factor >> 16
+        green = -(red * ((_RED << 16) // _GREEN) + blue * ((_BLUE << 16) // _GREEN) >> 16)
+        for channel, chroma in enumerate((red, green, blue)):
+            colours[at + channel] = clip(luma + chroma >> _FINER, 0, WHITE)

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from support import blob
 
 from pcgc.codec.colour import trellis, yuv
-from pcgc.codec.colour.indices import STATES, Predicted, next_state
+from pcgc.codec.colour.indices import Predicted, next_state
 from pcgc.codec.colour.recolouring import recoloured
 from pcgc.codec.colour.tree import Tree
 from pcgc.codec.colour.tuning import CHROMA_GAIN, OWN_WEIGHT
@@ -35,8 +35,7 @@ def test_each_split_knows_the_cells_around_its_nodes_and_keeps_neighbours_in_dif
 def test_the_trellis_keeps_to_its_states_and_beats_rounding_at_the_same_rate():
     targets, predicted = RANDOM.integers(-3000, 3000, (2000, 3)), Predicted.empty(2000)
     predicted.logits[:] = 0
-    room = np.empty((2000, 4), np.int32), np.empty(2000, np.int32), np.empty((3, STATES), np.int64)
-    trellis.choose_multiples(predicted, targets, 0, *room)
+    trellis.choose_multiples(predicted, targets, 0)
     for multiples in predicted.multiples.T.tolist():
         state = 0
         for value in multiples:
