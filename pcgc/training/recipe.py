@@ -95,6 +95,8 @@ class AutoencoderRecipe(PartRecipe):
     saturation: Annotated[float, Field(ge=0, le=0.9)] = 0.0  # from the WBCE towards a count of the wrong voxels
     by_distance: bool = False  # weigh each error by what it adds to D1
     hole_costs: tuple[_Cost, _Cost, _Cost] = (0.0, 0.0, 0.0)  # for each depth, what a hole adds to that
+    # For each depth, a skeleton cell with so few voxels is left out of the crops, as the encoder leaves it out.
+    pruned_voxels: tuple[NonNegativeInt, NonNegativeInt, NonNegativeInt] = (0, 0, 0)
     rounded_rates: bool = False  # σ learns from y's rounded symbols, as they are coded, not from y with noise
     depth_steps: Sequence[NonNegativeInt] = ()  # makes each depth a part of its own, which takes that many of the steps
     rate_ramp: PositiveInt = 2000  # steps over which the charge for a new latent's rate is phased in

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from pcgc.arrays import Bools, Ints
+from pcgc.codec.surface.voxels.pruning import prune
 from pcgc.geometry import morton
 from pcgc.geometry.pyramid import Level, Root, occupancies
 from pcgc.nets.autoencoder import DEEPEST
@@ -66,9 +67,8 @@ def autoencoder_batch(
 ) -> Batch:
     growth = recipe.crop_growth ** (depth - 1)
     numbers = random.integers(len(patches), size=max(round(recipe.crops / growth), 1)).tolist()
-    return batch_of(
-        [crop(patches[number], round(recipe.crop_voxels * growth), keep_frame, random) for number in numbers]
-    )
+    crops = [crop(patches[number], round(recipe.crop_voxels * growth), keep_frame, random) for number in numbers]
+    return batch_of([prune(voxels, depth, recipe.pruned_voxels[depth - 1])[0] for voxels in crops])
 
 
 def crop(patch: Patch, voxels: int, keep_frame: bool, random: Generator) -> Ints:

@@ -11,8 +11,9 @@ from pcgc.arrays import Bools, Ints
 from pcgc.codec.surface.voxels.corrections import Errors, addresses_of, correct, true_addresses, voxels_at
 from pcgc.codec.surface.voxels.latent import LatentCoder
 from pcgc.codec.surface.voxels.occupancy import SkeletonCoder
+from pcgc.codec.surface.voxels.pruning import prune, worst_error
 from pcgc.codec.surface.voxels.thresholds import ThresholdReader, ThresholdWriter
-from pcgc.codec.surface.voxels.tuning import TOLERATED_IMBALANCE
+from pcgc.codec.surface.voxels.tuning import PRUNED_VOXELS, TOLERATED_IMBALANCE
 from pcgc.errors import InputError
 from pcgc.geometry import morton
 from pcgc.geometry.pyramid import Level, Root, occupancies
@@ -49,8 +50,11 @@ class TileCodec:
         """Code distinct voxels, all of them if there is no mode, and otherwise to within `bound` voxels."""
         if len(voxels) > MAX_TILE_VOXELS:
             raise InputError(f"one cube holds over {MAX_TILE_VOXELS:,} voxels; use a smaller --cube-size")
+        depth, pruned = self._depth(mode), voxels[:0]
+        if depth in PRUNED_VOXELS and bound == math.inf:  # corrections could not bring a pruned cell back
+            voxels, pruned = prune(voxels, depth, PRUNED_VOXELS[depth])
         low, high = (tuple(corner.tolist()) for corner in cube_box(voxels, self.cube_size))
-        root, depth = self._root(low, high), self._depth(mode)
+        root = self._root(low, high)
         occupancy = occupancies(voxels, root)
         sections: Sections = {}
         write = partial(self._skeleton_coder(mode).write, root, occupancy, depth)
@@ -77,7 +81,7 @@ class TileCodec:
         sections[FrameSection.CORRECTIONS] = wire.rising(toggles.tolist())
         result = _toggled(decoded, toggles, skeleton)
         sections[FrameSection.SKELETON] = written()[0]
-        return CodedTile(Tile(low, high, mode, len(result)), sections, result, error)
+        return CodedTile(Tile(low, high, mode, len(result)), sections, result, worst_error(pruned, result, error))
 
     def decode(self, tile: Tile, sections: Sections, height: int = 0) -> Ints:
         """The low corners of the tile's cells at `height`, or of finer ones."""
