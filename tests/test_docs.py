@@ -53,9 +53,10 @@ def test_every_option_of_encode_and_decode_is_documented():
     assert [option for option in options if f"`{option}" not in text] == []
 
 
-def test_the_example_recipe_is_valid(tmp_path):
-    (tmp_path / "recipe.toml").write_text(blocks("docs/training.md", "toml")[0])
-    assert read_recipe(tmp_path / "recipe.toml").context.network.sparse
+@pytest.mark.parametrize(("number", "sparse"), [(0, False), (1, True)])
+def test_the_example_recipes_are_valid(tmp_path, number, sparse):
+    (tmp_path / "recipe.toml").write_text(blocks("docs/training.md", "toml")[number])
+    assert read_recipe(tmp_path / "recipe.toml").context.network.sparse == sparse
 
 
 @pytest.mark.parametrize("task", ["pointnet", "pointnet2", "voxel-rcnn"])

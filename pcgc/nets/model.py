@@ -56,7 +56,7 @@ class Description:
     context: ContextShape
     autoencoder: AutoencoderShape | None = None
     ladder: tuple[RatePoint, ...] = ()
-    training: Mapping[str, Any] = field(default_factory=dict)  # for the reader only
+    training: Mapping[str, Any] = field(default_factory=dict)  # for the reader, and for a run that starts from it
 
     @staticmethod
     def from_json(text: bytes) -> Description:

@@ -1,10 +1,9 @@
 """A recipe: the TOML file that says what to train, on what, and for how long."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import (
     ConfigDict,
@@ -27,6 +26,8 @@ from pcgc.tasks.pointnet import PointNetShape
 from pcgc.tasks.pointnet2 import PointNet2Shape
 from pcgc.tasks.sizes import Share
 from pcgc.tasks.voxel_rcnn.shape import VoxelRcnnShape
+from pcgc.training.inheritance import read_table
+from pcgc.training.start import StartModel
 
 _strict = with_config(ConfigDict(extra="forbid", allow_inf_nan=False))
 _Several = Annotated[int, Field(ge=2)]  # as batch norm needs
@@ -217,17 +218,17 @@ _TASKS: dict[str, type[ColourRecipe | TaskRecipe]] = {
 }
 
 
-def read_recipe(path: Path) -> Recipe:
-    """A recipe with a `task` trains that network, and any other a geometry codec."""
+def read_recipe(path: Path, start: StartModel | None = None) -> Recipe:
+    """A recipe with a `task` trains that network, and any other a geometry codec. `start` replaces its own model."""
+    table = read_table(path, start)
+    if "task" in table and str(table["task"]) not in _TASKS:
+        raise InputError(f"{path}: task: it must be one of {', '.join(_TASKS)}")
+    kind: type[Recipe] = _TASKS[table["task"]] if "task" in table else CodecRecipe
     try:
-        table: dict[str, Any] = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        if "task" in table and str(table["task"]) not in _TASKS:
-            raise InputError(f"{path}: task: it must be one of {', '.join(_TASKS)}")
-        kind: type[Recipe] = _TASKS[table["task"]] if "task" in table else CodecRecipe
         recipe: Recipe = TypeAdapter(kind).validate_python(table)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: not a readable recipe: {error}") from None
+        may_inherit = fault["type"] == "value_error" and (start or "start_from" in table)
+        hint = "; the keys that the recipe leaves out are those of its start" if may_inherit else ""
+        raise InputError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}{hint}") from None
     return recipe

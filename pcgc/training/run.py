@@ -22,6 +22,7 @@ from pcgc.training.codec.objectives import AutoencoderObjective, ContextObjectiv
 from pcgc.training.codec.patches import split_patches
 from pcgc.training.codec.trainer import PartTrainer
 from pcgc.training.colour.trainer import ColourTrainer
+from pcgc.training.inheritance import is_stage
 from pcgc.training.loop import Trainer
 from pcgc.training.recipe import CodecRecipe, ColourRecipe, DetectorRecipe, Recipe, read_recipe
 from pcgc.training.start import StartModel, read_start
@@ -60,7 +61,8 @@ def train(
     _check_types(str, "text", device=device)
     _check_types(Integral | None, "a whole number", threads=threads)
     _check_types(bool, "True or False", force=force, progress=progress)
-    plan = read_recipe(Path(recipe))
+    start = read_start(start_from) if start_from else None
+    plan = read_recipe(Path(recipe), start)
     folder = Path(run_folder or Path("runs") / Path(recipe).stem)
     check_device(device)
     data = data or Path(recipe).parent / (plan.data.folder if isinstance(plan, CodecRecipe) else plan.data)
@@ -69,10 +71,7 @@ def train(
     last = _Stage(Path(recipe), plan, folder)
     earlier = [] if start_from else _stages_before(last)
     first = earlier[0] if earlier else last
-    start = None
-    if start_from:
-        start = read_start(start_from)
-    elif first.plan.start_from:
+    if not start and first.plan.start_from:
         start = read_start(first.plan.start_from, first.recipe.parent)
 
     force = force or not output  # the default output is the run's own
@@ -99,10 +98,8 @@ class _Stage(NamedTuple):
 def _stages_before(last: _Stage) -> list[_Stage]:
     """The recipes that it starts from, the first first. Each runs in a folder of its name, within the last one's."""
     stages = [last]
-    while (name := stages[0].plan.start_from) and name.endswith(".toml"):
+    while (name := stages[0].plan.start_from) and is_stage(name):
         recipe = stages[0].recipe.parent / name
-        if any(recipe.stem == stage.recipe.stem for stage in stages):
-            raise InputError(f"{stages[0].recipe}: start_from: a later stage has the name {recipe.stem} already")
         stages.insert(0, _Stage(recipe, read_recipe(recipe), last.folder / recipe.stem))
     return stages[:-1]
 

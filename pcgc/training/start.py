@@ -1,5 +1,6 @@
 """Warm starts: the model that a run begins from, and what it took from it."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ class StartModel:
     path: Path
     hash: str
     tensors: dict[str, Any]
+    description: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,12 @@ def read_start(name: str | Path, folder: Path = Path()) -> StartModel:
     try:
         path = model_path(name, folder)
         content = path.read_bytes()
-        return StartModel(path, model_hash(content).hex(), safetensors.numpy.load(content))
+        tensors = safetensors.numpy.load(content)
+        return StartModel(path, model_hash(content).hex(), tensors, json.loads(tensors["description"].tobytes()))
     except OSError as error:
         names = ", ".join(sorted(file.stem for file in shipped_path("any").parent.glob("*.safetensors")))
         raise ModelError(f"cannot start from {path}: {error.strerror}; the shipped models are {names}") from None
-    except (SafetensorError, LookupError, TypeError) as error:
+    except (SafetensorError, LookupError, TypeError, ValueError) as error:
         raise ModelError(f"cannot start from {path}: it is not a pcgc model: {error}") from None
 
 

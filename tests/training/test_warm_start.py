@@ -25,6 +25,7 @@ from pcgc.training.recipe import read_recipe
 
 RECIPE = """
 name = "tuned"
+autoencoder = false
 data = { patches = 2, patch_voxels = 1000, validation_patches = 1 }
 [context]
 steps = 4
@@ -151,7 +152,7 @@ def test_a_part_without_steps_stays_as_the_start_model_has_it(run, tmp_path, mon
         == (pcgc.encode(blob(9), lossless=True, model=shipped_path("dense"))[-40:-4])
     )
     with pytest.raises(ModelError, match="context has no steps"):
-        run("other", "sparse")
+        run("other", "dense", "network = { blocks = 3 }")
 
 
 def test_a_layer_may_begin_as_another():

@@ -10,6 +10,7 @@ from pcgc.nets.model import PRIORS, PROBABILITY_ONE, Description, model_bytes
 from pcgc.nets.weights import IntegerWeights, quantise
 from pcgc.training.codec.backend import FloatBackend
 from pcgc.training.codec.objectives import AutoencoderObjective, Objective
+from pcgc.training.inheritance import LOSS_KEYS, PARTS
 from pcgc.training.recipe import CodecRecipe
 
 
@@ -27,7 +28,12 @@ def export(recipe: CodecRecipe, objectives: Mapping[str, Objective], training: M
 
     lossy = recipe.autoencoder
     network, ladder = (lossy.network, tuple(lossy.ladder)) if lossy else (None, ())
-    description = Description(recipe.name, recipe.context.network, network, ladder, training)
+    losses = {
+        name: {key: getattr(part, key) for key in LOSS_KEYS if hasattr(part, key)}
+        for name in PARTS
+        if (part := getattr(recipe, name))
+    }
+    description = Description(recipe.name, recipe.context.network, network, ladder, {**training, "losses": losses})
     return model_bytes(description.to_json(), weights, tables)
 
 
