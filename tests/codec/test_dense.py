@@ -144,3 +144,10 @@ def test_verify_catches_a_decoder_that_disagrees(monkeypatch):
     monkeypatch.setattr("pcgc.codec.surface.voxels.tile.TileCodec.decode", lambda *_: np.zeros((1, 3), np.int64))
     with pytest.raises(StreamError, match="verification failed"):
         pcgc.encode(blob(10), quality=5, verify=True)
+
+
+def test_a_large_exact_surface_fills_as_few_tiles_as_bound_its_loss(monkeypatch):
+    points = blob(30)
+    monkeypatch.setattr("pcgc.codec.surface.encoder.LARGEST_UNGUARDED", 0)
+    monkeypatch.setattr("pcgc.codec.surface.encoder.MOST_LOST_RECORDS", len(points) * 2 // 5)
+    assert pcgc.info(pcgc.encode(points, lossless=True))["tiles"] == 3

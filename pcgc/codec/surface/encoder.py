@@ -16,7 +16,7 @@ from pcgc.errors import InputError
 from pcgc.geometry.grid import Grid
 from pcgc.geometry.statistics import Statistics
 from pcgc.geometry.tiles import split_by_share, split_into_tiles
-from pcgc.limits import DEFAULT_CUBE_SIZE, MAX_VOXELISED_POINTS, MOST_LOST_RECORDS
+from pcgc.limits import CUBE_SIZES, DEFAULT_CUBE_SIZE, MAX_VOXELISED_POINTS, MOST_LOST_RECORDS
 from pcgc.nets.model import Model
 from pcgc.nets.shipped import DENSE, SPARSE
 from pcgc.runtime.threads import Workers
@@ -53,6 +53,7 @@ def encode_tiles(statistics: Statistics, plan: Plan, options: EncodeOptions, wor
     is_exact = plan.keeps_voxels and not (voxelised.error or plan.colour_step or plan.normal_tolerance)
     if is_exact and len(voxels) > LARGEST_UNGUARDED and not options.tile_size:
         tile_size = MOST_LOST_RECORDS
+        cube_size = options.cube_size or min(CUBE_SIZES)  # finer cuts fill fewer tiles, and each tile learns anew
     tiles = _tiles(voxels, plan, cube_size, tile_size)
 
     model = _lossless_model(statistics, grid, options, workers) if plan.keeps_voxels else lossy_model(options.model)
