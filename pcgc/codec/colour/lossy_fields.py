@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Records
+from pcgc.cloud import bytes_of
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.colours import Channels, are_codable, channels_of, is_stray
 from pcgc.layout import Layout
@@ -74,7 +75,8 @@ class LossyFields:
         """`step` is the colours' quantiser's, and `tolerance` the normals' in degrees."""
         if not (self.raht and step) and not self.normals:
             return Split(records, {}, records)
-        left, decoded, sections, error = records.copy(), records.copy(), Sections(), 0.0
+        left, decoded = (bytes_of(records).copy().view(records.dtype) for _ in range(2))  # numpy copies field by field
+        sections, error = Sections(), 0.0
         if self.raht and step and are_codable(channels := channels_of(decoded, layout)):
             from pcgc.codec.colour.section import encode_colours
 

@@ -93,7 +93,10 @@ class Raht:
                     coded += 1
 
         self.workers.each_piece(code, range(len(runs)))
-        dequantise(predicted, pairs, level, split.around, near)
+        # Only now, since pairs of one pass may share a corner, and must not see each other.
+        self.workers.each_piece(
+            lambda run: dequantise(predicted.run(run), runs[run], level, split.around, near), range(len(runs))
+        )
 
     def _refine(self, split: Split, level: Ints, near: Ints, sums: Ints | None) -> None:
         """Only near a residual is there anything that the predictor did not know."""

@@ -14,6 +14,7 @@ from pcgc.stream import wire
 
 _MOST_DEPTH = 32
 _MOST_EXPONENT = 1000
+_LAST_CELL = 2**morton.BITS_PER_KEY - 1
 _SHARING = 0.25  # of the points, at most, lie in the cell of another
 _SAMPLE = 1 << 16
 
@@ -24,7 +25,12 @@ def encode_colours(raht: Raht, channels: Channels, white: int, positions: Ints |
     largest = np.finfo(kind).max if kind.kind == "f" else np.iinfo(kind).max
     depth = min(white.bit_length(), (int(largest) + 1).bit_length() - 1)  # int8 cannot hold 255, nor float16 65,535
     top = 2**depth - 1
-    rgb = np.stack([np.rint(clamped(each, top) * (yuv.WHITE / top)) for each in channels], axis=1).astype(np.int32)
+    rgb = np.empty((len(channels[0]), 3), np.int32)
+
+    def scale(place: int) -> None:
+        rgb[:, place] = np.rint(clamped(channels[place], top) * (yuv.WHITE / top))
+
+    raht.workers.each_piece(scale, range(3))
     colours = yuv.to_yuv(rgb, CHROMA_GAIN)
     bitstream, decoded = Bitstream.written(
         [8 * len(rgb) + 256], lambda bitstream: _code(raht, bitstream, positions, depth, colours, step)
@@ -56,7 +62,7 @@ def _code(
 
 def _assign(channels: Channels, rgb: Ints, depth: int) -> None:
     for channel, values in zip(channels, rgb.T, strict=True):
-        scaled = values * (2**depth - 1)
+        scaled = np.multiply(values, 2**depth - 1, dtype=np.int64)
         with np.errstate(over="ignore"):  # only a malformed stream has a depth that the type cannot hold
             channel[...] = scaled / yuv.WHITE if channel.dtype.kind == "f" else (scaled + yuv.WHITE // 2) // yuv.WHITE
 
@@ -75,7 +81,7 @@ def _cells(offsets: Ints | Floats, exponent: int) -> Ints:
     """2 ** exponent wide. Those beyond the tree's reach share its last."""
     with np.errstate(over="ignore"):
         scaled = np.ldexp(offsets.astype(np.float64), -exponent) if exponent else offsets
-    return np.minimum(scaled, 2**morton.BITS_PER_KEY - 1).astype(np.int64, copy=False)
+    return (np.minimum(scaled, _LAST_CELL) if scaled.max() > _LAST_CELL else scaled).astype(np.int64, copy=False)
 
 
 def _fitting_exponent(offsets: Ints | Floats) -> int:

@@ -9,7 +9,6 @@ from pcgc.arrays import Ints, Records
 from pcgc.cloud import dtype_of
 from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.frames import Content
-from pcgc.codec.scan.decoder import decode_records
 from pcgc.codec.surface.places import arranged, as_given
 from pcgc.layout import Layout
 from pcgc.runtime.threads import Workers
@@ -36,6 +35,8 @@ def decode_tile_records(voxels: Ints, sections: Sections, layout: Layout, worker
     records = np.zeros(len(voxels), dtype_of(layout.fields))
     if not sections[FrameSection.RECORDS]:
         return records
+    from pcgc.codec.scan.decoder import decode_records  # which lossy colours alone need not wait for
+
     order, places = arranged(voxels, sections[FrameSection.RASTER])
     length, runs = format_3.read_runs(sections[FrameSection.RECORDS], len(voxels), layout)
 

@@ -8,7 +8,6 @@ from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.frames import Content, run_length
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan.plans import Plan
-from pcgc.codec.scan.encoder import encode_records
 from pcgc.codec.surface.places import arranged, as_given, raster_section
 from pcgc.codec.surface.voxel_records import VoxelRecords
 from pcgc.geometry.statistics import Statistics
@@ -34,6 +33,8 @@ class TileFields:
     ) -> "TileFields":
         assert statistics.cloud and plan.grid
         source = VoxelRecords(statistics.cloud, plan.grid, workers)
+        if plan.colour_step and not plan.keeps_voxels:
+            workers.meanwhile(lambda: source.colours)  # while the geometry is coded
         return TileFields(source, lossy, options.fast, statistics.is_dense(plan.grid), plan.normal_tolerance)
 
     def encode(self, voxels: Ints, plan: Plan, rows: Ints, true: Ints | None) -> tuple[Sections, Content, float]:
@@ -57,6 +58,8 @@ def _encode_exactly(
     """`records` has a row for each of the voxels. Fields that are all zero need no section."""
     if not any(bytes_of(records[field.name]).any() for field in layout.other_fields):
         return {}
+    from pcgc.codec.scan.encoder import encode_records  # which lossy colours alone need not wait for
+
     raster = raster_section(voxels) if dense and not fast else b""
     order, places = arranged(voxels, raster)
     records = with_fields(records, layout.other_fields)[order]

@@ -37,8 +37,8 @@ class VoxelRecords:
 
     def blended(self, decoded: Ints, true: Ints, rows: Ints) -> Records:
         """`true` are the tile's own voxels, and `rows` their places among the cloud's distinct ones."""
-        records = self.nearest(decoded) if self._has_more else np.repeat(self.records[:1], len(decoded))
-        colours = recoloured(true, self._colours.take(rows, axis=0), decoded, self.workers)
+        records = self.nearest(decoded) if self._has_more else self.records.take(np.zeros(len(decoded), np.intp))
+        colours = recoloured(true, self.colours.take(rows, axis=0), decoded, self.workers)
         for channel, values in zip(channels_of(records, self.cloud.layout), colours.T, strict=True):
             channel[...] = values if channel.dtype.kind == "f" else np.rint(values)
         return records
@@ -56,10 +56,10 @@ class VoxelRecords:
         return NearestPoints(self.cloud.points * self.grid.units)
 
     @cached_property
-    def _colours(self) -> Floats:
+    def colours(self) -> Ints | Floats:
         """The mean in each distinct voxel."""
         order, is_first = morton.ordering(self._voxelised[0])
-        colours = np.stack(channels_of(self.records, self.cloud.layout), axis=1).take(order, axis=0).astype(np.float64)
+        colours = np.stack(channels_of(self.records, self.cloud.layout), axis=1).take(order, axis=0)
         if is_first.all():
             return colours
         numbers = np.cumsum(is_first) - 1
