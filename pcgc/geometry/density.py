@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pcgc.arrays import Floats, Ints
+from pcgc.geometry.morton import BITS_PER_KEY, keys_of, lowest
 from pcgc.geometry.nearest import NEAR_TIE, NearestPoints
 from pcgc.geometry.neighbours import CENTRE, OFFSETS
-from pcgc.geometry.voxel_table import rows_at, slots_of
 
 _MULTIPLIERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
 _SPACING_SAMPLE = 50_000
@@ -55,8 +55,10 @@ class Crowding(NamedTuple):
 
 def crowding_of(voxels: Ints) -> Crowding:
     """Of distinct voxels in Morton order."""
-    offsets = np.delete(OFFSETS, CENTRE, axis=0)
+    corner, offsets = lowest(voxels), np.delete(OFFSETS, CENTRE, axis=0)
+    (keys,) = keys_of(voxels, BITS_PER_KEY, corner)  # a wider cloud wraps around, and seldom onto itself
+    keys.sort(kind="stable")  # which is quick where they are in order already
     sample = voxels[:: -(-len(voxels) // _NEIGHBOUR_SAMPLE) | 1]  # an even stride would favour some octants
-    wanted = (sample[:, None] + offsets).reshape(-1, 3)
-    found = rows_at(voxels, slots_of(voxels), wanted).reshape(len(sample), -1).T >= 0
+    (wanted,) = keys_of((sample + offsets[:, None]).reshape(-1, 3), BITS_PER_KEY, corner)
+    found = (keys.take(np.searchsorted(keys, wanted), mode="wrap") == wanted).reshape(len(offsets), -1)
     return Crowding(float(found.sum(axis=0).mean()), float(found[abs(offsets).sum(axis=1) == 1].any(axis=0).mean()))

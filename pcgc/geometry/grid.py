@@ -90,9 +90,10 @@ class Grid:
 
     def positions(self, voxels: Ints | Floats) -> Floats:
         positions: Floats = voxels / self.scale
-        for axis in range(3):
-            positions[:, axis] *= self.step[axis]
-            positions[:, axis] += self.offset[axis]
+        is_uniform = len(set(self.step)) == len(set(self.offset)) == 1  # whole arrays are faster than their columns
+        for part, step, offset in zip([positions] if is_uniform else positions.T, self.step, self.offset, strict=False):
+            part *= step
+            part += offset
         if self.decimals:
             power = float(10**self.decimals)
             positions = (positions * power).round() / power

@@ -9,12 +9,14 @@ from pcgc.geometry.morton import OCTANTS
 from pcgc.kernels import export
 from pcgc.kernels.arrays import Array2
 from pcgc.kernels.memory import Buffer
+from pcgc.runtime.threads import Workers
 
 ABSENT = -1  # as an index, the zero row that is appended to a level's features
 OFFSETS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 CENTRE = 13
 REACH = 31  # cells along one axis, for `nearest_children`; part of the format
 
+_PARENTS_AT_ONCE = 4096
 _TARGETS = OCTANTS[:, None] + OFFSETS  # (8, 27, 3), in children, from the parent's corner
 # For each child and offset: 8 × the parent's neighbour that holds that cell + its octant there.
 BLOCK_COLUMNS = (((_TARGETS >> 1) + 1) @ (9, 3, 1) * 8 + (_TARGETS & 1) @ (4, 2, 1)).ravel()
@@ -27,10 +29,17 @@ def isolated(count: int) -> Ints:
     return table
 
 
-def adjacent_children(parent_table: Ints, siblings: Ints) -> Ints:
+def adjacent_children(parent_table: Ints, siblings: Ints, workers: Workers | None = None) -> Ints:
     """The children's 3³ neighbourhoods, from the parents' and the (parents, 8) rows of their children."""
     table = np.empty((np.count_nonzero(siblings != ABSENT), 27), np.int32)
-    _find_adjacent(parent_table, siblings, np.empty(27 * 8, np.int32), table)
+
+    def fill(first: int, count: int = _PARENTS_AT_ONCE) -> None:
+        _find_adjacent(parent_table[first : first + count], first, siblings, np.empty(27 * 8, np.int32), table)
+
+    if workers:
+        workers.each_piece(fill, range(0, len(siblings), _PARENTS_AT_ONCE))
+    else:
+        fill(0, len(siblings))
     return table
 
 
@@ -48,16 +57,20 @@ def nearest_children(parent_table: Ints, parents: Ints, cells: Ints) -> Ints:
 
 @export
 def _find_adjacent(
-    parent_table: Buffer[np.int32], siblings: Buffer[np.int32], block: Buffer[np.int32], table: Buffer[np.int32]
+    parent_table: Buffer[np.int32],
+    first: int,
+    siblings: Buffer[np.int32],
+    block: Buffer[np.int32],
+    table: Buffer[np.int32],
 ) -> None:
-    """`block` is room for the children of a parent's neighbours."""
-    for parent in range(len(siblings) // 8):
+    """For the parents from `first` on. `block` is room for the children of one's neighbours."""
+    for parent in range(len(parent_table) // 27):
         for column in range(27):
             neighbour = parent_table[27 * parent + column]
             for octant in range(8):  # ABSENT has every bit set
                 block[8 * column + octant] = siblings[8 * max(neighbour, 0) + octant] | neighbour >> 31
         for octant in range(8):
-            row = siblings[8 * parent + octant]
+            row = siblings[8 * (first + parent) + octant]
             if row != ABSENT:
                 for column in range(27):
                     table[27 * row + column] = block[BLOCK_COLUMNS[27 * octant + column]]

@@ -11,6 +11,7 @@ from pcgc.arrays import Bools, Ints
 from pcgc.geometry import morton, neighbours
 from pcgc.kernels import export
 from pcgc.kernels.memory import Buffer
+from pcgc.runtime.threads import Workers
 
 
 @dataclass(frozen=True)
@@ -124,11 +125,16 @@ class Level:
     @property
     def adjacent(self) -> Ints:
         """(N, 27): the row of the cell at each of `neighbours.OFFSETS`, or ABSENT."""
+        return self.find_adjacent()
+
+    def find_adjacent(self, workers: Workers | None = None) -> Ints:
         if self._adjacent is None:
             if self.parent is None:
                 self._adjacent = neighbours.isolated(len(self))
             else:
-                self._adjacent = neighbours.adjacent_children(self.parent.adjacent, self.siblings)
+                self._adjacent = neighbours.adjacent_children(
+                    self.parent.find_adjacent(workers), self.siblings, workers
+                )
         return self._adjacent
 
     @property

@@ -18,7 +18,7 @@ from pcgc.limits import QUALITIES
 from pcgc.nets.autoencoder import SCALE_COUNT, SYMBOL_LIMIT, Autoencoder, AutoencoderShape, Mode
 from pcgc.nets.context import ContextModel, ContextShape
 from pcgc.nets.layers import SIGNED, Linear
-from pcgc.nets.shipped import model_hash
+from pcgc.nets.shipped import model_hash, shipped_hashes
 from pcgc.nets.weights import IntegerWeights
 
 AnyModel = TypeVar("AnyModel")
@@ -79,7 +79,7 @@ class Description:
 
 
 class Model:
-    """Checked in full as it is read, so that whatever it codes is exact."""
+    """Checked as it is read, so that whatever it codes is exact."""
 
     def __init__(self, content: bytes) -> None:
         self.hash = model_hash(content)
@@ -91,7 +91,8 @@ class Model:
         self.modes = self.autoencoder.shape.modes if self.autoencoder else []
 
         layers = self.context.layers + (self.autoencoder.layers if self.autoencoder else [])
-        self.weights = weights_of(layers, self.tensors)
+        # Checking the shipped weights anew would take half of the time that reading them does.
+        self.weights = weights_of(layers, self.tensors, checked=self.hash not in shipped_hashes())
         self.sigmoid: Ints = self.tensors["sigmoid"]  # P(occupied) × PROBABILITY_ONE, for each logit in SIGNED
         if (
             self.sigmoid.shape != (SIGNED[1] - SIGNED[0] + 1,)
@@ -115,11 +116,11 @@ class Model:
         return cdfs
 
 
-def weights_of(layers: Iterable[Linear], tensors: Mapping[str, Any]) -> dict[str, IntegerWeights]:
+def weights_of(layers: Iterable[Linear], tensors: Mapping[str, Any], checked: bool = True) -> dict[str, IntegerWeights]:
     found = {}
     for layer in layers:
         found[layer.name] = IntegerWeights(*(tensors[f"{layer.name}.{part}"] for part in _PARTS))
-        if not found[layer.name].fits(layer):
+        if checked and not found[layer.name].fits(layer):
             raise ValueError(f"the weights of {layer.name} have the wrong shape or are too large to be exact")
     return found
 

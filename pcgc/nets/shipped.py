@@ -1,6 +1,7 @@
 """Where the shipped models are, and their hashes. Free of numpy, so that `info` starts fast."""
 
 from os.path import isfile  # Path.is_file raises for a name that is too long
+from importlib import import_module
 from pathlib import Path
 
 from pcgc.limits import MODEL_HASH_BYTES
@@ -18,9 +19,7 @@ TASK_NETWORKS = {"pointnet": "pointnet-long", "pointnet2": "pointnet2-long", "vo
 
 
 def shipped_path(name: str) -> Path:
-    from importlib import resources
-
-    return Path(str(resources.files("pcgc.models") / f"{name}.safetensors"))
+    return Path(import_module("pcgc.models").__path__[0], f"{name}.safetensors")
 
 
 def model_path(name: str | Path, folder: Path = Path()) -> Path:

@@ -33,6 +33,7 @@ def test_every_shipped_layer_equals_integer_arithmetic_at_its_worst_inputs(name,
     backend = make_backend(model.weights, Workers(1))
     for layer in model.context.layers + (model.autoencoder.layers if model.autoencoder else []):
         weights, (low, high) = model.weights[layer.name], layer.source
+        assert weights.fits(layer)  # which reading a shipped model takes for granted
         worst = np.where(weights.weight.T[:32] > 0, high, low)
         x = np.vstack([worst, low + high - worst, random.integers(low // 8, high // 8 + 1, (16, layer.inputs))])
         sums = x @ weights.weight.astype(np.int64) + weights.bias

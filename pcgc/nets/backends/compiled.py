@@ -61,7 +61,7 @@ class CompiledBackend:
         return rows
 
     def adjacent(self, level: Level) -> Ints:
-        return level.adjacent
+        return level.find_adjacent(self._workers)
 
     def occupied(self, table: Ints) -> Ints:
         _mark_present(table, marks := np.empty(table.shape, np.int16))

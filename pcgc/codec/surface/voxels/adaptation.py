@@ -15,8 +15,8 @@ from pcgc.codec.surface.voxels.context_counts import (
     ContextCounts,
     Groups,
     count_child,
+    counts_by_level,
     find_ratios,
-    new_counts,
     prefetch_counts,
 )
 from pcgc.codec.surface.voxels.regression import (
@@ -26,6 +26,7 @@ from pcgc.codec.surface.voxels.regression import (
     add_batch_to_hessian,
     add_to_batch,
     add_to_gradient,
+    new_regressions,
     predict,
     take_step,
 )
@@ -101,29 +102,26 @@ class Adapter:
         shape = model.context.shape
         self._sigmoid, self._sparse = model.sigmoid, shape.sparse
         self._rules = rules = SENSOR if shape.sparse else SURFACE if shape.surface_counts and counts else UNCOUNTED
-        uncounted = 2 + shape.head + 27
-        size = uncounted + (rules.groups.groupings + rules.groups.paired if rules.groups else 0)
-        weights, self._hessians = np.zeros((8, size), np.int32), np.zeros((8, size, size), np.int64)
-        weights[:, uncounted:] = rules.first_weight
-        room = np.zeros((3, size, BATCH), np.int16), np.empty((size, size + 1), np.int64)
-        self._regressions = [
-            Regression(weights[i], np.zeros(size, np.int64), self._hessians[i], *room) for i in range(8)
-        ]
-        self._inputs = np.empty(size, np.int32)
+        ratios = rules.groups.groupings + rules.groups.paired if rules.groups else 0
+        first_weights = np.array([0] * (2 + shape.head + 27) + [rules.first_weight] * ratios)
+        self._regressions, self._inputs = new_regressions(8, first_weights), np.empty(len(first_weights), np.int32)
+        self._empty_counts = counts_by_level(rules.groups)
         self._confident_logit = rules.confident_logit
 
     def start_level(self, level: Level, is_last: bool) -> None:
         rules = self._rules
-        self._hessians >>= 1  # what was learnt on the level above counts half
-        self._neighbours = level.nearest if self._sparse else level.adjacent
-        self._groups, self._counts = rules.groups(level) if rules.groups else None, new_counts(rules.groups, len(level))
+        for regression in self._regressions:
+            regression.hessian[:] >>= 1  # what was learnt on the level above counts half
+        self._level = level
+        self._groups, self._counts = rules.groups(level) if rules.groups else None, self._empty_counts(len(level))
         self._schedule = _Schedule(FEWEST_FOR_A_STEP, rules.ridge, rules.sample, rules.least_variance, is_last)
 
     def code(self, coder: Coder, octant: int, children: Ints, logits: Ints, head: Ints) -> None:
         """Write or read that bit of each cell's `children`."""
         known, adapted = children & ((1 << octant) - 1), np.empty(len(children), np.int32)
         residuals, misses = np.zeros(len(children) + 1, np.int16), np.zeros(2, np.int64)
-        this = _Pass(octant, children, logits, head, self._neighbours, residuals, self._sigmoid)
+        neighbours = self._level.nearest if self._sparse else self._level.adjacent
+        this = _Pass(octant, children, logits, head, neighbours, residuals, self._sigmoid)
         adapted = adapted[: _code_confident(coder, this, self._confident_logit, adapted, misses)]
         found, expected = misses.tolist()
         if abs(found - expected) > expected // 2 + CHANCE_MISSES * PROBABILITY_ONE:
@@ -179,10 +177,8 @@ def _code_adapted(
             run = range(start, min(start + stride * LONGEST_RUN, len(cells)), stride)
             next_sample = start if due <= len(cells) or not schedule.is_last else len(cells)
             for index in run:
-                ahead = index + _AHEAD * stride
-                if ahead < len(cells):
-                    _prefetch_inputs(this, cells[ahead], features)
-                    prefetch_counts(counts, part(keys, ahead * groupings, groupings))
+                _prefetch_inputs(this, cells[min(index + _AHEAD * stride, len(cells) - 1)], features)
+                prefetch_counts(counts, keys, index, _AHEAD * stride)
                 cell = cells[index]
                 _gather_inputs(this, cell, counts, part(keys, index * groupings, groupings), inputs)
                 probability = _probability(this, this.logits[cell] + predict(regression, inputs))
@@ -192,6 +188,7 @@ def _code_adapted(
                     next_sample += stride * (1 + len(run) // schedule.sample)
 
             for index in run:
+                prefetch_counts(counts, keys, index, _AHEAD * stride)
                 cell = cells[index]
                 bit, expected = (this.children[cell] >> this.octant) & 1, _probability(this, this.logits[cell])
                 _note_residual(this, cell, bit, expected)

@@ -5,6 +5,7 @@ groups, and each group counts how many of its children were occupied against how
 Every constant here is part of the format: see docs/format-voxels.md.
 """
 
+from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -46,17 +47,30 @@ class ContextCounts(NamedTuple):
     sums: Buffer[np.int64]
 
 
-def new_counts(kind: type[Groups] | None, cells: int) -> ContextCounts:
+def counts_by_level(kind: type[Groups] | None) -> Callable[[int], ContextCounts]:
+    """Gives empty counts for so many cells, in the memory of those that it gave before."""
     if not kind:
-        return ContextCounts(0, 0, 0, 0, np.zeros(0, np.int64))
-    bits = min(kind.most_bits, cells.bit_length() + 3)  # room for all eight children of each cell
-    return ContextCounts(kind.groupings, kind.paired, kind.prior, bits, np.zeros(2 * kind.groupings << bits, np.int64))
+        return lambda cells: ContextCounts(0, 0, 0, 0, np.zeros(0, np.int64))
+    memory = np.empty(2 * kind.groupings << kind.most_bits, np.int64)
+
+    def emptied(cells: int) -> ContextCounts:
+        bits = min(kind.most_bits, cells.bit_length() + 3)  # room for all eight children of each cell
+        sums = memory[: 2 * kind.groupings << bits]
+        sums.fill(0)
+        return ContextCounts(kind.groupings, kind.paired, kind.prior, bits, sums)
+
+    return emptied
 
 
 @inline
-def prefetch_counts(counts: ContextCounts, keys: Buffer[np.int32]) -> None:
-    for grouping in range(counts.groupings):
-        prefetch(counts.sums, _place(counts, grouping, keys[grouping]))
+def prefetch_counts(counts: ContextCounts, keys: Buffer[np.int32], child: int, ahead: int) -> None:
+    """Those of a later child, and the keys of one that is twice as far ahead. `keys` has those of all the children."""
+    first = (child + ahead) * counts.groupings
+    if first < len(keys):
+        prefetch(keys, first + ahead * counts.groupings)
+        prefetch(keys, first + (ahead + 1) * counts.groupings - 1)
+        for grouping in range(counts.groupings):
+            prefetch(counts.sums, _place(counts, grouping, keys[first + grouping]))
 
 
 @inline

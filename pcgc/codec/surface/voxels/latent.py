@@ -32,8 +32,8 @@ class LatentCoder:
 
         z_symbols, unrounded, runs = _rounded(self._integers(z)), self._integers(y), []
 
-        def write(cells: Bools, mean: Ints, scales: Ints) -> Ints:
-            symbols = self.quantise(unrounded[cells] - mean)
+        def write(rows: Ints, mean: Ints, scales: Ints) -> Ints:
+            symbols = self.quantise(unrounded.take(rows, axis=0) - mean)
             runs.append(write_symbols(self.coder, symbols.ravel() + SYMBOL_LIMIT, scales.ravel(), self.model.y_cdfs))
             return symbols
 
@@ -46,7 +46,7 @@ class LatentCoder:
         runs = [reader.take(reader.unsigned())] if self.network.shape.checkerboard else []
         runs.append(reader.take(reader.remaining))
 
-        def read(_: Bools, mean: Ints, scales: Ints) -> Ints:
+        def read(_: Ints, mean: Ints, scales: Ints) -> Ints:
             symbols = read_symbols(self.coder, runs.pop(0), scales.ravel(), self.model.y_cdfs)
             return symbols.reshape(mean.shape) - SYMBOL_LIMIT
 
@@ -60,16 +60,17 @@ class LatentCoder:
     def _z_tables(self) -> tuple[Ints, Ints]:
         return self.network.shape.priors_of_z(self.skeleton).ravel(), self.model.z_cdfs[self.mode]
 
-    def _restored(self, z_symbols: Ints, code: Callable[[Bools, Ints, Ints], Ints]) -> Latent:
-        """`code` takes some cells, with their μ and the numbers of their tables for σ, and gives their symbols."""
+    def _restored(self, z_symbols: Ints, code: Callable[[Ints, Ints, Ints], Ints]) -> Latent:
+        """`code` takes some rows, with their μ and the numbers of their tables for σ, and gives their symbols."""
         backend = self.backend
 
         def reveal(cells: Bools, mean: Tensor, log_scale: Tensor) -> tuple[Tensor, Tensor]:
-            steps = (self._integers(log_scale)[cells] - LOG_SCALE_FLOOR * ONE) * SCALES_PER_UNIT >> FRACTION_BITS
-            mean = self._integers(mean)
-            symbols = np.zeros_like(mean)
-            symbols[cells] = code(cells, mean[cells], np.clip(steps, 0, SCALE_COUNT - 1)) * ONE
-            return backend.constant(symbols), backend.constant(np.clip(symbols + mean, *SIGNED))
+            rows, means = np.flatnonzero(cells), self._integers(mean)
+            log_scales = self._integers(log_scale).take(rows, axis=0)
+            steps = (log_scales - LOG_SCALE_FLOOR * ONE) * SCALES_PER_UNIT >> FRACTION_BITS
+            symbols = np.zeros_like(means)
+            symbols[rows] = code(rows, means.take(rows, axis=0), np.clip(steps, 0, SCALE_COUNT - 1)) * ONE
+            return backend.constant(symbols), backend.constant(np.clip(symbols + means, *SIGNED))
 
         z = backend.constant(z_symbols * ONE)
         return self.network.restore(backend, self.mode, self.skeleton, z, self.features, reveal)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcgc.arrays import Ints
 from pcgc.entropy.fixed_point import clip
 from pcgc.kernels import export, function, inline
 from pcgc.kernels.memory import Buffer, clear, part
@@ -20,6 +21,7 @@ SOLVER_BITS = 30  # so that a product of two entries fits in 64 bits
 # and a variance below 2**15, so either half of a weighted input is below 2**13, and a batch's sum fits in 32 bits.
 BATCH = 256
 _LOW_BITS = 12
+_STRIDE = BATCH + 32  # rows a power of two apart would evict each other from the cache
 
 
 class Regression(NamedTuple):
@@ -28,8 +30,18 @@ class Regression(NamedTuple):
     weights: Buffer[np.int32]
     gradient: Buffer[np.int64]
     hessian: Buffer[np.int64]  # (n, n), of which only the lower triangle is kept
-    batch: Buffer[np.int16]  # (3, n, BATCH): inputs, then the high and the low half of each times its variance
+    batch: Buffer[np.int16]  # a row for each input, one for the variances, and room for two halves
     system: Buffer[np.int64]  # room for (n, n + 1)
+
+
+def new_regressions(count: int, first_weights: Ints) -> list[Regression]:
+    """They share their room, so only one may be learning at a time."""
+    size = len(first_weights)
+    room = np.zeros((size + 3, _STRIDE), np.int16), np.empty((size, size + 1), np.int64)
+    return [
+        Regression(first_weights.astype(np.int32), np.zeros(size, np.int64), np.zeros((size, size), np.int64), *room)
+        for _ in range(count)
+    ]
 
 
 @inline
@@ -49,26 +61,36 @@ def add_to_gradient(regression: Regression, inputs: Buffer[np.int32], error: int
 
 @inline
 def add_to_batch(regression: Regression, inputs: Buffer[np.int32], variance: int, place: int) -> None:
-    batch, size = regression.batch, len(inputs) * BATCH
     for index in range(len(inputs)):
-        at, weighted = index * BATCH + place, inputs[index] * variance
-        batch[at], batch[size + at] = inputs[index], weighted >> _LOW_BITS
-        batch[2 * size + at] = weighted & ((1 << _LOW_BITS) - 1)
+        regression.batch[index * _STRIDE + place] = inputs[index]
+    regression.batch[len(inputs) * _STRIDE + place] = variance
 
 
 @function
 def add_batch_to_hessian(regression: Regression, samples: int) -> None:
-    batch, size = regression.batch, len(regression.weights)
+    size = len(regression.weights)
+    variances, highs, lows = _row(regression, size), _row(regression, size + 1), _row(regression, size + 2)
+    clear(part(variances, samples, BATCH - samples))
     for row in range(size):
-        highs, lows = part(batch, (size + row) * BATCH, BATCH), part(batch, (2 * size + row) * BATCH, BATCH)
-        clear(part(highs, samples, BATCH - samples))
-        clear(part(lows, samples, BATCH - samples))
+        for sample in range(BATCH):
+            weighted = _row(regression, row)[sample] * variances[sample]
+            highs[sample], lows[sample] = weighted >> _LOW_BITS, weighted & ((1 << _LOW_BITS) - 1)
         for column in range(row + 1):
-            inputs, high, low = part(batch, column * BATCH, BATCH), np.int32(0), np.int32(0)
-            for sample in range(BATCH):
-                high = np.int32(high + inputs[sample] * highs[sample])
-                low = np.int32(low + inputs[sample] * lows[sample])
-            regression.hessian[row * size + column] += (np.int64(high) << _LOW_BITS) + low
+            inputs = _row(regression, column)
+            regression.hessian[row * size + column] += (_dot(inputs, highs) << _LOW_BITS) + _dot(inputs, lows)
+
+
+@inline
+def _row(regression: Regression, row: int) -> Buffer[np.int16]:
+    return part(regression.batch, row * _STRIDE, BATCH)
+
+
+@inline
+def _dot(a: Buffer[np.int16], b: Buffer[np.int16]) -> int:
+    total = np.int32(0)
+    for sample in range(BATCH):
+        total = np.int32(total + a[sample] * b[sample])
+    return int(np.int64(total))
 
 
 @function
