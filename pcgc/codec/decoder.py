@@ -155,9 +155,8 @@ def decode_frames(
     With `names`, the other fields may be left out.
     """
     header = stream.header
-    uses_networks = bool(header.voxel_coding or header.colour_model)
     ends = _starts(header)
-    with Workers(options.threads, uses_libraries=uses_networks) as workers:
+    with Workers(options.threads, uses_libraries=False) as workers:
         decode = (_tile_decoder if header.voxel_coding else _chunk_decoder)(header, options, workers, names)
         jobs = (
             (header.frames[n], stream.sections(n), None if into is None else into[ends[n] : ends[n + 1]])

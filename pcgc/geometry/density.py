@@ -59,6 +59,6 @@ def crowding_of(voxels: Ints) -> Crowding:
     (keys,) = keys_of(voxels, BITS_PER_KEY, corner)  # a wider cloud wraps around, and seldom onto itself
     keys.sort(kind="stable")  # which is quick where they are in order already
     sample = voxels[:: -(-len(voxels) // _NEIGHBOUR_SAMPLE) | 1]  # an even stride would favour some octants
-    (wanted,) = keys_of((sample + offsets[:, None]).reshape(-1, 3), BITS_PER_KEY, corner)
-    found = (keys.take(np.searchsorted(keys, wanted), mode="wrap") == wanted).reshape(len(offsets), -1)
-    return Crowding(float(found.sum(axis=0).mean()), float(found[abs(offsets).sum(axis=1) == 1].any(axis=0).mean()))
+    (wanted,) = keys_of((sample[:, None] + offsets).reshape(-1, 3), BITS_PER_KEY, corner)
+    found = (keys.take(np.searchsorted(keys, wanted), mode="wrap") == wanted).reshape(len(sample), -1)
+    return Crowding(float(found.sum(axis=1).mean()), float(found[:, abs(offsets).sum(axis=1) == 1].any(axis=1).mean()))

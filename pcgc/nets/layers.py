@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from pcgc.arrays import Ints
 from pcgc.geometry.pyramid import Level
@@ -28,8 +28,7 @@ UNIT: Range = (0, ONE)
 Start = Literal["random", "small", "large", "amplify", "attenuate"]
 
 
-@dataclass(frozen=True)
-class Linear:
+class Linear(NamedTuple):
     """An affine map with a clamp, which is the only non-linearity. After a gather, it is a convolution."""
 
     name: str

@@ -1,7 +1,7 @@
 """Where the shipped models are, and their hashes. Free of numpy, so that `info` starts fast."""
 
-from os.path import isfile  # Path.is_file raises for a name that is too long
 from importlib import import_module
+from os.path import isfile  # Path.is_file raises for a name that is too long
 from pathlib import Path
 
 from pcgc.limits import MODEL_HASH_BYTES

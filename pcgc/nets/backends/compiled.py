@@ -17,7 +17,7 @@ from pcgc.nets.layers import FRACTION_BITS, ONE, Linear, Tensor
 from pcgc.nets.weights import IntegerWeights
 from pcgc.runtime.threads import Workers
 
-ROWS_AT_ONCE = 4096  # their features stay in the cache from one layer to the next
+ROWS_AT_ONCE = 8192  # their features stay in the cache from one layer to the next
 FEWEST_SHARED_ROWS = 1024  # fewer are done before another thread has woken
 
 

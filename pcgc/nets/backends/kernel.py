@@ -5,7 +5,7 @@ It is integer arithmetic that cannot overflow (see `weights`), so it gives the s
 
 import ctypes
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from pcgc.nets.weights import IntegerWeights
 _C_TYPES = {"i64": ctypes.c_int64, "i32": ctypes.c_int32, "ptr": ctypes.c_void_p}
 
 
-@dataclass(frozen=True)
-class Packed:
+class Packed(NamedTuple):
     """A layer's weights, in the order in which the kernel reads them."""
 
     words: Ints  # for each block of outputs: their biases, their shifts, and their weights for each pair of inputs

@@ -1,15 +1,14 @@
 """The kernel of one layer in LLVM's assembly language, for each instruction set."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from pcgc.kernels import assembly
 
 SKIPPING_TAPS = 27  # on a surface, about half of them are absent
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(NamedTuple):
     """The sums that the innermost loop keeps in registers."""
 
     rows: int  # with only one, it passes over that row's absent neighbours, and so needs `SKIPPING_TAPS`
@@ -25,8 +24,7 @@ class Block:
         return f"layer{self.registers}_{self.pairs}"
 
 
-@dataclass(frozen=True)
-class InstructionSet:
+class InstructionSet(NamedTuple):
     lanes: int  # sums in a register
     blocks: tuple[Block, ...]  # a layer takes the first that fits it
     intrinsic: str | None  # multiplies pairs of 16-bit numbers and adds each pair's products

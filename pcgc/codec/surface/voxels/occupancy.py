@@ -7,7 +7,6 @@ import numpy as np
 
 from pcgc.arrays import Bools, Ints
 from pcgc.codec.surface.voxels.adaptation import Adapter
-from pcgc.entropy.bits import Coder
 from pcgc.entropy.range_coder import RangeReader, RangeWriter
 from pcgc.geometry.pyramid import Level, Root
 from pcgc.nets.backends.exact import ExactBackend
@@ -39,7 +38,7 @@ class SkeletonCoder:
         while level.height > depth:
             children = np.packbits(given[level.height], bitorder="little") if given else np.zeros(len(level), np.uint8)
             adapter.start_level(level, is_last=level.height == depth + 1)
-            state = _code_level(self.model, self.backend, level, state, adapter, end.coder(8 * len(level)), children)
+            state = _code_level(self.model, self.backend, level, state, adapter, end, children)
             occupancy = np.unpackbits(children, bitorder="little").view(bool).reshape(-1, 8)
             if np.count_nonzero(occupancy) > most:
                 raise malformed("a tile holds more voxels than it claims")
@@ -54,13 +53,13 @@ def _code_level(
     level: Level,
     parent_state: Tensor | None,
     adapter: Adapter,
-    coder: Coder,
+    end: RangeWriter | RangeReader,
     children: Ints,
 ) -> Tensor:
     """`children` has a bit for each child of each cell, which a writer gives and a reader gets."""
 
     def reveal(octant: int, logits: Tensor, head: Tensor) -> Tensor:
-        adapter.code(coder, octant, children, backend.to_numpy(logits), backend.to_numpy(head))
+        adapter.code(end.coder(len(level)), octant, children, backend.to_numpy(logits), backend.to_numpy(head))
         return backend.constant((children[:, None] >> octant) & 1)
 
     return model.context(backend, level, parent_state, reveal)

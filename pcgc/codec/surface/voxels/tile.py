@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,8 +32,7 @@ from pcgc.stream.header import FrameSection, Sections, Tile
 LEAST_ROOT_HEIGHT = DEEPEST + 1  # above the deepest skeleton, to carry z
 
 
-@dataclass(frozen=True)
-class CodedTile:
+class CodedTile(NamedTuple):
     tile: Tile
     sections: Sections
     voxels: Ints  # as decoding gives them
