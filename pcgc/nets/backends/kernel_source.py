@@ -77,13 +77,14 @@ def _multiply_add(instructions: InstructionSet, cell: str, before: str, weights:
     lanes = instructions.lanes
     sums, shorts, pairs = f"<{lanes} x i32>", f"<{lanes} x i16>", f"<{2 * lanes} x i16>"
     call = f"call {sums} @{instructions.intrinsic}"
-    if instructions.accumulates:
-        yield f"%new{cell} = {call}({sums} {before}, {sums} {weights}, {sums} {inputs})"
-        return
+    operands = f"{pairs} %left{cell}, {pairs} %right{cell}"
     yield f"%left{cell} = bitcast {sums} {weights} to {pairs}"
     yield f"%right{cell} = bitcast {sums} {inputs} to {pairs}"
+    if instructions.accumulates:
+        yield f"%new{cell} = {call}({sums} {before}, {operands})"
+        return
     if instructions.intrinsic:
-        yield f"%product{cell} = {call}({pairs} %left{cell}, {pairs} %right{cell})"
+        yield f"%product{cell} = {call}({operands})"
         yield f"%new{cell} = add {sums} {before}, %product{cell}"
         return
     for half, (start, end) in enumerate([(before, f"%halfway{cell}"), (f"%halfway{cell}", f"%new{cell}")]):
