@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Bools, Ints
-from pcgc.kernels import export, inline
+from pcgc.kernels import export
 from pcgc.kernels.memory import Buffer
 
 Number = TypeVar("Number", bound=np.number[Any])
@@ -16,6 +16,10 @@ BITS_PER_KEY = 21  # of each axis, in one int64
 # Child `i` of a cell lies at OCTANTS[i]; x is the most significant bit.
 OCTANTS = np.array([(i >> 2, i >> 1 & 1, i & 1) for i in range(8)], np.int64)
 
+# The places of an axis's 21 bits, as they are spread out in five steps until each is followed by two zeros.
+_MASKS = np.array(
+    [0x1FFFFF, 0x1F00000000FFFF, 0x1F0000FF0000FF, 0x100F00F00F00F00F, 0x10C30C30C30C30C3, 0x1249249249249249], np.int64
+)
 _ROWS_AS_ONE = 512  # numpy reduces long rows many times faster than triples
 
 
@@ -28,25 +32,16 @@ def keys_of(voxels: Ints, bits: int, corner: Ints | tuple[int, ...] = (0, 0, 0))
     return keys
 
 
-@inline
-def _spread(value: int) -> int:
-    """The low 21 bits, each followed by two zeros."""
-    value &= (1 << BITS_PER_KEY) - 1
-    value = (value | value << 32) & 0x001F00000000FFFF
-    value = (value | value << 16) & 0x001F0000FF0000FF
-    value = (value | value << 8) & 0x100F00F00F00F00F
-    value = (value | value << 4) & 0x10C30C30C30C30C3
-    return (value | value << 2) & 0x1249249249249249
+def sorted_keys(voxels: Ints, bits: int, corner: Ints | tuple[int, ...]) -> Ints:
+    """(keys, N): those of `keys_of`, in Morton order."""
+    keys = keys_of(voxels, bits, corner)
+    if len(keys) > 1:
+        return np.stack(keys).take(np.lexsort(keys), axis=1)
+    keys[0].sort()
+    return keys[0][None]
 
 
-@export
-def _interleave(voxels: Buffer[np.int64], corner: tuple[int, int, int], start: int, keys: Buffer[np.int64]) -> None:
-    for row in range(len(keys)):
-        x, y, z = voxels[3 * row] - corner[0], voxels[3 * row + 1] - corner[1], voxels[3 * row + 2] - corner[2]
-        keys[row] = _spread(x >> start) << 2 | _spread(y >> start) << 1 | _spread(z >> start)
-
-
-def run_starts(keys: list[Ints]) -> Bools:
+def run_starts(keys: list[Ints] | Ints) -> Bools:
     """Mark each row of sorted keys that differs from the row before it."""
     starts = np.zeros(len(keys[0]), bool)
     starts[:1] = True
@@ -55,12 +50,12 @@ def run_starts(keys: list[Ints]) -> Bools:
     return starts
 
 
-def ordering(voxels: Ints, corner: Ints | None = None, *, stable: bool = True) -> tuple[Ints, Bools]:
+def ordering(voxels: Ints, corner: Ints | None = None) -> tuple[Ints, Bools]:
     """The rows of (N, 3) integers in Morton order from `corner`, or their lowest, and which start a run of equals."""
     if len(voxels) == 0:
         return np.empty(0, np.int64), np.empty(0, bool)
     corner = lowest(voxels) if corner is None else corner
-    bits, row_bits = int((highest(voxels) - corner).max()).bit_length(), len(voxels).bit_length()
+    bits, row_bits = _bits_from(corner, voxels), len(voxels).bit_length()
     keys = keys_of(voxels, bits, corner)
     if 3 * bits + row_bits < 64:  # numpy sorts numbers several times faster than it finds their order
         tagged, order = keys[0], np.arange(len(voxels), dtype=np.int64)
@@ -70,14 +65,21 @@ def ordering(voxels: Ints, corner: Ints | None = None, *, stable: bool = True) -
         np.bitwise_and(tagged, (1 << row_bits) - 1, out=order)
         tagged >>= row_bits
         return order, run_starts([tagged])
-    order = np.lexsort(keys) if stable or len(keys) > 1 else np.argsort(keys[0])
+    order = np.lexsort(keys)
     return order, run_starts([key[order] for key in keys])
 
 
 def distinct(voxels: Ints) -> Ints:
-    """The distinct rows, in an order that depends only on the set."""
-    order, starts = ordering(voxels, stable=False)
-    return voxels.take(order[starts], axis=0)
+    """The distinct rows, in Morton order from their lowest."""
+    if len(voxels) == 0:
+        return voxels
+    corner = lowest(voxels)
+    keys = sorted_keys(voxels, _bits_from(corner, voxels), corner)
+    starts = run_starts(keys)
+    found = np.zeros((np.count_nonzero(starts), 3), np.int64)
+    for word, key in enumerate(keys):
+        _add_offsets(key[starts], (0, 0, 0) if word else tuple(corner.tolist()), word * BITS_PER_KEY, found)
+    return found
 
 
 def first_rows(voxels: Ints) -> Ints:
@@ -101,3 +103,30 @@ def _of_each_axis(extreme: np.ufunc, voxels: NDArray[Number]) -> NDArray[Number]
         folded = extreme.reduce(voxels[:whole].reshape(whole // _ROWS_AS_ONE, -1))
         voxels = np.concatenate([folded.reshape(_ROWS_AS_ONE, -1), voxels[whole:]])
     return np.array([extreme.reduce(voxels[:, axis]) for axis in range(3)])
+
+
+def _bits_from(corner: Ints, voxels: Ints) -> int:
+    return int((highest(voxels) - corner).max()).bit_length()
+
+
+@export
+def _interleave(voxels: Buffer[np.int64], corner: tuple[int, int, int], start: int, keys: Buffer[np.int64]) -> None:
+    for row in range(len(keys)):
+        key = 0
+        for axis in range(3):
+            value = ((voxels[3 * row + axis] - corner[axis]) >> start) & _MASKS[0]
+            for step in range(5):
+                value = (value | value << (32 >> step)) & _MASKS[step + 1]
+            key = key << 1 | value
+        keys[row] = key
+
+
+@export
+def _add_offsets(keys: Buffer[np.int64], corner: tuple[int, int, int], start: int, voxels: Buffer[np.int64]) -> None:
+    """Undoes `_interleave`."""
+    for row in range(len(keys)):
+        for axis in range(3):
+            value = (keys[row] >> (2 - axis)) & _MASKS[5]
+            for step in range(5):
+                value = (value | value >> (2 << step)) & _MASKS[4 - step]
+            voxels[3 * row + axis] += corner[axis] + (value << start)

@@ -32,20 +32,13 @@ class Root:
 
 def occupancies(voxels: Ints, root: Root) -> dict[int, Bools]:
     """For each height from 1 to the root's, which of each cell's eight children are occupied: (N, 8)."""
-    keys = morton.keys_of(voxels, root.height, root.corner)
-    if len(keys) == 1:
-        keys[0].sort()
-    else:
-        order = np.lexsort(keys)
-        keys = [key[order] for key in keys]
-
-    found, count, words = {}, len(voxels), np.stack(keys) if len(keys) > 1 else keys[0][None]
+    found, count, keys = {}, len(voxels), morton.sorted_keys(voxels, root.height, root.corner)
     for height in range(1, root.height + 1):
         occupancy = np.zeros((count, 8), bool)
-        count = _merge_siblings(words, len(words), count, occupancy.view(np.uint8))
+        count = _merge_siblings(keys, len(keys), count, occupancy.view(np.uint8))
         found[height] = occupancy[:count]
         if height % morton.BITS_PER_KEY == 0:
-            words = words[1:]
+            keys = keys[1:]
     return found
 
 

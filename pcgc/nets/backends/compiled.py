@@ -18,7 +18,7 @@ from pcgc.nets.weights import IntegerWeights
 from pcgc.runtime.threads import Workers
 
 ROWS_AT_ONCE = 8192  # their features stay in the cache from one layer to the next
-FEWEST_SHARED_ROWS = 1024  # fewer are done before another thread has woken
+FEWEST_SHARED_ROWS = 4096  # with fewer, the calls for another piece cost what a second thread saves
 
 
 class _Gathered(NamedTuple):

@@ -9,6 +9,7 @@ Every constant here is part of the format: see docs/format-voxels.md.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc.arrays import Ints
 from pcgc.codec.surface.voxels.context_counts import (
@@ -116,7 +117,7 @@ class Adapter:
         self._groups, self._counts = rules.groups(level) if rules.groups else None, self._empty_counts(len(level))
         self._schedule = _Schedule(FEWEST_FOR_A_STEP, rules.ridge, rules.sample, rules.least_variance, is_last)
 
-    def code(self, coder: Coder, octant: int, children: Ints, logits: Ints, head: Ints) -> None:
+    def code(self, coder: Coder, octant: int, children: NDArray[np.uint8], logits: Ints, head: Ints) -> None:
         """Write or read that bit of each cell's `children`."""
         known, adapted = children & ((1 << octant) - 1), np.empty(len(children), np.int32)
         residuals, misses = np.zeros(len(children) + 1, np.int16), np.zeros(2, np.int64)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc.arrays import Ints
 from pcgc.entropy.fixed_point import clip
@@ -32,7 +33,7 @@ class Groups(Protocol):
 
     def __init__(self, level: Level) -> None: ...
 
-    def keys(self, octant: int, rows: Ints, children: Ints, bits: int) -> Ints:
+    def keys(self, octant: int, rows: Ints, children: NDArray[np.uint8], bits: int) -> Ints:
         """(N, groupings) int32, for that child of the given cells. Bit i of `children` is a cell's child i so far."""
 
 

@@ -5,6 +5,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc.arrays import Ints
 from pcgc.codec.surface.voxels.addresses import marked, place_in_cell
@@ -23,8 +24,8 @@ _SPREAD = OCTANTS @ (64, 8, 1)  # what an offset of up to 7 along z adds to an a
 class Errors(NamedTuple):
     """The squared distance from each voxel to the other set."""
 
-    true: Ints
-    decoded: Ints
+    true: NDArray[np.uint8]
+    decoded: NDArray[np.uint8]
 
     @staticmethod
     def between(true: Ints, decoded: Ints, skeleton: Level, workers: Workers) -> "Errors":
@@ -56,7 +57,7 @@ def correct(true: Ints, decoded: Ints, skeleton: Level, bound: float, errors: Er
     return toggles, math.sqrt(max(worst_kept, squares.max()))
 
 
-def _squared_distances(sources: Ints, targets: Ints, skeleton: Level) -> Ints:
+def _squared_distances(sources: Ints, targets: Ints, skeleton: Level) -> NDArray[np.uint8]:
     """From each source to the nearest target. Every cell of the skeleton holds a target, so a byte holds the square."""
     depth, squares = skeleton.height, np.zeros(len(sources), np.uint8)
     cells = skeleton.corners >> depth

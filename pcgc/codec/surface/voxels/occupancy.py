@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pcgc.arrays import Bools, Ints
+from pcgc.arrays import Bools
 from pcgc.codec.surface.voxels.adaptation import Adapter
 from pcgc.entropy.range_coder import RangeReader, RangeWriter
 from pcgc.geometry.pyramid import Level, Root
@@ -54,7 +55,7 @@ def _code_level(
     parent_state: Tensor | None,
     adapter: Adapter,
     end: RangeWriter | RangeReader,
-    children: Ints,
+    children: NDArray[np.uint8],
 ) -> Tensor:
     """`children` has a bit for each child of each cell, which a writer gives and a reader gets."""
 

@@ -7,6 +7,7 @@ lattice. Every constant here is part of the format: see docs/format-voxels.md.
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc.arrays import Ints
 from pcgc.geometry.integer_math import isqrt, log2
@@ -42,7 +43,7 @@ class SensorGroups:
         present = level.adjacent != ABSENT
         self._columns = (present[:, ::3] | present[:, 1::3] | present[:, 2::3]) @ (1 << np.arange(9))
 
-    def keys(self, octant: int, rows: Ints, children: Ints, bits: int) -> Ints:
+    def keys(self, octant: int, rows: Ints, children: NDArray[np.uint8], bits: int) -> Ints:
         corners = self._corners.take(rows, axis=1) + (OCTANTS[octant, :, None] << self._height)
         slabs = corners >> self._height & (1 << self.most_bits) - 1
         centres = corners * 8 + (4 << self._height) - 4 >> self._height  # in eighths of a child

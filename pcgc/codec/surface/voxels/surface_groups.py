@@ -9,6 +9,7 @@ import functools
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pcgc.arrays import Ints
 from pcgc.geometry.morton import OCTANTS
@@ -37,7 +38,7 @@ class SurfaceGroups:
     def __init__(self, level: Level) -> None:
         self._level = level
 
-    def keys(self, octant: int, rows: Ints, children: Ints, bits: int) -> Ints:
+    def keys(self, octant: int, rows: Ints, children: NDArray[np.uint8], bits: int) -> Ints:
         level, keys = self._level, np.empty((len(rows), self.groupings), np.int32)
         _hash_keys(_Cells(level.height, level.corners, level.adjacent, children), _child(octant), rows, bits, keys)
         return keys
