@@ -1,5 +1,6 @@
 """Where the shipped models are, and their hashes. Free of numpy, so that `info` starts fast."""
 
+from importlib import import_module
 from os.path import isfile  # Path.is_file raises for a name that is too long
 from pathlib import Path
 
@@ -18,9 +19,7 @@ TASK_NETWORKS = {"pointnet": "pointnet-long", "pointnet2": "pointnet2-long", "vo
 
 
 def shipped_path(name: str) -> Path:
-    from importlib import resources
-
-    return Path(str(resources.files("pcgc.models") / f"{name}.safetensors"))
+    return Path(import_module("pcgc.models").__path__[0], f"{name}.safetensors")
 
 
 def model_path(name: str | Path, folder: Path = Path()) -> Path:

@@ -17,8 +17,8 @@ from pcgc.nets.layers import FRACTION_BITS, ONE, Linear, Tensor
 from pcgc.nets.weights import IntegerWeights
 from pcgc.runtime.threads import Workers
 
-ROWS_AT_ONCE = 4096  # their features stay in the cache from one layer to the next
-FEWEST_SHARED_ROWS = 1024  # fewer are done before another thread has woken
+ROWS_AT_ONCE = 8192  # their features stay in the cache from one layer to the next
+FEWEST_SHARED_ROWS = 4096  # with fewer, the calls for another piece cost what a second thread saves
 
 
 class _Gathered(NamedTuple):
@@ -61,7 +61,7 @@ class CompiledBackend:
         return rows
 
     def adjacent(self, level: Level) -> Ints:
-        return level.adjacent
+        return level.find_adjacent(self._workers)
 
     def occupied(self, table: Ints) -> Ints:
         _mark_present(table, marks := np.empty(table.shape, np.int16))
