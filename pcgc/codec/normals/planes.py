@@ -10,48 +10,45 @@ import numpy as np
 
 from pcgc.arrays import Ints
 from pcgc.codec.normals.vectors import Vector, dot, unit
-from pcgc.geometry.neighbours import OFFSETS
-from pcgc.geometry.voxel_table import row_at, slots_of
+from pcgc.geometry.bricks import SQUARES, Bricks, Voxel, bricks_of, home_of, row_beside, voxel_at
 from pcgc.kernels import export, inline
-from pcgc.kernels.arrays import Array1, Array2
 from pcgc.kernels.memory import Buffer, view
 from pcgc.kernels.simd import LANES, IntVector, ints, lane_numbers, select
 
-_OFFSETS = OFFSETS[np.argsort(abs(OFFSETS).sum(axis=1), kind="stable")]
-_SQUARES = abs(_OFFSETS).sum(axis=1)
+Indices = Buffer[np.int32]
+Moments = Buffer[np.int32]  # a vector for each voxel
+
+_NEIGHBOURS = 27  # the first offsets of the ball
 _COUNT, _X, _Y, _Z, _XX, _YY, _ZZ, _XY, _YZ, _ZX = range(10)  # the moments' lanes
 
 
 class Surroundings(NamedTuple):
-    starts: Array1[np.int32]  # of each voxel's neighbours, and then their end
-    neighbours: Array1[np.int32]  # the nearest first, each as 4 × its row + its squared distance
-    narrow: Buffer[np.int32]  # a vector of moments for each voxel, summed once
-    wide: Buffer[np.int32]  # summed three times
+    starts: Indices  # of each voxel's neighbours, and then their end
+    neighbours: Indices  # the nearest first, each as 4 × its row + its squared distance
+    narrow: Moments  # summed once
+    wide: Moments  # summed three times
 
 
 def surroundings_of(voxels: Ints) -> Surroundings:
-    starts, neighbours = np.zeros(len(voxels) + 1, np.int32), np.empty(len(OFFSETS) * len(voxels), np.int32)
+    starts, neighbours = np.zeros(len(voxels) + 1, np.int32), np.empty(_NEIGHBOURS * len(voxels), np.int32)
     narrow, between, wide = np.empty((3, len(voxels), LANES), np.int32)
-    _find_neighbours(voxels, slots_of(voxels), starts, neighbours, wide)
+    _find_neighbours(voxels, bricks_of(voxels), starts, neighbours, wide)
     for source, target in ((wide, narrow), (narrow, between), (between, wide)):
         _sum_neighbours(starts, neighbours, source, target)
-    return Surroundings(starts, neighbours, narrow, wide)  # type: ignore[arg-type]
+    return Surroundings(starts, neighbours, narrow, wide)
 
 
 @export
 def _find_neighbours(
-    voxels: Array2[np.int64],
-    slots: Array1[np.int32],
-    starts: Array1[np.int32],
-    neighbours: Array1[np.int32],
-    moments: Buffer[np.int32],
+    voxels: Buffer[np.int64], bricks: Bricks, starts: Indices, neighbours: Indices, moments: Moments
 ) -> None:
     count, lane = 0, lane_numbers()
-    for row in range(len(voxels)):
-        x, y, z = voxels[row, 0], voxels[row, 1], voxels[row, 2]
-        for rank in range(len(_OFFSETS)):
-            other = row_at(voxels, slots, x + _OFFSETS[rank, 0], y + _OFFSETS[rank, 1], z + _OFFSETS[rank, 2])
-            neighbours[count] = 4 * other + _SQUARES[rank]
+    for row in range(len(starts) - 1):
+        x, y, z = voxel = voxel_at(voxels, row)
+        home = home_of(bricks, voxel)
+        for rank in range(_NEIGHBOURS):
+            other = row_beside(bricks, voxel, home, rank)
+            neighbours[count] = 4 * other + SQUARES[rank]
             count += other >= 0
         starts[row + 1] = count
         is_x, is_y = (lane == _X) | (lane == _XX) | (lane == _XY), (lane == _Y) | (lane == _YY) | (lane == _YZ)
@@ -61,9 +58,7 @@ def _find_neighbours(
 
 
 @export
-def _sum_neighbours(
-    starts: Array1[np.int32], neighbours: Array1[np.int32], source: Buffer[np.int32], target: Buffer[np.int32]
-) -> None:
+def _sum_neighbours(starts: Indices, neighbours: Indices, source: Moments, target: Moments) -> None:
     for row in range(len(starts) - 1):
         moments = ints(0)
         for place in range(starts[row], starts[row + 1]):
@@ -92,7 +87,7 @@ def plane_normal(moments: IntVector, guess: Vector) -> Vector:
 
 
 @inline
-def height_of(moments: IntVector, voxel: Array1[np.int64], normal: Vector) -> float:
+def height_of(moments: IntVector, voxel: Voxel, normal: Vector) -> float:
     """Of the voxel over the mean of its window."""
     lane = lane_numbers()
     sums = select(lane == _X, voxel[0], select(lane == _Y, voxel[1], voxel[2])) * moments[_COUNT] - moments

@@ -14,6 +14,7 @@ from pcgc.codec.normals.vectors import Vector, added, dot, scaled, unit
 from pcgc.entropy.bits import Coder
 from pcgc.entropy.decisions import Biases, code_decision
 from pcgc.entropy.fixed_point import clip, log2
+from pcgc.geometry.bricks import voxel_at
 from pcgc.kernels import export, inline
 from pcgc.kernels.arrays import Array2
 from pcgc.kernels.memory import Buffer, view
@@ -89,7 +90,7 @@ def _set_ring_contexts(model: Biases, near: IntVector, known: int, bend: Vector,
 def code_normals(
     coder: Coder,
     model: Biases,
-    voxels: Array2[np.int64],
+    voxels: Buffer[np.int64],
     around: Surroundings,
     pitch: float,
     normals: Array2[np.float64],
@@ -98,7 +99,7 @@ def code_normals(
 ) -> None:
     """`normals` become what they decode to, and zero stands for one that is not coded. The last two start at zero."""
     last, was_coded = select(lane_numbers() == _COUNT, 1, 0), True
-    for row in range(len(voxels)):
+    for row in range(len(normals)):
         true = normals[row, 0], normals[row, 1], normals[row, 2]
         near, even = _neighbours_sums(around, history, row, last)
         known = min(even[_COUNT] + 1 >> 1, WEIGHT_SETS - 1)
@@ -121,7 +122,7 @@ def code_normals(
             energy += dot(regressors[index], regressors[index])
         prediction = unit(prediction)
 
-        _set_flip_contexts(model, near, known, prediction, height_of(moments, voxels[row], prediction))
+        _set_flip_contexts(model, near, known, prediction, height_of(moments, voxel_at(voxels, row), prediction))
         sign = -1 if code_decision(coder, model, dot(true, prediction) < 0, -512, 0, 3)[0] else 1
         basis = basis_at(prediction)
         point = cheapest_point(scaled(unit(true), sign), basis, pitch) if coder.writing else (0, 0)

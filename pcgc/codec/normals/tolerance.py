@@ -41,11 +41,6 @@ def lattice_pitch(tolerance: float) -> int:
     return int((angle - angle * angle * angle / 24) * math.sqrt(3) * 2**PITCH_BITS)  # just below the angle's chord
 
 
-def worst_angle(true: Floats, decoded: Floats) -> float:
-    chords = _squares(true / np.sqrt(_squares(true))[:, None] - decoded / np.sqrt(_squares(decoded))[:, None])
-    return 2 * math.asin(min(math.sqrt(chords.max(initial=0)) / 2, 1)) * _RADIAN
-
-
 def _squares(vectors: Floats) -> Floats:
     x, y, z = vectors.T
     squares: Floats = x * x + y * y + z * z

@@ -11,9 +11,9 @@ from pcgc.cloud import Cloud, bytes_of
 from pcgc.codec.colour.recolouring import recoloured
 from pcgc.colours import channels_of
 from pcgc.geometry import morton
+from pcgc.geometry.bricks import Bricks, bricks_of, nearest_rows
 from pcgc.geometry.grid import Grid
 from pcgc.geometry.nearest import NearestPoints
-from pcgc.geometry.voxel_table import rows_at, slots_of
 from pcgc.runtime.threads import Workers
 
 
@@ -28,9 +28,9 @@ class VoxelRecords:
         return self.cloud.point_records
 
     def nearest(self, decoded: Ints) -> Records:
-        voxels, error = self._voxelised
-        # Most decoded voxels are true ones, and a point that lies on its voxel needs no search.
-        rows = np.full(len(decoded), -1) if error else rows_at(voxels, self._slots, np.ascontiguousarray(decoded))
+        error = self._voxelised[1]
+        # Points that lie on their voxels need no tree, unless a decoded voxel is far from them all.
+        rows = np.full(len(decoded), -1) if error else nearest_rows(self._bricks, np.ascontiguousarray(decoded))
         if len(apart := np.flatnonzero(rows < 0)):
             rows[apart] = self._search.rows(self.grid.positions(decoded.take(apart, axis=0)) * self.grid.units)
         return self.records.take(rows)
@@ -48,8 +48,8 @@ class VoxelRecords:
         return self.grid.voxelise(self.cloud.points)
 
     @cached_property
-    def _slots(self) -> Ints:
-        return slots_of(self._voxelised[0])
+    def _bricks(self) -> Bricks:
+        return bricks_of(self._voxelised[0])
 
     @cached_property
     def _search(self) -> NearestPoints:
