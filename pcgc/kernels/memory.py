@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-T = TypeVar("T")
+if TYPE_CHECKING:  # so that an array passes for a buffer, as in the tuples that an export takes
+    from typing import Protocol as Generic
+else:
+    from typing import Generic
+
+T_co = TypeVar("T_co", covariant=True)
 Operation = TypeVar("Operation", bound=Callable[..., Any])
 
 
@@ -30,7 +35,7 @@ class Struct(Element):
     """
 
 
-class Buffer(Generic[T]):
+class Buffer(Generic[T_co]):
     """A pointer and a length. An integer element is read as an int64, and a struct as a reference.
 
     Indices do not count from the end. They are checked only in the build for fuzzing.
@@ -39,8 +44,8 @@ class Buffer(Generic[T]):
     if TYPE_CHECKING:
 
         def __len__(self) -> int: ...
-        def __getitem__(self, index: int) -> Any: ...
-        def __setitem__(self, index: int, value: Any) -> None: ...
+        def __getitem__(self, index: Any, /) -> Any: ...
+        def __setitem__(self, index: Any, value: Any, /) -> None: ...
 
 
 @primitive
