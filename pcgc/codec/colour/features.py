@@ -97,7 +97,7 @@ def _describe(
     columns: Rows,
     around: Rows,
     pairs: Indices,
-    passes: Buffer[np.uint8],
+    passes: Buffer[np.int8],
     height: int,
     refining: bool,
     all_inputs: Shorts,

@@ -127,7 +127,7 @@ def code_indices(coder: Coder, model: Biases, predicted: Predicted, height: int)
 
 
 @export
-def dequantise(predicted: Predicted, pairs: Indices, nodes: Rows, around: Rows, near: Buffer[np.uint8]) -> None:
+def dequantise(predicted: Predicted, pairs: Indices, nodes: Rows, around: Rows, near: Buffer[np.int8]) -> None:
     """Give the pairs their residuals and differences, and mark the nodes that have a residual among their cells."""
     for row in range(len(pairs)):
         prefetch(nodes, COLUMNS * coming(pairs, row, AHEAD))

@@ -56,7 +56,7 @@ class Raht:
             level[1, MEAN + place] = bitstream.signed(mean, nodes.LIMIT >> _ROOT_SHIFT) << _ROOT_SHIFT
         for split in tree.splits():
             by_pieces(self.workers, nodes.weigh, (level, split.children), split.starts, step)
-            near = np.zeros(len(level), np.uint8)
+            near = np.zeros(len(level), np.int8)
             for number in range(PASSES):
                 self._code_pass(bitstream, model, split, level, number, sums, near)
             self._refine(split, level, near, sums)
@@ -73,7 +73,7 @@ class Raht:
         """Marks the nodes that are `near` a residual."""
         pairs = split.pairs.compress(split.passes == number)
         runs = [pairs[start : start + RUN] for start in range(0, len(pairs), RUN)]
-        predicted, passes = Predicted.empty(len(pairs)), np.full(RUN, number, np.uint8)
+        predicted, passes = Predicted.empty(len(pairs)), np.full(RUN, number, np.int8)
         ready, coded, turn = dict[int, Predicted](), 0, threading.Lock()
 
         def code(run: int) -> None:

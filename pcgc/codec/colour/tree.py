@@ -47,7 +47,7 @@ class Tree:
         for height in range(int(self._keys[-1]).bit_length() - 1, lowest - 1, -1):
             codes, bit = (self._keys, height) if height >= 0 else (self._ranks, height - lowest)
             children, finer = np.zeros((len(starts), 2), np.int32), np.empty(2 * len(starts), np.int32)
-            pairs, passes = np.empty(len(starts), np.int32), np.empty(len(starts), np.uint8)
+            pairs, passes = np.empty(len(starts), np.int32), np.empty(len(starts), np.int8)
             count = _halve(codes, bit, starts, children, finer, pairs, passes)
             paired, starts = count + 1 - len(starts), finer[: count + 1]
             yield Split(height, children, starts, around, pairs[:paired], passes[:paired])
@@ -92,7 +92,7 @@ def _halve(
     children: Rows,
     finer: Indices,
     pairs: Indices,
-    passes: Buffer[np.uint8],
+    passes: Buffer[np.int8],
 ) -> int:
     """Gives the count of children."""
     count = paired = 0

@@ -56,7 +56,7 @@ def restore_records(
 def mark_as_in_format_3(records: Records, normals: RoundedNormals) -> None:
     """Format 2 rounds every normal, and its third field says which are zero."""
     u, v, is_zero = (np.nan_to_num(records[name]).clip(-normals.steps, normals.steps) for name in normals.names)
-    for name, values in zip(normals.names, (u, v, MARK), strict=True):
+    for name, values in zip(normals.names, (u, v, np.array(MARK)), strict=True):
         records[name] = np.where(is_zero, 0, values)
 
 

@@ -11,8 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pcgc.arrays import Ints
-from pcgc.codec.colour.features import SLOPE_BITS
-from pcgc.codec.colour.indices import STRENGTHS, find_quantisers
+from pcgc.codec.colour.indices import SLOPE_BITS, STRENGTHS, find_quantisers
 from pcgc.codec.colour.nodes import FINE_BITS
 from pcgc.codec.colour.raht import Example
 from pcgc.codec.colour.tuning import LAMBDA
