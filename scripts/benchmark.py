@@ -23,6 +23,7 @@ from pcgc.experiments.peers.draco import DracoTrial
 from pcgc.experiments.peers.gpcc import LOSSLESS_QP, GpccTrial
 from pcgc.experiments.trials import RoundTrip
 from pcgc.geometry.grid import Grid
+from pcgc.metrics.distortion import Reference
 
 REPEATS = 3
 SURVEYS = ("las/test/*.laz", "scans/test/*.laz")
@@ -31,6 +32,7 @@ OTHER_SCANS = ("lidar/nuscenes_test_*", "lidar/ouster_test_*", "scans/test/indoo
 DENSE, COLOURED = "dense/*.ply", "colour/test/*.ply"
 # Bytes of predictive G-PCC with a laser table fitted to each sweep: at 1 mm with reflectance, and at 2 cm without.
 SWEEPS = {"lidar/kitti_test_000001.bin": (243_816, 101_273), "lidar/kitti_test_000002.bin": (247_956, 93_230)}
+NORMAL_QUALITIES = (3, 5, 7, 9)
 FINE = ("-q", "9", "--keep-order")
 MILLIMETRES = Grid((0.001,) * 3)
 
@@ -88,6 +90,17 @@ class Benchmark:
             theirs = self._trip(GpccTrial("", Grid(), self.tmc3, qp=LOSSLESS_QP), file).colour_size
             rows.append((file.stem, "colour", ours, theirs, f"{ours / (theirs or 1):.3f}"))
         print_table(("Cloud", "Part", "Bytes", "G-PCC", "Share"), rows)
+
+    def normals(self) -> None:
+        """Those that `compare` estimates, since the frames have none."""
+        rows: list[tuple[object, ...]] = []
+        for file in self._files(COLOURED):
+            reference = Reference(pcgc.read(file).points)
+            columns = np.hstack([reference.points, reference.normals]).astype(np.float32)
+            records = columns.view([(name, np.float32) for name in ("x", "y", "z", "nx", "ny", "nz")])[:, 0]
+            encoded = (pcgc.encode_with_summary(records, quality=quality) for quality in NORMAL_QUALITIES)
+            rows.append((file.stem, *(f"{8 * each.field_bytes['normals'] / each.points:.2f}" for each in encoded)))
+        print_table(("Normals, bits a point", *(f"`-q {quality}`" for quality in NORMAL_QUALITIES)), rows)
 
     def surface_speed(self) -> None:
         file = self._files(COLOURED)[0]
@@ -161,7 +174,7 @@ class Benchmark:
             return trial.run(pcgc.read(file), Path(folder))
 
 
-OWN_PARTS = ("surveys", "unordered", "previous", "scans", "sweeps", "lossless", "surface_speed")
+OWN_PARTS = ("surveys", "unordered", "previous", "scans", "sweeps", "lossless", "normals", "surface_speed")
 SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "proof_speed", "large")
 
 
