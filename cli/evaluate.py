@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import options
+from . import given, options
 from .output import complain, progress_bar, show
 from .table import print_table
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pcgc.evaluation.result import Evaluation
 
 
-@click.command()
+@click.command(cls=given.Command)
 @click.argument("task", type=click.Choice(["pointnet", "pointnet2", "voxel-rcnn"]), metavar="TASK")
 @click.argument("dataset", type=options.PATH)
 @click.option(
@@ -30,10 +30,9 @@ if TYPE_CHECKING:
 @click.option("--bits", multiple=True, callback=options.whole_numbers(range(1, 33), "a number of bits"), metavar="LIST",
               help="As --voxel-size, but with 2^N voxels along each cloud's longest side.")  # fmt: skip
 @options.sweep
-@click.option("--decoded", multiple=True, type=options.PATH, metavar="DIR",
-              help="Score another codec's clouds, named as in DATASET. It may repeat.")  # fmt: skip
-@click.option("--streams", multiple=True, type=options.PATH, metavar="DIR",
-              help="The streams of each --decoded, named alike, for its rate.")  # fmt: skip
+@given.options
+@click.option("--export", type=options.PATH, metavar="DIR",
+              help="Write the clouds that another codec must be given, such as each mesh's samples.")  # fmt: skip
 @options.threads
 @options.device
 @options.scheduler

@@ -74,6 +74,8 @@ _SWEEP = [
                  help="Error bounds, in the inputs' units."),
     click.option("--model", "models", multiple=True, metavar="PATH",
                  help="A model's file, a shipped one's name, or 'shipped'. Repeat it to compare models."),
+    click.option("--codecs", multiple=True, metavar="LIST",
+                 help="Run and show only these, such as Mine,pcgc,gpcc-octree."),
     click.option("--tmc3", metavar="PATH", help="G-PCC's program.  [default: tmc3 on PATH]"),
     click.option("--no-peers", is_flag=True, help="Run neither G-PCC nor Draco."),
 ]  # fmt: skip

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from . import options
+from . import given, options
 from .output import complain, progress_bar, show
 from .table import print_table
 
@@ -21,16 +21,18 @@ if TYPE_CHECKING:
     from pcgc.report.run import Report
 
 
-@click.command()
+@click.command(cls=given.Command)
 @click.argument("inputs", nargs=-1, required=True, type=options.PATH)
 @click.option("-o", "--output", required=True, type=options.PATH, metavar="OUT", help="The report's folder.")
 @options.sweep
 @click.option("--colour", "--color", "colour", is_flag=True, help="Sweep colour, in place of geometry.")
-@click.option("--decoded", multiple=True, type=options.PATH, metavar="DIR",
-              help="Measure your own codec's clouds, named as the inputs are. Repeat it for a curve.")  # fmt: skip
-@click.option("--streams", multiple=True, type=options.PATH, metavar="DIR",
-              help="The streams of each --decoded, named alike, for its rate.")  # fmt: skip
-@click.option("--name", metavar="NAME", help="The name of that codec.  [default: decoded]")
+@click.option("--colour-model", "--color-model", "colour_models", multiple=True, metavar="PATH",
+              help="As --model, for --colour.")  # fmt: skip
+@click.option("--reflectance", is_flag=True, help="Code and measure each sweep's reflectance with its geometry.")
+@given.options
+@click.option("--anchor", multiple=True, metavar="NAME", help="Set every other codec against this one. It may repeat.")
+@click.option("--bd", type=click.Choice(["pchip", "cubic"]), default="pchip", show_default=True,
+              help="The curve that BD figures fit.")  # fmt: skip
 @click.option("--gpcc-config", "gpcc_configs", multiple=True, type=options.PATH, metavar="PATH",
               help="A configuration of tmc3, or a folder of them, for a G-PCC curve. It may repeat.")  # fmt: skip
 @options.peak
@@ -71,7 +73,9 @@ def report(
     if not as_json and not quiet:
         for group in dict.fromkeys(row.group for row in made.means):
             print_table(list(_settings_table([row for row in made.means if row.group == group], settings["colour"])))
-            print_table(list(_bd_table([row for row in made.bd if (row.group, row.cloud) == (group, None)])))
+            print_table(
+                list(_bd_table([row for row in made.bd if (row.group, row.cloud) == (group, None)], settings["bd"]))
+            )
     show(strict_json(asdict(made)) | {"page": str(made.page)}, as_json, quiet, lambda _: _lines(made))
     if made.failed:
         sys.exit(1)
@@ -83,24 +87,26 @@ def _naming_input(row: Row) -> str:
 
 
 def _settings_table(means: Sequence[MeanRow], colour: bool) -> Iterator[list[str]]:
-    """One group's means, but for the peers'."""
+    """One group's means, but for the peers' unless they alone were run."""
     columns = {"D2 dB": ("d2_psnr", ".2f"), "worst error": ("hausdorff", ".3g")}
     if colour:
         columns = {"colour bpp": ("colour_bpp", ".4f"), "Y dB": ("y_psnr", ".2f"), "YUV dB": ("yuv_psnr", ".2f")}
     columns = {"bpp": ("bpp", ".4f"), "D1 dB": ("d1_psnr", ".2f"), **columns}
+    if any(row.reflectance_psnr is not None for row in means):
+        columns["reflectance dB"] = ("reflectance_psnr", ".2f")
     first = means[0]
     yield [f"{first.group}: {first.clouds} cloud{'s' * (first.clouds > 1)}, peak {first.peak:.6g}", *columns]
-    for row in (row for row in means if row.role != "peer"):
+    for row in [row for row in means if row.role != "peer"] or means:
         figures = ((getattr(row, column), form) for column, form in columns.values())
         yield [f"{row.codec} {row.setting}", *("" if value is None else format(value, form) for value, form in figures)]
 
 
-def _bd_table(means: Sequence[BdRow]) -> Iterator[list[str]]:
-    """Of D1, or of Y."""
+def _bd_table(means: Sequence[BdRow], method: str) -> Iterator[list[str]]:
+    """Of the first metric."""
     from pcgc.experiments.labels import label_of
     from pcgc.report.tables import tested
 
-    yield [f"{means[0].metric if means else ''} BD-rate (PCHIP)", "clouds", "mean", "within dB"]
+    yield [f"{means[0].metric if means else ''} BD-rate ({method})", "clouds", "mean", "within dB"]
     for row in means:
         if row.metric == means[0].metric and row.bd_rate_percent is not None:
             figures = [f"{row.bd_rate_percent:+.1f}%", f"{row.psnr_low:.1f} to {row.psnr_high:.1f}"]

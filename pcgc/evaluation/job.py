@@ -75,6 +75,12 @@ class ItemJob(Job):
         super().__init__(key_of(network.release, network.hash, item.name, judging.digest, item.identity()))
         self._judging = judging
 
+    def again(self) -> "ItemJob":
+        """For what the lineup has come to ask since."""
+        job = ItemJob(self._judging)
+        job.results = self.results
+        return job
+
     def restore(self, saved: Mapping[str, Any]) -> Results:
         return {key: restored(Outcome, fields) for key, fields in saved.items()}
 
@@ -97,7 +103,9 @@ class _Judge:
         return Outcome(self._predict(points), len(points))
 
     def coded(self, trial: Trial, cloud: Cloud, traits: Traits, scratch: Path | None) -> Outcome:
-        trip = round_trip(trial.for_cloud(traits) if isinstance(trial, OwnTrial) else trial, cloud, scratch)
+        if isinstance(trial, OwnTrial) and (trial := trial.for_cloud(traits)).plans_only:
+            return Outcome(None, 0, **vars(trial.outline(cloud)))
+        trip = round_trip(trial, cloud, scratch)
         prediction, count = self._predict(trip.points), len(trip.points)
         return Outcome(prediction, count, trip.size, trip.grid, trip.keeps_voxels, trip.version, trip.flags)
 

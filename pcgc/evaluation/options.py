@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from pcgc.codec.options import EncodeOptions
 from pcgc.errors import OptionError
+from pcgc.evaluation.outcome import ORIGINAL
 from pcgc.experiments.options import ExperimentOptions
 from pcgc.runtime.atomic import PathLike
 from pcgc.tasks.trained import SHAPES
@@ -29,14 +30,19 @@ class EvaluationOptions(ExperimentOptions):
     original_only: bool = False
     limit: int | None = None
     split: PathLike | None = None
+    export: PathLike | None = None
 
     def _check_values(self) -> None:
         if self.task not in SHAPES:
             raise OptionError(f"the task must be one of {', '.join(SHAPES)}, not {self.task}")
         if self.limit is not None and self.limit < 1:
             raise OptionError(f"--limit must be at least 1, not {self.limit}")
-        if self.original_only and (self._names_settings or self.models or self.decoded or self.tmc3):
-            raise OptionError("--original-only codes nothing; leave out the settings, --model, --tmc3 and --decoded")
+        if self.original_only and (self._names_settings or self.models or self.decoded or self.tmc3 or self.codecs):
+            raise OptionError(
+                "--original-only codes nothing; leave out the settings, --model, --tmc3, --codecs and --decoded"
+            )
+        if ORIGINAL in self.given:
+            raise OptionError(f"--name must tell the codec from the {ORIGINAL} clouds")
         super()._check_values()
 
     def settings(self) -> list[EncodeOptions]:
@@ -46,7 +52,7 @@ class EvaluationOptions(ExperimentOptions):
     def _chosen_or_default(self) -> list[EncodeOptions]:
         if self._names_settings:
             return super().settings()
-        if self.original_only or (self.decoded and not self.models):
+        if self.original_only or ((self.decoded or self.export) and not (self.models or self.codecs)):
             return []
         return list(SCAN_SETTINGS if self.task == DETECTOR else SHAPE_SETTINGS)
 

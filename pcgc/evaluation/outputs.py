@@ -10,14 +10,17 @@ from pcgc.evaluation.benchmark import Benchmark
 from pcgc.evaluation.classification import Classification
 from pcgc.evaluation.detection import Detection
 from pcgc.evaluation.outcome import Outcome
+from pcgc.evaluation.paper import score_table
 from pcgc.evaluation.picture import LEAST_SCORE, frame_picture
 from pcgc.evaluation.plot import score_plot
 from pcgc.evaluation.result import Evaluation
 from pcgc.evaluation.rows import Row
 from pcgc.evaluation.versions import Version
 from pcgc.experiments.csv_files import csv_table
+from pcgc.experiments.latex import latex
 from pcgc.experiments.page import render_page
 from pcgc.experiments.store import PAGE, Store
+from pcgc.experiments.tables import markdown
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,11 @@ def write_outputs(
 ) -> None:
     _publish_csv(store, "results.csv", [_result_cells(row) for row in [result.original, *result.decoded]])
     _publish_csv(store, "items.csv", list(_item_cells(benchmark, versions)))
-    if plot := score_plot(result):
+    tables = [score_table(result)]
+    about = [f"weights: {result.weights}", *(f"{codec}: {'; '.join(each)}" for codec, each in result.codecs.items())]
+    store.publish("scores.md", markdown(tables, about))
+    store.publish("scores.tex", latex(tables, "scores", about))
+    if plot := score_plot(result, {version.codec for version in versions if isinstance(version.source, Sequence)}):
         store.publish(f"plots/{plot.name}.svg", plot.svg)
         store.publish(f"plots/{plot.name}.pdf", plot.pdf)
     shown, picture, confusions = _shown(result, versions), None, []

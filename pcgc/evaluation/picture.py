@@ -14,6 +14,7 @@ from pcgc.arrays import Floats
 from pcgc.cloud import Cloud
 from pcgc.evaluation.detection import Detection, FrameItem
 from pcgc.evaluation.versions import Version
+from pcgc.experiments.charts import CAPTION_SIZE, WIDTH
 from pcgc.experiments.escaping import shortened
 from pcgc.experiments.figures import saved, styled
 from pcgc.experiments.own_codec import OwnTrial
@@ -24,7 +25,7 @@ from pcgc.tasks.boxes import footprints, iou_3d
 
 LEAST_SCORE = 0.3  # of a box that is drawn
 _MARGIN = 8  # metres around the labelled cars
-_PANEL_WIDTH, _DPI = 3.6, 170
+_DPI = 400
 _LABELLED, _MATCHED, _UNMATCHED = "#111111", "#009e73", "#d55e00"
 _LEGEND = {_LABELLED: "labelled car or van", _MATCHED: f"box with 3D IoU > {LEAST_OVERLAP}", _UNMATCHED: "other box"}
 
@@ -43,18 +44,20 @@ def frame_picture(benchmark: Detection, versions: Sequence[Version], scratch: Pa
     centres = labelled if len(labelled) else item.calibration.to_camera(original.points)
     (near, right), (far, left) = centres[:, :2].min(axis=0) - _MARGIN, centres[:, :2].max(axis=0) + _MARGIN
     with styled():
-        height = _PANEL_WIDTH * np.clip((far - near) / (left - right), 0.5, 1.6) + 0.9
-        figure = Figure((_PANEL_WIDTH * max(len(versions), 1.5), height), dpi=_DPI, layout="compressed")
-        for place, version in enumerate(versions, 1):
-            outcome, axes = version.sound[at], figure.add_subplot(1, len(versions), place)
+        shape = np.clip((left - right) / (far - near), 0.3, 0.7)
+        figure = Figure((WIDTH, len(versions) * (0.85 * WIDTH * shape + 0.35) + 0.8), dpi=_DPI, layout="compressed")
+        panels = figure.subplots(len(versions), sharex=True, squeeze=False)[:, 0]
+        for axes, version in zip(panels, versions, strict=True):
+            outcome = version.sound[at]
             points = item.calibration.to_camera(_points(item, at, version, original, scratch))
             _draw(axes, points, labelled, item.found(outcome.prediction))
             rate = f", {8 * outcome.size / len(original.points):.3g} bpp" if outcome.size else ""
-            axes.set(xlim=(left, right), ylim=(near, far), aspect="equal", xlabel="Metres to the left")
-            axes.set_title(f"{shortened(version.name, 44)}\n{outcome.points:,} points{rate}")
-        figure.axes[0].set_ylabel("Metres ahead")
+            axes.set(xlim=(near, far), ylim=(right, left), aspect="equal")
+            axes.set_title(f"{shortened(version.name, 40)}\n{outcome.points:,} points{rate}", size=CAPTION_SIZE, pad=2)
+        panels[-1].set_xlabel("Metres ahead")
+        figure.supylabel("Metres to the left", size="medium")
         lines = [Line2D([], [], color=colour, linewidth=1) for colour in _LEGEND]
-        figure.legend(lines, _LEGEND.values(), loc="outside lower center", ncols=len(lines))
+        figure.legend(lines, _LEGEND.values(), loc="outside lower center", ncols=2)
         return FramePicture(item.name, saved(figure, "png"))
 
 
@@ -67,10 +70,10 @@ def _points(item: FrameItem, at: int, version: Version, original: Cloud, scratch
 
 
 def _draw(axes: Axes, points: Floats, labelled: Floats, found: Found) -> None:
-    axes.scatter(points[:, 1], points[:, 0], s=0.7, color="#7f9bb8", linewidths=0)
+    axes.scatter(points[:, 0], points[:, 1], s=0.4, color="#7f9bb8", linewidths=0)
     boxes = found.boxes[found.scores >= LEAST_SCORE]
     matched = (iou_3d(boxes, labelled) > LEAST_OVERLAP).any(axis=1)
     for colour, drawn in ((_LABELLED, labelled), (_MATCHED, boxes[matched]), (_UNMATCHED, boxes[~matched])):
-        outlines = list(footprints(drawn)[..., ::-1])
+        outlines = list(footprints(drawn))
         width = 0.5 if colour == _LABELLED else 0.9
         axes.add_collection(PolyCollection(outlines, facecolors="none", edgecolors=colour, linewidths=width))

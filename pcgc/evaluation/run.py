@@ -13,13 +13,14 @@ from pcgc.errors import InputError, cannot_read
 from pcgc.evaluation.benchmark import Item
 from pcgc.evaluation.classification import Classification, find_classification
 from pcgc.evaluation.detection import Detection, find_detection
+from pcgc.evaluation.export import export_originals
 from pcgc.evaluation.job import ItemJob, Judging
 from pcgc.evaluation.network import NetworkFile
 from pcgc.evaluation.options import DETECTOR, EvaluationOptions
 from pcgc.evaluation.outcome import ORIGINAL, Outcomes
 from pcgc.evaluation.result import Evaluation, Failure
 from pcgc.evaluation.rows import rows_of
-from pcgc.evaluation.versions import Version, codec_versions, versions_of
+from pcgc.evaluation.versions import Version, codec_versions, mixed_trials, versions_of
 from pcgc.experiments.given import find_given
 from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.options import checked
@@ -49,10 +50,11 @@ def evaluate(
     if not chosen.scheduler:  # or else the device is the workers'
         check_device(chosen.device)
     network, benchmark = _network_and_benchmark(Path(dataset), chosen)
-    given = find_given(benchmark.items, chosen.decoded, chosen.streams, _readable_stem)
-    peers = find_peers(chosen.tmc3) if chosen.settings() and chosen.peers and (output or chosen.tmc3) else Peers()
+    runs_peers = chosen.settings() and chosen.peers and (output or chosen.tmc3 or chosen.codecs)
+    peers = find_peers(chosen.tmc3) if runs_peers else Peers()
     peers = replace(peers, octree_scales=PEER_SCALES, trisoup_nodes=TRISOUP_NODES, draco_scales=PEER_SCALES)
     lineup = Lineup(chosen, peers)
+    given = find_given(benchmark.items, lineup.given, _readable_stem)
 
     with ExitStack() as cleanup:
         store = scratch = None
@@ -64,12 +66,20 @@ def evaluate(
             scratch = store.scratch
         elif not chosen.scheduler:  # the parent's, so that it goes even if the workers are stopped
             scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        notes = []
+        if chosen.export:
+            count = export_originals(benchmark.items, Path(dataset), Path(chosen.export), chosen.force, progress)
+            notes.append(f"the originals of {count:,} {benchmark.noun}{'s' * (count != 1)} are in {chosen.export}")
         jobs = []
         for at, item in enumerate(benchmark.items):
             theirs = [files[at] for files in given.values()]
             jobs.append(ItemJob(Judging(item, digest_if_readable(item.path), theirs, network, lineup, scratch)))
         run_jobs(jobs, store, chosen, progress)
-        outcomes = [job.results for job in jobs]
+        lineup.mixed = mixed_trials([job.results for job in jobs], lineup)
+        later = [job.again() for job in jobs]
+        if any(job.steps_left() for job in later):
+            run_jobs(later, store, chosen, progress)
+        outcomes = [job.results for job in later]
 
         kept, left_out = _judged(benchmark.items, outcomes)
         benchmark = benchmark.only(kept)
@@ -90,9 +100,9 @@ def evaluate(
             original=original,
             decoded=decoded,
             failed=left_out + _failures(benchmark.items, versions),
-            reused=sum(not job.started for job in jobs),
-            missing_peers=peers.missing,
-            notes=benchmark.notes(),
+            reused=sum(not (first.started or second.started) for first, second in zip(jobs, later, strict=True)),
+            missing_peers=lineup.peers.missing,
+            notes=notes + benchmark.notes() + lineup.notes(row.codec for row in decoded),
             page=store.folder / PAGE if store else None,
         )
         if store:

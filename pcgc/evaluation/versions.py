@@ -3,19 +3,17 @@
 A version follows the setting that was asked for, and never the grid, which may differ from cloud to cloud.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pcgc.evaluation.benchmark import Prediction
 from pcgc.evaluation.outcome import ORIGINAL, Outcome, Outcomes, traits_in
-from pcgc.experiments import given
-from pcgc.experiments.given import GivenCloud
-from pcgc.experiments.lineup import Lineup, peers_grid
+from pcgc.experiments.given import Given, GivenCloud
+from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.own_codec import OwnTrial
 from pcgc.experiments.peers.available import peer_setting
-from pcgc.experiments.peers.gpcc import OCTREE, TRISOUP
 from pcgc.experiments.traits import Traits, grid_words
-from pcgc.experiments.trials import LOSSLESS, Trial
+from pcgc.experiments.trials import Trial
 from pcgc.runtime.processes import Fault
 
 
@@ -43,7 +41,7 @@ class Version:
         return [outcome.prediction for outcome in self.sound]
 
 
-def versions_of(items: Sequence[Outcomes], lineup: Lineup, files: Mapping[str, Sequence[GivenCloud]]) -> list[Version]:
+def versions_of(items: Sequence[Outcomes], lineup: Lineup, files: Given) -> list[Version]:
     """The original, pcgc's, those from files, and the peers'."""
     versions = [Version(ORIGINAL, "", [outcomes[ORIGINAL] for outcomes in items])]
     peers: dict[tuple[str, ...], Version] = {}
@@ -51,18 +49,30 @@ def versions_of(items: Sequence[Outcomes], lineup: Lineup, files: Mapping[str, S
     for trial in lineup.trials:
         standing_in = trial.needs_grid and grid_words([each.lossless_grid for each in traits], traits)
         found = [outcomes[lineup.key(trial)] for outcomes in items]
-        versions.append(own := Version(trial.codec, standing_in or trial.setting, found, trial))
+        own = Version(trial.codec, standing_in or trial.setting, found, trial)
+        if own.faults or not trial.plans_only:
+            versions.append(own)
         if own.faults:  # there is then a cloud with no grid
             continue
-        words = _peers_grid_words(trial, own.sound, traits)
+        words = _peers_grid_words(trial, own.sound, traits, lineup)
         for answer, keys in _answers(trial, own.sound, traits, lineup):
             found = [outcomes[key] for outcomes, key in zip(items, keys, strict=True)]
             version = Version(answer.codec, peer_setting(answer.setting, words), found)
             peers.setdefault(keys, version)  # two settings may ask the same of a peer
-    for name, clouds in files.items():
+    for (codec, setting), clouds in files.items():
         found = [_with_size(outcomes[cloud.key], cloud) for outcomes, cloud in zip(items, clouds, strict=True)]
-        versions.append(Version(given.NAME, name, found, clouds))
+        versions.append(Version(codec, setting, found, clouds))
     return versions + sorted(peers.values(), key=lambda version: version.codec)
+
+
+def mixed_trials(items: Sequence[Outcomes], lineup: Lineup) -> set[OwnTrial]:
+    """Those at which pcgc keeps every voxel of some clouds, and uses the autoencoder on others."""
+
+    def ways(trial: OwnTrial) -> set[bool]:
+        found = (outcomes.get(lineup.key(trial)) for outcomes in items)
+        return {outcome.keeps_voxels for outcome in found if isinstance(outcome, Outcome)}
+
+    return {trial for trial in lineup.trials if len(ways(trial)) > 1}
 
 
 def codec_versions(versions: Sequence[Version]) -> dict[str, list[str]]:
@@ -74,8 +84,10 @@ def codec_versions(versions: Sequence[Version]) -> dict[str, list[str]]:
     return found
 
 
-def _peers_grid_words(trial: OwnTrial, own: Sequence[Outcome], traits: Sequence[Traits]) -> str:
-    grids = [peers_grid(outcome) or each.lossless_grid for outcome, each in zip(own, traits, strict=True)]
+def _peers_grid_words(trial: OwnTrial, own: Sequence[Outcome], traits: Sequence[Traits], lineup: Lineup) -> str:
+    grids = [
+        lineup.peers_grid(trial, outcome, each) or each.lossless_grid for outcome, each in zip(own, traits, strict=True)
+    ]
     if trial.options.bits and all(grid.scale == 1 for grid in grids):
         return f"bits={trial.options.bits}"
     return grid_words(grids, traits)
@@ -84,22 +96,13 @@ def _peers_grid_words(trial: OwnTrial, own: Sequence[Outcome], traits: Sequence[
 def _answers(
     trial: OwnTrial, own: Sequence[Outcome], traits: Sequence[Traits], lineup: Lineup
 ) -> Iterator[tuple[Trial, tuple[str, ...]]]:
-    """Each of the peers' settings that suits every item, with its key for each.
-
-    If any stream is the autoencoder's, these are lossy ones. Even so, a peer keeps every voxel where pcgc did.
-    """
+    """Each of the peers' settings that suits every item, with its key for each."""
     by_item = [lineup.answers(trial, outcome, each) for outcome, each in zip(own, traits, strict=True)]
-    for answer in by_item[min(range(len(own)), key=lambda at: own[at].keeps_voxels)].values():
-        if all(keys := tuple(_key_of_like(answer, answers) for answers in by_item)):
-            yield answer, keys
-
-
-def _key_of_like(wanted: Trial, answers: Mapping[str, Trial]) -> str:
-    """Empty if there is none."""
-    keys = {(trial.codec, trial.setting): key for key, trial in answers.items()}
-    lossless = OCTREE if wanted.codec == TRISOUP else wanted.codec, LOSSLESS
-    return keys.get((wanted.codec, wanted.setting)) or keys.get(lossless, "")
+    keys = [{(answer.codec, answer.setting): key for key, answer in answers.items()} for answers in by_item]
+    for answer in by_item[0].values():
+        if all(found := tuple(each.get((answer.codec, answer.setting), "") for each in keys)):
+            yield answer, found
 
 
 def _with_size(outcome: Outcome | Fault, cloud: GivenCloud) -> Outcome | Fault:
-    return replace(outcome, size=cloud.size) if isinstance(outcome, Outcome) else outcome
+    return replace(outcome, size=cloud.geometry_size) if isinstance(outcome, Outcome) else outcome

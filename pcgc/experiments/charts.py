@@ -14,6 +14,7 @@ Role = Literal["given", "own", "peer", "published"]  # of a curve: the user's, p
 RateScale = Literal["log", "linear"]
 
 WIDTH = 3.6  # inches
+CAPTION_SIZE = 7.5  # points, in a picture of that width
 AXES_HEIGHT, _LEGEND_LINE = 2.8, 0.15
 _LONGEST_LABEL = 28
 _FINE_TICKS = (1, 1.5, 2, 3, 4, 5, 7)
@@ -28,7 +29,14 @@ PEER_LOOKS = {
     laz.NAME: ("#8c564b", "x"),
 }
 _LOOKS = {
-    "given": [("#111111", "P")],
+    "given": [
+        ("#111111", "P"),
+        ("#c000c0", "d"),
+        ("#1f2fd0", "*"),
+        ("#7a8b00", "p"),
+        ("#a0522d", "X"),
+        ("#008b9a", ">"),
+    ],
     "own": [("#d62718", "o"), ("#7b3294", "X"), ("#b8860b", "*"), ("#e7298a", "h")],
     "published": [("#e69f00", "v"), ("#56b4e9", "p"), ("#cc79a7", "<"), ("#8c564b", ">"), ("#5e4fa2", "d")],
 }

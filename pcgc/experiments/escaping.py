@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+import unicodedata
 from typing import Any
 
 from pcgc.runtime.text import printable
@@ -17,8 +18,13 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "`": r"\textasciigrave{}",
     "[": "{[}",  # at the start of a row, these two would be read as arguments of the line break before it
     "*": "{*}",
-    "ø": r"{\o}",
+    '"': r"{\ttfamily\char34}",
+    "…": r"\dots{}",
+    "\N{EN DASH}": r"\textendash{}",
 }
+_LATEX |= {"ø": r"{\o}", "Ø": r"{\O}", "ß": r"{\ss}", "æ": r"{\ae}", "Æ": r"{\AE}", "ł": r"{\l}", "Ł": r"{\L}"}
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))  # LaTeX's command for each
 _LONGEST_SLUG = 80
 
 
@@ -39,8 +45,22 @@ def markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$#!@:])", r"\\\1", printable(text))
 
 
+def latin(text: str) -> str:
+    """With the code point in place of each character that LaTeX cannot set without a package."""
+    composed = unicodedata.normalize("NFC", printable(text))
+    return "".join(character if _in_latex(character) else f"[U+{ord(character):04X}]" for character in composed)
+
+
+def _in_latex(character: str) -> str | None:
+    match list(unicodedata.normalize("NFD", character)):
+        case [letter, accent] if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+            base = r"\i" if letter == "i" else letter  # the accent takes the place of its dot
+            return rf"\{_ACCENTS[accent]}{{{base}}}"
+    return _LATEX.get(character, character if character.isascii() else None)
+
+
 def latex(text: str) -> str:
-    escaped = "".join(_LATEX.get(character, character) for character in printable(text))
+    escaped = "".join(_in_latex(character) or "" for character in latin(text))
     return re.sub("-(?=-)", "-{}", escaped)  # or else two hyphens become a dash
 
 

@@ -1,7 +1,8 @@
-"""Each peer's name as papers write it. Tables that programs read keep the short one."""
+"""The codecs' names, and each peer's as papers write it. Tables that programs read keep the short one."""
 
 from pcgc.experiments.peers import draco, gpcc, gpcc_configured, gpcc_predictive, laz
 
+OWN = "pcgc"
 PEER_LABELS = {
     gpcc.OCTREE: "G-PCC octree",
     gpcc.TRISOUP: "G-PCC trisoup",

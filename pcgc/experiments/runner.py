@@ -62,7 +62,7 @@ def run_jobs(
     """Complete each job's `results`. Without a store, nothing is reused or saved."""
     if store and not options.force:
         for job in jobs:
-            job.results = job.restore(store.load(job.key) or {})
+            job.results = job.restore(store.load(job.key) or {}) | job.results
     with closing(_steps(jobs, store, options)) as steps:
         for _ in progress(steps, sum(job.steps_left() for job in jobs)):
             after_step()

@@ -18,6 +18,7 @@ class Traits:
     lossless_voxel_size: float | None  # of that fine one
     dense_grid: Grid | None  # that of its spacing, if it is dense
     is_sweep: bool  # of a spinning LiDAR
+    spacing_grid: Grid | None = None  # that of its spacing, if it is sparse
 
     def lies_on(self, grid: Grid) -> bool:
         own = self.lossless_grid
@@ -33,7 +34,10 @@ def traits_of(cloud: Cloud) -> Traits:
     if not grid:
         size = float(f"1e{math.floor(math.log10(LOSSLESS_SPACINGS * statistics.spacing))}")
         grid = statistics.cubic_grid(size)
-    return Traits(grid, size, dense, not dense and fit_lasers(cloud) is not None)
+    if dense:
+        return Traits(grid, size, dense, is_sweep=False)
+    spaced = statistics.cubic_grid(statistics.spacing) if statistics.spacing else grid
+    return Traits(grid, size, None, fit_lasers(cloud) is not None, spaced)
 
 
 def grid_words(grids: Sequence[Grid], clouds: Sequence[Traits]) -> str:

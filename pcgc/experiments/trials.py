@@ -15,11 +15,13 @@ from pcgc.geometry.grid import Grid
 
 Result = TypeVar("Result")
 
-# What a rate counts: a stream of positions, the colours on exact positions, or a stream of both.
-Scope = Literal["geometry", "colour", "stream"]
+# What a rate counts: a stream of positions, the colours on exact positions, a stream of both, or one of
+# positions and reflectance.
+Scope = Literal["geometry", "colour", "stream", "reflectance"]
 GEOMETRY: Final = "geometry"
 COLOUR: Final = "colour"
 STREAM: Final = "stream"
+REFLECTANCE: Final = "reflectance"
 
 LOSSLESS = "lossless"  # the setting that keeps every voxel
 
@@ -33,10 +35,11 @@ class UnlikeWorkerError(PcgcError):
 
 @dataclass(frozen=True, kw_only=True)
 class RoundTrip:
-    """A codec that was run elsewhere has no times and no grid, and may have no size."""
+    """A codec that was run elsewhere has no grid, and may have no size and no times."""
 
     points: Floats  # decoded, in the input's units
     colours: Floats | None = None  # of `points`, from 0 to 255
+    reflectances: Floats | None = None  # of `points`, as they are measured
     size: int | None  # of the file, in bytes
     colour_size: int | None = None
     encode_seconds: float | None = None

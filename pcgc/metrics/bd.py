@@ -37,12 +37,12 @@ def frontier(points: Iterable[Point]) -> list[Point]:
     return kept
 
 
-def bd_rate(anchor: Iterable[Point], test: Iterable[Point], method: str = "pchip") -> Delta:
+def bd_rate(anchor: Iterable[Point], test: Iterable[Point], *, method: str = "pchip") -> Delta:
     """How many percent more bits `test` needs at equal PSNR. The range is in dB."""
     return _delta(bjontegaard.bd_rate, frontier(anchor), frontier(test), "PSNR", method)
 
 
-def bd_psnr(anchor: Iterable[Point], test: Iterable[Point], method: str = "pchip") -> Delta:
+def bd_psnr(anchor: Iterable[Point], test: Iterable[Point], *, method: str = "pchip") -> Delta:
     """How many dB more `test` reaches at equal rate. The range is in bits per point."""
     return _delta(bjontegaard.bd_psnr, frontier(anchor), frontier(test), "rate", method)
 

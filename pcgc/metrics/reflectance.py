@@ -1,9 +1,10 @@
 """The PSNR of a sweep's reflectance, as MPEG's pc_error defines it."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pcgc import roles
 from pcgc.arrays import Floats, Ints
@@ -22,7 +23,7 @@ def point_reflectances(given: ArrayLike | Cloud) -> Floats | None:
     return levels_of(values) if np.isfinite(values).all() else None
 
 
-def levels_of(values: Floats | Ints) -> Floats:
+def levels_of(values: NDArray[Any]) -> Floats:
     """pc_error reads no floats. Fractions such as KITTI's are spread over its 16 bits; other values stay."""
     if values.dtype.kind != "f" or np.abs(values).max(initial=0) >= _FRACTIONS_END:
         return values.astype(np.float64)

@@ -1,15 +1,14 @@
 """Published points: read them, and tell which hold for a cloud."""
 
-import csv
 import math
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from pcgc.errors import InputError
 from pcgc.experiments.charts import Role
+from pcgc.experiments.csv_files import read_csv
 from pcgc.experiments.trials import COLOUR, GEOMETRY, STREAM, Scope
 from pcgc.io.walking import cloud_stem
 from pcgc.report.rows import CloudResults
@@ -34,6 +33,10 @@ class Published:
     role: ClassVar[Role] = "published"
 
     @property
+    def name(self) -> str:
+        return published_name(self.codec)
+
+    @property
     def scope(self) -> Scope:
         if self.y_psnr is None:
             return GEOMETRY
@@ -46,6 +49,10 @@ class Published:
     @property
     def lossless(self) -> bool:
         return (self.d1_psnr if self.scope == GEOMETRY else self.y_psnr) == math.inf
+
+
+def published_name(codec: str) -> str:
+    return f"{codec} (published)"
 
 
 def read_anchors(files: Sequence[PathLike], *, shipped: bool, colour: bool = False) -> list[Published]:
@@ -87,21 +94,10 @@ def anchors_for(
 
 
 def _read(file: PathLike) -> list[Published]:
-    try:
-        with Path(file).open(encoding="utf-8-sig", newline="") as text:
-            reader = csv.DictReader(text, restval="", skipinitialspace=True)
-            names = reader.fieldnames or ()
-            needed = (*_NEEDED_COLUMNS, "y_psnr" if "y_psnr" in names else "d1_psnr")
-            if lacking := [name for name in needed if name not in names]:
-                raise ValueError(f"it has no column '{lacking[0]}'; it needs {', '.join(needed)}")
-            return [_point(cells, reader.line_num, Path(file).name) for cells in reader]
-    except OSError as error:
-        cause = error.strerror
-    except UnicodeDecodeError:
-        cause = "it is not UTF-8 text"
-    except (ValueError, csv.Error) as error:
-        cause = str(error)
-    raise InputError(f"cannot read the anchors in {os.fspath(file)}: {cause}")
+    def needed(names: Sequence[str]) -> Sequence[str]:
+        return *_NEEDED_COLUMNS, "y_psnr" if "y_psnr" in names else "d1_psnr"
+
+    return read_csv(file, "anchors", needed, partial(_point, file_name=Path(file).name))
 
 
 def _point(cells: Mapping[str, str], line: int, file_name: str) -> Published:

@@ -6,14 +6,24 @@ from dataclasses import dataclass
 
 from pcgc.experiments.charts import Role
 from pcgc.experiments.labels import label_of
-from pcgc.experiments.trials import COLOUR, GEOMETRY, STREAM, Scope
+from pcgc.experiments.trials import COLOUR, GEOMETRY, REFLECTANCE, STREAM, Scope
 from pcgc.metrics.bd import Point
-from pcgc.report.anchors import Published
+from pcgc.report.anchors import Published, published_name
 from pcgc.report.means import MeanRow
 from pcgc.report.rows import Row
 
-METRICS: dict[Scope, tuple[str, ...]] = {GEOMETRY: ("D1", "D2"), COLOUR: ("Y", "YUV"), STREAM: ("Y", "YUV")}
-SCOPE_WORDS: dict[Scope, str] = {GEOMETRY: "", COLOUR: "colour on exact geometry", STREAM: "whole stream"}
+METRICS: dict[Scope, tuple[str, ...]] = {
+    GEOMETRY: ("D1", "D2"),
+    COLOUR: ("Y", "YUV"),
+    STREAM: ("Y", "YUV"),
+    REFLECTANCE: ("Reflectance", "D1"),
+}
+SCOPE_WORDS: dict[Scope, str] = {
+    GEOMETRY: "",
+    COLOUR: "colour on exact geometry",
+    STREAM: "whole stream",
+    REFLECTANCE: "with reflectance",
+}
 
 Member = Row | MeanRow | Published
 
@@ -27,7 +37,7 @@ class Curve:
 
     @property
     def name(self) -> str:
-        return f"{self.codec} (published)" if self.role == "published" else self.codec
+        return published_name(self.codec) if self.role == "published" else self.codec
 
     @property
     def label(self) -> str:
@@ -35,7 +45,7 @@ class Curve:
 
     @property
     def is_lossy(self) -> bool:
-        return bool(self.points(METRICS[self.scope][0]))
+        return any(map(self.points, METRICS[self.scope]))
 
     def rate(self, member: Member) -> float | None:
         return member.colour_bpp if self.scope == COLOUR else member.bpp

@@ -1,4 +1,4 @@
-"""BD figures of the user's codec and of pcgc against each anchor, for each cloud and as its group's mean."""
+"""BD figures of each tested codec against each anchor, for each cloud and as its group's mean."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ class BdRow:
     group: str
     peak: float
     normals: tuple[str, ...]
-    method: str = METHODS["pchip"]
+    method: str
     notes: tuple[str, ...]
 
 
@@ -56,44 +56,54 @@ class _Score:
     notes: tuple[str, ...]
 
 
-def bd_rows(group: Group, curves_by_cloud: Mapping[str, Sequence[Curve]]) -> list[BdRow]:
+def bd_rows(
+    group: Group, curves_by_cloud: Mapping[str, Sequence[Curve]], anchors: Sequence[str] = (), method: str = "pchip"
+) -> list[BdRow]:
     rows = []
     scores: dict[_Match, list[_Score]] = {}
     for cloud, curves in curves_by_cloud.items():
-        for test, anchor in _pairs(curves):
+        for test, anchor in _chosen_pairs(curves, anchors) if anchors else _pairs(curves):
             for metric in METRICS[test.scope]:
                 match = _Match(test.name, anchor.name, anchor.role == "published", metric, test.scope)
-                scores.setdefault(match, []).append(_score(test, anchor, metric))
-                rows.append(_row(group, cloud, match, scores[match][-1:]))
+                scores.setdefault(match, []).append(_score(test, anchor, metric, method))
+                rows.append(_row(group, cloud, match, scores[match][-1:], method))
     means = sorted(scores, key=lambda match: [(m.codec, m.scope) for m in scores].index((match.codec, match.scope)))
-    return rows + [_row(group, None, match, scores[match]) for match in means]
+    return rows + [_row(group, None, match, scores[match], method) for match in means]
 
 
 def _pairs(curves: Sequence[Curve]) -> Iterator[tuple[Curve, Curve]]:
-    """The user's codec meets every other, and pcgc's later models meet its first. A lossless rate is no curve."""
+    """The user's codecs meet every other, and pcgc's later models meet its first. A lossless rate is no curve."""
     for test in (curve for curve in curves if curve.role in ("given", "own") and curve.is_lossy):
-        rivals = [curve for curve in curves if curve.scope == test.scope and curve.role != "given" and curve.is_lossy]
-        models = [curve for curve in rivals if curve.role == "own"]
-        others = [curve for curve in rivals if curve.role != "own"]
-        anchors = (models if test.role == "given" else models[:1]) + others
-        yield from ((test, anchor) for anchor in anchors if anchor is not test)
+        rivals = [curve for curve in curves if curve.scope == test.scope and curve.is_lossy]
+        if test.role == "own":
+            first = next(curve for curve in rivals if curve.role == "own")
+            rivals = [first, *(curve for curve in rivals if curve.role in ("peer", "published"))]
+        yield from ((test, anchor) for anchor in rivals if anchor is not test)
 
 
-def _score(test: Curve, anchor: Curve, metric: str) -> _Score:
+def _chosen_pairs(curves: Sequence[Curve], names: Sequence[str]) -> Iterator[tuple[Curve, Curve]]:
+    """Every other curve meets each of these. A peer or a paper that is an anchor is not tested."""
+    lossy = [curve for curve in curves if curve.is_lossy]
+    anchors = [curve for name in names for curve in lossy if curve.name == name]
+    for test in (curve for curve in lossy if curve.name not in names or curve.role in ("given", "own")):
+        yield from ((test, anchor) for anchor in anchors if anchor is not test and anchor.scope == test.scope)
+
+
+def _score(test: Curve, anchor: Curve, metric: str, method: str) -> _Score:
     theirs, ours = anchor.points(metric), test.points(metric)
-    rate, psnr = bd_rate(theirs, ours), bd_psnr(theirs, ours)
-    if not theirs and anchor.role == "published":
+    rate, psnr = bd_rate(theirs, ours, method=method), bd_psnr(theirs, ours, method=method)
+    if any(curve.role == "published" and not curve.points(metric) for curve in (test, anchor)):
         rate = psnr = Delta(reason=f"no {metric} is published")
     applies = {
-        OTHER_NORMALS: metric == "D2" and anchor.role == "published",
+        OTHER_NORMALS: metric == "D2" and "published" in (test.role, anchor.role),
         BEATEN_POINTS: any(len(frontier(points)) < len(set(points)) for points in (theirs, ours)),
     }
     has_figure = rate.value is not None or psnr.value is not None
-    normals = next((row.normals or "" for row in test.members if isinstance(row, Row)), "")
+    normals = next((row.normals or "" for row in (*test.members, *anchor.members) if isinstance(row, Row)), "")
     return _Score(rate, psnr, normals, tuple(note for note, holds in applies.items() if holds and has_figure))
 
 
-def _row(group: Group, cloud: str | None, match: _Match, scores: Sequence[_Score]) -> BdRow:
+def _row(group: Group, cloud: str | None, match: _Match, scores: Sequence[_Score], method: str) -> BdRow:
     rate, rate_clouds = _mean([score.rate for score in scores])
     psnr, psnr_clouds = _mean([score.psnr for score in scores])
     return BdRow(
@@ -112,6 +122,7 @@ def _row(group: Group, cloud: str | None, match: _Match, scores: Sequence[_Score
         group=group.name,
         peak=group.peak,
         normals=tuple(dict.fromkeys(score.normals for score in scores)),
+        method=METHODS[method],
         notes=tuple(dict.fromkeys(note for score in scores for note in score.notes)),
     )
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pcgc.experiments.trials import COLOUR, GEOMETRY
+from pcgc.experiments.trials import COLOUR, REFLECTANCE, STREAM
 from pcgc.report.curves import METRICS, SCOPE_WORDS, Curve, psnr_of
 from pcgc.report.picture import Panel, Picture
 from pcgc.report.rendering import Raster
@@ -26,7 +26,7 @@ def galleries_of(cloud: CloudResults, curves: Sequence[Curve]) -> Iterator[Galle
         drawn = [curve for curve in curves if curve.scope == scope and _rows(curve, cloud)]
         if not drawn:
             continue
-        first, coloured = drawn[0], scope != GEOMETRY
+        first, coloured = drawn[0], scope in (COLOUR, STREAM)
         original = Panel("original", f"{cloud.facts.points:,} points", Raster.read(cloud.original_raster))
         rows = _rows(first, cloud)
         rows = list(dict.fromkeys([rows[0], rows[len(rows) // 2], rows[-1]]))
@@ -52,8 +52,8 @@ def _nearest(curve: Curve, rows: Sequence[Row], rate: float | None) -> Row:
 
 
 def _panel(curve: Curve, row: Row, cloud: CloudResults) -> Panel:
-    metric, rate = METRICS[curve.scope][0], curve.rate(row)
+    metric, rate = "D1" if curve.scope == REFLECTANCE else METRICS[curve.scope][0], curve.rate(row)
     caption = f"{metric} {psnr_of(row, metric):.1f} dB"
     if rate is not None:
         caption = f"{rate:.3g} bpp{' of colour' * (curve.scope == COLOUR)}, {caption}"
-    return Panel(f"{curve.label}, {row.setting}", caption, Raster.read(cloud.rasters[row]), curve.scope == GEOMETRY)
+    return Panel(f"{curve.label}, {row.setting}", caption, Raster.read(cloud.rasters[row]), metric == "D1")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pcgc import __version__
+from pcgc.experiments.own_codec import Outline
 from pcgc.experiments.runner import Job, Results, Work
 from pcgc.experiments.store import Store, digest_if_readable
 from pcgc.experiments.trials import restored
@@ -20,15 +21,18 @@ from pcgc.runtime.processes import Fault
 
 
 class CloudJob(Job):
-    lasting = (Facts, Measurement)
+    lasting = (Facts, Measurement, Outline)
 
     def __init__(self, source: Input, schedule: Schedule, store: Store, options: ReportOptions) -> None:
         path, digest = source.path, digest_if_readable(source.path)
         extension = suffix_of(path), is_gzipped(path)  # it chooses the reader
-        super().__init__(key_of(__version__, digest, extension, options.columns, options.geographic, options.colour))
+        super().__init__(key_of(__version__, digest, extension, options.columns, options.geographic, options.scope))
         self.source, self._schedule, self._store = source, schedule, store
-        self._original = Original(path.absolute(), digest, options.columns, options.geographic, options.colour)
+        self._original = Original(
+            path.absolute(), digest, options.columns, options.geographic, options.colour, options.reflectance
+        )
         self._subjects = [*map(schedule.lineup.key, schedule.given), *map(schedule.lineup.key, schedule.lineup.trials)]
+        self._outlines = {schedule.lineup.key(trial) for trial in schedule.lineup.trials if trial.plans_only}
         self._arrays = store.scratch / f"{os.urandom(8).hex()}.npz"  # never one that a worker has in its cache
 
     @property
@@ -52,13 +56,15 @@ class CloudJob(Job):
 
     def is_drawn(self, name: str) -> bool:
         """The peers' clouds are shown only for their colours."""
-        return self._schedule.colour or name in (FACTS, *self._subjects)
+        return name not in self._outlines and (self._schedule.colour or name in (FACTS, *self._subjects))
 
     def restore(self, saved: Mapping[str, Any]) -> Results:
+        """Those of other settings are kept too, for a later run."""
+        kinds = {name: Facts if name == FACTS else Measurement if "size" in saved[name] else Outline for name in saved}
         return {
-            name: restored(Facts if name == FACTS else Measurement, fields)
-            for name, fields in saved.items()
-            if not self.is_drawn(name) or self.raster_path(name).is_file()
+            name: restored(kind, saved[name])
+            for name, kind in kinds.items()
+            if kind is Outline or not self.is_drawn(name) or self.raster_path(name).is_file()
         }
 
     def tasks(self) -> Mapping[str, Work]:

@@ -1,7 +1,7 @@
 """What a worker does: prepare a cloud once, and then measure each trial against it."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from pcgc.cloud import Cloud, bytes_of, dtype_of
 from pcgc.errors import InputError
 from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.options import Names
+from pcgc.experiments.own_codec import OwnTrial
 from pcgc.experiments.runner import Results
 from pcgc.experiments.store import check_unchanged
 from pcgc.experiments.traits import Traits, traits_of
@@ -37,6 +38,7 @@ class Original:
     columns: Names | None
     geographic: bool | None
     colour: bool
+    reflectance: bool
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Measurement:
     hausdorff: float
     is_exact: bool  # the geometry, but for the rounding of floats
     colour_psnr: Mapping[str, float]  # by column
+    reflectance_psnr: float | None
     encode_seconds: float | None
     decode_seconds: float | None
     grid: Grid | None
@@ -81,6 +84,7 @@ class Prepared:
     view: View
     rounding: Rounding
     lossless_grid: Grid
+    needs_reflectance: bool
 
 
 def prepare(original: Original, arrays: Path, raster: Path) -> Results:
@@ -92,20 +96,33 @@ def prepare(original: Original, arrays: Path, raster: Path) -> Results:
         raise InputError(f"{original.path} has no colours, which --colour measures")
     with threadpool_limits(1):
         reference = Reference(read, geographic=original.geographic)
+        if original.reflectance and reference.reflectances is None:
+            raise InputError(f"{original.path} has no finite reflectance or intensity, which --reflectance measures")
         envelope = replace(read.layout.envelope, head=b"", tail=b"")  # no geometry, and it would go with every task
         cloud = Cloud(read.records, replace(read.layout, geographic=bool(reference.ground), envelope=envelope))
         traits, view = traits_of(cloud), view_of(reference.points)
         render(reference.unaltered(), view, coloured=original.colour).save(raster)
     kept = {"distinct": reference.points, "normals": reference.normals}
     if original.colour and reference.colours is not None:
-        cloud, kept["colours"] = _positions_and_colours(cloud), reference.colours
+        channels = roles.channel_names(cloud.layout) or roles.colour_names(cloud.layout)  # without alpha
+        cloud, kept["colours"] = _positions_and(cloud, channels), reference.colours
+    if reference.reflectances is not None:
+        kept["reflectances"] = reference.reflectances
+    if original.reflectance:
+        cloud = _positions_and(cloud, [roles.reflectance_name(cloud.layout) or ""])
     np.savez(arrays, records=bytes_of(cloud.records), **kept)
     return {
         FACTS: Facts(
             len(read.points), reference.default_peak, reference.normals_source, traits, bool(reference.ground)
         ),
         PREPARED: Prepared(
-            arrays, cloud.layout, reference.ground, view, rounding_of(reference.points), traits.lossless_grid
+            arrays,
+            cloud.layout,
+            reference.ground,
+            view,
+            rounding_of(reference.points),
+            traits.lossless_grid,
+            original.reflectance,
         ),
     }
 
@@ -114,13 +131,20 @@ def measure(prepared: Prepared, lineup: Lineup, key: str, trial: Trial, raster: 
     """The trial's measurement under its key. The decoded cloud is drawn to `raster`, if there is one."""
     lineup.check_worker()
     cloud, reference = _loaded(prepared)
+    if isinstance(trial, OwnTrial) and trial.plans_only:
+        with threadpool_limits(1):
+            return {key: trial.outline(cloud)}
     coloured = reference.colours is not None
     with threadpool_limits(1):
         trip = round_trip(trial, cloud, prepared.arrays.parent)
         if coloured and trip.colours is None:
             raise InputError("the decoded cloud has no colours, which --colour measures")
+        if prepared.needs_reflectance and trip.reflectances is None:
+            raise InputError("the decoded cloud has no finite reflectance, which --reflectance measures")
         points = prepared.ground.metres(trip.points) if prepared.ground else trip.points
-        comparison, errors = reference.inspect(points, colours=trip.colours if coloured else None)
+        comparison, errors = reference.inspect(
+            points, colours=trip.colours if coloured else None, reflectances=trip.reflectances
+        )
         if raster:
             render(errors, prepared.view, coloured=coloured).save(raster)
     channels = ("y_psnr", "u_psnr", "v_psnr", "yuv_psnr") if coloured else ()
@@ -135,6 +159,7 @@ def measure(prepared: Prepared, lineup: Lineup, key: str, trial: Trial, raster: 
             comparison.hausdorff, min((trip.grid or prepared.lossless_grid).voxel_size)
         ),
         colour_psnr={channel: getattr(comparison, channel) for channel in channels},
+        reflectance_psnr=comparison.reflectance_psnr,
         encode_seconds=trip.encode_seconds,
         decode_seconds=trip.decode_seconds,
         grid=trip.grid,
@@ -146,10 +171,10 @@ def measure(prepared: Prepared, lineup: Lineup, key: str, trial: Trial, raster: 
     return {key: measurement}
 
 
-def _positions_and_colours(cloud: Cloud) -> Cloud:
-    """Or else the other fields' bytes would count as the colours'."""
+def _positions_and(cloud: Cloud, attribute: Sequence[str]) -> Cloud:
+    """Or else the other fields' bytes would count as the attribute's."""
     layout = cloud.layout
-    names = [*layout.axes, *(roles.channel_names(layout) or roles.colour_names(layout))]  # without alpha
+    names = [*layout.axes, *attribute]
     fields = tuple(map(layout.field, names))
     records = cloud.records[names][cloud.is_point].astype(dtype_of(fields))
     return Cloud(records, replace(layout, fields=fields, count=len(records), width=0, envelope=Envelope()))
@@ -159,4 +184,10 @@ def _positions_and_colours(cloud: Cloud) -> Cloud:
 def _loaded(prepared: Prepared) -> tuple[Cloud, Reference]:
     with np.load(prepared.arrays) as arrays:
         cloud = Cloud(arrays["records"].view(dtype_of(prepared.layout.fields)), prepared.layout)
-        return cloud, Reference(arrays["distinct"], arrays["normals"], geographic=False, colours=arrays.get("colours"))
+        return cloud, Reference(
+            arrays["distinct"],
+            arrays["normals"],
+            geographic=False,
+            colours=arrays.get("colours"),
+            reflectances=arrays.get("reflectances"),
+        )

@@ -6,11 +6,11 @@ from typing import get_args
 
 from pcgc.codec.options import EncodeOptions
 from pcgc.errors import OptionError
-from pcgc.experiments import own_codec
 from pcgc.experiments.charts import RateScale
-from pcgc.experiments.labels import PEER_LABELS
-from pcgc.experiments.options import ExperimentOptions, Names
+from pcgc.experiments.options import ExperimentOptions, Names, Words, model_choices
+from pcgc.experiments.trials import COLOUR, GEOMETRY, REFLECTANCE, STREAM, Scope
 from pcgc.io.names import column_names
+from pcgc.metrics.bd import check_method
 from pcgc.metrics.distortion import check_peak
 from pcgc.runtime.atomic import PathLike
 
@@ -20,7 +20,10 @@ class ReportOptions(ExperimentOptions):
     """The options of `pcgc report`. docs/reports.md explains them."""
 
     colour: bool = False
-    name: str | None = None
+    colour_models: Sequence[PathLike] = ()
+    reflectance: bool = False
+    anchor: Words = ()
+    bd: str = "pchip"
     gpcc_configs: Sequence[PathLike] = ()
     peak: float | None = None
     published: bool = True
@@ -31,13 +34,16 @@ class ReportOptions(ExperimentOptions):
 
     def _check_values(self) -> None:
         check_peak(self.peak)
+        check_method(self.bd)
         column_names(self.columns)
         if self.rate_axis not in get_args(RateScale):
             raise OptionError(f"--rate-axis must be log or linear, not {self.rate_axis!r}")
-        if self.name is not None and not self.decoded:
-            raise OptionError("--name is that of the codec whose clouds --decoded gives; give both")
-        if self.name is not None and self.name.strip() in ("", own_codec.NAME, *PEER_LABELS, *PEER_LABELS.values()):
-            raise OptionError(f"--name must tell the codec from those that a report runs, and {self.name!r} does not")
+        if self.colour and self.reflectance:
+            raise OptionError("--colour and --reflectance conflict; give one of them")
+        if self.reflectance and self.anchors:
+            raise OptionError("--anchors holds no points with reflectance; leave out one of it and --reflectance")
+        if self.colour_models and not self.colour:
+            raise OptionError("--colour-model needs --colour, without which no colour is coded")
         if self.gpcc_configs and not self.peers:
             raise OptionError("--gpcc-config and --no-peers conflict; give one of them")
         if self.colour and (self.max_errors or len(set(self.voxel_sizes)) > 1):
@@ -45,8 +51,20 @@ class ReportOptions(ExperimentOptions):
         super()._check_values()
 
     @property
-    def codes_colour(self) -> bool:
-        return self.colour
+    def scope(self) -> Scope | None:
+        """That of every row, unless they differ."""
+        return None if self.colour else REFLECTANCE if self.reflectance else GEOMETRY
+
+    def scope_of(self, setting: EncodeOptions) -> Scope:
+        return self.scope or (COLOUR if setting.lossless else STREAM)
+
+    def own_codecs(self) -> list[EncodeOptions]:
+        """With reflectance, pcgc need not keep the points' order, since G-PCC does not."""
+        return [
+            replace(codec, geometry_only=self.scope == GEOMETRY, any_order=self.reflectance, colour_model=model)
+            for codec in super().own_codecs()
+            for model in model_choices(self.colour_models)
+        ]
 
     def settings(self) -> list[EncodeOptions]:
         settings = self._colour_settings() if self.colour else super().settings()

@@ -1,6 +1,6 @@
 """Write the tables, the plots, the pictures and the page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -9,8 +9,11 @@ from pcgc.experiments.csv_files import csv_text
 from pcgc.experiments.escaping import slug
 from pcgc.experiments.figures import Plot
 from pcgc.experiments.labels import label_of
+from pcgc.experiments.latex import latex
+from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.page import render_page
 from pcgc.experiments.store import PAGE, Store
+from pcgc.experiments.tables import markdown
 from pcgc.experiments.trials import COLOUR
 from pcgc.report import picture, provenance, tables
 from pcgc.report.anchors import Published, anchors_for
@@ -20,6 +23,7 @@ from pcgc.report.galleries import galleries_of
 from pcgc.report.groups import Group
 from pcgc.report.means import MeanRow, by_group
 from pcgc.report.options import ReportOptions
+from pcgc.report.paper import Paper
 from pcgc.report.plots import Plotter
 from pcgc.report.rows import CloudResults, Row
 
@@ -65,7 +69,7 @@ def write_outputs(
     clouds: Sequence[CloudResults],
     means: Sequence[MeanRow],
     anchors: Sequence[Published],
-    missing_peers: Mapping[str, str],
+    lineup: Lineup,
     options: ReportOptions,
 ) -> tuple[list[BdRow], list[str]]:
     """All but results.csv. Returns the BD figures, and the notes for their reader."""
@@ -77,20 +81,29 @@ def write_outputs(
     store.publish("means.csv", csv_text(MeanRow, means))
 
     curves = {cloud.name: curves_of([*cloud.measured, *published[cloud.name]]) for cloud in clouds}
-    deltas = [
-        row for group, members in groups.items() for row in bd_rows(group, {c.name: curves[c.name] for c in members})
-    ]
-    _publish_deltas(store, deltas, clouds)
+    grouped = {group: {cloud.name: curves[cloud.name] for cloud in members} for group, members in groups.items()}
+    deltas = [row for group, members in grouped.items() for row in bd_rows(group, members, lineup.anchors, options.bd)]
+    store.publish("bd.csv", csv_text(BdRow, deltas))
+    paper, about = Paper(grouped, provenance.conditions(clouds)), provenance.provenance(clouds)
+    printed = {
+        "bd": paper.bd_rates(deltas, options.bd),
+        "bd-psnr": paper.bd_psnrs(deltas, options.bd),
+        "lossless": paper.lossless_rates(),
+        "times": paper.times(),
+    }
+    for name, found in printed.items():
+        store.publish(f"{name}.md", markdown(found, about))
+        store.publish(f"{name}.tex", latex(found, name, about))
 
     drawing = _Drawing(store, cast(RateScale, options.rate_axis), deltas)
-    caveats = _caveats(clouds)
+    caveats = _caveats(clouds) + lineup.notes(curve.name for found in curves.values() for curve in found)
     page = render_page(
         "pcgc.report",
         "report.html",
         groups=[drawing.group(group, members, means) for group, members in groups.items()],
         sections=[drawing.cloud(cloud, curves[cloud.name], notes[cloud.name]) for cloud in clouds],
         failed=[row for cloud in clouds for row in cloud.rows if row.error],
-        missing_peers=missing_peers,
+        missing_peers=lineup.peers.missing,
         caveats=caveats,
         colour=options.colour,
         versions=provenance.versions(clouds),
@@ -98,7 +111,8 @@ def write_outputs(
         normals_words=provenance.NORMALS,
         scope_words=SCOPE_WORDS,
         label_of=label_of,
-        bd_caption=tables.CAPTION,
+        printed=printed,
+        reflectance=any(row.reflectance_psnr is not None for cloud in clouds for row in cloud.rows),
         error_colours=picture.COLOURS,
     )
     store.publish(PAGE, page)
@@ -106,19 +120,11 @@ def write_outputs(
     return deltas, caveats + [f"{name}: {note}" for name, found in notes.items() for note in found]
 
 
-def _publish_deltas(store: Store, deltas: Sequence[BdRow], clouds: Sequence[CloudResults]) -> None:
-    table, lines = tables.BdTable(deltas), provenance.provenance(clouds)
-    conditions = [f"{group} is at {words}" for group, words in provenance.conditions(clouds).items()]
-    store.publish("bd.csv", csv_text(BdRow, deltas))
-    store.publish("bd.md", table.markdown(lines))
-    store.publish("bd.tex", table.latex(lines, conditions))
-
-
 def _caveats(clouds: Sequence[CloudResults]) -> list[str]:
     given = [row for cloud in clouds for row in cloud.measured if row.role == "given"]
-    if any(row.bytes is None for row in given):
-        return [_NO_RATES]
-    return [_COLOUR_ALONE] if any(row.scope == COLOUR for row in given) else []
+    unrated = dict.fromkeys(row.codec for row in given if row.bytes is None)
+    colour_alone = any(row.scope == COLOUR and row.bytes and row.colour_bytes == row.bytes for row in given)
+    return [f"{codec}: {_NO_RATES}" for codec in unrated] + [_COLOUR_ALONE] * colour_alone
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Clouds side by side: in their own colours, or else in grey, and coloured by error on one scale."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from pcgc.arrays import Ints
+from pcgc.experiments.charts import CAPTION_SIZE, WIDTH
 from pcgc.experiments.escaping import shortened
 from pcgc.experiments.figures import saved, styled
 from pcgc.metrics.distortion import Comparison, ErrorCloud, Reference
@@ -22,7 +24,8 @@ _COLOUR_MAP = LinearSegmentedColormap.from_list("error", COLOURS)
 _GREY = to_rgb("#cfd2d6")
 _TOP_QUANTILE = 0.99  # of the worst picture's pixels, so that a few outliers do not wash out the rest
 _GAMMA = 0.75  # it spreads the small errors of high qualities, which share the scale with the lowest
-_DPI = 160
+_CHARACTER, _TEXT_LINE, _GAP = 0.06, 0.12, 0.08  # inches: of a caption, and around a panel
+_TALL = 1.6  # the ratio of height to width from which four panels share a row
 
 
 @dataclass(frozen=True)
@@ -54,19 +57,22 @@ class Picture:
         return file.getvalue()
 
     def png(self, provenance: str = "") -> bytes:
+        """As wide as a paper's column, at a resolution that keeps every pixel."""
         height, width = self._panels[0].raster.shade.shape
-        columns = 2 if width > height and len(self._panels) == 4 else len(self.strips[0])
-        rows = -(-len(self._panels) // columns)
+        columns = 2 if height < _TALL * width and len(self._panels) == 4 else len(self.strips[0])
+        rows, side = -(-len(self._panels) // columns), WIDTH / columns - _GAP
+        captions = [_caption(panel, int(side / _CHARACTER)) for panel in self._panels]
+        lines = max(map(len, captions))
         with styled():
-            size = (columns * max(width / _DPI + 0.1, 2.1), rows * (height / _DPI + 0.55) + 0.6 * bool(self.legend))
-            figure = Figure(size, dpi=_DPI, layout="constrained")
-            for place, panel in enumerate(self._panels, 1):
+            tall = rows * (side * height / width + _TEXT_LINE * lines + 1.5 * _GAP) + 0.5 * bool(self.legend)
+            figure = Figure((WIDTH, tall), dpi=max(round(width / side), 300), layout="constrained")
+            for place, (panel, caption) in enumerate(zip(self._panels, captions, strict=True), 1):
                 axes = figure.add_subplot(rows, columns, place)
                 axes.imshow(self._pixels(panel))
-                axes.set_title(f"{shortened(panel.title, 36)}\n{panel.caption}", size=7.5)
+                axes.set_title("\n".join(caption + [" "] * (lines - len(caption))), size=CAPTION_SIZE, pad=2)
                 axes.set_axis_off()
             if self.legend:
-                placing: dict[str, Any] = {"location": "bottom", "shrink": 0.6, "aspect": 40, "pad": 0.02}
+                placing: dict[str, Any] = {"location": "bottom", "shrink": 0.9, "aspect": 40, "pad": 0.02}
                 marks: dict[str, Any] = {"label": self.legend, "ticks": self.ticks, "format": "{x:.2g}"}
                 figure.colorbar(ScalarMappable(self._scale, _COLOUR_MAP), ax=figure.axes, **marks, **placing)
             return saved(figure, "png", provenance)
@@ -78,6 +84,15 @@ class Picture:
         else:  # true colours hold the light that they were captured in
             pixels = np.array(_GREY) * shade if raster.colours is None else raster.colours
         return np.where(shade > 0, pixels, 255).astype(np.uint8)
+
+
+def _caption(panel: Panel, width: int) -> list[str]:
+    """In lines of so many characters, which break at commas where they can."""
+    lines = []
+    for text in (shortened(panel.title, 48), panel.caption):
+        parts = [text] if len(text) <= width else text.split(", ")
+        lines += [line for part in parts for line in textwrap.wrap(part, width)]
+    return lines
 
 
 def picture_of_pair(reference: Reference, decoded: ErrorCloud, comparison: Comparison) -> Picture:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -11,6 +12,7 @@ from pcgc.experiments.charts import AXES_HEIGHT, RateScale, add_legend, look_of,
 from pcgc.experiments.escaping import shortened
 from pcgc.experiments.figures import Plot, finished, styled
 from pcgc.experiments.trials import COLOUR, GEOMETRY, Scope
+from pcgc.metrics import reflectance
 from pcgc.metrics.bd import frontier
 from pcgc.report.anchors import Published
 from pcgc.report.curves import METRICS, SCOPE_WORDS, Curve, Member, psnr_of
@@ -18,6 +20,8 @@ from pcgc.report.rows import SECTIONS, Row
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#aaaaaa")
 _SECTION_COLOURS = dict(zip(SECTIONS, _COLOURS, strict=True))
+_BASES = {"YUV": ", 6:1:1", "Reflectance": f", peak {reflectance.PEAK}"}
+_STEPS: dict[str, dict[str, Any]] = {"encode": {}, "decode": {"linestyle": ":", "markerfacecolor": "white"}}
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,10 @@ class Plotter:
         """Of one cloud's geometry."""
         with styled():
             rows = [row for row in own_rows if row.scope == GEOMETRY]
-            return [self._bytes(rows), self._times()] if rows else []
+            timed = [
+                curve for curve in self.curves if curve.scope == GEOMETRY and any(map(partial(_timed, curve), _STEPS))
+            ]
+            return ([self._bytes(rows)] if rows else []) + ([self._times(timed)] if timed else [])
 
     def _rate_distortion(self, scope: Scope, metric: str, shown: Sequence[Curve]) -> Plot:
         figure, axes = new_chart(AXES_HEIGHT, len(shown))
@@ -53,7 +60,7 @@ class Plotter:
                 axes.plot(*zip(*beaten, strict=True), **look)[0].set_linestyle("none")
             spots += [(*point, "\n".join(_values(curve, member))) for point, member in curve.lossy(metric)]
         rate_axis(axes, self.rate_scale, f"{'Colour bits' if scope == COLOUR else 'Bits'} per input point")
-        basis = f", peak {self.peak:.6g}" if scope == GEOMETRY else ", 6:1:1" if metric == "YUV" else ""
+        basis = f", peak {self.peak:.6g}" if metric in ("D1", "D2") else _BASES.get(metric, "")
         axes.set_ylabel(f"{metric} PSNR (dB{basis})")
         add_legend(figure, legend, columns=2)
         name = metric.lower() if scope == GEOMETRY else f"{scope}-{metric.lower()}"
@@ -84,22 +91,21 @@ class Plotter:
         add_legend(figure, legend, columns=3)
         return finished("bytes", "Where pcgc's bytes went", figure, axes, spots, self.provenance)
 
-    def _times(self) -> Plot:
-        timed = [curve for curve in self.curves if curve.role in ("own", "peer")]
+    def _times(self, timed: Sequence[Curve]) -> Plot:
         figure, axes = new_chart(AXES_HEIGHT, len(timed) + 2)
-        steps: dict[str, dict[str, Any]] = {"encode": {}, "decode": {"linestyle": ":", "markerfacecolor": "white"}}
         legend: dict[str, Artist] = {}
         spots = []
         for curve in timed:
-            rows = sorted((row for row in curve.members if isinstance(row, Row)), key=lambda row: row.bytes or 0)
-            for step, look in steps.items():
+            for step, look in _STEPS.items():
+                if not (rows := _timed(curve, step)):
+                    continue
                 points = [(row.bpp or 0, getattr(row, f"{step}_seconds")) for row in rows]
                 (line,) = axes.plot(*zip(*points, strict=True), **self._look(curve) | look)
-                legend.setdefault(curve.label, line)
+                legend.setdefault(curve.label + " (stated)" * (curve.role == "given"), line)
                 for row, (bpp, seconds) in zip(rows, points, strict=True):
                     values = f"{curve.label}, {row.setting}\n{bpp:.4g} bpp\n{step}: {seconds:.3g} s"
                     spots.append((bpp, seconds, values))
-        for step, look in steps.items():
+        for step, look in _STEPS.items():
             legend[step] = Line2D([], [], color="#333333", linewidth=1, marker="o", markersize=3.4, **look)
         rate_axis(axes, self.rate_scale)
         axes.set(yscale="log", ylabel="Seconds on one thread")
@@ -110,6 +116,11 @@ class Plotter:
     def _look(self, curve: Curve) -> dict[str, Any]:
         kin = (other.codec for other in self.curves if other.role == curve.role and (other.is_lossy or other is curve))
         return look_of(curve.role, curve.codec, list(dict.fromkeys(kin)).index(curve.codec))
+
+
+def _timed(curve: Curve, step: str) -> list[Row]:
+    rows = (row for row in curve.members if isinstance(row, Row) and row.bpp and getattr(row, f"{step}_seconds"))
+    return sorted(rows, key=lambda row: row.bytes or 0)
 
 
 def _values(curve: Curve, member: Member) -> Iterator[str]:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pcgc.experiments.charts import Role
-from pcgc.experiments.trials import COLOUR, GEOMETRY, LOSSLESS, STREAM, Scope
+from pcgc.experiments.own_codec import Outline
+from pcgc.experiments.trials import COLOUR, LOSSLESS, REFLECTANCE, STREAM, Scope
 from pcgc.geometry.grid import Grid
 from pcgc.metrics.distortion import psnr
 from pcgc.report.groups import Group, groups_of
@@ -40,6 +41,7 @@ class Row:
     u_psnr: float | None = None
     v_psnr: float | None = None
     yuv_psnr: float | None = None
+    reflectance_psnr: float | None = None
     lossless: bool | None = None  # if so, it is on no curve
     scope: Scope | None = None
     role: Role | None = None
@@ -67,7 +69,7 @@ class CloudResults:
     source: Input
     facts: Facts | None = None  # None if the file was never read
     group: Group | None = None
-    rows: list[Row] = field(default_factory=list)  # the user's codec's, pcgc's, and then the peers'
+    rows: list[Row] = field(default_factory=list)  # the user's codecs', pcgc's, and then the peers'
     slots: dict[tuple[str, ...], Row] = field(default_factory=dict)  # the measured rows, by what was asked for
     original_raster: Path | None = None
     rasters: dict[Row, Path] = field(default_factory=dict)
@@ -87,8 +89,8 @@ class CloudResults:
 
     @property
     def subject_rows(self) -> list[Row]:
-        """The user's codec's, and pcgc's."""
-        return [row for row in self.measured if row.role != "peer"]
+        """The user's codecs', and pcgc's; or the peers', if they alone were run."""
+        return [row for row in self.measured if row.role != "peer"] or self.measured
 
 
 def results_of(jobs: Sequence[CloudJob], peak: float | None) -> list[CloudResults]:
@@ -107,6 +109,8 @@ def _cloud_results(job: CloudJob, group: Group | None) -> CloudResults:
     rows: dict[tuple[str, str], Row] = {}  # by key and codec, since two models may be one file
     slots, rasters = {}, {}
     for each, result in finished:
+        if isinstance(result, Outline):
+            continue
         row = replace(blank, codec=each.trial.codec, setting=each.setting, role=each.role, group=group.name)
         row = replace(row, input_points=facts.points, scope=each.scope)
         if isinstance(result, Fault):
@@ -127,8 +131,9 @@ def _lossless_grids(finished: Sequence[tuple[Scheduled, Any]], facts: Facts) -> 
     return {
         own.grid
         for each, own in finished
-        if each.role == "own" and isinstance(own, Measurement) and own.keeps_voxels
-        if own.is_exact or (each.slot[1] == LOSSLESS and facts.traits.lossless_voxel_size)
+        if each.role == "own" and isinstance(own, Measurement | Outline) and own.keeps_voxels
+        if (isinstance(own, Measurement) and own.is_exact)
+        or (each.slot[1] == LOSSLESS and facts.traits.lossless_voxel_size)
     }
 
 
@@ -138,9 +143,11 @@ def _filled(row: Row, measurement: Measurement, facts: Facts, peak: float, on_lo
 
     is_exact, colour_size = measurement.is_exact, measurement.colour_size
     scope = row.scope or (COLOUR if is_exact else STREAM)
-    if row.role == "given" and scope == COLOUR:
+    if row.role == "given" and scope == COLOUR and colour_size is None:
         colour_size = measurement.size
-    keeps_colours = all(decibels == math.inf for decibels in measurement.colour_psnr.values())
+    if scope not in (COLOUR, STREAM):
+        colour_size = None
+    attributes = [measurement.reflectance_psnr] if scope == REFLECTANCE else measurement.colour_psnr.values()
     columns: dict[str, Any] = {f"{part}_bytes": measurement.sections.get(part) for part in SECTIONS}
     columns |= measurement.colour_psnr
     return replace(
@@ -151,9 +158,10 @@ def _filled(row: Row, measurement: Measurement, facts: Facts, peak: float, on_lo
         d1_psnr=math.inf if is_exact else psnr(measurement.d1_mse, peak),
         d2_psnr=math.inf if is_exact else psnr(measurement.d2_mse, peak),
         hausdorff=measurement.hausdorff,
-        colour_bytes=None if scope == GEOMETRY else colour_size,
-        colour_bpp=None if scope == GEOMETRY else bpp(colour_size),
-        lossless=(is_exact or on_lossless_grid) and keeps_colours,
+        colour_bytes=colour_size,
+        colour_bpp=bpp(colour_size),
+        reflectance_psnr=measurement.reflectance_psnr,
+        lossless=(is_exact or on_lossless_grid) and all(decibels == math.inf for decibels in attributes),
         scope=scope,
         peak=peak,
         normals=facts.normals,

@@ -11,6 +11,7 @@ from pcgc.errors import OptionError
 from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.options import checked
 from pcgc.experiments.peers.available import Peers, find_peers
+from pcgc.experiments.peers.gpcc_configured import NAME as CUSTOM
 from pcgc.experiments.peers.gpcc_configured import read_configurations
 from pcgc.experiments.runner import run_jobs
 from pcgc.experiments.store import PAGE, REPORT, opened_store
@@ -57,18 +58,27 @@ def write_report(
     folder = Path(checked("output", output, PathLike))
     if not chosen.scheduler:  # or else the device is the workers'
         check_device(chosen.device)
-    peers = find_peers(chosen.tmc3, colour=chosen.colour) if chosen.peers else Peers()
+    peers = find_peers(chosen.tmc3, colour=chosen.colour, reflectance=chosen.reflectance) if chosen.peers else Peers()
     if chosen.gpcc_configs and not peers.tmc3:
         raise OptionError(f"--gpcc-config needs G-PCC, but {peers.missing['G-PCC']}")
-    lineup, configurations = Lineup(chosen, peers), read_configurations(chosen.gpcc_configs)
-    anchors = read_anchors(chosen.anchors, shipped=chosen.published, colour=chosen.colour)
-    clouds = find_inputs(map(Path, paths), folder, list(map(Path, [*chosen.decoded, *chosen.streams])))
-    given = given_trials(clouds, chosen)
+    anchors = read_anchors(chosen.anchors, shipped=chosen.published and not chosen.reflectance, colour=chosen.colour)
+    lineup = Lineup(chosen, peers, [point.name for point in anchors], chosen.anchor)
+    anchors = [point for point in anchors if point.name in lineup.codecs]
+    configurations = read_configurations(chosen.gpcc_configs if CUSTOM in lineup.codecs else ())
+    theirs = [path for folders in chosen.given.values() for path in (*folders.decoded, *folders.streams)]
+    clouds = find_inputs(map(Path, paths), folder, theirs)
+    given = given_trials(clouds, lineup.given, chosen)
 
-    protected = [*(cloud.path for cloud in clouds), *chosen.anchors, *chosen.models, *chosen.gpcc_configs]
+    protected = [
+        *(cloud.path for cloud in clouds),
+        *chosen.anchors,
+        *chosen.models,
+        *chosen.colour_models,
+        *chosen.gpcc_configs,
+    ]
     protected += [trial.file.path for trials in given.values() for trial in trials]
     with opened_store(folder, force=chosen.force, inputs=protected, kind=REPORT) as store:
-        schedules = {cloud: Schedule(lineup, given[cloud], configurations, chosen.colour) for cloud in clouds}
+        schedules = {cloud: Schedule(lineup, given[cloud], configurations, chosen.scope) for cloud in clouds}
         jobs, due = [CloudJob(cloud, schedule, store, chosen) for cloud, schedule in schedules.items()], 0.0
 
         def update_results() -> None:
@@ -83,7 +93,7 @@ def write_report(
             results = results_of(jobs, chosen.peak)
             write_results(store, results)
         means = [row for group, members in by_group(results).items() for row in mean_rows(group, members)]
-        deltas, notes = write_outputs(store, results, means, anchors, peers.missing, chosen)
+        deltas, notes = write_outputs(store, results, means, anchors, lineup, chosen)
     rows, new = [row for cloud in results for row in cloud.rows], sum(cloud.new for cloud in results)
     reused = sum(len(cloud.measured) for cloud in results) - new
-    return Report(folder / PAGE, rows, means, deltas, new, reused, peers.missing, notes)
+    return Report(folder / PAGE, rows, means, deltas, new, reused, lineup.peers.missing, notes)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from pcgc.experiments.charts import Role
-from pcgc.experiments.lineup import Lineup, peers_grid
+from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.own_codec import OwnTrial
 from pcgc.experiments.peers.available import peer_setting
 from pcgc.experiments.peers.gpcc_configured import Configuration, ConfiguredTrial
 from pcgc.experiments.traits import Traits, grid_words
-from pcgc.experiments.trials import GEOMETRY, Scope, Trial
+from pcgc.experiments.trials import REFLECTANCE, Scope, Trial
 from pcgc.report.given import GivenTrial
 
 
@@ -29,12 +29,15 @@ class Schedule:
     lineup: Lineup
     given: Sequence[GivenTrial]
     configurations: Mapping[str, Configuration]  # of tmc3
-    colour: bool
+    scope: Scope | None  # of every row; None for colour, which has two
+
+    @property
+    def colour(self) -> bool:
+        return self.scope is None
 
     def trials(self, results: Mapping[str, Any], traits: Traits) -> Iterator[Scheduled]:
         """A peer's trial comes once for each of pcgc's that asks for it."""
-        key = self.lineup.key
-        scope: Scope | None = None if self.colour else GEOMETRY
+        key, scope = self.lineup.key, self.scope
         for given in self.given:
             yield Scheduled(key(given), given, "given", given.setting, scope, (given.codec, given.setting))
         for own in self.lineup.trials:
@@ -44,12 +47,19 @@ class Schedule:
             yield from self._answers(own, results.get(key(own)), traits)
         for name, configuration in self.configurations.items():
             assert self.lineup.peers.tmc3
-            trial = ConfiguredTrial(name, traits.lossless_grid, self.lineup.peers.tmc3, configuration, self.colour)
+            trial = ConfiguredTrial(
+                name,
+                traits.lossless_grid,
+                self.lineup.peers.tmc3,
+                configuration,
+                self.colour,
+                reflectance=scope == REFLECTANCE,
+            )
             setting = f"{name} {grid_words([trial.grid], [traits])}".strip()
             yield Scheduled(key(trial), trial, "peer", setting, scope, (trial.codec, name))
 
     def _answers(self, own: OwnTrial, result: Any, traits: Traits) -> Iterator[Scheduled]:
         for key, peer in self.lineup.answers(own, result, traits).items():
-            words = grid_words([peers_grid(result) or traits.lossless_grid], [traits])
+            words = grid_words([self.lineup.peers_grid(own, result, traits) or traits.lossless_grid], [traits])
             setting = f"{peer.setting} {words}".strip() if own.needs_grid else peer_setting(peer.setting, words)
             yield Scheduled(key, peer, "peer", setting, own.scope, (peer.codec, peer.setting, own.codec, own.setting))

@@ -1,8 +1,12 @@
+import json
+
 import numpy as np
 import pytest
+from click.testing import CliRunner
+from pcgc.cli.main import commands
 
 import pcgc
-from pcgc.errors import InputError
+from pcgc.errors import InputError, OutputError
 
 
 @pytest.fixture
@@ -52,3 +56,41 @@ def test_scans_lie_in_the_tree_or_at_its_top_and_may_be_empty(detect, frames, tm
     pcgc.write(folder / "000002.ply", np.zeros((0, 3)))
     (row,) = detect(decoded=[tmp_path / "theirs"]).decoded
     assert (row.scores["ap_3d_moderate"], row.agreement) == pytest.approx((2 / 40, 0.5))
+
+
+def test_exported_samples_coded_by_pcgc_itself_score_as_its_own_row(classify, shapes, weights, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (shapes / "plate/test/mesh.off").write_text("OFF\n3 1 0\n0 0 0\n1 0 0\n0 1 0.1\n3 0 1 2\n")
+    assert classify(export="given").decoded == classify(export="given").decoded == []
+    assert len(pcgc.read("given/plate/test/mesh.ply").points) == 50_000
+
+    def run(*words):
+        return CliRunner().invoke(commands, [*map(str, words), "--threads=1"], catch_exceptions=False).stdout
+
+    codecs = []
+    for name, bits in (("A", 2), ("B", 4)):
+        run("encode", "given", f"s{bits}", "--lossless", f"--bits={bits}", "--geometry-only", "--cartesian")
+        run("decode", f"s{bits}", f"d{bits}")
+        codecs += ["--name", name, "--decoded", f"d{bits}", "--streams", f"s{bits}"]
+    shown = run("evaluate", "pointnet", shapes, "--weights", weights("pointnet"), "--bits=2,4", "--json", *codecs)
+    coarse, fine, a, b = json.loads(shown)["decoded"]
+    assert (a["codec"], b["codec"]) == ("A", "B")
+    for own, given in ((coarse, a), (fine, b)):
+        assert (given["accuracy"], given["bytes"]) == (own["accuracy"], own["bytes"])
+
+
+def test_an_export_changes_neither_the_data_set_nor_another_file(classify, shapes, theirs):
+    with pytest.raises(OutputError, match="within the data set"):
+        classify(export=shapes, force=True)
+    (theirs / "plate/test/1.ply").write_text("mine")
+    with pytest.raises(OutputError, match="--force"):
+        classify(export=theirs)
+    assert (theirs / "plate/test/1.ply").read_text() == "mine"
+
+
+def test_the_table_gives_stated_bytes_and_the_reason_for_a_gap(classify, shapes, theirs, tmp_path):
+    lines = "".join(f"{path.relative_to(shapes).as_posix()},3\n" for path in shapes.rglob("*.ply"))
+    (tmp_path / "streams/stats.csv").write_text(f"cloud,geometry_bytes\n{lines}")
+    classify(tmp_path / "out", decoded={"A_1": [theirs], "B": [theirs]}, streams={"A_1": [tmp_path / "streams"]})
+    table = (tmp_path / "out/scores.tex").read_text()
+    assert rf"A\_1 theirs & {8 * 3 * 6 / 540:.4f} & 66.7 & $-$33.3" in table and "streams were not given" in table

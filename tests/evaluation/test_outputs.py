@@ -7,14 +7,15 @@ from support import blob
 
 import pcgc
 from pcgc.errors import OutputError
-from pcgc.evaluation import outputs
+from pcgc.evaluation import outputs, plot
+from pcgc.evaluation.rows import Row
 from pcgc.experiments.own_codec import OwnTrial
 from pcgc.experiments.peers import available
 
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr(outputs, "score_plot", lambda result: None)
+    monkeypatch.setattr(outputs, "score_plot", lambda *_: None)
 
 
 @pytest.fixture
@@ -42,7 +43,8 @@ def test_a_detectors_folder_has_its_boxes(detect, tmp_path, read_csv):
     result = detect(tmp_path / "out", voxel_sizes=[2, 0.2])
     assert [item["found"] for item in read_csv(tmp_path / "out/items.csv")] == ["3", "3", "0", "0", "3", "3"]
     with Image.open(tmp_path / "out/pictures/boxes.png") as picture:
-        assert picture.width > 1.5 * picture.height  # three panels
+        assert picture.height > 1.5 * picture.width  # three panels
+        assert picture.width / picture.info["dpi"][0] == pytest.approx(3.6, abs=0.01)
     assert "Boxes on frame 000001" in result.page.read_text()
 
 
@@ -77,9 +79,28 @@ def test_a_peers_row_covers_every_cloud_whatever_its_grid(classify, shapes, tmp_
     sizes = {}
     for item in read_csv(tmp_path / "out/items.csv"):
         sizes.setdefault((item["codec"], item["setting"]), {})[item["cloud"]] = item["voxel_size"]
-    assert sizes["draco", draco[0].setting] == sizes["pcgc", "q=2"] | {"plate/test/dense.ply": "4.0"}
+    assert sizes["draco", draco[0].setting]["plate/test/dense.ply"] == "4.0"
     assert sizes["draco", draco[2].setting] == sizes["pcgc", draco[2].setting]
     assert [row.setting for row in result.decoded if row.codec == "laz"] == []  # one cloud is dense
+
+
+@pytest.mark.parametrize("grid", [{"bits": [5]}, {}], ids=["chosen", "own"])
+def test_a_lossy_peer_has_one_row_a_setting_though_some_clouds_are_sparse(classify, shapes, tmp_path, undrawn, grid):
+    pcgc.write(shapes / "plate/test/dense.ply", blob(12))
+    options = {"codecs": "draco", "peers": True, **grid}
+    rows = classify(tmp_path / "out", qualities=[2, 4], **options).decoded
+    assert [row.setting.split()[0] for row in rows] == ["scale=0.25", "scale=0.5"]
+    assert classify(qualities=[3], **options | {"codecs": "pcgc,draco"}).decoded[1:] == rows
+    assert classify(tmp_path / "out", qualities=[2, 4], **options).reused == 7
+    if grid:
+        assert [row.setting for row in rows] == ["scale=0.25 bits=5", "scale=0.5 bits=5"]
+
+
+def test_no_line_of_the_plot_joins_two_grids():
+    settings = ["bits=4", "bits=5", "q=2 bits=5", "q=4 bits=5", "q=2 bits=6", "q=4 bits=6"]
+    rows = [Row(codec=codec, setting=setting, scores={}) for codec in ("pcgc", "Mine") for setting in settings]
+    lines = {label: len(members) for label, (_, members) in plot._curves(rows, ["Mine"]).items()}
+    assert lines == {"pcgc": 2, "pcgc, bits=5": 2, "pcgc, bits=6": 2, "Mine": 6}
 
 
 def test_a_cluster_gives_the_local_results(shapes, weights, tmp_path):

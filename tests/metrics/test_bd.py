@@ -48,7 +48,7 @@ def mean_of_cubic(x, y, low, high):
 def test_cubic_is_one_polynomial_for_each_curve(count):
     anchor = [(0.02, 58.0), (0.05, 64.5), (0.16, 67.0), (0.4, 72.3), (0.9, 74.0), (1.3, 79.0)][:count]
     test = [(0.015, 60.1), (0.03, 63.0), (0.1, 70.2), (0.3, 73.0), (0.45, 75.5), (0.6, 76.0)][:count]
-    rate, psnr = bd_rate(anchor, test, "cubic"), bd_psnr(anchor, test, "cubic")
+    rate, psnr = bd_rate(anchor, test, method="cubic"), bd_psnr(anchor, test, method="cubic")
     curves = [(np.log(rates), np.array(psnrs)) for rates, psnrs in (zip(*each, strict=True) for each in (anchor, test))]
     before, after = (mean_of_cubic(psnrs, logs, rate.low, rate.high) for logs, psnrs in curves)
     assert rate.value == pytest.approx(100 * math.expm1(after - before))

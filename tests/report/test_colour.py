@@ -1,10 +1,12 @@
 import math
 
 import numpy as np
+import safetensors.numpy
 from PIL import Image
 from support import blob
 
 import pcgc
+from pcgc.nets.shipped import GENERATIONS, shipped_path
 
 BALL = blob(10, (20, 20, 20))
 
@@ -69,3 +71,16 @@ def test_a_users_stream_is_of_colour_alone_where_the_geometry_is_exact(tabulate,
     report = tabulate(paint(tmp_path / "a.ply", BALL), colour=True, lossless=True, decoded=folders, streams=folders)
     assert [(row.scope, row.colour_bytes) for row in report.rows[:2]] == [("colour", 50), ("stream", None)]
     assert "colours alone" in report.notes[0]
+
+
+def test_each_colour_model_is_a_codec_and_is_named(measure, paint, tmp_path):
+    safetensors.numpy.save_file(safetensors.numpy.load_file(shipped_path("colour")), tmp_path / "mine", {"a": "b"})
+    options = {"colour": True, "qualities": [3], "models": ["dense-2"], "colour_models": ["shipped", tmp_path / "mine"]}
+    report = measure(paint(tmp_path / "a.ply", BALL), **options)
+    assert [row.codec for row in report.rows] == ["pcgc (dense-2)"] * 2 + ["pcgc (dense-2 + mine)"] * 2
+    shipped, mine = report.rows[1], report.rows[3]
+    assert shipped.version.endswith(
+        f"model dense-2 {GENERATIONS['dense-2']}, colour model colour {GENERATIONS['colour']}"
+    )
+    assert ", colour model mine " in mine.version and (mine.y_psnr, report.measured) == (shipped.y_psnr, 4)
+    assert "--model=dense-2 " in mine.flags

@@ -43,4 +43,4 @@ def test_a_sequence_gets_an_averaged_curve_whatever_grid_each_frame_got(sequence
     assert len(read_csv(tmp_path / "out/means.csv")) == len(report.means)
     texts = [text.text for text in ElementTree.parse(tmp_path / "out/means/drive-d1.svg").iterfind(".//{*}text")]
     assert {"G-PCC octree", "Draco", "LAZ", "pcgc"} <= set(texts) and float(texts[0]) == 0  # no log axis has a 0
-    assert "Mean of drive" in (tmp_path / "out/bd.tex").read_text()
+    assert "\nMean & " in (tmp_path / "out/bd.tex").read_text()

@@ -11,7 +11,8 @@ from support import blob
 import pcgc
 from pcgc.errors import OutputError
 from pcgc.metrics.distortion import ErrorCloud, Reference
-from pcgc.report.rendering import render, view_of
+from pcgc.report import picture
+from pcgc.report.rendering import Raster, render, view_of
 
 
 def sheet(z):
@@ -42,8 +43,8 @@ def test_compare_draws_a_picture_and_replaces_nothing_unasked(tmp_path):
     pcgc.write(tmp_path / "a.ply", blob(12))
     pcgc.write(tmp_path / "b.ply", blob(12) // 3 * 3)
 
-    def compare(picture):
-        arguments = ["compare", tmp_path / "a.ply", tmp_path / "b.ply", "--picture", tmp_path / picture]
+    def compare(name):
+        arguments = ["compare", tmp_path / "a.ply", tmp_path / "b.ply", "--picture", tmp_path / name]
         return CliRunner().invoke(commands, list(map(str, arguments)), catch_exceptions=False)
 
     assert "D1 PSNR" in compare("error.png").stdout
@@ -51,9 +52,25 @@ def test_compare_draws_a_picture_and_replaces_nothing_unasked(tmp_path):
         saturation = np.asarray(image.convert("RGB").convert("HSV"))[: image.height * 3 // 4, :, 1]
     left, right = np.array_split(saturation > 60, 2, axis=1)
     assert not left.any() and right.mean() > 0.2
-    for picture, words in (("error.png", "--force"), ("error.jpg", r"\.png"), ("a.ply", "the input")):
+    for name, words in (("error.png", "--force"), ("error.jpg", r"\.png"), ("a.ply", "the input")):
         with pytest.raises(OutputError, match=words):
-            compare(picture)
+            compare(name)
+
+
+@pytest.mark.parametrize(("shape", "strips"), [((720, 300), 1), ((720, 300), 2), ((300, 720), 1), ((720, 720), 2)])
+def test_captions_are_readable_and_apart_at_a_columns_width(monkeypatch, shape, strips):
+    def drawn(figure, *_):
+        figure.draw_without_rendering()
+        return figure
+
+    monkeypatch.setattr(picture, "saved", drawn)
+    raster = Raster(np.ones(shape, np.uint8), np.ones(shape))
+    panel = picture.Panel("G-PCC trisoup + RAHT, node=5 qp=40", "0.0123 bpp of colour, Y 27.5 dB", raster, True)
+    figure = picture.Picture([[panel] * 4] * strips, False).png()
+    titles = [axes.title for axes in figure.axes[:-1]]
+    boxes = [title.get_window_extent() for title in titles]
+    assert figure.get_figwidth() == 3.6 and min(title.get_size() for title in titles) >= 7
+    assert all(box.count_overlaps(boxes) == 1 and figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
 
 
 def test_compare_measures_and_draws_degrees_in_metres(tmp_path, monkeypatch):

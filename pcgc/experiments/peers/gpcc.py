@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pcgc.cloud import Cloud
 from pcgc.experiments.peers.tmc3 import Tmc3Trial
-from pcgc.experiments.peers.voxels import peer_voxels
+from pcgc.experiments.peers.voxels import PeerVoxels, peer_voxels
 from pcgc.experiments.trials import RoundTrip
 from pcgc.geometry.statistics import Statistics
 
@@ -27,16 +27,26 @@ _TRISOUP = {
     "trisoupFineRayTracingEnabled": 0,
     "trisoupImprovedEncoderEnabled": 1,
 }
-_PREDLIFT = {
+_PREDICTING = {
     "transformType": 1,
     "numberOfNearestNeighborsInPrediction": 3,
     "levelOfDetailCount": 12,
     "intraLodPredictionSkipLayers": 0,
     "interComponentPredictionEnabled": 0,
     "adaptivePredictionThreshold": 64,
-    "qpChromaOffset": 0,
-    "colourMatrix": 8,  # YCgCo-R, which is reversible
 }
+_PREDLIFT = _PREDICTING | {"qpChromaOffset": 0, "colourMatrix": 8}  # YCgCo-R, which is reversible
+_REFLECTANCE = _PREDICTING | {"levelOfDetailCount": 0, "direct_avg_predictor_disabled_flag": 1, "qp": LOSSLESS_QP}
+
+
+def with_reflectance(flags: dict[str, object], source: PeerVoxels) -> dict[str, object]:
+    """The flags of geometry alone, and those for lossless reflectance if the source has one."""
+    if source.reflectances is None:
+        return flags
+    geometry = {name: value for name, value in flags.items() if name != "disableAttributeCoding"}
+    spherical = {"spherical_coord_flag": 1} if "angularEnabled" in flags else {}
+    bits = 8 if source.reflectances.max() < 256 else 16
+    return {**geometry, **_REFLECTANCE, **spherical, "bitdepth": bits, "attribute": "reflectance"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +69,8 @@ class GpccTrial(Tmc3Trial):
     def run(self, cloud: Cloud, folder: Path) -> RoundTrip:
         planar = int(not Statistics(cloud).is_dense(self.grid))
         flags = {**_COMMON, "planarEnabled": planar, **self._geometry_flags(), **self._colour_flags()}
-        source = peer_voxels(cloud, self.grid, coloured=bool(self.qp))
+        source = peer_voxels(cloud, self.grid, coloured=bool(self.qp), reflectance=self.reflectance)
+        flags = with_reflectance(flags, source)
         return self._round_trip(source, folder, flags.items(), keeps_voxels=self.scale == 1 and not self.node)
 
     def _geometry_flags(self) -> dict[str, object]:

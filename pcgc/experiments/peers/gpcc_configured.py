@@ -32,8 +32,12 @@ class ConfiguredTrial(Tmc3Trial):
 
     def run(self, cloud: Cloud, folder: Path) -> RoundTrip:
         # A laser table is relative to the cloud's origin, so that stays where it is.
-        source = peer_voxels(cloud, self.grid, signed=True, coloured=self.coloured)
-        flags = self.configuration if self.coloured else (*self.configuration, ("disableAttributeCoding", "1"))
+        source = peer_voxels(cloud, self.grid, signed=True, coloured=self.coloured, reflectance=self.reflectance)
+        flags = (
+            self.configuration
+            if self.coloured or self.reflectance
+            else (*self.configuration, ("disableAttributeCoding", "1"))
+        )
         # Or else a stream whose unit is the metre is decoded to metres, and not to the voxels that went in.
         unit = [("outputUnitLength", value) for name, value in flags if name == "srcUnitLength"]
         return self._round_trip(source, folder, flags, keeps_voxels=False, decoding=unit)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pcgc.cloud import Cloud
+from pcgc.experiments.peers.gpcc import with_reflectance
 from pcgc.experiments.peers.lasers import Lasers, fit_lasers
 from pcgc.experiments.peers.tmc3 import Tmc3Trial
 from pcgc.experiments.peers.voxels import PeerVoxels, peer_voxels
@@ -44,9 +45,10 @@ class PredictiveTrial(Tmc3Trial):
         return _FLAGS, self.grid
 
     def run(self, cloud: Cloud, folder: Path) -> RoundTrip:
-        lasers, source = fit_lasers(cloud), peer_voxels(cloud, self.grid)
+        lasers, source = fit_lasers(cloud), peer_voxels(cloud, self.grid, reflectance=self.reflectance)
         assert lasers  # only a sweep is given this trial
-        return self._round_trip(source, folder, (_FLAGS | _sensor_flags(lasers, source)).items(), keeps_voxels=True)
+        flags = with_reflectance(_FLAGS | _sensor_flags(lasers, source), source)
+        return self._round_trip(source, folder, flags.items(), keeps_voxels=True)
 
 
 def _sensor_flags(lasers: Lasers, source: PeerVoxels) -> dict[str, object]:

@@ -4,7 +4,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from pcgc.experiments.trials import RoundTrip, timed
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Field, Layout
 from pcgc.metrics.inputs import point_colours
+from pcgc.metrics.reflectance import point_reflectances
 
 PROGRAM = "tmc3"
 
@@ -29,6 +30,7 @@ class Tmc3Trial:
     setting: str
     grid: Grid
     tmc3: Path
+    reflectance: bool = field(default=False, kw_only=True)  # whether it codes that too
     program = PROGRAM
 
     def _round_trip(
@@ -49,6 +51,7 @@ class Tmc3Trial:
         return RoundTrip(
             points=source.positions(decoded.points),  # not whole at some scales, and measured as it is
             colours=point_colours(decoded),
+            reflectances=source.measured_reflectances(point_reflectances(decoded)),
             size=(folder / "stream.bin").stat().st_size,
             colour_size=sum(map(int, colour_sizes)) if colour_sizes else None,
             encode_seconds=encode_seconds,
@@ -84,7 +87,9 @@ def _as_cloud(source: PeerVoxels) -> Cloud:
     if source.colours is not None:
         channels = zip(("red", "green", "blue"), source.colours.T, strict=True)
         columns |= {Field(name, "|u1"): values for name, values in channels}
+    if source.reflectances is not None:
+        columns[Field("refc", "<u2")] = source.reflectances
     records = np.empty(len(source.voxels), dtype_of(columns))
-    for field, values in columns.items():
-        records[field.name] = values
+    for column, values in columns.items():
+        records[column.name] = values
     return Cloud(records, Layout(tuple(columns), ("x", "y", "z"), len(records)))
