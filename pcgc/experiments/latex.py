@@ -9,10 +9,11 @@ from pcgc.experiments import escaping
 from pcgc.experiments.tables import Cell, Line, Table, flat
 from pcgc.runtime.text import printable
 
-# In points. The text of the plain `article` class is narrower than that of any class with two columns.
-_PAGE_WIDTH, _COLUMN_WIDTH, _PADDING = 345, 225, 4
+# In points: the text of the plain `article` class, that of a class with two columns, and one of those columns.
+_NARROW_PAGE, _WIDE_PAGE, _COLUMN_WIDTH, _PADDING = 345, 465, 225, 4
+_STYLE = rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{_PADDING}pt}}\renewcommand{{\arraystretch}}{{1.15}}"
 _NARROW, _WIDE = 4.3, 6.4  # a character of the footnote size: most, and capitals
-_PAGE_LINES = 44
+_PAGE_LINES = 38
 _LONGEST_NAME, _LONGEST_HEADING, _HEADING_LINE = 40, 40, 13  # characters
 
 
@@ -21,13 +22,16 @@ def latex(tables: Sequence[Table], label: str, provenance: Sequence[str]) -> str
     lines = [f"% {printable(line)}" for line in provenance]
     for number, table in enumerate(tables, 1):
         sections = ([line for line in section if not line.is_detail] for section in table.sections)
-        lines += _floats(replace(table, sections=list(filter(None, sections))), label + f"-{number}" * (number > 1))
+        printed, name = replace(table, sections=list(filter(None, sections))), label + f"-{number}" * (number > 1)
+        wide, narrow = (list(_floats(printed, name, width)) for width in (_WIDE_PAGE, _NARROW_PAGE))
+        choice = [rf"\ifdim\textwidth>{_WIDE_PAGE}pt", *wide, r"\else % the same, for a narrow page", *narrow, r"\fi"]
+        lines += wide if wide == narrow else choice
     return "\n".join(lines) + "\n"
 
 
-def _floats(table: Table, label: str) -> Iterator[str]:
+def _floats(table: Table, label: str, page_width: float) -> Iterator[str]:
     pages: list[list[str]] = [[]]
-    blocks = _column_blocks(table)
+    blocks = _column_blocks(table, page_width)
     for columns in blocks:
         body = [row for section in table.sections for row in _rows(table, section, columns)]
         for start in range(0, len(body), _PAGE_LINES):
@@ -39,7 +43,7 @@ def _floats(table: Table, label: str) -> Iterator[str]:
     kind = "table" if len(blocks) == 1 and _width(table, blocks[0]) <= _COLUMN_WIDTH else "table*"
     for number, page in enumerate(pages):
         caption = rf"Table~\ref{{tab:{label}}}, continued." if number else escaping.latex(table.caption)
-        yield from [rf"\begin{{{kind}}}", rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{_PADDING}pt}}"]
+        yield from [rf"\begin{{{kind}}}", _STYLE]
         yield from [rf"\caption{{{caption}}}", *[rf"\label{{tab:{label}}}"] * (not number)]
         yield from [r"\smallskip", *page, rf"\end{{{kind}}}"]
 
@@ -49,12 +53,12 @@ def _height(source: str) -> int:
     return source.count(r"\\")
 
 
-def _column_blocks(table: Table) -> list[range]:
+def _column_blocks(table: Table, page_width: float) -> list[range]:
     """The places of the headings, in as few runs of like length as fit the page."""
     count = len(table.headings)
     for size in dict.fromkeys(-(-count // parts) for parts in range(1, count + 1)):
         blocks = [range(start, min(start + size, count)) for start in range(0, count, size)]
-        if all(_width(table, columns) <= _PAGE_WIDTH for columns in blocks):
+        if all(_width(table, columns) <= page_width for columns in blocks):
             break
     return blocks
 
@@ -79,7 +83,7 @@ def _tabular(table: Table, columns: range, body: Sequence[str]) -> list[str]:
     if table.subheadings:
         head = [["", *headings], [table.corner, *list(map(escaping.latex, table.subheadings)) * len(columns)]]
     opening = rf"\begin{{tabular}}{{l{'r' * span * len(columns)}}}"
-    return [opening, r"\hline", *map(_row, head), *body, r"\hline", r"\end{tabular}\par\smallskip"]
+    return [opening, r"\hline", *map(_row, head), *body, r"\hline", r"\end{tabular}\par\medskip"]
 
 
 def _rows(table: Table, section: Sequence[Line], columns: range) -> Iterator[str]:

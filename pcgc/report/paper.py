@@ -46,7 +46,7 @@ class Paper:
         for scope in (scope for scope in METRICS if scope != STREAM):
             noun = "Colour bits" if scope == COLOUR else "Bits"
             caption = f"{noun} per input point of lossless coding" + ("" if scope == COLOUR else _of(scope))
-            tables += self._by_codec(f"{caption}.", scope, {"": _lossless_rate}, ".3f")
+            tables += self._by_codec(f"{caption}.", scope, {"": _lossless_rate})
         return tables
 
     def times(self) -> list[Table]:
@@ -55,7 +55,7 @@ class Paper:
             for lossless, kind in ((False, "as the mean over each codec's lossy settings"), (True, "losslessly")):
                 figures = {step: partial(_seconds, column, lossless) for step, column in _STEPS.items()}
                 caption = f"Seconds to encode and to decode on one thread{_of(scope)}, {kind}."
-                tables += self._by_codec(caption, scope, figures, ".3f")
+                tables += self._by_codec(caption, scope, figures)
         return tables
 
     def _bd(
@@ -91,9 +91,7 @@ class Paper:
                 sections = self._sections(partial(cells, scope, columns.values()))
                 yield Table(" ".join(caption), "Cloud", list(columns), metrics, sections)
 
-    def _by_codec(
-        self, caption: str, scope: Scope, figures: Mapping[str, Callable[[Curve], Figure]], form: str
-    ) -> list[Table]:
+    def _by_codec(self, caption: str, scope: Scope, figures: Mapping[str, Callable[[Curve], Figure]]) -> list[Table]:
         """No table, if no codec has a figure. A mean needs every cloud, or else the columns would not compare."""
         curves = {
             (cloud, curve.name): curve
@@ -112,7 +110,7 @@ class Paper:
             notes = tuple(dict.fromkeys(note for _, notes in found for note in notes))
             if len(values) < len(found):
                 return Cell(notes=notes if cloud else ("not every cloud has a figure",))
-            return Cell(format(fmean(values), form), notes)
+            return Cell(f"{fmean(values):.3f}" if fmean(values) >= 0.001 else "<0.001", notes)
 
         def cells(group: Group, cloud: str | None) -> Cells:
             return [[one(codec, figure, group, cloud) for figure in figures.values()] for codec in codecs]

@@ -73,13 +73,15 @@ def source():
 
 def test_latex_is_ascii_and_a_large_table_is_broken_into_parts(source):
     assert source.isascii() and "unprinted" not in source and r"Z\"{u}rich {\l}\'{o}d\'{z} \'{\i}" in source
-    assert re.findall(r"\\label\{(.*)\}", source) == ["tab:bd", "tab:bd-2"] and "continued" in source
-    assert source.count("$-$12.3") == 2 * 7 * len(HOSTILE) ** 2
+    assert set(re.findall(r"\\label\{(.*)\}", source)) == {"tab:bd", "tab:bd-2"} and "continued" in source
+    layouts = re.split(r"\\else|\\fi\n", source)[:-1]  # for a wide page and a narrow one
+    assert [layout.count("$-$12.3") for layout in layouts] == [7 * len(HOSTILE) ** 2] * 4
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no LaTeX on PATH")
-def test_latex_compiles_without_a_package_and_fits_the_page(source, tmp_path):
-    (tmp_path / "a.tex").write_text(rf"\documentclass{{article}}\begin{{document}}{source}\end{{document}}")
+@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
+def test_latex_compiles_without_a_package_and_fits_the_page(source, tmp_path, columns):
+    (tmp_path / "a.tex").write_text(rf"\documentclass[{columns}]{{article}}\begin{{document}}{source}\end{{document}}")
     command = ["pdflatex", "-interaction=batchmode", "-halt-on-error", "-draftmode", "a.tex"]
     finished = subprocess.run(command, cwd=tmp_path, capture_output=True)
     faults = re.findall(r"^(?:!|Overfull|.*Float too large).*", (tmp_path / "a.log").read_text("latin-1"), re.MULTILINE)
