@@ -21,6 +21,14 @@ class StreamError(PcgcError):
     """Bytes are not a whole, unaltered stream that this release decodes."""
 
 
+class NotAStreamError(StreamError):
+    """They do not even begin as one."""
+
+
+class UnsupportedStreamError(StreamError):
+    """They may well be sound, but another decoder must read them."""
+
+
 class ModelError(PcgcError):
     """A model is missing, broken, or not the one that a stream needs."""
 

@@ -2,21 +2,19 @@
 
 from typing import Any
 
-import numpy as np
-
 from pcgc.kernels import function, inline
-from pcgc.kernels.memory import Buffer, Struct, clear, part, size_of, view
+from pcgc.kernels.memory import Buffer, Byte, Struct, clear, part, size_of, view
 
 ALIGNMENT = 64  # a cache line; the caller's memory need not be aligned, but is faster if it is
 
 
 class Arena(Struct):
-    memory: Buffer[np.uint8]
+    memory: Buffer[Byte]
     used: int  # setting it back frees all that was taken since
 
 
 @function
-def arena_in(memory: Buffer[np.uint8]) -> Arena:
+def arena_in(memory: Buffer[Byte]) -> Arena:
     if len(memory) < size_of(Arena):
         raise MemoryError("a kernel's arena is too small")
     arena = view(memory, Arena)[0]
@@ -25,7 +23,7 @@ def arena_in(memory: Buffer[np.uint8]) -> Arena:
 
 
 @function
-def take(arena: Arena, size: int, zeroed: bool) -> Buffer[np.uint8]:
+def take(arena: Arena, size: int, zeroed: bool) -> Buffer[Byte]:
     start = arena.used
     if size < 0 or size > len(arena.memory) - start:
         raise MemoryError("a kernel's arena is too small")

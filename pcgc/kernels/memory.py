@@ -22,6 +22,27 @@ class Element(metaclass=ElementType):
     """What a buffer may hold, besides numpy's numbers."""
 
 
+# Numbers as numpy's are, for a module that must not load numpy.
+class Byte(Element):
+    """As `np.uint8`."""
+
+
+class Word(Element):
+    """As `np.uint32`."""
+
+
+class Long(Element):
+    """As `np.int64`."""
+
+
+class Single(Element):
+    """As `np.float32`."""
+
+
+class Double(Element):
+    """As `np.float64`."""
+
+
 class Struct(Element):
     """Named fields, which are passed by reference.
 
@@ -34,6 +55,7 @@ class Buffer(Generic[T]):
     """A pointer and a length. An integer element is read as an int64, and a struct as a reference.
 
     Indices do not count from the end. They are checked only in the build for fuzzing.
+    A global `bytes` is a constant `Buffer[Byte]`.
     """
 
     if TYPE_CHECKING:

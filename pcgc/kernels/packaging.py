@@ -11,9 +11,9 @@ from setuptools import build_meta
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_py import build_py
 
-from pcgc.kernels import whole
+from pcgc.kernels import decoders, whole
 from pcgc.runtime.library import library_path
-from pcgc.runtime.platforms import PLATFORMS, Platform, host
+from pcgc.runtime.platforms import PLATFORMS, WEB, Platform, host
 
 # The library imports nothing, so on Linux it suits any C library.
 _TAGS = {
@@ -47,6 +47,8 @@ class BuildWithLibrary(build_py):
         with tempfile.TemporaryDirectory() as scratch:
             cache = Path(os.environ.get("PCGC_KERNEL_CACHE") or scratch)
             whole.build_library(platform, package / library_path(platform), cache)
+            for target in (platform, WEB):
+                decoders.build(target, package / decoders.installed_path(target), cache)
 
 
 class PlatformWheel(bdist_wheel):

@@ -2,6 +2,8 @@
 
 In C, an export is `const char *name(int64_t *result, ...)`. It returns NULL, or the exception that it raised as JSON:
 its class's module and name, and its arguments. The dots stand for each parameter's `c_types` in turn.
+
+numpy is loaded only for an export that takes its arrays, so that `info` starts fast.
 """
 
 import ctypes
@@ -11,9 +13,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Annotated, Any
 
-import numpy as np
-
-from pcgc.kernels.memory import Buffer
+from pcgc.kernels.memory import Buffer, Byte
 
 
 class Number:
@@ -31,7 +31,9 @@ class Array:
     """`Annotated[NDArray[T], axes]`, or `Annotated[NDArray[np.void], axes, dtype]`: its address and its shape."""
 
     def __init__(self, dtype: Any, axes: int) -> None:
-        self.dtype, self.axes = np.dtype(dtype), axes
+        import numpy
+
+        self._numpy, self.dtype, self.axes = numpy, numpy.dtype(dtype), axes
         self.c_types: list[Any] = [ctypes.c_void_p] + [ctypes.c_int64] * axes
 
     def flatten(self, value: Any) -> list[Any]:
@@ -46,18 +48,32 @@ class Record(Array):
     def flatten(self, value: Any) -> list[Any]:
         if value.dtype != self.dtype:
             raise TypeError(f"a kernel takes a record of {self.dtype}: {value.dtype}")
-        return [np.frombuffer(value, np.uint8).ctypes.data]
+        return [self._numpy.frombuffer(value, "u1").ctypes.data]
 
 
 class Elements(Array):
     """`Buffer[T]`: the address and the size of an array of any shape, or of bytes."""
 
     def flatten(self, value: Any) -> list[Any]:
-        if not isinstance(value, np.ndarray):
-            value = np.frombuffer(value, self.dtype)
+        if not isinstance(value, self._numpy.ndarray):
+            value = self._numpy.frombuffer(value, self.dtype)
         if value.dtype != self.dtype or not value.flags.c_contiguous:
             raise TypeError(f"a kernel takes contiguous {self.dtype}: {value.dtype} with strides {value.strides}")
         return [value.ctypes.data, value.size]
+
+
+class Bytes(Elements):
+    """`Buffer[Byte]`: the address and the size of `bytes`, or of a `bytearray` that the kernel may write to."""
+
+    def __init__(self) -> None:
+        self.dtype, self.c_types = "u1", [ctypes.c_void_p, ctypes.c_int64]
+
+    def flatten(self, value: Any) -> list[Any]:
+        if isinstance(value, bytes):
+            return [value, len(value)]
+        if not isinstance(value, bytearray):
+            raise TypeError(f"a kernel takes bytes: {type(value).__name__}")
+        return [ctypes.byref(ctypes.c_char.from_buffer(value)) if value else None, len(value)]
 
 
 class Group:
@@ -79,7 +95,7 @@ def _parameter(annotation: Any) -> Parameter:
     if annotation in (int, bool, float):
         return Number(annotation)
     if origin is Buffer:
-        return Elements(arguments[0], 1)
+        return Bytes() if arguments[0] is Byte else Elements(arguments[0], 1)
     if origin is tuple:
         return Group(arguments)
     if origin is Annotated:

@@ -99,7 +99,13 @@ def _library_path(key: str, instructions: str) -> Path:
 
 def library(unit: Sources, instructions: str) -> Path:
     """A library of one module's kernels, for one instruction set of this machine."""
-    path = _library_path(unit.key, instructions)
+    return built_once([unit], host(), [instructions], _library_path(unit.key, instructions))
+
+
+def built_once(
+    units: Sequence[Sources], platform: Platform, sets: Sequence[str], path: Path, glue: Sequence[Path] = ()
+) -> Path:
+    """As `build`, unless `path` exists. It lies in the cache, and is named after all that it is made from."""
     if not path.exists():
         from filelock import FileLock
 
@@ -107,14 +113,21 @@ def library(unit: Sources, instructions: str) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{path}.lock"):
                 if not path.exists():
-                    build([unit], host(), [instructions], path, path.parent)
+                    build(units, platform, sets, path, path.parent, glue)
         except OSError as error:
             raise PcgcError(f"cannot build kernels; set PCGC_KERNEL_CACHE to a writable folder: {error}") from None
     return path
 
 
-def build(units: Sequence[Sources], platform: Platform, sets: Sequence[str], output: Path, cache: Path) -> None:
-    """Link these units into one library. Steps whose results are in `cache` are not repeated."""
+def build(
+    units: Sequence[Sources],
+    platform: Platform,
+    sets: Sequence[str],
+    output: Path,
+    cache: Path,
+    glue: Sequence[Path] = (),
+) -> None:
+    """Link these units, and the C files of `glue`, into one library. Steps that `cache` has are not repeated."""
     import logging
     import subprocess
     import tempfile
@@ -131,6 +144,7 @@ def build(units: Sequence[Sources], platform: Platform, sets: Sequence[str], out
             Path(copy, name).write_bytes(text)
         command = [sys.executable, "-m", "pcgc.kernels.compiler", str(platform), ",".join(sets)]
         command += [str(output.absolute()), str(cache.absolute()), *(f"{each}={key}" for each, key in modules.items())]
+        command += ["--", *map(str, glue)]
         # A fixed seed gives the same bitcode each time, so that an edit which leaves it alone needs no new object.
         settings = {"PYTHONPATH": os.pathsep.join([copy, *map(os.path.abspath, sys.path)]), "PYTHONHASHSEED": "0"}
         environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")} | settings

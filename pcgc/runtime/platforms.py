@@ -6,9 +6,9 @@ import sysconfig
 from typing import NamedTuple
 
 # Each set includes those before it. `pcgc_instruction_set` in the library gives the place of the processor's last.
-INSTRUCTION_SETS = {"x86_64": ("x86-64", "avx2", "avx512", "avx512vnni"), "aarch64": ("neon",)}
+INSTRUCTION_SETS = {"x86_64": ("x86-64", "avx2", "avx512", "avx512vnni"), "aarch64": ("neon",), "wasm32": ("simd128",)}
 WIDE_SETS = ("avx512", "avx512vnni")  # only the networks' kernel is built for these
-_SUFFIXES = {"linux": ".so", "macos": ".dylib", "windows": ".dll"}
+_SUFFIXES = {"linux": ".so", "macos": ".dylib", "windows": ".dll", "web": ".wasm"}
 
 
 class Platform(NamedTuple):
@@ -23,7 +23,9 @@ class Platform(NamedTuple):
         return _SUFFIXES[self.system]
 
 
-PLATFORMS = {str(each): each for each in (Platform(cpu, system) for cpu in INSTRUCTION_SETS for system in _SUFFIXES)}
+_NATIVE = (Platform(cpu, system) for cpu in ("x86_64", "aarch64") for system in ("linux", "macos", "windows"))
+PLATFORMS = {str(each): each for each in _NATIVE}  # those that have wheels
+WEB = Platform("wasm32", "web")
 
 
 def host() -> Platform:

@@ -4,10 +4,11 @@ import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 from pcgc.layout import Field, Layout, Triple
 from pcgc.stream import wire
-from pcgc.stream.wire import Reader, malformed
+from pcgc.stream.wire import Reader
 
 Range = tuple[float, float]  # the least and the greatest value but NaN; with none, the first is the greater
 Counts = Mapping[int, int]  # of the records with each value
@@ -15,7 +16,7 @@ Counts = Mapping[int, int]  # of the records with each value
 _CODES = {"u1": "B", "i1": "b", "u2": "H", "i2": "h", "u4": "I", "i4": "i", "u8": "Q", "i8": "q", "f4": "f", "f8": "d"}
 
 
-class _Kind(IntEnum):
+class EntryKind(IntEnum):
     RANGES = 0
     COUNTS = 1
 
@@ -47,29 +48,27 @@ def write_catalogue(catalogue: Catalogue | None, layout: Layout) -> bytes:
     for place, field in enumerate(layout.fields):
         if ranges := catalogue.ranges.get(field.name):
             body = b"".join(range_format(field).pack(*each) for each in ranges)
-            pieces += [wire.unsigned(place, _Kind.RANGES, len(body)), body]
+            pieces += [wire.unsigned(place, EntryKind.RANGES, len(body)), body]
         if counts := catalogue.counts.get(field.name):
             body = b"".join(wire.unsigned(len(each), *each, *each.values()) for each in counts)
-            pieces += [wire.unsigned(place, _Kind.COUNTS, len(body)), body]
+            pieces += [wire.unsigned(place, EntryKind.COUNTS, len(body)), body]
     return b"".join(pieces)
 
 
-def read_catalogue(body: bytes, layout: Layout, entries: int) -> Catalogue | None:
-    if not body:
+def catalogue_of(parsed: Any, layout: Layout, entries: int) -> Catalogue | None:
+    """From the kernels' `Parsed`."""
+    if not parsed.has_catalogue:
         return None
-    reader, ranges, counts = Reader(body), {}, {}
-    max_error, source_size, corners = reader.double(), reader.unsigned(), Reader(reader.take(reader.unsigned()))
-    bounds = (corners.triple(), corners.triple()) if corners.remaining else None
-    while reader.remaining:
-        place, kind, listed = reader.unsigned(), reader.unsigned(), Reader(reader.take(reader.unsigned()))
-        if place >= len(layout.fields) or not can_list(field := layout.fields[place]):
-            raise malformed("its catalogue lists a field that is no number of its records")
-        if kind == _Kind.RANGES:
-            pair = range_format(field)
-            ranges[field.name] = [pair.unpack(listed.take(pair.size)) for _ in range(entries)]
-        elif kind == _Kind.COUNTS:
-            counts[field.name] = [_read_counts(listed) for _ in range(entries)]
-    return Catalogue(max_error, source_size, bounds, ranges, counts)
+    ranges, counts = {}, {}
+    for listing in parsed.listings:
+        field = layout.fields[listing.place]
+        if listing.kind == EntryKind.RANGES:
+            ranges[field.name] = list(range_format(field).iter_unpack(listing.entries))
+        elif listing.kind == EntryKind.COUNTS:
+            reader = Reader(listing.entries)
+            counts[field.name] = [_read_counts(reader) for _ in range(entries)]
+    bounds = (parsed.bounds[:3], parsed.bounds[3:]) if parsed.bounds else None
+    return Catalogue(parsed.max_error, parsed.source_size, bounds, ranges, counts)
 
 
 def _read_counts(reader: Reader) -> Counts:

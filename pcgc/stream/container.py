@@ -1,4 +1,4 @@
-"""A stream: a header, then the frames, each with a checksum. This is the one place that looks at the version."""
+"""A stream: a header, then the frames, each with a checksum."""
 
 import itertools
 import os
@@ -8,12 +8,11 @@ from typing import IO
 from pcgc import limits
 from pcgc.errors import StreamError
 from pcgc.layout import Envelope
-from pcgc.stream import format_1, format_2, format_3, wire
+from pcgc.stream import format_3, wire
 from pcgc.stream.envelope import write_envelope
-from pcgc.stream.header import Flag, FrameSection, Header, Sections
-from pcgc.stream.wire import Reader
+from pcgc.stream.header import Flag, Header, Sections
+from pcgc.stream.reading import Index, header_size
 
-_FORMATS = {1: format_1, 2: format_2, 3: format_3}
 LONGEST_PREAMBLE = len(limits.MAGIC) + 2 * 9  # the magic, the version and the header's length
 _LARGEST_SPARE_ENVELOPE = 1 << 16  # packed; a mesh's faces or a scan's waveforms are not stored twice
 
@@ -52,15 +51,15 @@ class Stream:
     def __init__(self, file: IO[bytes]) -> None:
         file.seek(0, os.SEEK_END)  # which not every file answers with its place
         self._file, self.size = file, file.tell()
-        self.header, start = self._first_header()
-        self._format, self._sizes = _FORMATS[self.header.version], self.header.block_sizes
+        self._index, self.header, start = self._first_header()
+        self._sizes = self.header.block_sizes
         self._starts = list(itertools.accumulate((n + wire.CHECKSUM_BYTES for n in self._sizes), initial=start))
         self.spare_start = self._starts[-1]
         self._check_size()
 
     def sections(self, number: int) -> Sections:
         """Of that frame, once it has passed its checksum. Every kind is present, and empty if it was left out."""
-        return dict.fromkeys(map(int, FrameSection), b"") | self._format.read_frame(self._body(number))
+        return self._index.sections(self._body(number))
 
     def preview_block(self) -> bytes:
         return self._body(len(self.header.frames))
@@ -80,25 +79,14 @@ class Stream:
             raise StreamError("the stream is damaged: its spare header fails its checksum")
 
     def _check_size(self) -> None:
-        if (surplus := self.size - self.spare_start - self.header.twin_size) > 0:
-            raise StreamError(f"the stream is followed by {surplus:,} bytes that are not part of it")
-        if surplus:
-            cut = (self._name(number) for number, end in enumerate(self._starts[1:]) if end > self.size)
-            raise StreamError(f"the stream is cut short: it ends within {next(cut, 'its spare header')}")
+        self._index.check_size(self.size - self._starts[0], self.header.twin_size)
 
     def _body(self, number: int) -> bytes:
         start, size = self._starts[number], self._sizes[number]
         body, checksum = self._read(start, size), self._read(start + size, wire.CHECKSUM_BYTES)
-        if checksum != wire.checksum(body, number if self._format.NUMBERED_CHECKSUMS else 0):
-            raise StreamError(f"the stream is damaged: {self._name(number)} fails its checksum")
+        if checksum != wire.checksum(body, number if self.header.version > 1 else 0):  # zlib's is the quickest
+            self._index.refuse_block(number)
         return body
-
-    def _name(self, number: int) -> str:
-        if (block := number - self.header.first_patch_block) >= 0:
-            return f"block {block + 1} of its patch"
-        if number == len(self.header.frames):
-            return "its preview"
-        return f"{'tile' if self.header.voxel_coding else 'chunk'} {number + 1}"
 
     def _read(self, start: int, count: int) -> bytes:
         try:
@@ -110,37 +98,13 @@ class Stream:
         except OSError as error:
             raise StreamError(f"the stream cannot be read: {error.strerror or error}") from None
 
-    def _first_header(self) -> tuple[Header, int]:
-        return self._read_header(0)
+    def _first_header(self) -> tuple[Index, Header, int]:
+        """With the place of the first block."""
+        index = self._read_header(0)
+        return index, index.header, index.size
 
-    def _read_preamble(self, start: int) -> tuple[int, int, int]:
-        """The version, and where the sections begin and end, from `start`."""
-        preamble = self._read(start, LONGEST_PREAMBLE)
-        if not preamble:
-            raise StreamError("it is empty, not a pcgc stream")
-        if not limits.MAGIC.startswith(preamble[: len(limits.MAGIC)]):
-            raise StreamError("it is not a pcgc stream")
-        cut_short = StreamError("the stream is cut short or damaged: it ends within its header")
-        try:
-            reader = Reader(preamble)
-            _, version, length = reader.take(len(limits.MAGIC)), reader.unsigned(), reader.unsigned()
-        except StreamError:
-            raise cut_short from None
-        if start + reader.position + length + wire.CHECKSUM_BYTES > self.size:
-            raise cut_short
-        return version, reader.position, reader.position + length
+    def _header_size(self, start: int) -> int:
+        return header_size(self._read(start, LONGEST_PREAMBLE), self.size - start)
 
-    def _read_header(self, start: int) -> tuple[Header, int]:
-        """With its size."""
-        version, first, end = self._read_preamble(start)
-        content = self._read(start, end)
-        intact = self._read(start + end, wire.CHECKSUM_BYTES) == wire.checksum(content)
-        if version > limits.FORMAT_VERSION:
-            doubt = "" if intact else ", or is damaged"
-            raise StreamError(
-                f"the stream has format {version} and needs a newer release of pcgc{doubt}; "
-                f"this one reads up to format {limits.FORMAT_VERSION}"
-            )
-        if not intact or version not in _FORMATS:
-            raise StreamError("the stream is damaged: its header fails its checksum")
-        return _FORMATS[version].read_header(content[first:]), end + wire.CHECKSUM_BYTES
+    def _read_header(self, start: int) -> Index:
+        return Index(self._read(start, self._header_size(start)))

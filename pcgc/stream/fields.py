@@ -4,9 +4,7 @@ import re
 
 from pcgc import limits
 from pcgc.layout import Field, Layout
-from pcgc.roles import PADDING_PREFIX
 from pcgc.stream import wire
-from pcgc.stream.wire import Reader, malformed
 
 # Each of these takes one byte. The format fixes the list.
 WORDS = (
@@ -18,7 +16,7 @@ WORDS = (
     *("scanner_channel", "scan_angle_rank", "scan_angle", "user_data", "point_source_id", "gps_time", "nir"),
     *("comments", "faces", "viewpoint"),
 )
-_USUAL = (Field("x", "<f4"), Field("y", "<f4"), Field("z", "<f4")), ("x", "y", "z")
+_AXES = ("x", "y", "z")
 _TYPE = re.compile(r"[<>]([iu][248]|f[248])|\|([iub]1|S[1-9][0-9]{0,6})")
 
 
@@ -29,43 +27,24 @@ def write_word(word: str) -> bytes:
     return wire.unsigned(2 * len(spelt) + 1) + spelt
 
 
-def read_word(reader: Reader) -> str:
-    number, is_spelt = divmod(reader.unsigned(), 2)
-    try:
-        return reader.take(number).decode(errors="surrogatepass") if is_spelt else WORDS[number]
-    except (IndexError, UnicodeDecodeError):
-        raise malformed("a name is neither a known one nor UTF-8") from None
-
-
-def write_fields(layout: Layout) -> bytes:
-    if (layout.fields, layout.axes) == _USUAL:
-        return b""
-    names = [field.name for field in layout.fields]
-    return wire.unsigned(*map(names.index, layout.axes)) + b"".join(
-        write_word(field.name) + write_word(field.type) + wire.unsigned(field.count) for field in layout.fields
+def _section(fields: tuple[Field, ...], axes: tuple[str, ...]) -> bytes:
+    names = [field.name for field in fields]
+    return wire.unsigned(*map(names.index, axes)) + b"".join(
+        write_word(field.name) + write_word(field.type) + wire.unsigned(field.count) for field in fields
     )
 
 
-def read_fields(body: bytes) -> tuple[tuple[Field, ...], tuple[str, str, str]]:
-    """The fields, and the names of the axes."""
-    if not body:
-        return _USUAL
-    reader, fields = Reader(body), list[Field]()
-    places = [reader.unsigned() for _ in range(3)]
-    while reader.remaining:
-        fields.append(Field(read_word(reader), read_word(reader), reader.unsigned()))
-    if cause := fault_of(fields):
-        raise malformed(cause)
-    axes = [fields[place] for place in dict.fromkeys(places) if place < len(fields)]
-    if len(axes) < 3 or any(
-        each.count > 1 or each.type[1] not in "iuf" or each.name[0] == PADDING_PREFIX for each in axes
-    ):
-        raise malformed("its axes are not three fields of one number each")
-    return tuple(fields), (axes[0].name, axes[1].name, axes[2].name)
+# What an absent section stands for.
+FORMAT_1_SECTION, USUAL_SECTION = (_section(tuple(Field(a, type) for a in _AXES), _AXES) for type in ("<f8", "<f4"))
+
+
+def write_fields(layout: Layout) -> bytes:
+    section = _section(layout.fields, layout.axes)
+    return b"" if section == USUAL_SECTION else section
 
 
 def fault_of(fields: tuple[Field, ...] | list[Field]) -> str | None:
-    """Why the format cannot hold these fields, if it cannot."""
+    """Why an encoder must refuse these fields, if it must."""
     for field in fields:
         if not (field.name and field.count > 0 and _TYPE.fullmatch(field.type)):
             return f"the field {field.name[:40]!r} has a type, {field.type[:20]!r}, that a stream cannot hold"

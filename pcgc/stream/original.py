@@ -4,9 +4,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from pcgc.stream import wire
-from pcgc.stream.wire import Reader, malformed
-
-_HASH_BYTES = 32
 
 
 class Rebuild(IntEnum):
@@ -37,16 +34,3 @@ def write_original(original: Original | None) -> bytes:
     name = original.name.encode(errors="replace")
     numbers = wire.unsigned(original.size, original.rebuild)
     return original.sha256 + numbers + wire.blocks([name, original.recipe]) + wire.unsigned(*original.patch_sizes)
-
-
-def read_original(body: bytes) -> Original | None:
-    if not body:
-        return None
-    reader, sizes = Reader(body), list[int]()
-    sha256, size, rebuild = reader.take(_HASH_BYTES), reader.unsigned(), reader.unsigned()
-    name, recipe = reader.take(reader.unsigned()), reader.take(reader.unsigned())
-    while reader.remaining:
-        sizes.append(reader.unsigned())
-    if not all(sizes):
-        raise malformed("its patch has an empty block")
-    return Original(name.decode(errors="replace"), size, sha256, rebuild, recipe, tuple(sizes))

@@ -12,6 +12,7 @@ from pcgc.limits import MAGIC
 from pcgc.stream import wire
 from pcgc.stream.container import LONGEST_PREAMBLE, Stream
 from pcgc.stream.header import Flag, Header, Sections
+from pcgc.stream.reading import Index
 from pcgc.stream.repair import flipped_bit
 
 _SEARCHED_BYTES = 1 << 20  # at a time
@@ -80,28 +81,28 @@ class DamagedStream(Stream):
         except StreamError as error:
             self.faults.append(str(error))
 
-    def _first_header(self) -> tuple[Header, int]:
+    def _first_header(self) -> tuple[Index, Header, int]:
         try:
             return super()._first_header()
         except StreamError as error:
             fault = error
-        spare, size = next(self._spares(), (None, 0))
-        if spare and size == spare.twin_size:
+        spare = next(self._spares(), None)
+        if spare and spare.size == spare.header.twin_size:
             self.faults.append("the stream is damaged: its header is unsound, and the spare was used")
-            return spare, size
+            return spare, spare.header, spare.size
         if mended := self._mended_header():
             self.faults.append("the stream is damaged: its header has a flipped bit")
-            return mended
+            return mended, mended.header, mended.size
         if not spare:
             raise fault
         self.faults.append("the stream is damaged: its header is unsound, and the spare lacks the rest of its file")
         self.is_header_whole = False
-        return replace(spare, twin_size=size), spare.twin_size
+        return spare, replace(spare.header, twin_size=spare.size), spare.header.twin_size
 
-    def _mended_header(self) -> tuple[Header, int] | None:
+    def _mended_header(self) -> Index | None:
         """A flip in the preamble may move the checksum, so each of those bits is tried."""
         with suppress(StreamError):
-            self._mend(0, self._read_preamble(0)[2], 0)
+            self._mend(0, self._header_size(0) - wire.CHECKSUM_BYTES, 0)
         for bit in [*self._flips, *range(8 * LONGEST_PREAMBLE)]:
             self._flips = [bit]
             with suppress(StreamError):
@@ -117,14 +118,14 @@ class DamagedStream(Stream):
         self._flips += [] if bit is None else [8 * start + bit]
         return bit is not None
 
-    def _spares(self) -> Iterator[tuple[Header, int]]:
-        """Headers that stand where they say that the spare does, with their sizes. Bytes may have been appended."""
+    def _spares(self) -> Iterator[Index]:
+        """Headers that stand where they say that the spare does. Bytes may have been appended."""
         for start in reversed(range(1, self.size, _SEARCHED_BYTES)):
             piece = self._read(start, _SEARCHED_BYTES + len(MAGIC) - 1)
             at = len(piece)
             while (at := piece.rfind(MAGIC, 0, at)) >= 0:
                 with suppress(StreamError):
-                    header, size = self._read_header(start + at)
+                    header = (spare := self._read_header(start + at)).header
                     blocks = sum(each + wire.CHECKSUM_BYTES for each in header.block_sizes)
                     if header.twin_size and header.twin_size + blocks == start + at:
-                        yield header, size
+                        yield spare

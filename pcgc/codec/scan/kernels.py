@@ -8,13 +8,13 @@ from pcgc.codec.scan.columns import FIRST_ROW, HISTORY, ZERO_COLUMN, Chunk, Colu
 from pcgc.codec.scan.components import Component, assemble
 from pcgc.codec.scan.layer import CODERS, OUTPUTS, Layer, Method, output, parameter
 from pcgc.codec.scan.methods import run_layer
-from pcgc.codec.scan.parsing import Cursor
 from pcgc.entropy import rans
 from pcgc.errors import StreamError
 from pcgc.kernels import export, function
 from pcgc.kernels.arena import Arena, arena_in, empty, zeros
 from pcgc.kernels.memory import Buffer, clear, part, size_of, view
 from pcgc.kernels.simd import LANES, IntVector
+from pcgc.stream.parsing.cursor import Cursor, counted_bytes, cursor_on
 
 MOST_POOL_BYTES = 1 << 30
 _MODEL_BYTES = 1 << 23  # more than the tables of any one layer
@@ -87,7 +87,7 @@ def _begin(arena: Arena, parameters: Cursor, count: int) -> tuple[Chunk, int]:
 def memory_to_decode(memory: Buffer[np.uint8], content: Buffer[np.uint8], count: int) -> int:
     """For `decode_chunk`. This call needs a kilobyte."""
     arena = arena_in(memory)
-    parameters = parsing.cursor_on(arena, parsing.counted_bytes(parsing.cursor_on(arena, content)))
+    parameters = cursor_on(arena, counted_bytes(cursor_on(arena, content)))
     chunk, columns = _begin(arena, parameters, count)
     for_columns = (columns + _SCRATCH_COLUMNS) * chunk.rows * size_of(IntVector)
     return (
@@ -152,15 +152,15 @@ def decode_chunk(
     the chunk does not code itself, one after another.
     """
     arena = arena_in(memory)
-    whole = parsing.cursor_on(arena, content)
-    parameters = parsing.cursor_on(arena, parsing.counted_bytes(whole))
+    whole = cursor_on(arena, content)
+    parameters = cursor_on(arena, counted_bytes(whole))
     chunk, columns = _begin(arena, parameters, count)
     expected, order = parsing.number(parameters, -(1 << 31), (1 << 31) - 1), parsing.number(parameters, 0, columns - 1)
     fields = zeros(
         arena, Cursor, parsing.number(parameters, 0, min(len(content) - whole.position, 2 * len(parameters.content)))
     )
     for number in range(len(fields)):
-        fields[number].content = parsing.counted_bytes(whole)
+        fields[number].content = counted_bytes(whole)
     components = zeros(arena, Component, min(parsing.count_of_items(parameters), len(parameters.content) // 2))
     for number in range(len(components)):
         parsing.read_component(components[number], parameters, columns)

@@ -7,57 +7,20 @@ from pcgc.codec.scan.components import MOST_BINARY_PLACES, MOST_DECIMALS, MOST_L
 from pcgc.codec.scan.layer import CODERS, OUTPUTS, Layer
 from pcgc.errors import StreamError
 from pcgc.kernels import function
-from pcgc.kernels.arena import Arena, empty, zeros
-from pcgc.kernels.memory import Buffer, Struct, part
-from pcgc.kernels.simd import LANES, unsigned_shift, wrapping_add
+from pcgc.kernels.arena import Arena, empty
+from pcgc.kernels.memory import Buffer
+from pcgc.kernels.simd import LANES, wrapping_add
+from pcgc.stream.parsing.cursor import Cursor, take, unfolded, wide_unsigned
 
 LEAST, MOST = -(1 << 63), (1 << 63) - 1
 
 
-class Cursor(Struct):
-    content: Buffer[np.uint8]
-    position: int
-
-
-@function
-def cursor_on(arena: Arena, content: Buffer[np.uint8]) -> Cursor:
-    cursor = zeros(arena, Cursor, 1)[0]
-    cursor.content = content
-    return cursor
-
-
-@function
-def _unsigned(cursor: Cursor) -> int:
-    value = 0
-    for shift in range(0, min(7 * (len(cursor.content) - cursor.position), 64), 7):
-        byte = cursor.content[cursor.position]
-        cursor.position += 1
-        value |= (byte & 127) << shift
-        if byte < 128:
-            return value
-    raise StreamError("the stream is malformed: a number runs past the end of its section")
-
-
 @function
 def number(cursor: Cursor, least: int, most: int) -> int:
-    folded = _unsigned(cursor)
-    value = unsigned_shift(folded, 1) ^ -(folded & 1)
+    value = unfolded(wide_unsigned(cursor))
     if value < least or value > most:
         raise StreamError("the stream is malformed: a parameter of its records is out of range")
     return value
-
-
-@function
-def take(cursor: Cursor, count: int) -> Buffer[np.uint8]:
-    if count < 0 or count > len(cursor.content) - cursor.position:
-        raise StreamError("the stream is malformed: a field runs past the end of its section")
-    cursor.position += count
-    return part(cursor.content, cursor.position - count, count)
-
-
-@function
-def counted_bytes(cursor: Cursor) -> Buffer[np.uint8]:
-    return take(cursor, _unsigned(cursor))
 
 
 @function

@@ -1,4 +1,4 @@
-"""Usage: python -m pcgc.kernels.compiler PLATFORM SETS OUTPUT CACHE [MODULE=KEY]...
+"""Usage: python -m pcgc.kernels.compiler PLATFORM SETS OUTPUT CACHE [MODULE=KEY]... -- [C_FILE]...
 
 `runtime/checkout.py` runs this on a copy of the sources. A KEY is the hash of a module's sources.
 """
@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 from pcgc.kernels.compiler.pipeline import build
-from pcgc.runtime.platforms import PLATFORMS
+from pcgc.runtime.platforms import Platform
 
 if __name__ == "__main__":
-    platform, sets, output, cache, *units = sys.argv[1:]
-    build(dict(unit.split("=") for unit in units), PLATFORMS[platform], sets.split(","), Path(output), Path(cache))
+    divider = sys.argv.index("--")
+    (platform, sets, output, cache, *units), glue = sys.argv[1:divider], list(map(Path, sys.argv[divider + 1 :]))
+    keys = dict(unit.split("=") for unit in units)
+    build(keys, Platform(*platform.split("-")), sets.split(","), Path(output), Path(cache), glue)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba import types
 
@@ -20,7 +21,7 @@ def numba_type(parameter: Parameter) -> Any:
         return memory.numba_type(parameter.annotation)
     if isinstance(parameter, Group):
         return types.BaseTuple.from_types([numba_type(part) for part in parameter.parts], parameter.named)
-    element = numba.from_dtype(parameter.dtype)
+    element = numba.from_dtype(np.dtype(parameter.dtype))
     if isinstance(parameter, Elements):
         return memory.BufferType(element)
     return element if isinstance(parameter, Record) else types.Array(element, parameter.axes, "C")

@@ -8,9 +8,9 @@ from typing import Any
 from llvmlite import binding
 
 from pcgc.runtime.library import symbol
-from pcgc.runtime.platforms import Platform
+from pcgc.runtime.platforms import WEB, Platform
 
-_SYSTEMS = {"linux": "unknown-linux-gnu", "macos": "apple-macosx11.0", "windows": "pc-windows-msvc"}
+_SYSTEMS = {"linux": "unknown-linux-gnu", "macos": "apple-macosx11.0", "windows": "pc-windows-msvc", "web": "unknown"}
 # LLVM's processor and further features. `support.c` tests for the same ones.
 _PROCESSORS = {
     "x86-64": ("x86-64", ""),
@@ -18,6 +18,7 @@ _PROCESSORS = {
     "avx512": ("x86-64-v3", "+avx512bw"),
     "avx512vnni": ("x86-64-v3", "+avx512bw,+avx512vnni"),
     "neon": ("generic", "+neon"),
+    "simd128": ("generic", "+simd128"),
 }
 
 # `pcgc.madd` multiplies the signed 16-bit halves of eight lanes, and adds each lane's two products. LLVM does not find
@@ -76,12 +77,15 @@ def _retarget(code: Any, module: str, platform: Platform, instructions: str) -> 
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     target = binding.Target.from_triple(triple(platform))
-    machine = target.create_target_machine(*_PROCESSORS[instructions], opt=2, reloc="pic", codemodel="small")
+    relocation = "static" if platform == WEB else "pic"
+    machine = target.create_target_machine(*_PROCESSORS[instructions], opt=2, reloc=relocation, codemodel="small")
     code.triple, code.data_layout = triple(platform), str(machine.target_data)
     for function in code.functions:
         if not function.is_declaration and function.linkage == binding.Linkage.external:
             function.name = symbol(module, function.name, instructions)
             if platform.system == "windows":
                 function.storage_class = "dllexport"
+            elif platform == WEB:  # so that the linker drops what the glue does not call
+                function.visibility = "hidden"
     code.verify()
     return machine

@@ -18,7 +18,9 @@ from pcgc.runtime.platforms import WIDE_SETS, Platform
 _MOST_WORKERS = 4  # each takes about 500 MB
 
 
-def build(units: dict[str, str], platform: Platform, sets: list[str], output: Path, cache: Path) -> None:
+def build(
+    units: dict[str, str], platform: Platform, sets: list[str], output: Path, cache: Path, glue: list[Path]
+) -> None:
     """`units` has the key of each module."""
     cache.mkdir(parents=True, exist_ok=True)
     remove_old_files(cache)
@@ -28,9 +30,14 @@ def build(units: dict[str, str], platform: Platform, sets: list[str], output: Pa
             compiled = list(workers.map(compile_unit, units, units.values()))
     else:
         compiled = list(map(compile_unit, units, units.values()))
-    name = f"support-{digest(linker.SUPPORT.read_bytes(), Path(linker.__file__).read_bytes())}.{platform}.o"
-    support = cached(cache / name, lambda: linker.support_object(platform))
-    write(output, linker.link([support, *(path for paths in compiled for path in paths)], platform))
+    compiled.insert(0, [_c_object(source, platform, cache) for source in [linker.SUPPORT, *glue]])
+    write(output, linker.link([path for paths in compiled for path in paths], platform, named=bool(glue)))
+
+
+def _c_object(source: Path, platform: Platform, cache: Path) -> Path:
+    """It may include the headers that lie beside it."""
+    texts = (path.read_bytes() for path in [source, *sorted(source.parent.glob("*.h")), Path(linker.__file__)])
+    return cached(cache / f"{source.stem}-{digest(*texts)}.{platform}.o", lambda: linker.c_object(source, platform))
 
 
 def _objects_of(platform: Platform, sets: list[str], cache: Path, module: str, key: str) -> list[Path]:

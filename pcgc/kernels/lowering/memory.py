@@ -10,6 +10,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import lower_constant
 from numba.core.typing import templates
 from numba.extending import lower_getattr_generic, lower_setattr_generic, models, register_model, typeof_impl
 
@@ -48,6 +49,7 @@ class _BufferModel(models.PrimitiveModel):
 
 register_model(StructType)(models.OpaqueModel)
 typeof_impl.register(memory.ElementType)(lambda declaration, _: types.TypeRef(numba_type(declaration)))
+typeof_impl.register(bytes)(lambda *_: BufferType(types.uint8))
 
 
 def numba_type(annotation: Any) -> Any:
@@ -57,6 +59,11 @@ def numba_type(annotation: Any) -> Any:
         int: types.int64,
         float: types.float64,
         bool: types.boolean,
+        memory.Byte: types.uint8,
+        memory.Word: types.uint32,
+        memory.Long: types.int64,
+        memory.Single: types.float32,
+        memory.Double: types.float64,
         simd.IntVector: INTS,
         simd.FloatVector: FLOATS,
     }
@@ -109,6 +116,11 @@ def _store(builder: Any, address: Any, value: Any, family: str) -> None:
 
 def _buffer(builder: Any, address: Any, length: Any) -> Any:
     return builder.insert_value(builder.insert_value(ir.Constant(_BUFFER, None), address, 0), length, 1)
+
+
+@lower_constant(BufferType)
+def _constant(context: Any, builder: Any, kind: BufferType, content: bytes) -> Any:
+    return _buffer(builder, context.insert_const_bytes(builder.module, content), I64(len(content)))
 
 
 @templates.infer_getattr
