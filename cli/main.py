@@ -14,6 +14,7 @@ import click
 from pcgc import __version__
 from pcgc.errors import OptionError, PcgcError
 
+from .bindings import bindings
 from .compare import compare
 from .decode import decode
 from .encode import encode
@@ -28,7 +29,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @click.group(
-    commands=[encode, decode, verify, info, compare, report, evaluate, train],
+    commands=[encode, decode, verify, info, compare, report, evaluate, train, bindings],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="pcgc")

@@ -8,9 +8,12 @@ PADDING_PREFIX = "#"  # begins the name of a field that only fills a gap in a re
 TIME_NAMES = ("gps_time", "gpstime", "time", "timestamp", "t")
 CLASS_NAMES = ("classification", "scalar_classification", "class", "label")
 RETURN_NAMES = ("return_number", "returnnumber", "scalar_returnnumber", "scalar_return_number")
+REFLECTANCE_NAMES = ("intensity", "reflectance", "refc", "reflectivity", "remission", "scalar_intensity", "i")
 RING_NAMES = ("ring", "laser_id", "laser_number", "channel")  # the number of a spinning LiDAR's laser
+CHANNEL_NAMES = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
+PACKED_COLOUR_NAMES = ("rgb", "rgba")  # PCL's four bytes: blue, green, red and alpha
 
-# Streams with rounded normals rely on this order, so a new spelling goes last.
+# Format 2's streams with rounded normals rely on this order, so a new spelling goes last.
 _NORMAL_PREFIXES = (
     "n",
     "normal_",
@@ -24,9 +27,7 @@ _NORMAL_PREFIXES = (
     "scalar_normal",
 )
 _NORMALS = tuple(tuple(prefix + axis for axis in "xyz") for prefix in _NORMAL_PREFIXES)
-_CHANNELS = (("red", "green", "blue"), ("r", "g", "b"), ("diffuse_red", "diffuse_green", "diffuse_blue"))
 _ALPHAS = (("alpha",), ("a",), ("diffuse_alpha",))
-_PACKED = (("rgb",), ("rgba",))  # PCL's four bytes: blue, green, red and alpha
 
 
 def normal_names(layout: Layout) -> tuple[str, ...]:
@@ -34,13 +35,20 @@ def normal_names(layout: Layout) -> tuple[str, ...]:
     return _first_present(layout, _NORMALS)
 
 
+def can_hold_a_direction(layout: Layout, names: tuple[str, ...]) -> bool:
+    """Whether these are three fields besides the axes, each one float32 or float64."""
+    fields = [layout.field(name) for name in set(names) - set(layout.axes)]
+    return len(fields) == 3 and all(field.type[1:] == f"f{field.size}" and field.size in (4, 8) for field in fields)
+
+
 def channel_names(layout: Layout) -> tuple[str, ...]:
     """The fields of red, green and blue, or none."""
-    return _first_present(layout, _CHANNELS)
+    return _first_present(layout, CHANNEL_NAMES)
 
 
 def packed_colour_name(layout: Layout) -> str | None:
-    return next((name for name in _first_present(layout, _PACKED) if layout.field(name).size == 4), None)
+    name = _first_named(layout, PACKED_COLOUR_NAMES)
+    return name if name and layout.field(name).size == 4 else None
 
 
 def colour_names(layout: Layout) -> tuple[str, ...]:
@@ -61,6 +69,10 @@ def return_name(layout: Layout) -> str | None:
 
 def time_name(layout: Layout) -> str | None:
     return _first_named(layout, TIME_NAMES)
+
+
+def reflectance_name(layout: Layout) -> str | None:
+    return _first_named(layout, REFLECTANCE_NAMES)
 
 
 def plain_names(layout: Layout) -> dict[str, str]:

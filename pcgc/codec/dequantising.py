@@ -8,27 +8,17 @@ import numpy as np
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import with_axes
 from pcgc.geometry import morton
+from pcgc.geometry.dequantising import count_steps, make_whole
 from pcgc.geometry.grid import Grid
-from pcgc.layout import LasFrame, Layout, Triple
-from pcgc.passes import is_missing
-
-_INT32 = np.iinfo(np.int32)
+from pcgc.layout import Field, LasFrame, Layout, Triple
 
 
 def dequantised(records: Records | None, layout: Layout, positions: Floats) -> Records:
     """Records of the decoded layout at these positions."""
-    if layout.scaled_by:
-        positions = las_steps(positions, layout.scaled_by)
-    elif all(layout.field(axis).is_integer for axis in layout.axes):
-        positions = np.rint(positions)  # a division by the scale may fall just short, and a cast would cut
+    fields = [layout.field(axis) for axis in layout.axes]
+    if any(field.is_integer for field in fields):
+        positions = _fitted(positions, fields, layout.scaled_by)
     return with_axes(records, layout, positions)
-
-
-def positions_on(grid: Grid, voxels: Ints | Floats) -> Floats:
-    """A missing coordinate keeps its value."""
-    with np.errstate(all="ignore"):
-        positions = grid.positions(voxels)
-    return np.where(is_missing(voxels), voxels, positions) if voxels.dtype.kind == "f" else positions
 
 
 def centres_of(grid: Grid, cells: Ints, height: int) -> Floats:
@@ -48,8 +38,17 @@ def padded_box(points: Floats, layout: Layout) -> tuple[Triple, Triple]:
 
 def las_steps(positions: Floats, frame: LasFrame) -> Floats:
     """The nearest that LAS holds. The input lay within its integers, so a clamp only brings a position nearer."""
-    with np.errstate(all="ignore"):
-        return np.clip(np.rint((positions - frame.offset) / frame.scale), _INT32.min, _INT32.max)
+    return _fitted(positions, [Field(axis, "<f8") for axis in "xyz"], frame)
+
+
+def _fitted(positions: Floats, fields: list[Field], frame: LasFrame | None) -> Floats:
+    values = positions.astype("f8", order="C")
+    for axis, field in enumerate(fields):
+        if frame:
+            count_steps(values, axis, frame.scale[axis], frame.offset[axis])
+        if field.is_integer:
+            make_whole(values, axis, field.size, field.type[1] == "i")
+    return values
 
 
 def coded_layout(layout: Layout, axis_type: str, count: int) -> Layout:

@@ -11,6 +11,7 @@ from typing import Any
 from pcgc import limits
 from pcgc.codec.conditions import Condition, conditions_of
 from pcgc.errors import OptionError
+from pcgc.nets.shipped import model_path
 from pcgc.runtime import checks
 from pcgc.runtime.checks import flag
 from pcgc.runtime.threads import THREAD_COUNTS
@@ -22,6 +23,7 @@ _EXCLUSIVE = (
     ("lossless", "scale"),
     ("any_order", "keep_order"),
     ("geometry_only", "colour_quality"),
+    ("geometry_only", "normal_quality"),
 )
 
 
@@ -37,6 +39,7 @@ class EncodeOptions:
     bits: int | None = None
     scale: float | None = None
     colour_quality: int | str | None = None
+    normal_quality: int | str | None = None
     drop: Sequence[str] = ()
     geometry_only: bool = False
     any_order: bool = False
@@ -61,7 +64,7 @@ class EncodeOptions:
         _check_given(self, checks.names, "columns")
         _check_given(self, _length, "max_error", "bpp", "voxel_size", "scale")
         _check_given(self, partial(checks.whole, allowed=limits.QUALITIES), "quality")
-        _check_given(self, _colour_quality, "colour_quality")
+        _check_given(self, _field_quality, "colour_quality", "normal_quality")
         _check_given(self, partial(checks.whole, allowed=range(1, 33)), "bits")
         _check_given(self, partial(checks.whole, allowed=limits.CUBE_SIZES), "cube_size")
         _check_given(self, partial(checks.whole, allowed=range(1, limits.MAX_TILE_VOXELS + 1)), "tile_size")
@@ -83,6 +86,10 @@ class EncodeOptions:
     def chooses_error(self) -> bool:
         """Whether the user has said how far the points may move."""
         return bool(self.quality or self.max_error or self.bpp or self.chooses_grid)
+
+    @property
+    def chooses_lossy_fields(self) -> bool:
+        return isinstance(self.colour_quality, int) or isinstance(self.normal_quality, int)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,8 +131,13 @@ class DecodeOptions:
 
 
 def own_models(options: EncodeOptions | DecodeOptions) -> dict[str, Path]:
-    """The user's model files, by their options."""
-    return {name: Path(path).absolute() for name in _MODELS if (path := getattr(options, name))}
+    """The models that the user chose, by their options."""
+    return {name: portable_model(path) for name in _MODELS if (path := getattr(options, name))}
+
+
+def portable_model(model: str | Path) -> Path:
+    """As a worker with another current folder finds it: a file by its absolute path, and a shipped one by name."""
+    return Path(model).absolute() if model_path(model) == Path(model) else Path(model)
 
 
 def _check_shared(options: EncodeOptions | DecodeOptions) -> None:
@@ -156,7 +168,7 @@ def _length(name: str, value: Any) -> float:
     return float(value)
 
 
-def _colour_quality(name: str, value: Any) -> int | str:
+def _field_quality(name: str, value: Any) -> int | str:
     if not isinstance(value, str):
         return checks.whole(name, value, limits.QUALITIES)
     if value not in (limits.LOSSLESS, *map(str, limits.QUALITIES)):

@@ -89,14 +89,12 @@ class Grid:
         return voxels, worst
 
     def positions(self, voxels: Ints | Floats) -> Floats:
-        positions: Floats = voxels / self.scale
-        for axis in range(3):
-            positions[:, axis] *= self.step[axis]
-            positions[:, axis] += self.offset[axis]
-        if self.decimals:
-            power = float(10**self.decimals)
-            positions = (positions * power).round() / power
-        return positions.astype("f4").astype("f8") if self.single else positions
+        """A missing coordinate keeps its value."""
+        from pcgc.geometry.dequantising import place_voxels
+
+        positions = voxels.astype("f8", order="C")
+        place_voxels(positions, self.scale, self.step, self.offset, self.decimals, self.single)
+        return positions
 
     def tolerance(self, farthest_voxel: int, as_float32: bool) -> float:
         """The length by which a file may move a coordinate, as it rounds to float32 or to float64's digits."""

@@ -15,7 +15,6 @@ from pcgc.stream.reading import check_run_length
 from pcgc.stream.wire import Reader, malformed
 from pcgc.whites import known_white, usual_white
 
-_ROUNDED = b"\1"
 _BOX = struct.Struct("<6f")
 
 
@@ -40,7 +39,7 @@ def write_header(header: Header) -> bytes:
             HeaderSection.HEIGHT_UNIT: _write_unit(layout.height_unit),
             HeaderSection.ENVELOPE: write_envelope(layout.envelope),
             HeaderSection.COLOUR_MODEL: header.colour_model,
-            HeaderSection.NORMALS: _ROUNDED * header.rounded_normals,
+            HeaderSection.NORMALS: _write_normals(header),
             HeaderSection.WHITE: _write_white(layout),
             HeaderSection.ANGLE_UNIT: _write_unit(layout.angle_unit),
             HeaderSection.ORIGINAL: write_original(header.original),
@@ -80,6 +79,12 @@ def field_blocks(section: bytes, frame: Frame, layout: Layout) -> list[list[byte
 
 def _write_unit(unit: float) -> bytes:
     return wire.doubles(unit) if unit != 1 else b""
+
+
+def _write_normals(header: Header) -> bytes:
+    if not (normals := header.rounded_normals):
+        return b""
+    return wire.unsigned(normals.steps, *map([field.name for field in header.layout.fields].index, normals.names))
 
 
 def _write_white(layout: Layout) -> bytes:

@@ -5,16 +5,28 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from pcgc import limits
+from pcgc import limits, roles
 from pcgc.errors import StreamError
 from pcgc.geometry.grid import Grid
 from pcgc.kernels.structs import copied
 from pcgc.layout import Envelope, Field, Fit, LasFrame, Layout
 from pcgc.stream import lzma2
 from pcgc.stream.catalogue import catalogue_of
-from pcgc.stream.header import Chunk, Flag, Frame, FrameSection, Header, Preview, Sections, Tile, VoxelCoding
+from pcgc.stream.header import (
+    Chunk,
+    Flag,
+    Frame,
+    FrameSection,
+    Header,
+    Preview,
+    RoundedNormals,
+    Sections,
+    Tile,
+    VoxelCoding,
+)
 from pcgc.stream.original import Original
 from pcgc.stream.parsing import kernels
+from pcgc.stream.parsing.header import NO_SUCH_FIELDS
 from pcgc.stream.parsing.tables import STATE_BYTES, Parsed
 from pcgc.stream.wire import Reader, malformed
 from pcgc.whites import possible_whites, usual_white
@@ -89,7 +101,7 @@ def _header_of(parsed: Any) -> Header:
         sizes=[block.size for block in blocks[:count]],
         version=parsed.version,
         colour_model=parsed.colour_model,
-        rounded_normals=parsed.rounded_normals,
+        rounded_normals=_normals_of(parsed, layout) if parsed.has_rounded_normals else None,
         original=original,
         catalogue=catalogue_of(parsed, layout, 1 if coding else count),
         preview=Preview(blocks[count].records, blocks[count].size) if parsed.has_preview else None,
@@ -98,6 +110,13 @@ def _header_of(parsed: Any) -> Header:
     if parsed.version == 1 and grid and grid.fits_float32(header.reach) and (grid.is_whole or not parsed.flags):
         return replace(header, flags=header.flags | Flag.FITS_FLOAT32)  # which format 1 does not state
     return header
+
+
+def _normals_of(parsed: Any, layout: Layout) -> RoundedNormals:
+    names = tuple(layout.fields[place].name for place in parsed.normals)
+    if not names and not roles.can_hold_a_direction(layout, names := roles.normal_names(layout)):
+        raise StreamError(NO_SUCH_FIELDS)
+    return RoundedNormals(names, parsed.normal_steps)
 
 
 def _frame_of(block: Any, is_tile: bool) -> Frame:

@@ -61,7 +61,10 @@ def compiled(bitcode: bytes, module: str, platform: Platform, instructions: str)
     madd.triple = code.triple
     code.link_in(madd)
     machine = _retarget(code, module, platform, instructions)
-    passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(3))
+    tuning = binding.create_pipeline_tuning_options(3)
+    if platform == WEB:  # there unrolling adds 8% to the download, and saves 3% of the time
+        tuning.loop_unrolling = tuning.loop_interleaving = False
+    passes = binding.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(code, passes)
     return machine.emit_object(code)
 

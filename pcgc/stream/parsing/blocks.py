@@ -40,7 +40,8 @@ def refuse_block(parsed: Parsed, number: int, is_cut: bool) -> None:
 
 @function
 def check_end(parsed: Parsed, available: int, twin_size: int) -> None:
-    if (surplus := available - parsed._end - twin_size) > 0:
+    surplus = available - parsed._end - twin_size
+    if surplus > 0:
         cite(parsed, surplus)
         raise StreamError("the stream is followed by {:,} bytes that are not part of it")
     for number in range(len(parsed.blocks) if surplus else 0):

@@ -8,9 +8,9 @@ from pcgc.kernels.memory import Buffer, Byte, part, size_of
 from pcgc.layout import Fit
 from pcgc.stream.catalogue import EntryKind
 from pcgc.stream.parsing.cursor import Cursor, counted_bytes, cursor_on, double, remaining, rest, take, unsigned
-from pcgc.stream.parsing.fields import WORD_ROOM, is_number, word
+from pcgc.stream.parsing.fields import WORD_ROOM, is_half, is_number, word
 from pcgc.stream.parsing.grid import doubles
-from pcgc.stream.parsing.tables import Item, Kind, Listing, Parsed, section
+from pcgc.stream.parsing.tables import Item, Listing, Parsed, section
 from pcgc.stream.parts import HeaderSection
 
 _FIT_COUNT = len(Fit)
@@ -23,7 +23,8 @@ _END, _LAST_STORED, _FIRST_PACKED, _FIRST_WITH_PROPERTIES = 0, 2, 0x80, 0xC0
 def _unpacked_size(parsed: Parsed, packed: Buffer[Byte]) -> int:
     """What the chunks of LZMA2 say that they hold, or -1 if they are none."""
     cursor, total = cursor_on(parsed._arena, packed), 0
-    while remaining(cursor) and (control := take(cursor, 1)[0]) != _END:
+    while remaining(cursor) and packed[cursor.position] != _END:
+        control = take(cursor, 1)[0]
         if _LAST_STORED < control < _FIRST_PACKED:
             return -1
         is_packed = control >= _FIRST_PACKED
@@ -94,8 +95,7 @@ def read_catalogue(parsed: Parsed, cursor: Cursor) -> None:
         listing, count = listings[count], count + 1
         listing.place, listing.kind, listing.entries = unsigned(cursor), unsigned(cursor), counted_bytes(cursor)
         field = parsed.fields[min(listing.place, len(parsed.fields) - 1)]
-        is_half = field._kind == Kind.FLOAT and field._size == 2
-        if listing.place >= len(parsed.fields) or not is_number(field) or is_half:
+        if listing.place >= len(parsed.fields) or not is_number(field) or is_half(field):
             raise StreamError("the stream is malformed: its catalogue lists a field that is no number of its records")
         if listing.kind == EntryKind.RANGES:
             size = 2 * field._size * (1 if len(parsed.model_hash) else parsed.frame_count)

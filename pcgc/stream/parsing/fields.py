@@ -90,8 +90,9 @@ def _check_names(arena: Arena, fields: Buffer[FieldRow]) -> None:
         for at in range(len(name)):
             hashes[place] = wrapping_mul(hashes[place] ^ name[at], _FNV_PRIME)
         slot = hashes[place] % len(slots)
-        while other := slots[slot]:
-            if hashes[other - 1] == hashes[place] and _are_same(fields[other - 1].name, name):
+        while slots[slot]:
+            other = slots[slot] - 1
+            if hashes[other] == hashes[place] and _are_same(fields[other].name, name):
                 raise StreamError("the stream is malformed: two fields have the same name")
             slot = (slot + 1) % len(slots)
         slots[slot] = place + 1
@@ -100,6 +101,31 @@ def _check_names(arena: Arena, fields: Buffer[FieldRow]) -> None:
 @inline
 def is_number(field: FieldRow) -> bool:
     return field.count == 1 and field._kind <= Kind.FLOAT
+
+
+@inline
+def is_half(field: FieldRow) -> bool:
+    return field._kind == Kind.FLOAT and field._size == 2
+
+
+@inline
+def is_axis(parsed: Parsed, place: int) -> bool:
+    return place == parsed.axes[0] or place == parsed.axes[1] or place == parsed.axes[2]
+
+
+@function
+def three_places(parsed: Parsed, cursor: Cursor) -> Buffer[int]:
+    places = zeros(parsed._arena, Long, 3)
+    for axis in range(3):
+        places[axis] = unsigned(cursor)
+    return places
+
+
+@function
+def is_own_number(parsed: Parsed, places: Buffer[int], axis: int) -> bool:
+    """Whether that one of three places names a field of one number, which the next does not name."""
+    place = places[axis]
+    return place < len(parsed.fields) and place != places[(axis + 1) % 3] and is_number(parsed.fields[place])
 
 
 @inline
@@ -115,9 +141,7 @@ def room_for_fields(cursor: Cursor) -> int:
 @function
 def read_fields(parsed: Parsed, cursor: Cursor) -> None:
     arena, count = parsed._arena, 0
-    fields, parsed.axes = zeros(arena, FieldRow, _most_fields(cursor)), zeros(arena, Long, 3)
-    for axis in range(3):
-        parsed.axes[axis] = unsigned(cursor)
+    fields, parsed.axes = zeros(arena, FieldRow, _most_fields(cursor)), three_places(parsed, cursor)
     while remaining(cursor) and count < len(fields):
         field, count = fields[count], count + 1
         field.name, field.type, field.count = word(arena, cursor), word(arena, cursor), unsigned(cursor)
@@ -131,7 +155,5 @@ def read_fields(parsed: Parsed, cursor: Cursor) -> None:
     parsed.fields = part(fields, 0, count)
     _check_names(arena, parsed.fields)
     for axis in range(3):
-        place = parsed.axes[axis]
-        is_new = place < count and place != parsed.axes[(axis + 1) % 3]
-        if not (is_new and is_number(fields[place]) and fields[place].name[0] != _PADDING):
+        if not is_own_number(parsed, parsed.axes, axis) or fields[parsed.axes[axis]].name[0] == _PADDING:
             raise StreamError("the stream is malformed: its axes are not three fields of one number each")

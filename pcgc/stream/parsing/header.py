@@ -9,14 +9,16 @@ from pcgc.stream.fields import FORMAT_1_SECTION, USUAL_SECTION
 from pcgc.stream.header import Flag
 from pcgc.stream.parsing import extras, grid, index
 from pcgc.stream.parsing.cursor import LONGEST_NUMBER, Cursor, counted_bytes, cursor_on, remaining, rest, take, unsigned
-from pcgc.stream.parsing.fields import read_fields, room_for_fields, word
+from pcgc.stream.parsing.fields import is_axis, is_own_number, read_fields, room_for_fields, three_places, word
 from pcgc.stream.parsing.index import BAD_CODING
-from pcgc.stream.parsing.tables import BEYOND_ANY_FILE, Parsed, cite, section
+from pcgc.stream.parsing.tables import BEYOND_ANY_FILE, Kind, Parsed, cite, section
 from pcgc.stream.parts import NO_GRID, TWIN_BYTES, HeaderSection
 from pcgc.stream.wire import CHECKSUM_BYTES, FIRST_OPTIONAL_SECTION
 from pcgc.whites import WHITES
 
 UNKNOWN_SECTION = "the stream has a section of type {:,}, which needs a newer release of pcgc"
+NO_SUCH_FIELDS = "the stream is malformed: it codes colours or normals that its records do not have"
+_BAD_LOSSY_CODING = "the stream is malformed: its coding of colours or normals is out of range"
 _CUT_SHORT = "the stream is cut short or damaged: it ends within its header"
 _MAGIC, _RAW_AXES = limits.MAGIC, Flag.RAW_AXES.value
 _REQUIRED = [kind for kind in HeaderSection if kind < FIRST_OPTIONAL_SECTION]
@@ -24,6 +26,7 @@ _SLOTS = max(_REQUIRED) + 1
 _LAST_TYPES = (0, HeaderSection.LAS, HeaderSection.NORMALS, max(_REQUIRED))  # that each format knows
 _KNOWN = tuple(sum(1 << kind for kind in _REQUIRED if kind <= last) for last in _LAST_TYPES)
 _WHITE_DEPTHS = sum(1 << white.bit_length() for white in WHITES)
+_MOST_NORMAL_STEPS, _FORMAT_2_NORMAL_STEPS = 1024, 128
 _SMALL_TABLES_BYTES = 4096
 
 
@@ -48,6 +51,7 @@ def read_preamble(parsed: Parsed, content: Buffer[Byte], available: int) -> int:
     parsed.version, length, parsed._sections_start = unsigned(cursor), unsigned(cursor), end
     if length > available - end - CHECKSUM_BYTES:
         raise StreamError(_CUT_SHORT)
+    parsed._header_size = end + length + CHECKSUM_BYTES
     return length
 
 
@@ -112,12 +116,31 @@ def _read_coding(parsed: Parsed, cursor: Cursor) -> None:
 
 
 @function
+def _read_normals(parsed: Parsed, cursor: Cursor) -> None:
+    parsed.has_rounded_normals, parsed.normal_steps = True, unsigned(cursor)
+    if parsed.version < 3:
+        if len(cursor.content) != 1 or parsed.normal_steps != 1:
+            raise StreamError(_BAD_LOSSY_CODING)
+        parsed.normal_steps = _FORMAT_2_NORMAL_STEPS
+        return
+    if parsed.normal_steps > 0 if len(parsed.model_hash) else not 0 < parsed.normal_steps <= _MOST_NORMAL_STEPS:
+        raise StreamError(_BAD_LOSSY_CODING)
+    places = parsed.normals = three_places(parsed, cursor)
+    for axis in range(3):
+        if not is_own_number(parsed, places, axis) or is_axis(parsed, places[axis]):
+            raise StreamError(NO_SUCH_FIELDS)
+        if parsed.fields[places[axis]]._kind != Kind.FLOAT or parsed.fields[places[axis]]._size < 4:
+            raise StreamError(NO_SUCH_FIELDS)
+
+
+@function
 def _read_lossy_fields(parsed: Parsed) -> None:
     parsed.colour_model = rest(section(parsed, HeaderSection.COLOUR_MODEL))
-    normals, hash_size = rest(section(parsed, HeaderSection.NORMALS)), len(parsed.colour_model)
-    parsed.rounded_normals = len(normals) == 1 and normals[0] == 1
-    if (hash_size and hash_size != limits.MODEL_HASH_BYTES) or len(normals) != parsed.rounded_normals:
-        raise StreamError("the stream is malformed: its coding of colours or normals is out of range")
+    if len(parsed.colour_model) and len(parsed.colour_model) != limits.MODEL_HASH_BYTES:
+        raise StreamError(_BAD_LOSSY_CODING)
+    normals = section(parsed, HeaderSection.NORMALS)
+    if remaining(normals):
+        _read_normals(parsed, normals)
 
 
 @function

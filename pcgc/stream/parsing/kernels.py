@@ -10,7 +10,6 @@ from pcgc.stream.parsing import blocks, header, index
 from pcgc.stream.parsing.crc import ends_in_checksum
 from pcgc.stream.parsing.cursor import Cursor
 from pcgc.stream.parsing.tables import Parsed, parsed_in
-from pcgc.stream.wire import CHECKSUM_BYTES
 
 
 @function
@@ -25,8 +24,8 @@ def _begun(state: Buffer[Byte]) -> Parsed:
 def header_size(state: Buffer[Byte], preamble: Buffer[Byte], available: int) -> int:
     """From its magic to its checksum. `preamble` is the first LONGEST_PREAMBLE of the `available` bytes."""
     parsed = _begun(state)
-    length = header.read_preamble(parsed, preamble, available)
-    return parsed._sections_start + length + CHECKSUM_BYTES
+    header.read_preamble(parsed, preamble, available)
+    return parsed._header_size
 
 
 @export

@@ -63,6 +63,7 @@ class Parsed(Struct):
     _arena: Arena
     _sections: Buffer[Cursor]
     _sections_start: int
+    _header_size: int
     _frame: Cursor
     _item_count: int
     _item_bytes: int
@@ -86,7 +87,9 @@ class Parsed(Struct):
     coder: int
     cube_size: int
     colour_model: Buffer[Byte]
-    rounded_normals: bool
+    has_rounded_normals: bool
+    normal_steps: int
+    normals: Buffer[int]  # their places among the fields, which format 2 does not state
     white: int  # 0 unless it is stated
 
     has_grid: bool
