@@ -1,5 +1,7 @@
 """A field's values as they lie in records: of any type, and in either byte order."""
 
+from typing import Any
+
 import numpy as np
 
 from pcgc.kernels import function, inline
@@ -58,7 +60,8 @@ def _half_of(value: float) -> int:
 
 
 @inline
-def number_of(bits: int, kind: int, size: int) -> float:
+def number_of(bits: int, kind: int, size: int) -> Any:
+    """As a float64."""
     if kind == Kind.FLOAT:
         return from_bits(bits) if size == 8 else np.float64(single_from_bits(bits if size == 4 else widened(bits)))
     spare = 64 - 8 * size
@@ -66,7 +69,7 @@ def number_of(bits: int, kind: int, size: int) -> float:
 
 
 @inline
-def bits_for(value: float, kind: int, size: int) -> int:
+def bits_for(value: float, kind: int, size: int) -> Any:
     """An integer must be whole, and within its type."""
     if kind == Kind.FLOAT:
         return bits_of(value) if size == 8 else bits_of(np.float32(value)) if size == 4 else _half_of(value)

@@ -44,7 +44,7 @@ def count_steps(values: Buffer[np.float64], axis: int, scale: float, offset: flo
 @export
 def make_whole(values: Buffer[np.float64], axis: int, size: int, is_signed: bool) -> None:
     """The nearest integers of `size` bytes. A division by the scale may fall just short, and a cast would cut."""
-    bound = np.float64(1 << (8 * size - 2)) * (2 if is_signed else 4)
+    bound = float(1 << (8 * size - 2)) * (2 if is_signed else 4)
     least, most = -bound if is_signed else 0.0, min(bound - 1, bound * _JUST_BELOW_ONE)
     for place in range(axis, len(values), 3):
         value = values[place]

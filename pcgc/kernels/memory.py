@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 T = TypeVar("T")
 Operation = TypeVar("Operation", bound=Callable[..., Any])
@@ -22,25 +22,28 @@ class Element(metaclass=ElementType):
     """What a buffer may hold, besides numpy's numbers."""
 
 
-# Numbers as numpy's are, for a module that must not load numpy.
-class Byte(Element):
-    """As `np.uint8`."""
+if TYPE_CHECKING:  # a kernel takes these for numpy's, and the other way round
+    Byte: TypeAlias = Any
+    Word: TypeAlias = Any
+    Long: TypeAlias = Any
+    Single: TypeAlias = Any
+    Double: TypeAlias = Any
+else:
 
+    class Byte(Element):
+        """As `np.uint8`. These five are for a module that must not load numpy."""
 
-class Word(Element):
-    """As `np.uint32`."""
+    class Word(Element):
+        """As `np.uint32`."""
 
+    class Long(Element):
+        """As `np.int64`."""
 
-class Long(Element):
-    """As `np.int64`."""
+    class Single(Element):
+        """As `np.float32`."""
 
-
-class Single(Element):
-    """As `np.float32`."""
-
-
-class Double(Element):
-    """As `np.float64`."""
+    class Double(Element):
+        """As `np.float64`."""
 
 
 class Struct(Element):

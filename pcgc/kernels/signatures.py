@@ -65,8 +65,10 @@ class Elements(Array):
 class Bytes(Elements):
     """`Buffer[Byte]`: the address and the size of `bytes`, or of a `bytearray` that the kernel may write to."""
 
+    dtype: Any = "u1"
+
     def __init__(self) -> None:
-        self.dtype, self.c_types = "u1", [ctypes.c_void_p, ctypes.c_int64]
+        self.c_types = [ctypes.c_void_p, ctypes.c_int64]
 
     def flatten(self, value: Any) -> list[Any]:
         if isinstance(value, bytes):

@@ -4,7 +4,6 @@ The compiler runs on a copy of exactly the text that was hashed, so code can nev
 """
 
 import functools
-import hashlib
 import os
 import re
 import sys
@@ -42,6 +41,8 @@ def cache_folder() -> Path:
 @functools.cache
 def sources(module: str | None = None, path: Path | None = None) -> Sources:
     """A module's text, and that of the compiler and of all that either imports from pcgc at its top."""
+    import hashlib  # which an installed pcgc need not load
+
     texts = {f"{OUTSIDE}.py": path.read_bytes()} if module == OUTSIDE and path else {}
     wanted = _imports(texts[f"{OUTSIDE}.py"]) if texts else _files_of(module or "pcgc")
     wanted = [*wanted, *(f"pcgc/kernels/compiler/{name}" for name in _listed("kernels/compiler"))]

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from typing import Any
 
 from pcgc.kernels import function
 from pcgc.kernels.memory import Buffer, Byte, Word, part, view
@@ -10,7 +11,7 @@ from pcgc.stream.wire import CHECKSUM_BYTES
 _ALL = 0xFFFFFFFF
 # What each byte adds to the remainder when 0, 1, 2 and 3 more follow it.
 _ENTRIES = (zlib.crc32(bytes([byte]) + bytes(after), _ALL) ^ _ALL for after in range(4) for byte in range(256))
-_TABLES = struct.pack("<1024I", *_ENTRIES)
+_TABLES: Any = struct.pack("<1024I", *_ENTRIES)
 
 
 @function

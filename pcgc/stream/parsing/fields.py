@@ -1,5 +1,7 @@
 """Words, and the names and types of a record's fields."""
 
+from typing import Any
+
 from pcgc import limits
 from pcgc.errors import StreamError
 from pcgc.kernels import function, inline
@@ -12,7 +14,8 @@ from pcgc.stream.fields import WORDS
 from pcgc.stream.parsing.cursor import Cursor, remaining, take, unsigned
 from pcgc.stream.parsing.tables import FieldRow, Kind, Parsed, cite
 
-_WORDS, _WORD_COUNT = wire.blocks(word.encode() for word in WORDS), len(WORDS)
+_WORDS: Any = wire.blocks(word.encode() for word in WORDS)
+_WORD_COUNT = len(WORDS)
 _KINDS = b"iufbS"  # in the order of `Kind`
 _BIG, _LITTLE, _NO_ORDER, _ZERO, _PADDING = b"><|0" + PADDING_PREFIX.encode()
 _LONGEST_TYPE = 9

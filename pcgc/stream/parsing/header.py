@@ -1,5 +1,7 @@
 """A header of any format: its preamble, its sections, and those of them that are only a number or two."""
 
+from typing import Any
+
 from pcgc import limits
 from pcgc.errors import NotAStreamError, StreamError, UnsupportedStreamError
 from pcgc.kernels import function
@@ -27,6 +29,8 @@ _LAST_TYPES = (0, HeaderSection.LAS, HeaderSection.NORMALS, max(_REQUIRED))  # t
 _KNOWN = tuple(sum(1 << kind for kind in _REQUIRED if kind <= last) for last in _LAST_TYPES)
 _WHITE_DEPTHS = sum(1 << white.bit_length() for white in WHITES)
 _MOST_NORMAL_STEPS, _FORMAT_2_NORMAL_STEPS = 1024, 128
+_FORMAT_1_FIELDS: Any = FORMAT_1_SECTION
+_USUAL_FIELDS: Any = USUAL_SECTION
 _SMALL_TABLES_BYTES = 4096
 
 
@@ -89,7 +93,7 @@ def split_sections(parsed: Parsed, content: Buffer[Byte]) -> int:
             section(parsed, HeaderSection.CATALOGUE).content = body
     fields = section(parsed, HeaderSection.FIELDS)
     if not remaining(fields):
-        fields.content = FORMAT_1_SECTION if parsed.version == 1 else USUAL_SECTION
+        fields.content = _FORMAT_1_FIELDS if parsed.version == 1 else _USUAL_FIELDS
     index.read_original(parsed, section(parsed, HeaderSection.ORIGINAL))
     extras.begin_envelope(parsed, section(parsed, HeaderSection.ENVELOPE))
     tables = room_for_fields(fields) + index.room_for_index(parsed) + extras.room_for_extras(parsed)
