@@ -69,7 +69,9 @@ def finish_envelope(parsed: Parsed, cursor: Cursor) -> None:
         items[place].name, items[place].by_row = word(parsed._arena, cursor), unsigned(cursor) != 0
     parsed.envelope = rest(cursor)
     if _unpacked_size(parsed, parsed.envelope) != parsed.head_size + parsed.tail_size:
-        raise StreamError("the stream is malformed: its envelope does not decompress to the size that it claims")
+        raise StreamError(
+            "the stream is malformed: the rest of its file does not decompress to the size that it claims"
+        )
 
 
 @inline
