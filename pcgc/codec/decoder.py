@@ -11,7 +11,7 @@ import numpy as np
 from pcgc.arrays import Floats, Records
 from pcgc.cloud import Cloud, Pieces, Source, dtype_of, points_of, positions_of, with_fields
 from pcgc.codec.colour.lossy_fields import LossyFields
-from pcgc.codec.dequantising import centres_of, dequantised, padded_box, positions_on
+from pcgc.codec.dequantising import centres_of, dequantised, padded_box
 from pcgc.codec.frames import Content
 from pcgc.codec.options import DecodeOptions
 from pcgc.codec.query import Query, with_chosen_fields
@@ -216,7 +216,7 @@ def _positions(header: Header, content: Content) -> Floats:
     if content.voxels is None or not header.grid:
         assert content.records is not None
         return positions_of(content.records, header.layout)
-    return positions_on(header.grid, content.voxels)
+    return header.grid.positions(content.voxels)
 
 
 def _corners(header: Header, frame: Frame, lod: int) -> Floats | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 if TYPE_CHECKING:  # so that an array passes for a buffer, as in the tuples that an export takes
     from typing import Protocol as Generic
@@ -27,6 +27,30 @@ class Element(metaclass=ElementType):
     """What a buffer may hold, besides numpy's numbers."""
 
 
+if TYPE_CHECKING:  # a kernel takes these for numpy's, and the other way round
+    Byte: TypeAlias = Any
+    Word: TypeAlias = Any
+    Long: TypeAlias = Any
+    Single: TypeAlias = Any
+    Double: TypeAlias = Any
+else:
+
+    class Byte(Element):
+        """As `np.uint8`. These five are for a module that must not load numpy."""
+
+    class Word(Element):
+        """As `np.uint32`."""
+
+    class Long(Element):
+        """As `np.int64`."""
+
+    class Single(Element):
+        """As `np.float32`."""
+
+    class Double(Element):
+        """As `np.float64`."""
+
+
 class Struct(Element):
     """Named fields, which are passed by reference.
 
@@ -39,6 +63,7 @@ class Buffer(Generic[T_co]):
     """A pointer and a length. An integer element is read as an int64, and a struct as a reference.
 
     Indices do not count from the end. They are checked only in the build for fuzzing.
+    A global `bytes` is a constant `Buffer[Byte]`.
     """
 
     if TYPE_CHECKING:

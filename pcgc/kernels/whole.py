@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from pcgc.kernels import decoders
 from pcgc.runtime import checkout
 from pcgc.runtime.platforms import INSTRUCTION_SETS, Platform
 
@@ -10,11 +11,10 @@ _HAS_KERNELS = re.compile(rb"^(@export|\w+ = assembly\()", re.MULTILINE)
 
 
 def units() -> list[checkout.Sources]:
-    """Those with the most marked functions first, so that the workers finish together."""
+    """Those that Python calls. The ones with the most marked functions come first, so that workers finish together."""
     paths = (path for path in sorted(checkout.PACKAGE.rglob("*.py")) if _HAS_KERNELS.search(path.read_bytes()))
-    found = (
-        checkout.sources(".".join(path.relative_to(checkout.PACKAGE.parent).with_suffix("").parts)) for path in paths
-    )
+    modules = (".".join(path.relative_to(checkout.PACKAGE.parent).with_suffix("").parts) for path in paths)
+    found = (checkout.sources(module) for module in modules if module != decoders.MODULE)
     return sorted(found, key=lambda unit: -sum(text.count(b"\n@") for text in unit.texts.values()))
 
 

@@ -4,7 +4,6 @@ The compiler runs on a copy of exactly the text that was hashed, so code can nev
 """
 
 import functools
-import hashlib
 import os
 import re
 import sys
@@ -42,6 +41,8 @@ def cache_folder() -> Path:
 @functools.cache
 def sources(module: str | None = None, path: Path | None = None) -> Sources:
     """A module's text, and that of the compiler and of all that either imports from pcgc at its top."""
+    import hashlib  # which an installed pcgc need not load
+
     texts = {f"{OUTSIDE}.py": path.read_bytes()} if module == OUTSIDE and path else {}
     wanted = _imports(texts[f"{OUTSIDE}.py"]) if texts else _files_of(module or "pcgc")
     wanted = [*wanted, *(f"pcgc/kernels/compiler/{name}" for name in _listed("kernels/compiler"))]
@@ -99,7 +100,13 @@ def _library_path(key: str, instructions: str) -> Path:
 
 def library(unit: Sources, instructions: str) -> Path:
     """A library of one module's kernels, for one instruction set of this machine."""
-    path = _library_path(unit.key, instructions)
+    return built_once([unit], host(), [instructions], _library_path(unit.key, instructions))
+
+
+def built_once(
+    units: Sequence[Sources], platform: Platform, sets: Sequence[str], path: Path, glue: Sequence[Path] = ()
+) -> Path:
+    """As `build`, unless `path` exists. It lies in the cache, and is named after all that it is made from."""
     if not path.exists():
         from filelock import FileLock
 
@@ -107,14 +114,21 @@ def library(unit: Sources, instructions: str) -> Path:
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{path}.lock"):
                 if not path.exists():
-                    build([unit], host(), [instructions], path, path.parent)
+                    build(units, platform, sets, path, path.parent, glue)
         except OSError as error:
             raise PcgcError(f"cannot build kernels; set PCGC_KERNEL_CACHE to a writable folder: {error}") from None
     return path
 
 
-def build(units: Sequence[Sources], platform: Platform, sets: Sequence[str], output: Path, cache: Path) -> None:
-    """Link these units into one library. Steps whose results are in `cache` are not repeated."""
+def build(
+    units: Sequence[Sources],
+    platform: Platform,
+    sets: Sequence[str],
+    output: Path,
+    cache: Path,
+    glue: Sequence[Path] = (),
+) -> None:
+    """Link these units, and the C files of `glue`, into one library. Steps that `cache` has are not repeated."""
     import logging
     import subprocess
     import tempfile
@@ -131,6 +145,7 @@ def build(units: Sequence[Sources], platform: Platform, sets: Sequence[str], out
             Path(copy, name).write_bytes(text)
         command = [sys.executable, "-m", "pcgc.kernels.compiler", str(platform), ",".join(sets)]
         command += [str(output.absolute()), str(cache.absolute()), *(f"{each}={key}" for each, key in modules.items())]
+        command += ["--", *map(str, glue)]
         # A fixed seed gives the same bitcode each time, so that an edit which leaves it alone needs no new object.
         settings = {"PYTHONPATH": os.pathsep.join([copy, *map(os.path.abspath, sys.path)]), "PYTHONHASHSEED": "0"}
         environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")} | settings

@@ -38,7 +38,7 @@ export interface Frame {
   readonly count: number;
   /** Around its points, with a little room. Null if it has none. */
   readonly bounds: Box | null;
-  /** Of its compressed bytes. */
+  /** Of its bytes in the stream. */
   readonly size: number;
 }
 
