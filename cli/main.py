@@ -24,12 +24,13 @@ from .output import complain
 from .report import report
 from .train import train
 from .verify import verify
+from .view import view
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @click.group(
-    commands=[encode, decode, verify, info, compare, report, evaluate, train, bindings],
+    commands=[encode, decode, verify, info, view, compare, report, evaluate, train, bindings],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="pcgc")
