@@ -121,9 +121,11 @@ class _Finder:
         if not file.exists():
             return [Stated()] * len(sizes)
         lines: dict[Path, list[Stated]] = {}
+        known = {place for original in self.originals for place in original.places()}
         for name, said in stated.read_stated(file):
-            for stem in self._stems(Path(name).name):
-                lines.setdefault(Path(name).parent / stem, []).append(said)
+            path = Path(name)
+            for stem in [path.name] if path in known else self._stems(path.name):  # "scan.2" may be a whole name
+                lines.setdefault(path.parent / stem, []).append(said)
         found = []
         for original, size in zip(self.originals, sizes, strict=True):
             own = [said for place in original.places() for said in lines.get(place, [])]

@@ -1,11 +1,12 @@
 """What another codec says of its own streams, in a CSV beside them: its times, and where its bytes went."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from pcgc.experiments.csv_files import read_csv
+from pcgc.experiments.csv_files import Cells, number_in, read_csv, require
 
 FILE = "stats.csv"
 
@@ -30,29 +31,30 @@ class Stated:
         return self.colour_bytes
 
 
-_COLUMNS = [field.name for field in fields(Stated)]
+_COLUMNS = ["cloud", *(field.name for field in fields(Stated))]
 
 
 def read_stated(file: Path) -> list[tuple[str, Stated]]:
     """Each line, after the name of its cloud."""
-    return read_csv(file, "stats", lambda _: ["cloud"], _line)
+    return read_csv(file, "stats", _check_columns, _line)
 
 
-def _line(cells: Mapping[str, str], line: int) -> tuple[str, Stated]:
-    if any(cells.get(None, ())):  # type: ignore[call-overload]  # as a decimal comma would give
-        raise ValueError(f"line {line} has more cells than the heading")
-    values = {}
-    for heading, cell in cells.items():
-        if heading == "cloud" or not heading:  # a spreadsheet's empty column, or a data frame's index
-            continue
-        if (column := heading.replace("color", "colour")) not in _COLUMNS:  # a misspelt one would give a wrong rate
-            raise ValueError(f"it has a column {heading!r}; the columns are cloud, {', '.join(_COLUMNS)}")
-        try:
-            value = float(cell) if cell.strip() else None
-        except ValueError:
-            value = math.nan
-        is_size = column.endswith("bytes")
-        if value is not None and not (0 <= value < math.inf and (value.is_integer() or not is_size)):
-            raise ValueError(f"line {line} has {cell!r} for {heading}")
-        values[column] = int(value) if is_size and value is not None else value
-    return cells["cloud"].strip(), Stated(**values)  # type: ignore[arg-type]
+def _check_columns(columns: Sequence[str]) -> None:
+    """A misspelt one would give a wrong rate. One without a name is a data frame's index."""
+    require(columns, ["cloud"])
+    if unknown := [name for name in columns if name and name not in _COLUMNS]:
+        raise ValueError(f"it has a column {unknown[0]!r}; the columns are {', '.join(_COLUMNS)}")
+
+
+def _line(cells: Cells) -> tuple[str, Stated]:
+    def seconds(column: str) -> float | None:
+        return number_in(cells, column, lambda value: 0 <= value < math.inf)
+
+    def size(column: str) -> int | None:
+        if re.fullmatch(r"[1-9]\d{0,2}\.000", cell := cells.get(column, "")):
+            raise ValueError(f"has {cell!r} for {column}, which may mean thousands; write the digits alone")
+        found = number_in(cells, column, lambda value: value >= 0 and value.is_integer())
+        return None if found is None else int(found)
+
+    times = seconds("encode_seconds"), seconds("decode_seconds")
+    return cells["cloud"], Stated(*times, size("geometry_bytes"), size("colour_bytes"))

@@ -1,21 +1,20 @@
 """Published points: read them, and tell which hold for a cloud."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
 from pcgc.experiments.charts import Role
-from pcgc.experiments.csv_files import read_csv
+from pcgc.experiments.csv_files import Cells, number_in, read_csv, require
 from pcgc.experiments.trials import COLOUR, GEOMETRY, STREAM, Scope
 from pcgc.io.walking import cloud_stem
 from pcgc.report.rows import CloudResults
 from pcgc.runtime.atomic import PathLike
 
 SHIPPED_FILE = Path(__file__).with_name("published.csv")
-_NEEDED_COLUMNS = ("codec", "cloud", "bpp")
 
 
 @dataclass(frozen=True)
@@ -94,28 +93,19 @@ def anchors_for(
 
 
 def _read(file: PathLike) -> list[Published]:
-    def needed(names: Sequence[str]) -> Sequence[str]:
-        return *_NEEDED_COLUMNS, "y_psnr" if "y_psnr" in names else "d1_psnr"
+    def check_columns(columns: Sequence[str]) -> None:
+        require(columns, ["codec", "cloud", "bpp", "y_psnr" if "y_psnr" in columns else "d1_psnr"])
 
-    return read_csv(file, "anchors", needed, partial(_point, file_name=Path(file).name))
+    return read_csv(file, "anchors", check_columns, partial(_point, file_name=Path(file).name))
 
 
-def _point(cells: Mapping[str, str], line: int, file_name: str) -> Published:
+def _point(cells: Cells, file_name: str) -> Published:
     def number(column: str) -> float | None:
-        if not (cell := cells.get(column, "").strip()):
-            return None
-        try:
-            value = float(cell)
-        except ValueError:
-            value = math.nan
-        if not (value > -math.inf if column.endswith("psnr") else 0 < value < math.inf):
-            raise ValueError(f"line {line} has {cell!r} for {column}")
-        return value
+        return number_in(cells, column, lambda value: value > -math.inf if "psnr" in column else 0 < value < math.inf)
 
-    codec, cloud, bpp = cells["codec"].strip(), cells["cloud"].strip(), number("bpp")
+    codec, cloud, bpp, mode = cells["codec"], cells["cloud"], number("bpp"), cells.get("mode")
     if not (codec and cloud and bpp):
-        raise ValueError(f"line {line} lacks its codec, cloud or bpp")
-    mode = cells.get("mode")
+        raise ValueError("lacks its codec, cloud or bpp")
     return Published(
         codec=codec,
         cloud=cloud,
@@ -124,8 +114,7 @@ def _point(cells: Mapping[str, str], line: int, file_name: str) -> Published:
         d2_psnr=number("d2_psnr"),
         peak=number("peak"),
         points=number("points"),
-        source=", ".join(cell for name, cell in cells.items() if name and name.startswith("source") and cell)
-        or file_name,
+        source=", ".join(cell for name, cell in cells.items() if name.startswith("source") and cell) or file_name,
         y_psnr=math.inf if mode == "lossless colour" else number("y_psnr"),
         yuv_psnr=number("yuv_psnr"),
     )

@@ -60,6 +60,7 @@ def test_a_users_points_replace_shipped_ones_of_the_same_codec(tmp_path):
         (b"codec,cloud,bpp,d1_psnr\nx,y,fast,70\n", "line 2 has 'fast' for bpp"),
         (b"codec,cloud,bpp,d1_psnr\nx,y,1,nan\n", "line 2 has 'nan' for d1_psnr"),
         (b"codec,cloud,bpp,d1_psnr\nx\n", "line 2 lacks"),
+        (b"codec,cloud,bpp,d1_psnr\nx,y,1,5,70,2\n", "line 2 has more cells"),
         (b"\xff\xfe", "not UTF-8"),
     ],
 )

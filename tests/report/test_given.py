@@ -189,13 +189,18 @@ def test_a_codec_may_state_its_times_and_its_bytes(tabulate, paint, tmp_path):
     found = row("cloud, encode_seconds ,decode_seconds,geometry_bytes\r\nother,1,1,1\r\na.ply,2.5,,20\r\n")
     assert (found.bytes, found.encode_seconds, found.decode_seconds) == (20, 2.5, None)
     assert "| a | 2.500 (a) | \N{EN DASH} (b) |" in (tmp_path / "out/times.md").read_text("utf-8")
-    assert row("cloud,color_bytes\na,35\n").bytes == 15
+    for stats in ("Cloud;Color Bytes\n;\na;35\n", ",cloud,colour_bytes\n0,a,35.0\n", "cloud\tcolour_bytes\na\t35\t\n"):
+        assert row(stats).bytes == 15
     for stats, colour_bytes in (("cloud,colour_bytes\na,35\n", 35), ("cloud,geometry_bytes\na,20\n", 30)):
         found = row(stats, colour=True)
         assert (found.bytes, found.colour_bytes) == (50, colour_bytes)
     for stats, fault in {
         "cloud,colour_byte\na,1": "a column 'colour_byte'",
-        "cloud;colour_bytes\na;1": "no column 'cloud'",
+        "Times\ncloud,colour_bytes\na,1": "no column 'cloud'",
+        "": "no column 'cloud'",
+        "cloud,colour_bytes,color_bytes\na,1,2": "'colour_bytes' twice",
+        "cloud;colour_bytes\na;9.000": "line 2 has '9.000' .* thousands",
+        "cloud;encode_seconds\n\na;1,5": "line 3 has '1,5'",
         "cloud,colour_bytes\na,1.5": "line 2 has '1.5'",
         "cloud,encode_seconds\na,1,5": "more cells",
         "cloud,encode_seconds\nb,1": "no lines for a",
@@ -203,3 +208,12 @@ def test_a_codec_may_state_its_times_and_its_bytes(tabulate, paint, tmp_path):
     }.items():
         with pytest.raises(InputError, match=fault):
             row(stats)
+
+
+def test_a_stated_name_with_a_dot_is_not_taken_for_another_cloud(measure, scatter, tmp_path):
+    folder = tmp_path / "mine"
+    for name in ("scan", "scan.2"):
+        scatter(f"in/{name}.ply"), scatter(f"mine/{name}.ply"), (folder / f"{name}.bin").write_bytes(bytes(50))
+    (folder / "stats.csv").write_text("cloud,geometry_bytes\nscan,10\nscan.2,20\n")
+    rows = measure(tmp_path / "in", decoded=[folder], streams=[folder], codecs="decoded").rows
+    assert {row.cloud: row.bytes for row in rows} == {"scan": 10, "scan.2": 20}
