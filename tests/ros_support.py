@@ -10,6 +10,7 @@ from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
+from rosbags.rosbag2.metadata import parse_qos
 from rosbags.typesys import Stores, get_typestore
 from ruamel.yaml import YAML
 from support import sweep
@@ -18,7 +19,15 @@ import pcgc.ros
 from pcgc.ros.definitions import COMPRESSED, PLAIN
 
 TEXT = "std_msgs/msg/String"
-QOS = "- history: 3\n  depth: 0\n  reliability: 2"
+QOS = """- history: 3
+  depth: 0
+  reliability: 2
+  durability: 2
+  deadline: {sec: 1, nsec: 2}
+  lifespan: {sec: 3, nsec: 4}
+  liveliness: 1
+  liveliness_lease_duration: {sec: 5, nsec: 6}
+  avoid_ros_namespace_conventions: false"""
 KINDS = ("ros2.mcap", "ros1.mcap", "ros1.bag", "db3_folder", "mcap_folder")
 POINT = np.dtype(
     {
@@ -156,12 +165,12 @@ def _write_mcap(path, messages, version, compression="ZSTD", **settings):
 
 
 def _write_with_rosbags(path, messages, version, compression=None):
-    writer = rosbag1.Writer(path) if version == 1 else rosbag2.Writer(path)
+    writer = rosbag1.Writer(path) if version == 1 else rosbag2.Writer(path, version=8)
     if compression and version == 1:
         writer.set_compression(writer.CompressionFormat[compression])
     elif compression:
-        writer.set_compression(writer.CompressionMode[compression], writer.CompressionFormat.ZSTD)
-    details = {"callerid": "/driver", "latching": 1} if version == 1 else {"offered_qos_profiles": QOS}
+        writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+    details = {"callerid": "/driver", "latching": 1} if version == 1 else {"offered_qos_profiles": parse_qos(QOS)}
     with writer:
         topics = dict.fromkeys(message[:2] for message in messages)
         connections = {key: writer.add_connection(*key, typestore=store(version), **details) for key in topics}

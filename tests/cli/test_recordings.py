@@ -206,7 +206,8 @@ def test_a_damaged_cloud_costs_only_itself(cli):
     for command in (("decode", small, "out"), ("verify", small), ("info", small)):
         assert "is lost" in refusal(cli(*command))
     assert cli("decode", small, "out", "--salvage").status == 1
-    assert len(contents(Path("out"))) == 11 and set(contents(Path("out"))) < set(contents(source))
+    whole = contents(source)
+    assert contents(Path("out")) in [whole[:lost] + whole[lost + 1 :] for lost in (2, 4, 8)]
 
 
 @pytest.mark.parametrize("settings", [{}, {"use_chunking": False, "enable_data_crcs": True}])
