@@ -176,7 +176,7 @@ class Benchmark:
 
 
 OWN_PARTS = ("surveys", "unordered", "previous", "scans", "sweeps", "lossless", "normals", "surface_speed")
-SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "proof_speed", "large")
+SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "proof_speed", "large", "viewer")
 RECORDING_PARTS = ("recording_sizes", "recording_speed", "long_recording")
 
 

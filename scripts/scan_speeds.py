@@ -15,6 +15,7 @@ import laspy
 import laz_archives
 import lazrs
 import numpy as np
+import viewer_speeds
 from timing import SPEEDS, Run, Work, check_same, least_seconds, measure, pair, print_table, run
 
 import pcgc
@@ -86,6 +87,9 @@ class ScanSpeeds:
             rows.append((count, speed, pair([one.seconds for one in runs], 0), pair([one.gigabytes for one in runs])))
         print_table(("Points", "Setting", "Encode / decode, s", "Memory, GB"), rows)
         laz_archives.print_large(self.data / REPEATED_SURVEY, self.scratch, 100_000_000)
+
+    def viewer(self) -> None:
+        viewer_speeds.print_times(self.data / REPEATED_SURVEY, self.scratch)
 
     def proof_speed(self) -> None:
         laz_archives.print_speeds([file for pattern in SURVEYS for file in sorted(self.data.glob(pattern))])
