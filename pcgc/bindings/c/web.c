@@ -7,7 +7,7 @@
 IMPORT("read") int host_read(void *context, uint64_t offset, void *target, size_t size);
 IMPORT("allocate") void *host_allocate(size_t size);
 
-// Each stream has an instance of its own, whose memory the garbage collector frees.
+// All memory is freed at once, when the next stream is opened.
 static void keep(void *memory) { (void)memory; }
 
 __attribute__((visibility("default"))) pcgc_status web_open(pcgc_stream **stream, uint64_t size, pcgc_error *error) {

@@ -30,6 +30,10 @@ const TEXT = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** @type {Promise<WebAssembly.Module> | undefined} */
 let compiling;
+/** @type {Promise<Decoder> | undefined} Streams that are opened at once wait for the same one. */
+let creating;
+/** @type {WeakRef<Decoder> | undefined} Its memory is freed with the last stream that holds it. */
+let shared;
 
 async function compile() {
   const url = new URL("pcgc.wasm", import.meta.url);
@@ -42,12 +46,18 @@ async function compile() {
   return WebAssembly.compile(await response.arrayBuffer());
 }
 
-/** One stream's instance of the module. */
+/**
+ * An instance of the module, which has one stream open at a time. All streams share it, since its memory grows to what
+ * the largest frame needs and never shrinks, while a header is quickly read again.
+ */
 export class Decoder {
   /** @type {Record<string, (...parameters: (number | bigint)[]) => number>} */
   #c = {};
   #memory = /** @type {WebAssembly.Memory} */ ({});
+  #heap = 0;
   #used = 0;
+  /** @type {Uint8Array | null} The first bytes of the open stream. */
+  #head = null;
   #stream = 0;
   #error = 0;
   #struct = 0;
@@ -57,7 +67,14 @@ export class Decoder {
   /** @type {Range | null} What it asked for beyond that. */
   #lacking = null;
 
-  static async create() {
+  static async shared() {
+    creating ??= Promise.resolve(shared?.deref() ?? Decoder.#create()).finally(() => (creating = undefined));
+    const decoder = await creating;
+    shared = new WeakRef(decoder);
+    return decoder;
+  }
+
+  static async #create() {
     const decoder = new Decoder();
     const host = { read: decoder.#read.bind(decoder), allocate: decoder.#allocate.bind(decoder) };
     let exports;
@@ -72,17 +89,20 @@ export class Decoder {
     decoder.#memory = /** @type {WebAssembly.Memory} */ (exports.memory);
     decoder.#used = /** @type {WebAssembly.Global} */ (exports.__heap_base).value;
     [decoder.#error, decoder.#struct] = [decoder.#allocate(STRUCT_BYTES), decoder.#allocate(STRUCT_BYTES)];
+    decoder.#heap = decoder.#used;
     return decoder;
   }
 
   /** Returns null, or the range that it needs instead of `head`. @param {number} size @param {Uint8Array} head */
   open(size, head) {
+    if (head === this.#head) return null;
+    [this.#head, this.#used, this.#output] = [null, this.#heap, { start: 0, size: 0 }];
     [this.#piece, this.#lacking] = [{ offset: 0, bytes: head }, null];
     const status = this.#c.web_open(this.#struct, BigInt(size), this.#error);
     this.#piece = null;
     if (this.#lacking) return /** @type {Range} */ (this.#lacking);
     this.#check(status);
-    this.#stream = this.#pointer(this.#struct);
+    [this.#head, this.#stream] = [head, this.#pointer(this.#struct)];
     return null;
   }
 
@@ -165,7 +185,7 @@ export class Decoder {
     return 0;
   }
 
-  /** Returns 0 if there is no room. Nothing is freed, since buffers are reused and seldom grow. @param {number} size */
+  /** Returns 0 if there is no room. Only `open` frees, since buffers seldom grow. @param {number} size */
   #allocate(size) {
     const start = aligned(this.#used);
     const lacking = start + (size >>> 0) - this.#memory.buffer.byteLength;

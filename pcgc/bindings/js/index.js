@@ -9,13 +9,15 @@ export { PcgcError };
 
 /** @type {typeof Api.open} */
 export async function open(source, { signal } = {}) {
-  const [reader, decoder] = await Promise.all([readerOf(source, signal), Decoder.create()]);
-  for (let head = reader.head, lacking; (lacking = decoder.open(reader.size, head)); ) {
+  const [reader, decoder] = await Promise.all([readerOf(source, signal), Decoder.shared()]);
+  let { head } = reader;
+  for (let lacking; (lacking = decoder.open(reader.size, head)); ) {
     head = await readRange(reader, 0, lacking.offset + lacking.size, signal);
   }
   const { fieldCount, frameCount, axes, facts } = decoder.info();
   const fields = Array.from({ length: fieldCount }, (_, index) => decoder.field(index));
   const frames = Array.from({ length: frameCount }, (_, index) => decoder.frame(index));
+  const preview = facts.previewCount ? decoder.frame(PREVIEW) : null;
   const places = new Map(fields.map(({ name }, place) => [name, place]));
 
   /** The places of the chosen fields. @param {Api.ReadOptions} options */
@@ -33,7 +35,7 @@ export async function open(source, { signal } = {}) {
 
   /** @param {number} index @param {Api.ReadOptions} options */
   async function load(index, { signal }) {
-    const { offset, size } = decoder.frame(index);
+    const { offset, size } = preview && index === PREVIEW ? preview : frames[index];
     return { offset, bytes: await readRange(reader, offset, size, signal) };
   }
 
@@ -44,6 +46,8 @@ export async function open(source, { signal } = {}) {
     wanted.push({ field: POSITIONS, size: 3 * Float64Array.BYTES_PER_ELEMENT });
     const piece = await loading;
     options.signal?.throwIfAborted();
+    // Another stream may have had the decoder meanwhile.
+    if (decoder.open(reader.size, head)) throw new PcgcError("read", "the stream's bytes have changed");
     const { count, buffers } = decoder.decode(index, piece, wanted, options.region);
     const arrays = Object.create(null); // a field may be named `__proto__`
     chosen.forEach((field, at) => (arrays[fields[field].name] = new ARRAYS[fields[field].type](buffers[at])));
@@ -71,12 +75,12 @@ export async function open(source, { signal } = {}) {
     },
 
     async chunk(index, options = {}) {
-      if (!Number.isInteger(index) || !frames[index]) throw new PcgcError("argument", `the stream has no frame ${index}`);
-      return decode(index, options);
+      if (Number.isInteger(index) && frames[index]) return decode(index, options);
+      throw new PcgcError("argument", `the stream has no frame ${index}`);
     },
 
     async preview(options = {}) {
-      return facts.previewCount ? decode(PREVIEW, options) : null;
+      return preview && decode(PREVIEW, options);
     },
   };
 }
