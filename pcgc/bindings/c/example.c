@@ -18,8 +18,9 @@ static int fail(const char *message) {
 }
 
 int main(int argc, char **argv) {
-    FILE *file = argc == 2 ? fopen(argv[1], "rb") : NULL;
-    if (!file || fseek(file, 0, SEEK_END)) return fail("usage: example SCAN.pcgc");
+    if (argc != 2) return fail("usage: example SCAN.pcgc");
+    FILE *file = fopen(argv[1], "rb");
+    if (!file || fseek(file, 0, SEEK_END)) return fail("the file cannot be read");
 
     pcgc_stream *stream;
     pcgc_error error;

@@ -9,6 +9,7 @@ export { PcgcError };
 
 /** @type {typeof Api.open} */
 export async function open(source, { signal } = {}) {
+  signal?.throwIfAborted();
   const [reader, decoder] = await Promise.all([readerOf(source, signal), Decoder.shared()]);
   let { head } = reader;
   for (let lacking; (lacking = decoder.open(reader.size, head)); ) {

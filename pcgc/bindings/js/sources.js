@@ -12,8 +12,20 @@ export async function readerOf(source, signal) {
   if (ArrayBuffer.isView(source)) return inMemory(new Uint8Array(source.buffer, source.byteOffset, source.byteLength));
   if (source instanceof ArrayBuffer) return inMemory(new Uint8Array(source));
   if (source instanceof Blob) return reading(() => ofBlob(source), signal);
-  if (source instanceof URL || typeof source === "string") return reading(() => ofUrl(source, signal), signal);
-  throw new PcgcError("argument", "a stream must be bytes, a Blob or a URL");
+  if (!(source instanceof URL || typeof source === "string")) {
+    throw new PcgcError("argument", "a stream must be bytes, a Blob or a URL");
+  }
+  if (isPath(source)) throw new PcgcError("argument", `${source} cannot be fetched; give a file as bytes or a Blob`);
+  return reading(() => ofUrl(source, signal), signal);
+}
+
+/** In a page a relative name is a URL, and in node it is not. @param {URL | string} source */
+function isPath(source) {
+  try {
+    return new URL(source, globalThis.location?.href).protocol === "file:";
+  } catch {
+    return true;
+  }
 }
 
 /** @param {Reader} reader @param {number} offset @param {number} size @param {AbortSignal} [signal] */
