@@ -27,10 +27,10 @@ def prepare(folder):
     return {"C": [compiled(FOLDER / "dump.c", folder)], "node": ["node", shutil.copy(FOLDER / "dump.mjs", folder)]}
 
 
-def compiled(source, folder):
+def compiled(source, folder, compiler=("cc", "-std=c99")):
     program, library = folder / source.stem, folder / "lib"
-    options = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{folder / 'include'}", f"-L{library}"]
-    subprocess.run(["cc", source, *options, "-lpcgc", f"-Wl,-rpath,{library}", "-o", program], check=True)
+    options = ["-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{folder / 'include'}", f"-L{library}"]
+    subprocess.run([*compiler, source, *options, "-lpcgc", f"-Wl,-rpath,{library}", "-o", program], check=True)
     return program
 
 

@@ -34,8 +34,10 @@ static pcgc_status dump(pcgc_stream *stream, FILE *out, pcgc_error *error) {
     pcgc_info info;
     pcgc_field field;
     pcgc_get_info(stream, &info);
-    for (int64_t place = 0; !pcgc_get_field(stream, place, &field); place++)
-        fprintf(out, "%s %s %ld\n", field.name, types[field.type], (long)field.count);
+    for (int64_t place = 0; !pcgc_get_field(stream, place, &field); place++) {
+        fwrite(field.name, 1, field.name_length, out);
+        fprintf(out, " %s %ld\n", types[field.type], (long)field.count);
+    }
     pcgc_status status = dump_frames(stream, info, 0, info.frame_count, out, error);
     return status || !info.preview_count ? status : dump_frames(stream, info, PCGC_PREVIEW, 0, out, error);
 }

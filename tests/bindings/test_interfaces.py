@@ -1,0 +1,21 @@
+"""Runs the tests that are written in C and in JavaScript."""
+
+import shutil
+import subprocess
+
+import numpy as np
+from bindings import check
+from support import records_of
+
+import pcgc
+
+
+def test_the_c_library_keeps_its_headers_promises(folder, tile):
+    subprocess.run([check.compiled(check.FOLDER / "interface.c", folder), folder / "tile.pcgc"], check=True)
+
+
+def test_the_javascript_module_keeps_its_types_promises(folder, tile):
+    noise = np.random.default_rng(0).random((8000, 3))
+    (folder / "long.pcgc").write_bytes(pcgc.encode(records_of(noise), fast=True))
+    (folder / "long-header.pcgc").write_bytes(pcgc.encode(records_of(noise[:1], **{"a" * 70_000: noise[0, :1]})))
+    subprocess.run(["node", shutil.copy(check.FOLDER / "interface.mjs", folder)], cwd=folder, check=True, timeout=600)
