@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm, to_rgb
 from matplotlib.figure import Figure
@@ -24,7 +25,8 @@ _COLOUR_MAP = LinearSegmentedColormap.from_list("error", COLOURS)
 _GREY = to_rgb("#cfd2d6")
 _TOP_QUANTILE = 0.99  # of the worst picture's pixels, so that a few outliers do not wash out the rest
 _GAMMA = 0.75  # it spreads the small errors of high qualities, which share the scale with the lowest
-_CHARACTER, _TEXT_LINE, _GAP = 0.06, 0.12, 0.08  # inches: of a caption, and around a panel
+_CHARACTER, _TEXT_LINE, _GAP = 0.06, 0.13, 0.08  # inches: of a caption, and around a panel
+_LEGEND_HEIGHT = 0.56
 _TALL = 1.6  # the ratio of height to width from which four panels share a row
 
 
@@ -62,19 +64,26 @@ class Picture:
         columns = 2 if height < _TALL * width and len(self._panels) == 4 else len(self.strips[0])
         rows, side = -(-len(self._panels) // columns), WIDTH / columns - _GAP
         captions = [_caption(panel, int(side / _CHARACTER)) for panel in self._panels]
-        lines = max(map(len, captions))
+        lines, tall = max(map(len, captions)), side * height / width
+        pitch, foot = tall + _TEXT_LINE * lines + _GAP, _LEGEND_HEIGHT * bool(self.legend)
         with styled():
-            tall = rows * (side * height / width + _TEXT_LINE * lines + 1.5 * _GAP) + 0.5 * bool(self.legend)
-            figure = Figure((WIDTH, tall), dpi=max(round(width / side), 300), layout="constrained")
-            for place, (panel, caption) in enumerate(zip(self._panels, captions, strict=True), 1):
-                axes = figure.add_subplot(rows, columns, place)
+            figure = Figure((WIDTH, rows * pitch + foot), dpi=max(round(width / side), 300))
+
+            def axes_at(*box: float) -> Axes:
+                """In inches. Matplotlib's layouts push the captions of images off the figure."""
+                left, bottom, across, up = box / np.tile(figure.get_size_inches(), 2)
+                return figure.add_axes((left, bottom, across, up))
+
+            for place, (panel, caption) in enumerate(zip(self._panels, captions, strict=True)):
+                row, column = divmod(place, columns)
+                axes = axes_at(column * (side + _GAP) + _GAP / 2, foot + (rows - 1 - row) * pitch, side, tall)
                 axes.imshow(self._pixels(panel))
                 axes.set_title("\n".join(caption + [" "] * (lines - len(caption))), size=CAPTION_SIZE, pad=2)
                 axes.set_axis_off()
             if self.legend:
-                placing: dict[str, Any] = {"location": "bottom", "shrink": 0.9, "aspect": 40, "pad": 0.02}
+                bar = axes_at(0.07 * WIDTH, foot - 2 * _GAP, 0.86 * WIDTH, _GAP)
                 marks: dict[str, Any] = {"label": self.legend, "ticks": self.ticks, "format": "{x:.2g}"}
-                figure.colorbar(ScalarMappable(self._scale, _COLOUR_MAP), ax=figure.axes, **marks, **placing)
+                figure.colorbar(ScalarMappable(self._scale, _COLOUR_MAP), bar, orientation="horizontal", **marks)
             return saved(figure, "png", provenance)
 
     def _pixels(self, panel: Panel) -> Ints:

@@ -58,17 +58,18 @@ def test_compare_draws_a_picture_and_replaces_nothing_unasked(tmp_path):
 
 
 @pytest.mark.parametrize(("shape", "strips"), [((720, 300), 1), ((720, 300), 2), ((300, 720), 1), ((720, 720), 2)])
-def test_captions_are_readable_and_apart_at_a_columns_width(monkeypatch, shape, strips):
+@pytest.mark.parametrize("shows_errors", [True, False])
+def test_captions_are_readable_and_apart_at_a_columns_width(monkeypatch, shape, strips, shows_errors):
     def drawn(figure, *_):
         figure.draw_without_rendering()
         return figure
 
     monkeypatch.setattr(picture, "saved", drawn)
     raster = Raster(np.ones(shape, np.uint8), np.ones(shape))
-    panel = picture.Panel("G-PCC trisoup + RAHT, node=5 qp=40", "0.0123 bpp of colour, Y 27.5 dB", raster, True)
+    panel = picture.Panel("G-PCC trisoup + RAHT, node=5 qp=40", "0.0123 bpp of colour, Y 27.5 dB", raster, shows_errors)
     figure = picture.Picture([[panel] * 4] * strips, False).png()
-    titles = [axes.title for axes in figure.axes[:-1]]
-    boxes = [title.get_window_extent() for title in titles]
+    titles = [axes.title for axes in figure.axes[: 4 * strips]]
+    boxes = [title.get_window_extent() for title in titles] + [bar.get_tightbbox() for bar in figure.axes[4 * strips :]]
     assert figure.get_figwidth() == 3.6 and min(title.get_size() for title in titles) >= 7
     assert all(box.count_overlaps(boxes) == 1 and figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
 
