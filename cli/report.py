@@ -103,14 +103,12 @@ def _settings_table(means: Sequence[MeanRow], colour: bool) -> Iterator[list[str
 
 def _bd_table(means: Sequence[BdRow], method: str) -> Iterator[list[str]]:
     """Of the first metric."""
-    from pcgc.experiments.labels import label_of
-    from pcgc.report.tables import tested
+    from pcgc.report.pairings import decibel_range, pair_name
 
     yield [f"{means[0].metric if means else ''} BD-rate ({method})", "clouds", "mean", "within dB"]
     for row in means:
         if row.metric == means[0].metric and row.bd_rate_percent is not None:
-            figures = [f"{row.bd_rate_percent:+.1f}%", f"{row.psnr_low:.1f} to {row.psnr_high:.1f}"]
-            yield [f"{tested(row)} against {label_of(row.anchor)}", str(row.bd_rate_clouds), *figures]
+            yield [pair_name(row), str(row.bd_rate_clouds), f"{row.bd_rate_percent:+z.1f}%", decibel_range(row)]
 
 
 def _lines(made: Report) -> dict[str, str]:

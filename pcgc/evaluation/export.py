@@ -1,6 +1,6 @@
 """Write the originals as pcgc and the peers get them, for a codec that is run elsewhere."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,10 +18,13 @@ from pcgc.runtime.processes import Fault, attempt
 from pcgc.runtime.progress import Progress
 
 
-def export_originals(items: Sequence[Item], dataset: Path, folder: Path, force: bool, progress: Progress) -> int:
+def export_originals(
+    items: Sequence[Item], inputs: Iterable[Path], folder: Path, force: bool, progress: Progress
+) -> int:
     """As PLY files of positions. Returns how many; scoring names an item that cannot be read."""
-    if folder.resolve().is_relative_to(dataset.resolve()):
-        raise cannot_write(folder, "it is within the data set, which is never changed")
+    for source in inputs:
+        if folder.resolve().is_relative_to(source.resolve()):
+            raise cannot_write(folder, f"it is within {source}, and an input is never changed")
     targets: dict[Path, Item] = {}
     for item in items:
         target = folder / f"{item.places()[-1]}.ply"

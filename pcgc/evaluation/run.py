@@ -68,7 +68,8 @@ def evaluate(
             scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         notes = []
         if chosen.export:
-            count = export_originals(benchmark.items, Path(dataset), Path(chosen.export), chosen.force, progress)
+            sources = [Path(dataset), *chosen.given_folders]
+            count = export_originals(benchmark.items, sources, Path(chosen.export), chosen.force, progress)
             notes.append(f"the originals of {count:,} {benchmark.noun}{'s' * (count != 1)} are in {chosen.export}")
         jobs = []
         for at, item in enumerate(benchmark.items):

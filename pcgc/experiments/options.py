@@ -119,6 +119,10 @@ class ExperimentOptions:
             for codec in (*decoded, *streams)
         }
 
+    @property
+    def given_folders(self) -> list[Path]:
+        return [path for folders in self.given.values() for path in (*folders.decoded, *folders.streams)]
+
     def own_codecs(self) -> list[EncodeOptions]:
         """What all the settings of each of pcgc's curves share: its models, and the fields that it codes."""
         return [EncodeOptions(geometry_only=True, model=model) for model in model_choices(self.models)]

@@ -46,6 +46,7 @@ class RoundTrip:
     decode_seconds: float | None = None
     grid: Grid | None = None
     keeps_voxels: bool = False  # whether the decoded voxels are just those of the grid
+    with_attributes: bool = False  # whether a size that stands for the positions may hold attributes too
     sections: Mapping[str, int] = field(default_factory=dict)  # where the bytes went
     version: str | None = None  # of the program, and of its model
     flags: str | None = None

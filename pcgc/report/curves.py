@@ -8,8 +8,8 @@ from pcgc.experiments.charts import Role
 from pcgc.experiments.labels import label_of
 from pcgc.experiments.trials import COLOUR, GEOMETRY, REFLECTANCE, STREAM, Scope
 from pcgc.metrics.bd import Point
-from pcgc.report.anchors import Published, published_name
 from pcgc.report.means import MeanRow
+from pcgc.report.published import Published, published_name
 from pcgc.report.rows import Row
 
 METRICS: dict[Scope, tuple[str, ...]] = {

@@ -74,11 +74,11 @@ def bd_rows(
 def _pairs(curves: Sequence[Curve]) -> Iterator[tuple[Curve, Curve]]:
     """The user's codecs meet every other, and pcgc's later models meet its first. A lossless rate is no curve."""
     for test in (curve for curve in curves if curve.role in ("given", "own") and curve.is_lossy):
-        rivals = [curve for curve in curves if curve.scope == test.scope and curve.is_lossy]
+        others = [curve for curve in curves if curve.scope == test.scope and curve.is_lossy]
         if test.role == "own":
-            first = next(curve for curve in rivals if curve.role == "own")
-            rivals = [first, *(curve for curve in rivals if curve.role in ("peer", "published"))]
-        yield from ((test, anchor) for anchor in rivals if anchor is not test)
+            first = next(curve for curve in others if curve.role == "own")
+            others = [first, *(curve for curve in others if curve.role in ("peer", "published"))]
+        yield from ((test, anchor) for anchor in others if anchor is not test)
 
 
 def _chosen_pairs(curves: Sequence[Curve], names: Sequence[str]) -> Iterator[tuple[Curve, Curve]]:

@@ -31,9 +31,9 @@ def galleries_of(cloud: CloudResults, curves: Sequence[Curve]) -> Iterator[Galle
         rows = _rows(first, cloud)
         rows = list(dict.fromkeys([rows[0], rows[len(rows) // 2], rows[-1]]))
         strips = [[original, *(_panel(first, row, cloud) for row in rows)]]
-        if coloured and (rival := next((curve for curve in drawn[1:] if curve.is_lossy), None)):
-            nearest = (_nearest(rival, _rows(rival, cloud), first.rate(row)) for row in rows)
-            strips.append([original, *(_panel(rival, row, cloud) for row in nearest)])
+        if coloured and (second := next((curve for curve in drawn[1:] if curve.is_lossy), None)):
+            nearest = (_nearest(second, _rows(second, cloud), first.rate(row)) for row in rows)
+            strips.append([original, *(_panel(second, row, cloud) for row in nearest)])
         heading = f"Decoded clouds, {SCOPE_WORDS[scope]}" if coloured else "Where the errors are"
         yield Gallery(f"-{scope}" * coloured, heading, Picture(strips, cloud.facts.geographic))
 

@@ -35,10 +35,13 @@ class GivenTrial:
         if not len(decoded.points):
             raise InputError(f"{self.file.path} holds no points")
         size, stated = self.file.size, self.file.stated
+        colours, reflectances = point_colours(decoded), point_reflectances(decoded)
+        is_undivided = bool(size) and stated.geometry_bytes is None and stated.colour_bytes is None
         return RoundTrip(
             points=decoded.points,
-            colours=point_colours(decoded),
-            reflectances=point_reflectances(decoded),
+            colours=colours,
+            reflectances=reflectances,
+            with_attributes=self.geometry_only and is_undivided and (colours is not None or reflectances is not None),
             size=self.file.geometry_size if self.geometry_only else size,
             colour_size=size and stated.colour_size(size),
             encode_seconds=stated.encode_seconds,

@@ -10,7 +10,7 @@ from pcgc.experiments.trials import Scope
 from pcgc.report.groups import Group
 from pcgc.report.rows import CloudResults, Row
 
-_AVERAGED = ("bpp", "d1_psnr", "d2_psnr", "colour_bpp", "y_psnr", "yuv_psnr", "reflectance_psnr")
+_AVERAGED = ("bpp", "d1_psnr", "d2_psnr", "colour_bpp", "y_psnr", "yuv_psnr", "reflectance_psnr", "holes")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +26,12 @@ class MeanRow:
     colour_bpp: float | None
     y_psnr: float | None
     yuv_psnr: float | None
-    reflectance_psnr: float | None
     lossless: bool
     scope: Scope | None
     role: Role | None
     peak: float
+    reflectance_psnr: float | None
+    holes: float | None
 
 
 def by_group(clouds: Sequence[CloudResults]) -> dict[Group, list[CloudResults]]:

@@ -62,6 +62,7 @@ class Measurement:
     d1_mse: float
     d2_mse: float
     hausdorff: float
+    holes: float | None
     is_exact: bool  # the geometry, but for the rounding of floats
     colour_psnr: Mapping[str, float]  # by column
     reflectance_psnr: float | None
@@ -69,6 +70,7 @@ class Measurement:
     decode_seconds: float | None
     grid: Grid | None
     keeps_voxels: bool
+    with_attributes: bool
     sections: Mapping[str, int]
     version: str | None
     flags: str | None
@@ -155,6 +157,7 @@ def measure(prepared: Prepared, lineup: Lineup, key: str, trial: Trial, raster: 
         d1_mse=comparison.d1_mse,
         d2_mse=comparison.d2_mse,
         hausdorff=comparison.hausdorff,
+        holes=comparison.holes.share if comparison.holes else None,
         is_exact=prepared.rounding.explains(
             comparison.hausdorff, min((trip.grid or prepared.lossless_grid).voxel_size)
         ),
@@ -164,6 +167,7 @@ def measure(prepared: Prepared, lineup: Lineup, key: str, trial: Trial, raster: 
         decode_seconds=trip.decode_seconds,
         grid=trip.grid,
         keeps_voxels=trip.keeps_voxels,
+        with_attributes=trip.with_attributes,
         sections=trip.sections,
         version=trip.version,
         flags=trip.flags,

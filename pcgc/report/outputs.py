@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
 
+from pcgc.experiments import stated
 from pcgc.experiments.charts import RateScale
 from pcgc.experiments.csv_files import csv_text
 from pcgc.experiments.escaping import slug
@@ -13,22 +14,28 @@ from pcgc.experiments.latex import latex
 from pcgc.experiments.lineup import Lineup
 from pcgc.experiments.page import render_page
 from pcgc.experiments.store import PAGE, Store
-from pcgc.experiments.tables import markdown
+from pcgc.experiments.tables import Table, markdown
 from pcgc.experiments.trials import COLOUR
-from pcgc.report import picture, provenance, tables
-from pcgc.report.anchors import Published, anchors_for
+from pcgc.report import picture, provenance
 from pcgc.report.curves import SCOPE_WORDS, Curve, curves_of
 from pcgc.report.deltas import BdRow, bd_rows
 from pcgc.report.galleries import galleries_of
 from pcgc.report.groups import Group
 from pcgc.report.means import MeanRow, by_group
 from pcgc.report.options import ReportOptions
+from pcgc.report.pairings import pairings
 from pcgc.report.paper import Paper
 from pcgc.report.plots import Plotter
+from pcgc.report.published import Published, published_for
 from pcgc.report.rows import CloudResults, Row
 
 _NO_RATES = "the decoded clouds have no rate, and so are on no curve; give their --streams"
 _COLOUR_ALONE = "where a decoded cloud has the exact geometry, its stream is taken to hold the colours alone"
+_WITH_ATTRIBUTES = (
+    "its clouds have colours or a reflectance, but its whole streams count as geometry; "
+    f"state their geometry_bytes in {stated.FILE}"
+)
+_NO_CURVE = "this anchor has no lossy point with a rate, so there is no BD figure against it"
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class _CloudSection:
     notes: list[str]
     plots: list[Plot]
     galleries: list[_Gallery]
-    bd: tables.BdTable
+    bd: Table
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ class _GroupSection:
     clouds: int
     means: list[MeanRow]
     plots: list[Plot]
-    bd: tables.BdTable
+    bd: Table
 
 
 def write_results(store: Store, clouds: Sequence[CloudResults]) -> None:
@@ -68,19 +75,19 @@ def write_outputs(
     store: Store,
     clouds: Sequence[CloudResults],
     means: Sequence[MeanRow],
-    anchors: Sequence[Published],
+    published: Sequence[Published],
     lineup: Lineup,
     options: ReportOptions,
 ) -> tuple[list[BdRow], list[str]]:
     """All but results.csv. Returns the BD figures, and the notes for their reader."""
-    published, notes, groups = {}, {}, by_group(clouds)
+    applying, notes, groups = {}, {}, by_group(clouds)
     for cloud in clouds:
-        published[cloud.name], notes[cloud.name] = anchors_for(cloud, anchors, options.peak)
-    used = (replace(point, cloud=name) for name, points in published.items() for point in points)
+        applying[cloud.name], notes[cloud.name] = published_for(cloud, published, options.peak)
+    used = (replace(point, cloud=name) for name, points in applying.items() for point in points)
     store.publish("published.csv", csv_text(Published, used))
     store.publish("means.csv", csv_text(MeanRow, means))
 
-    curves = {cloud.name: curves_of([*cloud.measured, *published[cloud.name]]) for cloud in clouds}
+    curves = {cloud.name: curves_of([*cloud.measured, *applying[cloud.name]]) for cloud in clouds}
     grouped = {group: {cloud.name: curves[cloud.name] for cloud in members} for group, members in groups.items()}
     deltas = [row for group, members in grouped.items() for row in bd_rows(group, members, lineup.anchors, options.bd)]
     store.publish("bd.csv", csv_text(BdRow, deltas))
@@ -96,7 +103,7 @@ def write_outputs(
         store.publish(f"{name}.tex", latex(found, name, about))
 
     drawing = _Drawing(store, cast(RateScale, options.rate_axis), deltas)
-    caveats = _caveats(clouds) + lineup.notes(curve.name for found in curves.values() for curve in found)
+    caveats = _caveats(clouds, [curve for found in curves.values() for curve in found], lineup)
     page = render_page(
         "pcgc.report",
         "report.html",
@@ -120,11 +127,19 @@ def write_outputs(
     return deltas, caveats + [f"{name}: {note}" for name, found in notes.items() for note in found]
 
 
-def _caveats(clouds: Sequence[CloudResults]) -> list[str]:
+def _caveats(clouds: Sequence[CloudResults], curves: Sequence[Curve], lineup: Lineup) -> list[str]:
     given = [row for cloud in clouds for row in cloud.measured if row.role == "given"]
-    unrated = dict.fromkeys(row.codec for row in given if row.bytes is None)
-    colour_alone = any(row.scope == COLOUR and row.bytes and row.colour_bytes == row.bytes for row in given)
-    return [f"{codec}: {_NO_RATES}" for codec in unrated] + [_COLOUR_ALONE] * colour_alone
+    found, lossy = {curve.name for curve in curves}, {curve.name for curve in curves if curve.is_lossy}
+    codecs_by_caveat = {
+        _NO_RATES: [row.codec for row in given if row.bytes is None],
+        _COLOUR_ALONE: [
+            row.codec for row in given if row.scope == COLOUR and row.bytes and row.colour_bytes == row.bytes
+        ],
+        _WITH_ATTRIBUTES: [row.codec for cloud in clouds for row in cloud.with_attributes],
+        _NO_CURVE: [anchor for anchor in lineup.anchors if anchor in found - lossy],
+    }
+    caveats = [f"{codec}: {words}" for words, codecs in codecs_by_caveat.items() for codec in dict.fromkeys(codecs)]
+    return caveats + lineup.notes(found)
 
 
 @dataclass(frozen=True)
@@ -141,7 +156,7 @@ class _Drawing:
             about = "; ".join([f"The mean of {len(clouds)} clouds", *provenance.provenance(clouds)])
             plots = Plotter(curves_of(own), group.peak, self.rate_scale, about).rate_distortion()
             self._publish(f"means/{slug(group.name)}", plots)
-        table = tables.BdTable([row for row in self.deltas if (row.group, row.cloud) == (group.name, None)])
+        table = pairings([row for row in self.deltas if (row.group, row.cloud) == (group.name, None)])
         return _GroupSection(group, len(clouds), own, plots, table)
 
     def cloud(self, cloud: CloudResults, curves: list[Curve], notes: list[str]) -> _CloudSection:
@@ -158,7 +173,7 @@ class _Drawing:
             galleries.append(_Gallery(gallery.heading, strips, drawn.ticks, drawn.legend))
         points = (point for curve in curves for point in curve.members if isinstance(point, Published))
         sources = list(dict.fromkeys((point.codec, point.source) for point in points))
-        table = tables.BdTable([row for row in self.deltas if row.cloud == cloud.name])
+        table = pairings([row for row in self.deltas if row.cloud == cloud.name])
         return _CloudSection(cloud, name, curves, sources, notes, plots, galleries, table)
 
     def _publish(self, stem: str, plots: Sequence[Plot]) -> None:

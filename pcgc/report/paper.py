@@ -16,7 +16,7 @@ from pcgc.report.groups import Group
 from pcgc.report.rows import Row
 
 _MOST_PRINTED = 30  # clouds of a group; a longer sequence has only its mean
-_STEPS = {"Enc.": "encode_seconds", "Dec.": "decode_seconds"}
+_TIMES = {"Enc.": "encode_seconds", "Dec.": "decode_seconds"}
 _STATED = "as the codec states it, and not measured beside the others"
 _STAND_IN = "the cloud lies on no grid, so this keeps every voxel of a fine one"
 
@@ -53,7 +53,7 @@ class Paper:
         tables = []
         for scope in METRICS:
             for lossless, kind in ((False, "as the mean over each codec's lossy settings"), (True, "losslessly")):
-                figures = {step: partial(_seconds, column, lossless) for step, column in _STEPS.items()}
+                figures = {heading: partial(_seconds, column, lossless) for heading, column in _TIMES.items()}
                 caption = f"Seconds to encode and to decode on one thread{_of(scope)}, {kind}."
                 tables += self._by_codec(caption, scope, figures)
         return tables
@@ -87,7 +87,7 @@ class Paper:
                 match = f"each codec against {label}" if by_anchor else f"{label} against each anchor"
                 caption = [words.format(match + _of(scope))]
                 if "D1" in metrics:
-                    caption += [f"PSNR of {group} is at {condition}." for group, condition in self.conditions.items()]
+                    caption += self._conditions()
                 sections = self._sections(partial(cells, scope, columns.values()))
                 yield Table(" ".join(caption), "Cloud", list(columns), metrics, sections)
 
@@ -117,6 +117,12 @@ class Paper:
 
         headings, subheadings = list(map(label_of, codecs)), list(filter(None, figures))
         return [Table(caption, "Cloud", headings, subheadings, self._sections(cells))] if codecs else []
+
+    def _conditions(self) -> list[str]:
+        """The groups are named only where they differ."""
+        if len(distinct := set(self.conditions.values())) == 1:
+            return [f"PSNR is at {distinct.pop()}."]
+        return [f"In the group {group}, PSNR is at {condition}." for group, condition in self.conditions.items()]
 
     def _sections(self, cells: Callable[[Group, str | None], Cells]) -> list[list[Line]]:
         """A lone cloud has no mean."""

@@ -14,8 +14,8 @@ from pcgc.experiments.figures import Plot, finished, styled
 from pcgc.experiments.trials import COLOUR, GEOMETRY, Scope
 from pcgc.metrics import reflectance
 from pcgc.metrics.bd import frontier
-from pcgc.report.anchors import Published
 from pcgc.report.curves import METRICS, SCOPE_WORDS, Curve, Member, psnr_of
+from pcgc.report.published import Published
 from pcgc.report.rows import SECTIONS, Row
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#aaaaaa")

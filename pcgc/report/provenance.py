@@ -11,11 +11,11 @@ NORMALS = {"given": "the file's own normals", "estimated": f"normals estimated f
 
 
 def versions(clouds: Sequence[CloudResults]) -> dict[str, str]:
-    """Each codec's releases and models, by its label."""
+    """Each codec's release and models, by its label. Rows share some of them, and each is named once."""
     found: dict[str, dict[str, None]] = {}
     for row in (row for cloud in clouds for row in cloud.measured if row.version):
-        found.setdefault(label_of(row.codec or ""), {})[row.version or ""] = None
-    return {codec: "; ".join(releases) for codec, releases in found.items()}
+        found.setdefault(label_of(row.codec or ""), {}).update(dict.fromkeys((row.version or "").split(", ")))
+    return {codec: ", ".join(parts) for codec, parts in found.items()}
 
 
 def conditions(clouds: Sequence[CloudResults]) -> dict[str, str]:

@@ -41,7 +41,6 @@ class Row:
     u_psnr: float | None = None
     v_psnr: float | None = None
     yuv_psnr: float | None = None
-    reflectance_psnr: float | None = None
     lossless: bool | None = None  # if so, it is on no curve
     scope: Scope | None = None
     role: Role | None = None
@@ -62,6 +61,8 @@ class Row:
     error: str | None = None
     version: str | None = None
     flags: str | None = None
+    reflectance_psnr: float | None = None
+    holes: float | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class CloudResults:
     original_raster: Path | None = None
     rasters: dict[Row, Path] = field(default_factory=dict)
     new: int = 0  # of the measured rows, those that no earlier run had
+    with_attributes: list[Row] = field(default_factory=list)  # whose rate of geometry may hold attributes too
 
     @property
     def name(self) -> str:
@@ -107,7 +109,7 @@ def _cloud_results(job: CloudJob, group: Group | None) -> CloudResults:
     finished = [(each, result) for each in job.scheduled() if (result := job.results.get(each.key))]
     lossless_grids = _lossless_grids(finished, facts)
     rows: dict[tuple[str, str], Row] = {}  # by key and codec, since two models may be one file
-    slots, rasters = {}, {}
+    slots, rasters, with_attributes = {}, {}, []
     for each, result in finished:
         if isinstance(result, Outline):
             continue
@@ -118,12 +120,14 @@ def _cloud_results(job: CloudJob, group: Group | None) -> CloudResults:
             continue
         row = _filled(row, result, facts, group.peak, result.keeps_voxels and result.grid in lossless_grids)
         row = slots[each.slot] = rows.setdefault((each.key, each.trial.codec), row)
+        if result.with_attributes:
+            with_attributes.append(row)
         if job.is_drawn(each.key):
             rasters[row] = job.raster_path(each.key)
     new = sum(key in job.started for (key, _), row in rows.items() if not row.error)
     peers = sorted((row for row in rows.values() if row.role == "peer"), key=lambda row: (row.codec, row.bytes or 0))
     ordered = [*faults, *(row for row in rows.values() if row.role != "peer"), *peers]
-    return CloudResults(job.source, facts, group, ordered, slots, job.raster_path(FACTS), rasters, new)
+    return CloudResults(job.source, facts, group, ordered, slots, job.raster_path(FACTS), rasters, new, with_attributes)
 
 
 def _lossless_grids(finished: Sequence[tuple[Scheduled, Any]], facts: Facts) -> set[Grid | None]:
@@ -158,6 +162,7 @@ def _filled(row: Row, measurement: Measurement, facts: Facts, peak: float, on_lo
         d1_psnr=math.inf if is_exact else psnr(measurement.d1_mse, peak),
         d2_psnr=math.inf if is_exact else psnr(measurement.d2_mse, peak),
         hausdorff=measurement.hausdorff,
+        holes=measurement.holes,
         colour_bytes=colour_size,
         colour_bpp=bpp(colour_size),
         reflectance_psnr=measurement.reflectance_psnr,

@@ -15,7 +15,6 @@ from pcgc.experiments.peers.gpcc_configured import NAME as CUSTOM
 from pcgc.experiments.peers.gpcc_configured import read_configurations
 from pcgc.experiments.runner import run_jobs
 from pcgc.experiments.store import PAGE, REPORT, opened_store
-from pcgc.report.anchors import read_anchors
 from pcgc.report.deltas import BdRow
 from pcgc.report.given import given_trials
 from pcgc.report.inputs import find_inputs
@@ -23,6 +22,7 @@ from pcgc.report.job import CloudJob
 from pcgc.report.means import MeanRow, by_group, mean_rows
 from pcgc.report.options import ReportOptions
 from pcgc.report.outputs import write_outputs, write_results
+from pcgc.report.published import read_published
 from pcgc.report.rows import Row, results_of
 from pcgc.report.schedule import Schedule
 from pcgc.runtime.atomic import PathLike
@@ -61,12 +61,13 @@ def write_report(
     peers = find_peers(chosen.tmc3, colour=chosen.colour, reflectance=chosen.reflectance) if chosen.peers else Peers()
     if chosen.gpcc_configs and not peers.tmc3:
         raise OptionError(f"--gpcc-config needs G-PCC, but {peers.missing['G-PCC']}")
-    anchors = read_anchors(chosen.anchors, shipped=chosen.published and not chosen.reflectance, colour=chosen.colour)
-    lineup = Lineup(chosen, peers, [point.name for point in anchors], chosen.anchor)
-    anchors = [point for point in anchors if point.name in lineup.codecs]
+    published = read_published(
+        chosen.anchors, shipped=chosen.published and not chosen.reflectance, colour=chosen.colour
+    )
+    lineup = Lineup(chosen, peers, [point.name for point in published], chosen.anchor)
+    published = [point for point in published if point.name in lineup.codecs]
     configurations = read_configurations(chosen.gpcc_configs if CUSTOM in lineup.codecs else ())
-    theirs = [path for folders in chosen.given.values() for path in (*folders.decoded, *folders.streams)]
-    clouds = find_inputs(map(Path, paths), folder, theirs)
+    clouds = find_inputs(map(Path, paths), folder, chosen.given_folders)
     given = given_trials(clouds, lineup.given, chosen)
 
     protected = [
@@ -93,7 +94,7 @@ def write_report(
             results = results_of(jobs, chosen.peak)
             write_results(store, results)
         means = [row for group, members in by_group(results).items() for row in mean_rows(group, members)]
-        deltas, notes = write_outputs(store, results, means, anchors, lineup, chosen)
+        deltas, notes = write_outputs(store, results, means, published, lineup, chosen)
     rows, new = [row for cloud in results for row in cloud.rows], sum(cloud.new for cloud in results)
     reused = sum(len(cloud.measured) for cloud in results) - new
     return Report(folder / PAGE, rows, means, deltas, new, reused, lineup.peers.missing, notes)

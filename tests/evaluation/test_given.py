@@ -80,8 +80,9 @@ def test_exported_samples_coded_by_pcgc_itself_score_as_its_own_row(classify, sh
 
 
 def test_an_export_changes_neither_the_data_set_nor_another_file(classify, shapes, theirs):
-    with pytest.raises(OutputError, match="within the data set"):
-        classify(export=shapes, force=True)
+    for inputs in ({"export": shapes}, {"export": theirs, "decoded": [theirs]}):
+        with pytest.raises(OutputError, match="an input is never changed"):
+            classify(**inputs, force=True)
     (theirs / "plate/test/1.ply").write_text("mine")
     with pytest.raises(OutputError, match="--force"):
         classify(export=theirs)

@@ -217,3 +217,29 @@ def test_a_stated_name_with_a_dot_is_not_taken_for_another_cloud(measure, scatte
     (folder / "stats.csv").write_text("cloud,geometry_bytes\nscan,10\nscan.2,20\n")
     rows = measure(tmp_path / "in", decoded=[folder], streams=[folder], codecs="decoded").rows
     assert {row.cloud: row.bytes for row in rows} == {"scan": 10, "scan.2": 20}
+
+
+def test_a_rate_of_geometry_that_may_hold_colours_is_noted(tabulate, paint, tmp_path):
+    folder = paint(tmp_path / "mine/a.ply", blob(5)).parent
+    (folder / "a.bin").write_bytes(bytes(50))
+    original, options = (
+        paint(tmp_path / "a.ply", blob(5)),
+        {"decoded": [folder], "streams": [folder], "codecs": "decoded"},
+    )
+    (note,) = tabulate(original, **options).notes
+    assert note.startswith("decoded: its clouds have colours")
+    (folder / "stats.csv").write_text("cloud,geometry_bytes\na,50\n")
+    assert tabulate(original, **options).notes == []
+
+
+def test_an_anchor_without_a_curve_is_noted(tabulate, theirs, tmp_path):
+    report = tabulate(tmp_path / "in/a", **theirs, codecs="decoded", anchor="pcgc", lossless=True)
+    assert report.bd == [] and report.notes[0].startswith("pcgc: this anchor has no lossy point")
+
+
+def test_a_dense_clouds_row_has_its_holes(measure, tmp_path):
+    slab = np.indices((40, 40, 2)).reshape(3, -1).T
+    (tmp_path / "mine").mkdir()
+    pcgc.write(tmp_path / "a.ply", slab), pcgc.write(tmp_path / "mine/a.ply", slab[240:])
+    (row,) = measure(tmp_path / "a.ply", decoded=[tmp_path / "mine"], codecs="decoded").rows
+    assert row.holes == pytest.approx((120 + 6) / (1600 + 2 * 80))  # along z and y, of the pixels along all three

@@ -53,10 +53,10 @@ def test_names_stay_text_in_the_tables(made, read_csv):
     assert "other normals" in latex and "PCHIP" in latex
 
 
-def test_the_latex_is_one_plain_table_with_a_label(made):
+def test_the_latex_is_a_plain_table_with_a_label(made):
     lines = [line for line in (made.out / "bd.tex").read_text("utf-8").splitlines() if line[0] != "%"]
     assert set(re.findall(r"\\begin\{(.*?)\}", "".join(lines))) == {"table*", "tabular"} and r"\label{tab:bd}" in lines
-    (figures,) = (line.split(" & ")[1:] for line in lines if line.startswith("=1+"))
+    figures = next(line.split(" & ")[1:] for line in lines if line.startswith("=1+"))
     assert all(re.match(r"\$[-+]\$[\d.]+", cell) for cell in figures[:2]) and "Draco" in "".join(lines)
 
 

@@ -54,7 +54,7 @@ def published_name(codec: str) -> str:
     return f"{codec} (published)"
 
 
-def read_anchors(files: Sequence[PathLike], *, shipped: bool, colour: bool = False) -> list[Published]:
+def read_published(files: Sequence[PathLike], *, shipped: bool, colour: bool = False) -> list[Published]:
     """The user's points, and the shipped ones for every other codec and cloud; for colour, or else for geometry."""
 
     def read(file: PathLike) -> list[Published]:
@@ -67,15 +67,15 @@ def read_anchors(files: Sequence[PathLike], *, shipped: bool, colour: bool = Fal
     ] + own
 
 
-def anchors_for(
-    cloud: CloudResults, anchors: Sequence[Published], chosen_peak: float | None
+def published_for(
+    cloud: CloudResults, points: Sequence[Published], chosen_peak: float | None
 ) -> tuple[list[Published], list[str]]:
     """The points that hold for the cloud, at its group's peak, and why others of its name do not."""
     if not (cloud.facts and cloud.group):
         return [], []
     names = {cloud.name, cloud.source.path.name, cloud_stem(cloud.source.path)}
     kept, left_out, shared = [], dict[str, dict[str, None]](), cloud.group.peak
-    for point in (point for point in anchors if point.cloud in names):
+    for point in (point for point in points if point.cloud in names):
         peak = point.peak or cloud.facts.default_peak
         needs_peak = point.scope == GEOMETRY and not point.lossless
         if point.points not in (None, cloud.facts.points):

@@ -4,12 +4,12 @@ from pathlib import Path
 import pytest
 
 from pcgc.errors import InputError
-from pcgc.report.anchors import Published, anchors_for, read_anchors
 from pcgc.report.curves import Curve
 from pcgc.report.deltas import BEATEN_POINTS, OTHER_NORMALS, bd_rows
 from pcgc.report.groups import Group
 from pcgc.report.inputs import Input
 from pcgc.report.measuring import Facts
+from pcgc.report.published import Published, published_for, read_published
 from pcgc.report.rows import CloudResults
 
 LONGDRESS = "longdress_vox10_1300"
@@ -18,7 +18,7 @@ LONGDRESS = "longdress_vox10_1300"
 def applied(anchors, name=LONGDRESS, points=857_966, peak=None, shared_peak=1023):
     facts = Facts(points, 1023, "estimated", None)
     cloud = CloudResults(Input(Path(f"{name}.ply"), name), facts, Group("dense", peak or shared_peak))
-    return anchors_for(cloud, anchors, peak)
+    return published_for(cloud, anchors, peak)
 
 
 def deltas(curves_by_cloud):
@@ -33,7 +33,7 @@ def curve(codec, role, rates, psnrs=(60, 63, 66, 69)):
 
 
 def test_shipped_points_have_sources_and_hold_only_for_their_cloud_and_peak():
-    shipped = read_anchors([], shipped=True)
+    shipped = read_published([], shipped=True)
     assert all(point.source.startswith("github.com/") for point in shipped)
     points, notes = applied(shipped)
     assert ({point.codec for point in points} >= {"PCGCv1", "PCGCv2", "SparsePCGC", "Unicorn v1"}, notes) == (True, [])
@@ -46,7 +46,7 @@ def test_shipped_points_have_sources_and_hold_only_for_their_cloud_and_peak():
 
 def test_a_users_points_replace_shipped_ones_of_the_same_codec(tmp_path):
     (tmp_path / "mine.csv").write_text(f"\ufeffcodec, cloud, bpp, d1_psnr\nPCGCv2, {LONGDRESS}, 0.1, 70\n", "utf-8")
-    anchors = read_anchors([tmp_path / "mine.csv"], shipped=True)
+    anchors = read_published([tmp_path / "mine.csv"], shipped=True)
     assert [(point.bpp, point.source) for point in applied(anchors)[0] if point.codec == "PCGCv2"] == [
         (0.1, "mine.csv")
     ]
@@ -67,7 +67,7 @@ def test_a_users_points_replace_shipped_ones_of_the_same_codec(tmp_path):
 def test_a_bad_file_is_refused_by_its_fault(tmp_path, content, words):
     (tmp_path / "bad.csv").write_bytes(content)
     with pytest.raises(InputError, match=words):
-        read_anchors([tmp_path / "bad.csv"], shipped=False)
+        read_published([tmp_path / "bad.csv"], shipped=False)
 
 
 def test_the_mean_is_over_the_clouds_that_have_a_figure():
@@ -97,13 +97,13 @@ def test_later_models_are_set_against_the_first():
 
 
 def test_published_points_follow_a_cloud_to_its_groups_peak():
-    shipped = read_anchors([], shipped=True)
+    shipped = read_published([], shipped=True)
     (own, _), (shared, notes) = applied(shipped), applied(shipped, shared_peak=10230)
     assert ([point.d1_psnr for point in shared], notes) == (pytest.approx([point.d1_psnr + 20 for point in own]), [])
 
 
 def test_colour_has_published_points_of_its_own_at_any_peak():
-    points, notes = applied(read_anchors([], shipped=True, colour=True), peak=30)
+    points, notes = applied(read_published([], shipped=True, colour=True), peak=30)
     assert ({point.scope for point in points}, notes) == ({"colour"}, [])
     assert [point.colour_bpp for point in points if point.lossless] == [10.24]
     assert ("Unicorn", 1.893, 41.323) in [(point.codec, point.colour_bpp, point.y_psnr) for point in points]
