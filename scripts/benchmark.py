@@ -176,7 +176,8 @@ class Benchmark:
 
 
 OWN_PARTS = ("surveys", "unordered", "previous", "scans", "sweeps", "lossless", "normals", "surface_speed")
-SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "proof_speed", "large", "viewer")
+SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "proof_speed", "large")
+SPEED_PARTS += ("javascript", "viewer")
 RECORDING_PARTS = ("recording_sizes", "recording_speed", "long_recording")
 
 

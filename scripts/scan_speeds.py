@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from time import perf_counter
 
+import binding_speeds
 import click
 import laspy
 import laz_archives
@@ -87,6 +88,9 @@ class ScanSpeeds:
             rows.append((count, speed, pair([one.seconds for one in runs], 0), pair([one.gigabytes for one in runs])))
         print_table(("Points", "Setting", "Encode / decode, s", "Memory, GB"), rows)
         laz_archives.print_large(self.data / REPEATED_SURVEY, self.scratch, 100_000_000)
+
+    def javascript(self) -> None:
+        binding_speeds.javascript(self.data, self.scratch)
 
     def viewer(self) -> None:
         viewer_speeds.print_times(self.data / REPEATED_SURVEY, self.scratch)
