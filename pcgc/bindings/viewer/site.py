@@ -3,7 +3,6 @@
 import json
 import shutil
 from collections.abc import Iterable, Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import IO
 
@@ -14,11 +13,12 @@ from pcgc.runtime.text import printable
 from pcgc.stream.container import Stream
 
 INDEX, STREAM = "index.html", "cloud.pcgc"
+_PAGE = Path(__file__).with_name("page")
 
 
 def page_files(source: Path | None) -> dict[str, bytes]:
     """All but the stream. Scripts lie as they do in the package, so that their imports hold in both."""
-    page = {file.name: file.read_bytes() for file in (files(__package__) / "page").iterdir()}
+    paths = (path for path in sorted(_PAGE.rglob("[!.]*.*")) if path.name != INDEX)
     module = {name: content for name, content in javascript_files().items() if name.endswith((".js", ".wasm"))}
     view = {
         "cloud": source and {"name": printable(source.name), "stream": STREAM},
@@ -30,9 +30,9 @@ def page_files(source: Path | None) -> dict[str, bytes]:
     }
     return {
         **{f"js/{name}": content for name, content in module.items()},
-        **{f"viewer/page/{name}": content for name, content in page.items() if name != INDEX},
+        **{f"viewer/page/{path.relative_to(_PAGE).as_posix()}": path.read_bytes() for path in paths},
         "view.json": json.dumps(view).encode(),
-        INDEX: page[INDEX],  # last, so that a folder that has it is whole
+        INDEX: (_PAGE / INDEX).read_bytes(),  # last, so that a folder that has it is whole
     }
 
 

@@ -19,9 +19,16 @@ DROP = """([name, bytes]) => {
     dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
     dispatchEvent(new DragEvent("drop", { dataTransfer }));
 }"""
+LOSE_THE_GPU = """() => new Promise((done) => {
+    const canvas = document.querySelector("canvas");
+    const extension = canvas.getContext("webgl2").getExtension("WEBGL_lose_context");
+    canvas.addEventListener("webglcontextlost", () => setTimeout(() => extension.restoreContext()));
+    canvas.addEventListener("webglcontextrestored", () => done());
+    extension.loseContext();
+})"""
 
 
-def field(side=40):
+def terrain(side=40):
     """(N, 3) whole numbers: level ground, and a block in its middle."""
     x, y = (each.ravel() for each in np.mgrid[:side, :side])
     return np.column_stack([x, y, (np.maximum(abs(x - side // 2), abs(y - side // 2)) < side // 6) * (side // 8)])
@@ -66,6 +73,10 @@ def picture(page):
     return np.asarray(Image.open(BytesIO(shot)).convert("RGB"), int)[:-56]  # above the buttons
 
 
+def is_drawn(pixels):
+    return (pixels.max(axis=2) > 100).mean() > 0.1
+
+
 def middle(page):
     box = page.locator("canvas").bounding_box()
     return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
@@ -87,18 +98,27 @@ def drag(page, start, by, **options):
     page.mouse.up(**options)
 
 
+def scroll(page, by):
+    """Playwright does not wait for a wheel's event."""
+    page.evaluate("void (window.turned = new Promise((done) => addEventListener('wheel', () => done())))")
+    page.mouse.wheel(0, by)
+    page.evaluate("turned")
+    settled(page)
+
+
 def test_a_click_shows_a_points_own_fields_and_each_colouring_has_its_legend(serve, visit, tmp_path):
-    cloud = pcgc.read(path := write_las(tmp_path / "a.laz", field() * (100, 100, 1000)))
-    page = settled(visit(serve(path).url))
-    assert (page.inner_text("#status"), page.input_value("#colour")) == ("1,600 points", "rgb")
+    layers = np.concatenate([terrain() * (100, 100, 0) + (0, 0, height) for height in (0, 1000, 5000, 2000)])
+    cloud = pcgc.read(path := write_las(tmp_path / "a.laz", layers))
+    page = settled(visit(serve(path).url + "#size=2"))
+    assert (page.inner_text("#status"), page.input_value("#colour")) == ("6,400 points", "rgb")
     page.mouse.click(*middle(page))
     shown = card(page)
     (row,) = np.flatnonzero(np.abs(cloud.points - [float(shown.pop(axis)) for axis in "xyz"]).max(axis=1) < 1e-8)
-    assert cloud.points[row, 2] == -5  # the block, and not the ground behind it
+    assert cloud.points[row, 2] == -5  # the top layer, which hides the others
     expected = {field.name: float(cloud.records[field.name][row]) for field in cloud.layout.other_fields}
     assert {name: float(text.split()[0]) for name, text in shown.items()} == expected
 
-    for choice, words in {"height": "-10", "class": "6 building", "field:gps_time": "300,000.01"}.items():
+    for choice, words in {"height": "-10", "class": "6 building", "field:gps_time": "300,000.06"}.items():
         page.select_option("#colour", choice)
         assert words in settled(page).inner_text("#legend")
 
@@ -113,32 +133,33 @@ def test_a_click_shows_a_points_own_fields_and_each_colouring_has_its_legend(ser
     ids=["12 bits", "floats", "packed"],
 )
 def test_colours_are_drawn_as_they_are_meant(serve, visit, tmp_path, colours):
-    records = records_of(field() / 2, **{name: np.full(1600, value) for name, value in colours.items()})
+    records = records_of(terrain() / 2, **{name: np.full(1600, value) for name, value in colours.items()})
     pixels = picture(visit(serve(saved(tmp_path, records)).url + "#colour=rgb&shading=0"))
     assert (pixels == (255, 128, 0)).all(axis=2).mean() > 0.1
 
 
 def test_shading_and_point_size_change_the_picture(serve, visit, tmp_path):
-    page = visit(serve(saved(tmp_path, records_of(field(100), flag=np.zeros(10_000, "u1")))).url + "#colour=field:flag")
+    records = records_of(terrain(60), flag=np.zeros(3600, "u1"))
+    page = visit(serve(saved(tmp_path, records)).url + "#colour=field:flag")
     shaded = picture(page)[..., 2]
     page.fill("#shading", "0")
     flat = picture(page)[..., 2]
     page.fill("#size", "-1.5")
-    assert (shaded < 0.7 * flat).sum() > 200 and (shaded <= flat).all()
+    assert (shaded < 0.7 * flat).sum() > 100 and (shaded <= flat).all()
     assert (picture(page)[..., 2] > 200).sum() < 0.7 * (flat > 200).sum()
     assert page.url.endswith("&shading=0&size=-1.5")
 
 
 def test_coordinates_in_the_millions_are_drawn_as_those_near_zero(serve, visit, tmp_path):
-    points = field() / 1024  # millimetres apart, where float32 has steps of half a metre
+    points = terrain() / 1024  # millimetres apart, where float32 has steps of half a metre
     paths = [saved(tmp_path, points + offset, f"{offset}.pcgc") for offset in (8, 2**22)]
     near, far = (picture(visit(serve(path).url + "#colour=height")) for path in paths)
-    assert (near.max(axis=2) > 100).mean() > 0.1
+    assert is_drawn(near)
     assert (np.abs(near - far).max(axis=2) > 8).mean() < 1e-3
 
 
 def test_the_mouse_orbits_pans_and_zooms(serve, visit, tmp_path):
-    page = settled(visit(serve(saved(tmp_path, field() / 2)).url))
+    page = settled(visit(serve(saved(tmp_path, terrain() / 2)).url))
     page.mouse.click(*middle(page) - (90, -20))
     start = ring(page)
     drag(page, start, (20, 30), button="right")
@@ -146,8 +167,7 @@ def test_the_mouse_orbits_pans_and_zooms(serve, visit, tmp_path):
 
     start, beside = ring(page), ring(page) + np.array([30, 0])
     page.mouse.move(*beside)
-    page.mouse.wheel(0, -np.log(2) / 0.002)
-    page.wait_for_timeout(100)
+    scroll(page, -np.log(2) / 0.002)
     assert ring(page) == pytest.approx(beside + 2 * (start - beside), abs=8)
 
     start = ring(page)
@@ -155,8 +175,30 @@ def test_the_mouse_orbits_pans_and_zooms(serve, visit, tmp_path):
     assert np.abs(ring(page) - start).max() > 10 and page.is_visible("#card")
 
 
+def test_keys_pick_pan_and_zoom_and_a_button_resets_the_view(serve, visit, tmp_path):
+    page = settled(visit(serve(saved(tmp_path, terrain() * (1, 1, 0) / 2)).url))
+    page.press("canvas", "Enter")
+    first = ring(page)
+    page.click("#top")
+    start = ring(page)
+    page.press("canvas", "Shift+ArrowLeft")
+    page.press("canvas", "+")
+    assert ring(page) == pytest.approx(middle(page) + 1.25 * (start - (24, 0) - middle(page)), abs=2)
+    page.click("#reset")
+    assert ring(page) == pytest.approx(first, abs=1)
+    page.press("canvas", "Escape")
+    assert page.is_hidden("#card")
+
+
+def test_the_picture_comes_back_after_the_gpu_was_taken_away(serve, visit, tmp_path):
+    page = visit(serve(saved(tmp_path, terrain() / 2)).url)
+    before = picture(page)
+    page.evaluate(LOSE_THE_GPU)
+    assert np.array_equal(picture(page), before) and is_drawn(before)
+
+
 def test_a_phone_fits_the_page_and_takes_taps_and_pinches(serve, visit, tmp_path):
-    page = settled(visit(serve(saved(tmp_path, field() / 2, f"{'long' * 30}.pcgc")).url, **PHONE))
+    page = settled(visit(serve(saved(tmp_path, terrain() / 2, f"{'long' * 30}.pcgc")).url, **PHONE))
     assert page.evaluate("document.body.scrollWidth") == page.locator("canvas").bounding_box()["width"] == 360
     centre = middle(page) + np.array([0, 40])
     page.touchscreen.tap(*centre + np.array([30, 0]))
@@ -174,7 +216,7 @@ def test_a_phone_fits_the_page_and_takes_taps_and_pinches(serve, visit, tmp_path
 
 
 def test_a_large_scan_shows_its_preview_first_and_keeps_to_the_budget(serve, visit, tmp_path):
-    points = field(1010)
+    points = terrain(1010)
     points[:, 2] += np.random.default_rng(0).integers(0, 4, len(points))
     path = saved(tmp_path, records_of(points, "<i4"))
     held_back = """const send = Worker.prototype.postMessage, gate = new Promise((open) => (window.release = open));
@@ -185,25 +227,21 @@ def test_a_large_scan_shows_its_preview_first_and_keeps_to_the_budget(serve, vis
     page.evaluate("release()")
     assert settled(page).inner_text("#status") == "500K of 1.02M points"
 
-    # From close by, each of the points in a row can be told from the next.
+    # From close by, the budget holds every point that is in view.
     page.click("#top")
     page.mouse.move(*middle(page))
-    page.mouse.wheel(0, -1800)
-    page.wait_for_timeout(400)
-    settled(page)
-    found = set()
-    for x in range(-200, -80, 6):
-        page.mouse.click(*middle(page) + np.array([x, 0]))
-        found.add(int(card(page)["x"]))
-        page.keyboard.press("Escape")
-    assert len(found) > 5 and found == set(range(min(found), max(found) + 1))
-    assert page.inner_text("#status") in [f"{thousands}K of 1.02M points" for thousands in range(400, 501)]
+    scroll(page, -1800)
+    close = picture(page)
+    assert int(page.inner_text("#status").removesuffix("K of 1.02M points")) <= 500
+    page.select_option("#budget", "2000000")
+    assert settled(page).inner_text("#status") == "1.02M points"
+    assert np.array_equal(picture(page), close) and is_drawn(close)
 
 
 def test_a_dropped_file_is_shown_and_its_names_stay_text(serve, visit):
     page = settled(visit(serve().url))
     assert page.inner_text("#heading") == "Drop a .pcgc file here"
-    records = records_of(field(20) / 2, **{NAME: np.full(400, NAME.encode()), "time": np.full(400, 2**60 + 1)})
+    records = records_of(terrain(20) / 2, **{NAME: np.full(400, NAME.encode()), "time": np.full(400, 2**60 + 1)})
     records["x"][0] = np.nan
     page.evaluate(DROP, [NAME, list(pcgc.encode(records))])
     settled(page).select_option("#colour", label=NAME)

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pcgc.bindings.files import can_decode
 from support import opened, scan, sweep, voxelised, write_las
 
 import pcgc
+from pcgc.bindings.files import can_decode
 from pcgc.bindings.viewer.scans import opened_scan
 from pcgc.codec.options import EncodeOptions
 

@@ -1,24 +1,20 @@
 /** Opens the site's own stream, and any file that is dropped or chosen. */
 
-import { byId, part } from "./dom.js";
-import { showFault, showName, showNotice } from "./messages.js";
+import { byId, byIdAs } from "./panel/dom.js";
+import { showFault, showNotice } from "./panel/messages.js";
 import { Viewer } from "./viewer.js";
 
-/** @import { Roles } from "./fields.js" */
+/** @import { Roles } from "./points/fields.js" */
 
 /** @param {string} address @param {RequestInit} [options] */
 async function fetched(address, options) {
   const response = await fetch(address, options).catch(() => null);
-  if (!response?.ok)
-    throw new Error(
-      `${address} cannot be read: the server ${response ? `answers ${response.status}` : "does not answer"}`,
-    );
-  return response;
+  if (response?.ok) return response;
+  throw new Error(`the server ${response ? `answers ${response.status}` : "does not answer"} for ${address}`);
 }
 
 /**
  * Its URL if the server sends ranges. Otherwise its bytes, or each worker would fetch them all.
- *
  * @param {string} address
  */
 async function sourceAt(address) {
@@ -28,38 +24,34 @@ async function sourceAt(address) {
 
 /** @param {(file: File) => void} take */
 function listenForFiles(take) {
-  const input = byId("file", HTMLInputElement);
+  const input = byIdAs("file", HTMLInputElement);
   const takeFirst = (/** @type {FileList | null | undefined} */ files) => files?.length && take(files[0]);
-  for (const id of ["open", "choose"]) part(id).addEventListener("click", () => input.click());
+  for (const id of ["open", "choose"]) byId(id).addEventListener("click", () => input.click());
   input.addEventListener("change", () => {
     takeFirst(input.files);
     input.value = ""; // so that the same file can be chosen again
   });
   addEventListener("dragover", (event) => {
     event.preventDefault();
-    part("drop").hidden = !event.dataTransfer?.types.includes("Files");
+    byId("drop").hidden = !event.dataTransfer?.types.includes("Files");
   });
-  part("drop").addEventListener("dragleave", () => (part("drop").hidden = true));
+  byId("drop").addEventListener("dragleave", () => (byId("drop").hidden = true));
   addEventListener("drop", (event) => {
     event.preventDefault();
-    part("drop").hidden = true;
+    byId("drop").hidden = true;
     takeFirst(event.dataTransfer?.files);
   });
 }
 
 async function start() {
   document.body.dataset.state = "loading";
-  byId("more", HTMLDetailsElement).open = matchMedia("(min-width: 720px) and (min-height: 480px)").matches;
+  byIdAs("more", HTMLDetailsElement).open = matchMedia("(min-width: 720px) and (min-height: 480px)").matches;
   const viewer = new Viewer();
   /** @type {{cloud: {name: string, stream: string} | null, roles: Roles}} */
   const { cloud, roles } = await (await fetched("view.json")).json();
-  const show = (/** @type {string} */ name, /** @type {Promise<Blob | string>} */ source) => {
-    showName(name);
-    viewer.open(source, roles);
-  };
-  listenForFiles((file) => show(file.name, Promise.resolve(file)));
-  part("open").hidden = part("choose").hidden = false;
-  if (cloud) show(cloud.name, sourceAt(cloud.stream));
+  listenForFiles((file) => viewer.open(file.name, file, roles));
+  byId("open").hidden = byId("choose").hidden = false;
+  if (cloud) viewer.open(cloud.name, sourceAt(cloud.stream), roles);
   else showNotice("Drop a .pcgc file here", "It is decoded in this browser, and is sent nowhere.");
 }
 

@@ -1,67 +1,67 @@
 /** Ties a stream's points to the camera, the canvas and the panel. */
 
 import { open } from "../../js/index.js";
-import { sum } from "./budget.js";
-import { Camera } from "./camera.js";
-import { Card } from "./card.js";
-import { Cloud } from "./cloud.js";
-import { choicesFor, usualChoice } from "./colouring.js";
-import { Display } from "./display.js";
-import { byId, part } from "./dom.js";
-import { fieldsOf } from "./fields.js";
-import { frame, likelyUp } from "./framing.js";
-import { listenForGestures } from "./gestures.js";
-import { showLegend } from "./legend.js";
-import { showFault, showNotice, showProgress } from "./messages.js";
-import { pick } from "./picking.js";
-import { Settings } from "./settings.js";
-import { pointAt } from "./vectors.js";
+import { choicesFor, defaultChoice } from "./drawing/colouring.js";
+import { Display } from "./drawing/display.js";
+import { pointAt, sum } from "./maths.js";
+import { Card } from "./panel/card.js";
+import { byId, byIdAs } from "./panel/dom.js";
+import { Legend } from "./panel/legend.js";
+import { showFault, showLoading, showNotice, showProgress } from "./panel/messages.js";
+import { Settings } from "./panel/settings.js";
+import { Cloud } from "./points/cloud.js";
+import { fieldsOf } from "./points/fields.js";
+import { Camera } from "./view/camera.js";
+import { fitView, likelyUp } from "./view/fitting.js";
+import { listenForGestures } from "./view/gestures.js";
+import { pick } from "./view/picking.js";
 
 /** @import { Stream } from "../../js/index.js" */
-/** @import { Choice, Colouring } from "./colouring.js" */
-/** @import { Fields, Roles } from "./fields.js" */
+/** @import { Choice, Colouring } from "./drawing/colouring.js" */
+/** @import { Fields, Roles } from "./points/fields.js" */
 /** @typedef {{stream: Stream, cloud: Cloud, fields: Fields, choices: Map<string, Choice>}} Opened */
 
-const REST = 250; // ms without a move, after which the view gets the points that it lacks
+/** @type {Colouring} */
+const NO_COLOURING = { paint: () => new Uint32Array() };
 
 export class Viewer {
   camera = new Camera();
   #card = new Card();
+  #legend = new Legend();
   #settings = new Settings((id) => this.#apply(id));
   #display;
   /** @type {Opened | null} */
   #opened = null;
   #opening = new AbortController();
-  /** @type {Colouring} */
-  #colouring = { paint: () => new Uint32Array() };
-  #judged = 0; // the points from which the colours' range and the first view were chosen
-  #legendSize = 0;
+  #colouring = NO_COLOURING;
+  #sampled = 0; // the points from which the colours' range and the first view were chosen
   #hasMoved = false;
-  #resting = 0;
 
   constructor() {
-    const canvas = byId("canvas", HTMLCanvasElement);
-    const scene = () => ({
-      ...this.#settings.values,
-      cells: this.#cells,
-      camera: this.camera,
-      colouring: this.#colouring,
+    const [canvas, { camera }] = [byIdAs("canvas", HTMLCanvasElement), this];
+    this.#display = new Display(canvas, {
+      scene: () => ({ ...this.#settings.values, cells: this.#cells, camera, colouring: this.#colouring }),
+      shown: () => {
+        this.#legend.show(this.#colouring);
+        this.#card.follow(camera);
+      },
+      rested: () => this.#refine(),
     });
-    this.#display = new Display(canvas, scene, () => this.#shown());
     listenForGestures(canvas, this);
-    part("reset").addEventListener("click", () => this.#frame(false));
-    part("top").addEventListener("click", () => this.#frame(true));
+    byId("reset").addEventListener("click", () => this.#fit(false));
+    byId("top").addEventListener("click", () => this.#fit(true));
     new ResizeObserver(([{ contentRect }]) => {
-      [this.camera.width, this.camera.height] = [Math.max(contentRect.width, 1), Math.max(contentRect.height, 1)];
+      [camera.width, camera.height] = [Math.max(contentRect.width, 1), Math.max(contentRect.height, 1)];
       if (this.#hasMoved) this.moved();
-      else this.#frame(false);
+      else this.#fit(false);
     }).observe(canvas);
   }
 
-  /** @param {Promise<Blob | string>} pending @param {Roles} roles */
-  async open(pending, roles) {
-    const { signal } = this.#close();
-    document.body.dataset.state = "loading";
+  /** @param {string} name @param {Blob | Promise<Blob | string>} pending @param {Roles} roles */
+  async open(name, pending, roles) {
+    this.#close();
+    const { signal } = (this.#opening = new AbortController());
+    showLoading(name);
     try {
       const source = await pending;
       const stream = await open(source, { signal });
@@ -81,8 +81,6 @@ export class Viewer {
   moved() {
     this.#hasMoved = true;
     this.#display.redraw();
-    clearTimeout(this.#resting);
-    this.#resting = window.setTimeout(() => this.#refine(), REST);
   }
 
   /** @param {number} x @param {number} y */
@@ -114,33 +112,31 @@ export class Viewer {
     return pick(this.#cells, this.camera, this.#settings.values.size, x, y);
   }
 
-  /** Returns what ends the next opening. */
   #close() {
     this.#opening.abort();
     this.#opened?.cloud.close();
     if (this.#opened) this.#settings.forgetCloud();
-    [this.#opened, this.#judged, this.#hasMoved] = [null, 0, false];
+    [this.#opened, this.#colouring, this.#sampled, this.#hasMoved] = [null, NO_COLOURING, 0, false];
     this.#card.hide();
     this.#display.redraw();
-    return (this.#opening = new AbortController());
   }
 
   /** Until the cells stand for the whole cloud, as a preview's do, each doubling of them may change the view. */
   #arrived() {
     if (!this.#opened) return;
     const { cloud, fields, stream } = this.#opened;
-    const { cells, faults, isBusy } = cloud;
-    const known = sum(cells.map((cell) => cell.count));
-    if (known > (isBusy ? 2 : 1) * this.#judged) {
-      this.#hasMoved &&= this.#judged > 0; // moves over an empty view do not count
-      this.#judged = known;
-      if (!this.#hasMoved) this.#settings.suggest(usualChoice(fields, cells), stream.las ? "z" : likelyUp(cells));
+    const { cells, progress } = cloud;
+    const known = sum(cells, (cell) => cell.count);
+    if (known > (progress.isBusy ? 2 : 1) * this.#sampled) {
+      this.#hasMoved &&= this.#sampled > 0; // moves over an empty view do not count
+      this.#sampled = known;
+      if (!this.#hasMoved) this.#settings.suggest(defaultChoice(fields, cells), stream.las ? "z" : likelyUp(cells));
       this.#apply(this.#hasMoved ? "colour" : "up");
     }
     this.#display.refresh();
-    if (known || isBusy) return showProgress(cloud);
+    if (known || progress.isBusy) return showProgress(progress);
     this.#close();
-    if (faults.length) showFault(faults[0]);
+    if (progress.faults.length) showFault(progress.faults[0]);
     else showNotice("There is nothing to show", "This cloud has no points.");
   }
 
@@ -149,35 +145,23 @@ export class Viewer {
     const { colour, up } = this.#settings.values;
     const choice = this.#opened?.choices.get(colour);
     this.camera.up = up;
-    if (choice && (id === "colour" || id === "up"))
-      [this.#colouring, this.#legendSize] = [choice.make(this.#cells, up), -1];
-    if (id === "up") this.#frame(false);
-    if (id === "budget") this.#refine();
+    if (choice && (id === "colour" || id === "up")) this.#colouring = choice.make(this.#cells, up);
+    if (id === "up") this.#fit(false);
     this.#display.redraw();
   }
 
   /** @param {boolean} fromAbove */
-  #frame(fromAbove) {
-    frame(this.camera, this.#cells, fromAbove);
-    this.moved();
+  #fit(fromAbove) {
+    fitView(this.camera, this.#cells, fromAbove);
     this.#hasMoved = fromAbove;
+    this.#display.redraw();
   }
 
   #refine() {
     if (!this.#opened) return;
     const { cloud } = this.#opened;
-    const { held } = cloud;
     cloud.budget = this.#settings.values.budget;
-    cloud.update();
-    if (cloud.held !== held) this.#display.refresh();
-    showProgress(cloud);
-  }
-
-  #shown() {
-    if (!this.#opened) return;
-    const size = this.#colouring.categories?.size ?? 0;
-    if (size !== this.#legendSize) showLegend(this.#colouring);
-    this.#legendSize = size;
-    this.#card.follow(this.camera);
+    if (cloud.update()) this.#display.refresh();
+    showProgress(cloud.progress);
   }
 }

@@ -1,11 +1,11 @@
 /** A worker: it decodes one frame at a time, and sends back the wanted points of each of its cells. */
 
-import { open } from "../../js/index.js";
+import { open } from "../../../js/index.js";
 import { cellOf } from "./cells.js";
 import { partition, pointRows } from "./partition.js";
 import { recordsOf } from "./records.js";
 
-/** @import { Stream } from "../../js/index.js" */
+/** @import { Stream } from "../../../js/index.js" */
 /**
  * @typedef {object} Job
  * @property {Blob | string} source the same in each job

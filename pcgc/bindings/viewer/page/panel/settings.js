@@ -1,18 +1,18 @@
 /** The panel's controls. The page's address holds those that were changed, so that a link shows the same. */
 
-import { byId, element } from "./dom.js";
+import { byIdAs, element } from "./dom.js";
 
-/** @import { Up } from "./camera.js" */
-/** @import { Choice } from "./colouring.js" */
+/** @import { Choice } from "../drawing/colouring.js" */
+/** @import { Up } from "../view/camera.js" */
 
 const PHONE_BUDGET = "2000000";
 
 export class Settings {
-  #colour = byId("colour", HTMLSelectElement);
-  #up = byId("up", HTMLSelectElement);
-  #budget = byId("budget", HTMLSelectElement);
-  #size = byId("size", HTMLInputElement);
-  #shading = byId("shading", HTMLInputElement);
+  #colour = byIdAs("colour", HTMLSelectElement);
+  #up = byIdAs("up", HTMLSelectElement);
+  #budget = byIdAs("budget", HTMLSelectElement);
+  #size = byIdAs("size", HTMLInputElement);
+  #shading = byIdAs("shading", HTMLInputElement);
   #given = new URLSearchParams(location.hash.slice(1));
 
   /** @param {(id: string) => void} changed */
@@ -47,13 +47,7 @@ export class Settings {
     this.#colour.append(fields);
   }
 
-  /**
-   * For what the user has not chosen.
-   *
-   * @param {string} colour
-   *
-   * @param {Up} up
-   */
+  /** For what the user has not chosen. @param {string} colour @param {Up} up */
   suggest(colour, up) {
     this.#set(this.#colour, colour);
     this.#set(this.#up, up);

@@ -1,10 +1,10 @@
 /** A cell is a compact part of a frame. Its points are shuffled, so that the first n of them are an even sample. */
 
-import { length, minus, plus, pointAt, times } from "./vectors.js";
+import { length, minus, plus, pointAt, sum, times } from "../maths.js";
 
+/** @import { Vector } from "../maths.js" */
 /** @import { Records } from "./records.js" */
-/** @import { Vector } from "./vectors.js" */
-/** @typedef {import("../../js/index.js").Chunk["fields"][string]} Column */
+/** @typedef {import("../../../js/index.js").Chunk["fields"][string]} Column */
 /**
  * @typedef {object} Cell
  * @property {number} count of its points in the stream
@@ -23,14 +23,7 @@ const MEDIAN_SQUARE = Math.LN2 / Math.PI;
 
 /**
  * The cell of these rows, which it shuffles in the same way each time.
- *
- * @param {Records} records
- *
- * @param {Uint32Array} rows
- *
- * @param {number} held
- *
- * @returns {Cell}
+ * @param {Records} records @param {Uint32Array} rows @param {number} held @returns {Cell}
  */
 export function cellOf(records, rows, held) {
   const sphere = sphereAround(records.positions, rows);
@@ -46,15 +39,7 @@ export function cellOf(records, rows, held) {
   };
 }
 
-/**
- * A copy with fewer points.
- *
- * @param {Cell} cell
- *
- * @param {number} held
- *
- * @returns {Cell}
- */
+/** A copy with fewer points. @param {Cell} cell @param {number} held @returns {Cell} */
 export function thinned(cell, held) {
   const columns = cell.columns.map((column) => column.slice(0, (column.length / cell.held) * held));
   return { ...cell, held, columns, positions: cell.positions.slice(0, 3 * held) };
@@ -62,29 +47,16 @@ export function thinned(cell, held) {
 
 /**
  * Call `read` for about `most` points, spread over the cells as their counts are.
- *
- * @template T
- *
- * @param {Cell[]} cells
- *
- * @param {number} most
- *
- * @param {(cell: Cell, row: number) => T} read
+ * @template T @param {Cell[]} cells @param {number} most @param {(cell: Cell, row: number) => T} read
  */
 export function sampleOf(cells, most, read) {
-  const share = most / cells.reduce((sum, cell) => sum + cell.count, 0);
+  const share = most / sum(cells, (cell) => cell.count);
   return cells.flatMap((cell) =>
     Array.from({ length: Math.min(Math.ceil(share * cell.count), cell.held) }, (_, row) => read(cell, row)),
   );
 }
 
-/**
- * Fisher and Yates's, as far as the first `count`.
- *
- * @param {Uint32Array} rows
- *
- * @param {number} count
- */
+/** Fisher and Yates's, as far as the first `count`. @param {Uint32Array} rows @param {number} count */
 function shuffle(rows, count) {
   let state = 1;
   for (let place = 0; place < Math.min(count, rows.length); place++) {
@@ -98,13 +70,9 @@ function shuffle(rows, count) {
 
 /**
  * @template {Column} T
- *
  * @param {T} column
- *
  * @param {Uint32Array} rows
- *
  * @param {number} width values in a row
- *
  * @returns {T}
  */
 function taken(column, rows, width) {
@@ -130,8 +98,7 @@ function sphereAround(positions, rows) {
 }
 
 /**
- * From the distances within a random sample, since a box says nothing of gaps and strays.
- *
+ * From the distances within a random sample, since a box says nothing of gaps and outliers.
  * @param {Float64Array} sample
  */
 function areaOf(sample) {

@@ -1,13 +1,9 @@
 /** Cut a frame's points into compact groups, by a k-d tree. */
 
 const NO_DATA = 3.4e38; // formats mark a missing coordinate with NaN or with their largest float
-const GLANCE = 64; // points, which choose a split
+const SAMPLE = 64; // points, which choose a split
 
-/**
- * The rows that are points.
- *
- * @param {Float64Array} positions
- */
+/** The rows that are points. @param {Float64Array} positions */
 export function pointRows(positions) {
   const rows = new Uint32Array(positions.length / 3);
   let count = 0;
@@ -20,14 +16,7 @@ export function pointRows(positions) {
 
 /**
  * Reorder `rows` into groups of at most `most`.
- *
- * @param {Float64Array} positions
- *
- * @param {Uint32Array} rows
- *
- * @param {number} most
- *
- * @returns {Uint32Array[]}
+ * @param {Float64Array} positions @param {Uint32Array} rows @param {number} most @returns {Uint32Array[]}
  */
 export function partition(positions, rows, most) {
   if (rows.length <= most) return rows.length ? [rows] : [];
@@ -45,10 +34,10 @@ export function partition(positions, rows, most) {
 
 /** @param {Float64Array} positions @param {Uint32Array} rows */
 function widestAxis(positions, rows) {
-  const glance = Array.from({ length: GLANCE }, (_, place) => rows[Math.floor((place * rows.length) / GLANCE)]);
+  const sample = Array.from({ length: SAMPLE }, (_, place) => rows[Math.floor((place * rows.length) / SAMPLE)]);
   const axes = [0, 1, 2].map((axis) => {
-    const values = Float64Array.from(glance, (row) => positions[3 * row + axis]).sort();
-    return { axis, median: values[GLANCE / 2], width: values[GLANCE - 1] - values[0] };
+    const values = Float64Array.from(sample, (row) => positions[3 * row + axis]).sort();
+    return { axis, median: values[SAMPLE / 2], width: values[SAMPLE - 1] - values[0] };
   });
   return axes.reduce((a, b) => (b.width > a.width ? b : a));
 }

@@ -1,13 +1,13 @@
 /** The ways to colour a cloud. Each paints a cell, and says what its colours mean. */
 
-import { UPRIGHT } from "./camera.js";
-import { sampleOf } from "./cells.js";
-import { CATEGORIES, FIELD_RAMP, HEIGHT_RAMP, OWN_CLASSES, NO_VALUE, blended } from "./palettes.js";
-import { clamp } from "./vectors.js";
+import { clamp } from "../maths.js";
+import { sampleOf } from "../points/cells.js";
+import { UPRIGHT } from "../view/camera.js";
+import { CATEGORIES, FIELD_RAMP, HEIGHT_RAMP, NO_VALUE, USER_CLASSES, blended } from "./palettes.js";
 
-/** @import { Up } from "./camera.js" */
-/** @import { Cell } from "./cells.js" */
-/** @import { Channel, Fields, Quantity, Value } from "./fields.js" */
+/** @import { Cell } from "../points/cells.js" */
+/** @import { Channel, Fields, Quantity, Value } from "../points/fields.js" */
+/** @import { Up } from "../view/camera.js" */
 /** @typedef {{stops: number[], low: number, high: number}} Ramp */
 /** @typedef {Map<Value, {label: string, colour: number}>} Categories It grows as cells are painted. */
 /**
@@ -21,40 +21,26 @@ import { clamp } from "./vectors.js";
 /** @typedef {{label: string, make: (cells: Cell[], up: Up) => Colouring}} Choice */
 
 const SAMPLE = 20_000; // points, which give a field's range
-const STRAYS = 0.01; // this share at each end lies outside the ramp
+const OUTLIERS = 0.01; // this share at each end lies outside the ramp
 const STEPS = 256;
 const MOST_CATEGORIES = 256; // any further values share one colour
 
-/**
- * By the keys that the page's address takes.
- *
- * @param {Fields} fields
- */
+/** By the keys that the page's address takes. @param {Fields} fields */
 export function choicesFor(fields) {
   const { channels, classes, standardClasses } = fields;
   /** @type {Map<string, Choice>} */
   const choices = new Map();
   if (channels.length) choices.set("rgb", { label: "RGB", make: () => trueColours(channels) });
   choices.set("height", { label: "Height", make: byHeight });
-  if (classes)
-    choices.set("class", {
-      label: "Class",
-      make: (cells) => byCategory(classes, valuesOf(classes, cells), standardClasses),
-    });
+  if (classes) choices.set("class", { label: "Class", make: (cells) => byCategory(classes, cells, standardClasses) });
   for (const quantity of [...fields.others, ...fields.axes].filter((each) => each !== classes)) {
     choices.set(`field:${quantity.name}`, { label: quantity.name, make: (cells) => byField(quantity, cells) });
   }
   return choices;
 }
 
-/**
- * A file may have the fields of colours, and nothing in them.
- *
- * @param {Fields} fields
- *
- * @param {Cell[]} cells
- */
-export function usualChoice({ channels }, cells) {
+/** A file may have the fields of colours, and nothing in them. @param {Fields} fields @param {Cell[]} cells */
+export function defaultChoice({ channels }, cells) {
   return channels.some(({ read }) => new Set(sampleOf(cells, SAMPLE, read)).size > 1) ? "rgb" : "height";
 }
 
@@ -84,36 +70,24 @@ function byHeight(cells, up) {
   return byRamp((cell, row) => sign * cell.positions[3 * row + axis], cells, HEIGHT_RAMP);
 }
 
-/**
- * Text is a category, and so are a few small whole numbers.
- *
- * @param {Quantity} quantity
- *
- * @param {Cell[]} cells
- */
+/** Text is a category, and so are a few small whole numbers. @param {Quantity} quantity @param {Cell[]} cells */
 function byField(quantity, cells) {
   const values = valuesOf(quantity, cells);
   const isFew = values.length <= CATEGORIES.length && values.every((value) => Number.isInteger(value));
-  if (isFew || quantity.type === "bytes") return byCategory(quantity, values, []);
+  if (isFew || quantity.type === "bytes") return byCategory(quantity, cells, []);
   return byRamp((cell, row) => Number(quantity.read(cell, row)), cells, FIELD_RAMP);
 }
 
-/**
- * The distinct ones of a sample, in order.
- *
- * @param {Quantity} quantity
- *
- * @param {Cell[]} cells
- */
+/** The distinct ones of a sample. @param {Quantity} quantity @param {Cell[]} cells */
 function valuesOf({ read }, cells) {
-  return [...new Set(sampleOf(cells, SAMPLE, read))].sort(byValue);
+  return [...new Set(sampleOf(cells, SAMPLE, read))];
 }
 
 /** @param {Reader} read @param {Cell[]} cells @param {number[]} stops @returns {Colouring} */
 function byRamp(read, cells, stops) {
   const values = Float64Array.from(sampleOf(cells, SAMPLE, read).filter(Number.isFinite)).sort();
-  const within = (/** @type {number} */ strays) => [values.at(strays) ?? 0, values.at(-1 - strays) ?? 0];
-  const usual = within(Math.floor(STRAYS * values.length));
+  const within = (/** @type {number} */ outliers) => [values.at(outliers) ?? 0, values.at(-1 - outliers) ?? 0];
+  const usual = within(Math.floor(OUTLIERS * values.length));
   const [low, high] = usual[0] < usual[1] ? usual : within(0);
   const [colours, rate] = [blended(stops, STEPS), STEPS / (high - low || 1)];
   const paint = painter((cell, row) => {
@@ -125,17 +99,14 @@ function byRamp(read, cells, stops) {
 
 /**
  * @param {Quantity} quantity
- *
- * @param {Value[]} first values, which get the first colours
- *
+ * @param {Cell[]} cells whose values get the first colours
  * @param {[string, number][]} standard names and colours, by value
- *
  * @returns {Colouring}
  */
-function byCategory({ read }, first, standard) {
+function byCategory(quantity, cells, standard) {
   /** @type {Categories} */
   const categories = new Map();
-  const palette = standard.length ? OWN_CLASSES : CATEGORIES;
+  const palette = standard.length ? USER_CLASSES : CATEGORIES;
   let taken = 0;
   const add = (/** @type {Value} */ value) => {
     if (categories.size >= MOST_CATEGORIES) return NO_VALUE;
@@ -143,9 +114,9 @@ function byCategory({ read }, first, standard) {
     categories.set(value, { label: `${value} ${name}`.trim(), colour });
     return colour;
   };
-  first.forEach(add);
+  valuesOf(quantity, cells).sort(byValue).forEach(add);
   const paint = painter((cell, row) => {
-    const value = read(cell, row);
+    const value = quantity.read(cell, row);
     return categories.get(value)?.colour ?? add(value);
   });
   return { paint, categories };

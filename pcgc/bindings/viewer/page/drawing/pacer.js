@@ -1,15 +1,15 @@
 /** Learns how many points the GPU draws in the time of a frame or two, and lets no work pile up on it. */
 
-import { clamp } from "./vectors.js";
+import { clamp } from "../maths.js";
 
 const FRAME_TIME = 36; // ms
-const FIRST = 400_000;
-const FEWEST = 40_000;
+const FIRST_BATCH = 400_000;
+const LEAST_BATCH = 40_000;
 const QUEUE = 2; // frames in flight
 
 export class Pacer {
   /** The points for one frame. */
-  slice = FIRST;
+  batch = FIRST_BATCH;
   #gl;
   /** @type {{fence: WebGLSync, points: number, sent: number}[]} */
   #queue = [];
@@ -34,7 +34,7 @@ export class Pacer {
       gl.deleteSync(fence);
       this.#finished = now;
       // A small frame says little of a large one.
-      if (points > this.slice / 2) this.slice = Math.max(this.slice * clamp(FRAME_TIME / time, 0.5, 1.3), FEWEST);
+      if (points > this.batch / 2) this.batch = Math.max(this.batch * clamp(FRAME_TIME / time, 0.2, 1.3), LEAST_BATCH);
     }
     return this.#queue.length < QUEUE;
   }

@@ -1,8 +1,8 @@
 /** A camera that orbits a target. It works in float64, so the GPU only ever sees offsets from the eye. */
 
-import { clamp, dot, length, minus, plus, times } from "./vectors.js";
+import { clamp, dot, length, minus, plus, times } from "../maths.js";
 
-/** @import { Vector } from "./vectors.js" */
+/** @import { Vector } from "../maths.js" */
 /** @typedef {keyof typeof UPRIGHT} Up */
 
 const X = [1, 0, 0];
@@ -53,7 +53,7 @@ export class Camera {
   }
 
   /** A function from a position to its place along the camera's axes, as the camera is now. */
-  viewer() {
+  transform() {
     const { axes, eye } = this;
     return (/** @type {Vector} */ position) => {
       const offset = minus(position, eye);
@@ -63,9 +63,7 @@ export class Camera {
 
   /**
    * Whether a sphere reaches into the view.
-   *
    * @param {Vector} place along the camera's axes
-   *
    * @param {number} radius
    */
   sees([x, y, depth], radius) {
@@ -82,13 +80,7 @@ export class Camera {
     this.pitch = clamp(this.pitch + dy * rate, -Math.PI / 2, Math.PI / 2);
   }
 
-  /**
-   * What lies at the target's depth follows the pointer.
-   *
-   * @param {number} dx
-   *
-   * @param {number} dy
-   */
+  /** What lies at the target's depth follows the pointer. @param {number} dx @param {number} dy */
   pan(dx, dy) {
     const [right, upwards] = this.axes;
     const unit = this.distance / this.focal;
@@ -97,12 +89,7 @@ export class Camera {
 
   /**
    * Scale the distance. What lies under the pixel (x, y) stays there.
-   *
-   * @param {number} factor
-   *
-   * @param {number} x
-   *
-   * @param {number} y
+   * @param {number} factor @param {number} x @param {number} y
    */
   zoom(factor, x, y) {
     const [dx, dy] = [x - this.width / 2, y - this.height / 2];
@@ -113,47 +100,32 @@ export class Camera {
 
   /**
    * Slide the target along the line of sight to this position's depth. The picture stays as it is.
-   *
    * @param {Vector} position
    */
   focus(position) {
-    const depth = this.viewer()(position)[2];
+    const depth = this.transform()(position)[2];
     this.target = plus(this.eye, this.axes[2], depth);
     this.distance = depth;
   }
 
-  /**
-   * Orbit about this position from now on.
-   *
-   * @param {Vector} position
-   */
+  /** Orbit about this position from now on. @param {Vector} position */
   centre(position) {
     this.distance = length(minus(position, this.eye));
     this.target = position;
   }
 
-  /**
-   * The pixel at which a position appears, and its depth.
-   *
-   * @param {Vector} position
-   */
+  /** The pixel at which a position appears, and its depth. @param {Vector} position */
   project(position) {
-    const [x, y, depth] = this.viewer()(position);
+    const [x, y, depth] = this.transform()(position);
     return [this.width / 2 + (x * this.focal) / depth, this.height / 2 - (y * this.focal) / depth, depth];
   }
 
-  /**
-   * Look at `target` from as near as shows all these points.
-   *
-   * @param {Vector} target
-   *
-   * @param {Vector[]} points
-   */
+  /** Look at `target` from as near as shows all these points. @param {Vector} target @param {Vector[]} points */
   fit(target, points) {
     [this.target, this.distance] = [target, 0];
     const reach = (2 * this.focal) / FILL;
     const needed = points
-      .map(this.viewer())
+      .map(this.transform())
       .map(([x, y, depth]) => reach * Math.max(Math.abs(x) / this.width, Math.abs(y) / this.height) - depth);
     this.distance = this.#fitted = Math.max(0, ...needed) || 1;
   }

@@ -1,35 +1,26 @@
 /** Find the point under a pixel. */
 
-import { diameters } from "./renderer.js";
-import { dot, length, minus, plus, times } from "./vectors.js";
+import { diameters } from "../drawing/renderer.js";
+import { dot, length, minus, plus, times } from "../maths.js";
 
+/** @import { Cell } from "../points/cells.js" */
 /** @import { Camera } from "./camera.js" */
-/** @import { Cell } from "./cells.js" */
 /** @typedef {{cell: Cell, row: number}} Pick */
 
 const REACH = 14; // pixels by which a click may miss
 
 /**
  * The foremost point that covers the pixel (x, y), or else the one that comes nearest to it.
- *
  * @param {Cell[]} cells
- *
  * @param {Camera} camera
- *
  * @param {number} size of the points
- *
  * @param {number} x
- *
  * @param {number} y
- *
  * @returns {Pick | null}
  */
 export function pick(cells, camera, size, x, y) {
-  const {
-    axes: [right, upwards, forwards],
-    eye,
-    focal,
-  } = camera;
+  const { axes, eye, focal } = camera;
+  const [right, upwards, forwards] = axes;
   const [across, above] = [x - camera.width / 2, camera.height / 2 - y];
   // Their products with an offset from the eye are its depth times its distance from the pixel.
   const [horizontal, vertical] = [

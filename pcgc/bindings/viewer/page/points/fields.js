@@ -1,9 +1,9 @@
 /** What a stream's fields mean, and how to read them from a cell. */
 
-import { LAS_CLASSES } from "./palettes.js";
+import { LAS_CLASSES } from "./classes.js";
 import { scaleOf, shownFields } from "./records.js";
 
-/** @import { Field, Stream } from "../../js/index.js" */
+/** @import { Field, Stream } from "../../../js/index.js" */
 /** @import { Cell } from "./cells.js" */
 /** @typedef {number | bigint | string} Value */
 /**
@@ -82,12 +82,7 @@ function channelOf({ type, read }, white) {
 
 /**
  * PCL's four bytes, which may pose as a float: blue, green, red and alpha.
- *
- * @param {Field} field
- *
- * @param {number} place
- *
- * @returns {Quantity[]}
+ * @param {Field} field @param {number} place @returns {Quantity[]}
  */
 function packedChannels({ name }, place) {
   /** @type {Uint8Array} */
@@ -105,12 +100,9 @@ function packedChannels({ name }, place) {
 
 /**
  * With the fewest digits that tell it from its neighbours in its type.
- *
- * @param {Value} value
- *
- * @param {Field["type"]} type
+ * @param {Value} value @param {Field["type"]} type
  */
-export function spelt(value, type) {
+export function formatted(value, type) {
   if (type !== "float32" || typeof value !== "number") return String(value);
   const candidates = [6, 7, 8, 9].map((digits) => Number(value.toPrecision(digits)));
   return String(candidates.find((short) => Math.fround(short) === Math.fround(value)) ?? value);

@@ -1,10 +1,10 @@
 /** Draws cells into a picture off the screen, and shades that onto the canvas. */
 
+import { pointAt, times } from "../maths.js";
 import { POINTS, SHADING, programOf } from "./shaders.js";
-import { pointAt, times } from "./vectors.js";
 
-/** @import { Camera } from "./camera.js" */
-/** @import { Cell } from "./cells.js" */
+/** @import { Cell } from "../points/cells.js" */
+/** @import { Camera } from "../view/camera.js" */
 /** @import { Colouring } from "./colouring.js" */
 /**
  * @typedef {object} Buffers
@@ -22,13 +22,9 @@ const SHADE = 0.045; // for a step in depth as long as a pixel is wide
 
 /**
  * Of a cell's points, in CSS pixels: at a depth of 1, the least and the greatest.
- *
  * @param {Cell} cell
- *
  * @param {number} count of the points that are drawn
- *
  * @param {Camera} camera
- *
  * @param {number} size
  */
 export function diameters(cell, count, camera, size) {
@@ -40,11 +36,7 @@ export class Renderer {
   #points;
   #shading;
   #picture;
-  /**
-   * Of the colours and the depths.
-   *
-   * @type {WebGLTexture[]}
-   */
+  /** Of the colours and the depths. @type {WebGLTexture[]} */
   #textures = [];
   /** @type {Map<Cell, Buffers>} */
   #buffers = new Map();
@@ -57,11 +49,7 @@ export class Renderer {
     this.#picture = gl.createFramebuffer();
   }
 
-  /**
-   * Free all cells but these.
-   *
-   * @param {Cell[]} cells
-   */
+  /** Free all cells but these. @param {Cell[]} cells */
   keep(cells) {
     const kept = new Set(cells);
     for (const [cell, { array, offsets, colours }] of this.#buffers) {
@@ -75,28 +63,20 @@ export class Renderer {
 
   /**
    * Start a picture, and return the function that adds the first points of a cell to it.
-   *
-   * @param {Camera} camera
-   *
-   * @param {Colouring} colouring
-   *
-   * @param {number} size
+   * @param {Camera} camera @param {Colouring} colouring @param {number} size
    */
   begin(camera, colouring, size) {
     const gl = this.#gl;
     const { program, uniforms } = this.#points;
     const { distance, focal, width, height } = camera;
-    const [view, ratio] = [camera.viewer(), Math.min(devicePixelRatio, DENSEST_SCREEN)];
+    const [view, ratio] = [camera.transform(), Math.min(devicePixelRatio, DENSEST_SCREEN)];
     gl.bindFramebuffer(gl.FRAMEBUFFER, this.#picture);
     this.#resize(Math.round(width * ratio), Math.round(height * ratio));
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
     gl.enable(gl.DEPTH_TEST);
     gl.useProgram(program);
-    gl.uniformMatrix3fv(
-      uniforms.rotation,
-      false,
-      camera.axes.flatMap((axis) => times(axis, 1 / distance)),
-    );
+    const rotation = camera.axes.flatMap((axis) => times(axis, 1 / distance));
+    gl.uniformMatrix3fv(uniforms.rotation, false, rotation);
     gl.uniform2f(uniforms.lens, (2 * focal) / width, (2 * focal) / height);
     return (/** @type {Cell} */ cell, /** @type {number} */ count) => {
       const [diameter, least, most] = diameters(cell, count, camera, size * ratio);
@@ -109,9 +89,7 @@ export class Renderer {
 
   /**
    * Show the picture.
-   *
    * @param {Camera} camera
-   *
    * @param {number} shading from 0, for none
    */
   finish(camera, shading) {
@@ -166,11 +144,8 @@ export class Renderer {
 
   /**
    * @param {WebGLVertexArrayObject} array
-   *
    * @param {number} place
-   *
    * @param {WebGLBuffer} buffer
-   *
    * @param {Float32Array | Uint32Array} values
    */
   #attach(array, place, buffer, values) {
@@ -184,11 +159,7 @@ export class Renderer {
   }
 }
 
-/**
- * From the first point, since float32 would round a coordinate in the millions to half a metre.
- *
- * @param {Cell} cell
- */
+/** From the first point, since float32 would round a coordinate in the millions to half a metre. @param {Cell} cell */
 function offsetsOf({ positions }) {
   const offsets = new Float32Array(positions.length);
   for (let at = 0; at < positions.length; at += 3) {
