@@ -10,7 +10,7 @@ import click
 from pcgc.io.recordings import is_recording
 
 from . import options, recordings
-from .output import Result, complain, exactness, shares, show, sizes
+from .output import Result, complain, exactness, progress_bar, shares, show, sizes
 from .table import print_table
 
 
@@ -21,9 +21,9 @@ from .table import print_table
 def info(sources: Sequence[Path], as_json: bool, quiet: bool) -> None:
     """Check a stream or a recording and say what it holds, or list many."""
     if len(sources) == 1 and is_recording(sources[0]):
-        from pcgc.convert import streams
+        from pcgc.convert.recordings.inspecting import describe_recording
 
-        described = streams.info(sources[0])
+        described = describe_recording(sources[0], progress_bar("MB", quiet))
         if not (as_json or quiet):
             print_table(recordings.topic_table(described))
         show(described, as_json, quiet, recordings.info_lines)

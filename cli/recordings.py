@@ -34,6 +34,11 @@ def encoded_lines(*results: Result) -> dict[str, str]:
     return {
         **verdict,
         **_counts(results, "compressed"),
+        "mixed topics": listed(
+            f"{topic} (both types)" if passed == topic else f"{topic} (those that passed are on {passed})"
+            for result in results
+            for topic, passed in result["mixed_topics"].items()
+        ),
         "bytes": f"{total(results, 'bytes'):,}",
         "  clouds": f"{after:,} ({percent(after / before)} of theirs, {8 * after / max(points, 1):.4f} bits per point)"
         if before

@@ -67,10 +67,8 @@ class RecordingBenchmark:
 
         rows: list[tuple[object, ...]] = []
         for name, is_ros1 in TIMED.items():
-            source, types = (
-                self.data / "recordings" / name,
-                get_typestore(Stores["ROS1_NOETIC" if is_ros1 else "LATEST"]),
-            )
+            source = self.data / "recordings" / name
+            types = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.LATEST)
             clouds, read = list(_clouds(source)), types.deserialize_ros1 if is_ros1 else types.deserialize_cdr
             messages = [read(cloud, PLAIN) for cloud in clouds]
             for speed, options in SPEEDS.items():
@@ -115,9 +113,10 @@ class RecordingBenchmark:
             check_same(sha256_of(long) == digest, long.name)  # the same library has written both
             long.unlink()
             seconds = (pair((each.seconds for each in runs), 0), pair((each.cpu_seconds for each in runs), 0))
-            gigabytes = (f"{encoded.summary[key] / 1e9:.2f}" for key in ("input_bytes", "bytes"))
+            # The file itself is smaller than a real one would be, since its zstd finds the repeated clouds.
+            gigabytes = (f"{encoded.summary[key] / 1e9:.2f}" for key in ("input_bytes", "cloud_bytes"))
             rows.append((*gigabytes, number, *seconds, pair(each.gigabytes for each in runs)))
-        print_table(("Input, GB", "Output, GB", "Clouds", "Encode / decode, s", "CPU, s", "Memory, GB"), rows)
+        print_table(("Input, GB", "Compressed, GB", "Clouds", "Encode / decode, s", "CPU, s", "Memory, GB"), rows)
 
     def _exact_bytes(self, source: Path, fast: bool) -> int:
         size = self._encode(source, EncodeOptions(fast=fast))

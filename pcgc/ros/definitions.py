@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pcgc.ros.messages import CDR, ROS1
 
 PLAIN, COMPRESSED = "sensor_msgs/msg/PointCloud2", "point_cloud_interfaces/msg/CompressedPointCloud2"
-BESIDE = "/pcgc_passed"  # ends the topic of clouds that passed through, where a topic can have only one type
+PASSED_SUFFIX = "/pcgc_passed"  # of the topic of clouds that passed through, where a topic can have only one type
 
 _BODY = """std_msgs/Header header
 uint32 height

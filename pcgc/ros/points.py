@@ -22,10 +22,8 @@ _PADDING_UNITS = (4, 2, 1)  # the coder takes about the same time for a value of
 def cloud_of(shape: Shape, data: Bytes) -> Cloud:
     """It shares the data's memory, unless the rows are padded. Their padding is then the envelope's tail."""
     count, content, envelope = shape.height * shape.width, np.frombuffer(data, np.uint8), Envelope()
-    layout, row_size = (
-        layout_of_points(shape.fields, shape.is_bigendian, shape.point_step),
-        shape.width * shape.point_step,
-    )
+    layout = layout_of_points(shape.fields, shape.is_bigendian, shape.point_step)
+    row_size = shape.width * shape.point_step
     if len(content) != count * shape.point_step:  # if it is, many drivers leave `row_step` wrong
         if shape.row_step < row_size or len(content) != shape.height * shape.row_step:
             raise InputError("its data has not the size that its width, height and steps give")

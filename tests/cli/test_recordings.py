@@ -9,6 +9,7 @@ import pytest
 from mcap.reader import make_reader
 from ros_support import (
     KINDS,
+    POINT,
     cloud,
     contents,
     deserialised,
@@ -23,6 +24,9 @@ from ros_support import (
 from support import calls_to, run_python
 
 import pcgc
+from pcgc.codec.options import EncodeOptions
+from pcgc.convert.recordings.encoding import encode_recording
+from pcgc.convert.recordings.inspecting import describe_recording
 from pcgc.ros.definitions import COMPRESSED, PLAIN
 from pcgc.runtime import processes
 
@@ -54,6 +58,7 @@ def test_every_message_comes_back(cli, kind):
 
     held = [(topic, name.split("/")[-1]) for topic, name, *_ in contents(small) if topic != "/status"]
     passed = ("/points/pcgc_passed" if source.is_dir() else "/points", "PointCloud2")
+    assert encoded["mixed_topics"] == {"/points": passed[0]}
     front, rear = ((topic, "CompressedPointCloud2") for topic in ("/points", "/rear/points"))
     assert held == [passed, front, rear, passed, front, ("/radar", "PointCloud2")]
     data = next(data for topic, _, data, *_ in contents(small) if topic == "/rear/points")
@@ -67,6 +72,36 @@ def test_every_message_comes_back(cli, kind):
     if source.is_dir():
         assert metadata(back) == metadata(source)
         assert sum(topic["message_count"] for topic in metadata(small)["topics_with_message_count"]) == 12
+
+
+def test_a_cloud_that_is_tiny_or_would_grow_keeps_its_topic_to_one_type(cli):
+    noise = np.random.default_rng(0).integers(0, 256, 64 * 12, np.uint8).view([(axis, "<f4") for axis in "xyz"])
+    tiny = np.zeros(15, POINT)  # whose stream is smaller than its 480 bytes
+    clouds = [("/radar", cloud(tiny[:1], height=1)), ("/radar", cloud(tiny, height=1)), ("/noise", cloud(noise))]
+    clouds += [("/short", cloud(tiny, width=9)), ("/points", cloud()), ("/points", cloud(points()[:0]))]
+    source = write_recording(Path("ros2.mcap"), [(topic, PLAIN, serialised(each)) for topic, each in clouds])
+    encoded, small, _ = round_trip(cli, source)
+    assert {reason.split(":")[0]: count for reason, count in encoded["passed"].items()} == {
+        "would grow": 3,
+        "malformed": 1,
+        "empty": 1,
+    }
+    assert contents(small)[:4] == contents(source)[:4]
+    assert "/points (both types)" in cli("encode", source, small, "--fast", "--force").stdout
+
+
+def test_the_search_of_a_bag_folder_for_its_topics_reports_progress(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("pcgc.convert.recordings.reading._STEP_BYTES", 10_000)
+    source, passes = write_recording(Path("db3_folder")), []
+
+    def progress(items, total):
+        passes.append((len(list(items)), total))
+        return ()
+
+    encode_recording(source, Path("small"), EncodeOptions(fast=True), progress=progress)
+    describe_recording(source, progress)
+    assert len(passes) == 3 and all(7 <= steps <= total for steps, total in passes)
 
 
 def test_attachments_and_metadata_pass_through_and_the_output_is_indexed(cli):
@@ -196,6 +231,23 @@ def test_a_database_that_was_never_closed_is_salvaged_with_its_journal(cli):
     assert {path: path.read_bytes() for path in Path("crashed").iterdir()} == before
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("metadata.yaml", b" type:", b" tipe:"),
+        ("metadata.yaml", b"name: /status", b"name:"),
+        ("db3_folder.db3", b"CREATE TABLE metadata(", b"CREATE TABLE metadata)"),
+        ("db3_folder.db3", b"CREATE INDEX timestamp_idx ON messages (timestamp ASC)", b"VACUUM INTO 'stray'"),
+        ("db3_folder.db3", b"uint32 point_step", b"uint32 point\xffstep"),
+    ],
+)
+def test_damage_to_a_bags_description_is_blamed_on_the_input(cli, name, old, new):
+    file = write_recording(Path("db3_folder")) / name
+    file.write_bytes(file.read_bytes().replace(old, new.ljust(len(old))))
+    assert f"cannot read {file}: it is damaged" in refusal(cli("encode", "db3_folder", "small", "--fast"))
+    assert list(Path().iterdir()) == [file.parent]
+
+
 def test_a_damaged_cloud_costs_only_itself(cli):
     source = write_recording(Path("db3_folder"))
     _, small, _ = round_trip(cli, source)
@@ -258,7 +310,7 @@ def test_a_folder_of_recordings_is_an_archive(cli):
 def test_processes_give_what_threads_do(cli, monkeypatch):
     source = write_recording(Path("ros1.bag"), drive(1) * 4)
     assert cli("encode", source, "one.bag", "--fast", "--threads", 1).status == 0
-    monkeypatch.setattr("pcgc.convert.recordings.reading._SECONDS_ON_THREADS", -1)
+    monkeypatch.setattr("pcgc.convert.recordings.jobs._SECONDS_ON_THREADS", -1)
     pools = calls_to(monkeypatch, processes, "made_ahead")
     assert cli("encode", source, "two.bag", "--fast", "--threads", 2).status == 0
     assert pools and Path("one.bag").read_bytes() == Path("two.bag").read_bytes()

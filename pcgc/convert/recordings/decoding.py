@@ -6,9 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from pcgc.codec.options import DecodeOptions
-from pcgc.convert.recordings.clouds import fault_in, own_cloud
-from pcgc.convert.recordings.reading import is_compressed, is_plain, opened_recording, own_topic
-from pcgc.convert.recordings.rewriting import OTHER_CODEC, Conversion, Converted, Lost, Outcome, rewrite
+from pcgc.convert.recordings.clouds import cloud_in
+from pcgc.convert.recordings.outcomes import (
+    OTHER_CODEC,
+    Converted,
+    Outcome,
+    lost,
+)
+from pcgc.convert.recordings.reading import opened_recording
+from pcgc.convert.recordings.rewriting import Conversion, rewrite
+from pcgc.convert.recordings.topics import is_compressed, is_plain, own_topic
 from pcgc.errors import OptionError, StreamError
 from pcgc.ros.containers.base import Channel, Message, Reader
 from pcgc.ros.definitions import PLAIN, standard_type
@@ -35,14 +42,14 @@ def decode_recording(
 
 def decompressed(message: Message, options: DecodeOptions) -> Outcome:
     try:
-        if not (cloud := own_cloud(message)):
+        if not (cloud := cloud_in(message)):
             return OTHER_CODEC
         if not cloud.data:  # as `compress` gives an empty cloud
             return Converted(cloud.serialised(b"", None), 0, True)
         stream = opened_payload(cloud.shape, cloud.data)
         data = cloud.serialised(data_in(cloud.shape, stream, options), None)
     except StreamError as error:
-        return Lost(fault_in(message, error))
+        return lost(message, error)
     return Converted(data, stream.header.layout.count, is_exact(stream.header))
 
 
@@ -52,8 +59,9 @@ class _Decompression(Conversion):
     compresses = False
 
     def __init__(self, options: DecodeOptions) -> None:
-        self.convert, self._is_encoded = partial(decompressed, options=options), False
-        self._unpaired: list[tuple[Channel, bool]] = []
+        self.convert = partial(decompressed, options=options)
+        self._is_encoded = False  # whether `encode` wrote the recording
+        self._unpaired: list[tuple[Channel, bool]] = []  # the output's, each with whether its clouds were compressed
 
     def begin(self, reader: Reader) -> None:
         self._is_encoded |= any(channel.type.original for channel in reader.channels.values())

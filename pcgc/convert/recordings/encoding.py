@@ -7,19 +7,31 @@ from pathlib import Path
 from typing import Any
 
 from pcgc.codec.options import EncodeOptions
-from pcgc.convert.recordings.clouds import own_cloud
-from pcgc.convert.recordings.reading import TopicChoice, is_compressed, is_plain, opened_recording
-from pcgc.convert.recordings.rewriting import EMPTY, WOULD_GROW, Conversion, Converted, Outcome, Passed, rewrite
-from pcgc.errors import CompressedAlreadyError, InputError, StreamError
+from pcgc.convert.recordings.clouds import cloud_in
+from pcgc.convert.recordings.outcomes import (
+    EMPTY,
+    WOULD_GROW,
+    Converted,
+    Outcome,
+    Passed,
+    malformed,
+)
+from pcgc.convert.recordings.reading import opened_recording
+from pcgc.convert.recordings.rewriting import Conversion, rewrite
+from pcgc.convert.recordings.topics import TopicChoice, is_compressed, is_plain
+from pcgc.errors import CompressedAlreadyError, InputError, OptionError, StreamError
 from pcgc.ros.containers.base import Channel, Message, Reader
 from pcgc.ros.containers.recording import Recording
-from pcgc.ros.definitions import BESIDE, COMPRESSED, standard_type
+from pcgc.ros.definitions import COMPRESSED, PASSED_SUFFIX, standard_type
 from pcgc.ros.messages import FORMAT, parse
 from pcgc.ros.payloads import Payload, for_messages, payload_of, unknown_drop, verify_payload
+from pcgc.ros.points import cloud_of
 from pcgc.runtime.devices import check_device
 from pcgc.runtime.progress import Progress, unreported
 
-_LEAST_STREAM_BYTES = 64  # a cloud with no more data is not tried
+# A cloud with less data is not tried. A few radar targets may shrink by some bytes, but the container cannot compress
+# a stream's checksums, so the file would grow, and their topic would have two types.
+_LEAST_DATA_BYTES = 512
 
 
 def encode_recording(
@@ -38,7 +50,9 @@ def encode_recording(
     recording = opened_recording(source, salvage=salvage)
     compression = _Compression(recording, replace(for_messages(options), threads=1), topics, strict)
     summary = rewrite(recording, target, compression, threads=options.threads, force=force, progress=progress)
+    mixed = sorted(compression.compressed_topics & compression.passed_topics)
     return summary | {
+        "mixed_topics": {topic: topic + PASSED_SUFFIX * recording.has_one_type_a_topic for topic in mixed},
         "lossy": list(compression.changed | compression.dropped),
         "not_held": list(compression.dropped),
         "max_error": compression.max_error,
@@ -57,11 +71,14 @@ def _compressed(message: Message, options: EncodeOptions) -> Outcome:
         cloud = parse(message.data, message.channel.encoding, compressed=False)
         if not (cloud.shape.height and cloud.shape.width) and not cloud.data:
             return EMPTY
-        if len(cloud.data) <= _LEAST_STREAM_BYTES:
+        if len(cloud.data) < _LEAST_DATA_BYTES:
+            cloud_of(cloud.shape, cloud.data)  # a malformed one is counted as such
             return WOULD_GROW
         payload = payload_of(cloud.shape, cloud.data, options)
     except InputError as error:
-        return Passed(f"malformed: {error}")
+        return malformed(error)
+    except OptionError as error:
+        raise OptionError(f"{message.channel.topic}: {error}") from None
     data = cloud.serialised(payload.stream, FORMAT, payload.fields)
     if len(data) >= len(message.data):
         return WOULD_GROW
@@ -79,22 +96,24 @@ class _Compression(Conversion):
     compresses = True
 
     def __init__(self, recording: Recording, options: EncodeOptions, topics: Sequence[str], strict: bool) -> None:
-        self._source, self._choice, self._strict = recording.path, TopicChoice(topics), strict
-        self.convert, self._is_split = partial(_compressed, options=options), len(recording.files) > 1
+        self.convert = partial(_compressed, options=options)
+        self._source, self._is_split = recording.path, len(recording.files) > 1
+        self._choice, self._strict = TopicChoice(topics), strict
         self.changed, self.dropped, self.max_error = dict[str, None](), dict[str, None](), 0.0
         self._unknown_drops, self._names = list(options.drop), dict[str, None]()
-        self._seen = set[str]()  # the topics that have had a cloud compressed
-        self._is_all_known = self._holds_own = False
+        self.compressed_topics, self.passed_topics = set[str](), set[str]()  # that have had such a cloud
+        self._knows_all_topics = False  # so that a wrong option can be refused before the work
+        self._holds_own = False  # whether a node has compressed some of its clouds with pcgc
 
     def begin(self, reader: Reader) -> None:
         for channel in reader.channels.values():
             self.is_wanted(channel)
-        self._is_all_known = bool(reader.channels) and not self._is_split
-        if self._is_all_known and self._strict:
+        self._knows_all_topics = bool(reader.channels) and not self._is_split
+        if self._knows_all_topics and self._strict:
             self._choice.check()
 
     def is_wanted(self, channel: Channel) -> bool:
-        if channel.type.original or (is_plain(channel) and channel.topic.endswith(BESIDE)):
+        if channel.type.original or (is_plain(channel) and channel.topic.endswith(PASSED_SUFFIX)):
             raise CompressedAlreadyError(self._source)
         return is_plain(channel) and self._choice.takes(channel.topic)
 
@@ -105,9 +124,12 @@ class _Compression(Conversion):
 
     def note(self, message: Message, outcome: Outcome | None) -> None:
         if not outcome and not self._holds_own and is_compressed(message.channel):
-            self._holds_own = bool(own_cloud(message))
+            self._holds_own = bool(cloud_in(message))
+        if isinstance(outcome, Passed):
+            self.passed_topics.add(message.channel.topic)
         if not isinstance(outcome, _Compressed):
             return
+        self.compressed_topics.add(message.channel.topic)
         payload = outcome.payload
         self.changed |= dict.fromkeys(payload.changed)
         self.dropped |= dict.fromkeys(name for names in payload.dropped.values() for name in names)
@@ -115,8 +137,7 @@ class _Compression(Conversion):
         if self._unknown_drops:
             self._unknown_drops = [word for word in self._unknown_drops if word not in payload.dropped]
             self._names |= dict.fromkeys(outcome.names)
-            self._seen.add(message.channel.topic)
-            if self._is_all_known and len(self._seen) == sum(self._choice.topics.values()):
+            if self._knows_all_topics and len(self.compressed_topics) == sum(self._choice.topics.values()):
                 self._check_drops()
 
     def end(self, clouds: int) -> None:

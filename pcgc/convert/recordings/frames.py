@@ -11,21 +11,21 @@ from urllib.parse import quote
 from pcgc import io
 from pcgc.codec.options import DecodeOptions, EncodeOptions
 from pcgc.convert.folders import produce
-from pcgc.convert.recordings.clouds import fault_in, own_cloud
-from pcgc.convert.recordings.reading import (
-    TopicChoice,
-    is_compressed,
-    is_plain,
-    opened_recording,
-    own_topic,
-    run_through,
-    worked_on,
+from pcgc.convert.recordings.clouds import cloud_in
+from pcgc.convert.recordings.jobs import worked_on
+from pcgc.convert.recordings.outcomes import (
+    EMPTY,
+    OTHER_CODEC,
+    Lost,
+    Passed,
+    lost,
+    malformed,
 )
-from pcgc.convert.recordings.rewriting import EMPTY, OTHER_CODEC, Lost, Passed
+from pcgc.convert.recordings.reading import opened_recording, run_through
+from pcgc.convert.recordings.topics import TopicChoice, has_clouds, own_topic
 from pcgc.convert.single import Summary, decode_opened
 from pcgc.errors import InputError, OptionError, StreamError
 from pcgc.ros.containers.base import Channel, Item, Message
-from pcgc.ros.messages import parse
 from pcgc.ros.payloads import opened_payload, payload_of
 from pcgc.runtime.atomic import as_output_errors, cannot_write, is_standard_output
 from pcgc.runtime.progress import Progress, unreported
@@ -55,7 +55,7 @@ def decode_frames(
     alone = replace(options, threads=1)
 
     def is_wanted(channel: Channel) -> bool:
-        return (is_plain(channel) or is_compressed(channel)) and choice.takes(own_topic(channel))
+        return has_clouds(channel) and choice.takes(own_topic(channel))
 
     def numbered(items: Iterable[Item]) -> Iterator[Item]:
         """A message's details become its folder and its number there."""
@@ -69,7 +69,7 @@ def decode_frames(
         try:
             return _write_frame(message, source, alone, suffix, ascii, force)
         except StreamError as error:
-            return Lost(fault_in(message, error))
+            return lost(message, error)
         except OptionError as error:
             raise OptionError(f"{message.channel.topic}: {error}") from None
 
@@ -81,7 +81,8 @@ def decode_frames(
                 elif isinstance(frame, Passed):
                     passed[frame.reason] += 1
                 elif frame:
-                    totals["frames"], totals["points"] = totals["frames"] + 1, totals["points"] + frame["points"]
+                    totals["frames"] += 1
+                    totals["points"] += frame["points"]
                     totals["text_error"] = max(totals["text_error"], frame["text_error"])
                     losses.update(dict.fromkeys(frame["not_held"]))
                 else:
@@ -90,12 +91,15 @@ def decode_frames(
 
     run_through(recording, steps(), progress)
     choice.check()
-    paths, seconds = {"input": str(source), "output": str(target)}, time.perf_counter() - started
-    return (
-        paths
-        | totals
-        | {"skipped": dict(passed), "not_held": list(losses), "faults": recording.faults, "seconds": seconds}
-    )
+    return {
+        "input": str(source),
+        "output": str(target),
+        **totals,
+        "skipped": dict(passed),
+        "not_held": list(losses),
+        "faults": recording.faults,
+        "seconds": time.perf_counter() - started,
+    }
 
 
 def _write_frame(
@@ -103,19 +107,15 @@ def _write_frame(
 ) -> Summary | Passed:
     """The summary is empty if the file was there."""
     try:
-        is_own = is_compressed(message.channel)
-        if not (
-            cloud := own_cloud(message) if is_own else parse(message.data, message.channel.encoding, compressed=False)
-        ):
+        if not (cloud := cloud_in(message)):
             return OTHER_CODEC
         if not cloud.data:
             return EMPTY
         # Through a stream, so that every choice of records and fields works as it does for a compressed cloud.
-        stream = opened_payload(
-            cloud.shape, cloud.data if is_own else payload_of(cloud.shape, cloud.data, _QUICK).stream
-        )
+        content = cloud.data if cloud.format else payload_of(cloud.shape, cloud.data, _QUICK).stream
+        stream = opened_payload(cloud.shape, content)
     except InputError as error:
-        return Passed(f"malformed: {error}")
+        return malformed(error)
     folder, number = message.details
     with as_output_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,66 +1,14 @@
-"""Opening a recording, and working on its clouds on all cores while its items stay in their order."""
+"""Opening a recording, and reporting the progress of a pass over it."""
 
-import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from functools import cache, partial
-from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
-from pcgc.errors import OptionError, PcgcError
 from pcgc.io.recordings import is_bag_folder
-from pcgc.ros.containers.base import Channel, Item, Message
 from pcgc.ros.containers.recording import Recording
-from pcgc.ros.definitions import BESIDE, COMPRESSED, PLAIN
-from pcgc.ros.messages import CDR, ROS1
 from pcgc.runtime.progress import Progress
-from pcgc.runtime.threads import Workers, thread_count
 
-Result = TypeVar("Result")
-
-# A job ends at any of these, so that it is worth a thread and its memory is bounded.
-_JOB_CLOUDS, _JOB_CLOUD_BYTES, _JOB_BYTES = 16, 1 << 16, 1 << 23
-_ITEM_BYTES = 1 << 9  # in memory, besides its data
-# Each cloud takes the encoder some milliseconds of Python, so threads keep many cores busy only on large ones.
-# Processes take a while to start, and cost a copy of each cloud.
-_SECONDS_ON_THREADS, _CLOUD_BYTES_A_THREAD = 2, 1 << 21
 _STEP_BYTES = 10**6  # of progress
-
-
-@dataclass
-class _Job:
-    """A run of items."""
-
-    items: list[Item] = field(default_factory=list)
-    clouds: list[Message] = field(default_factory=list)  # those that are wanted
-    places: list[int] = field(default_factory=list)  # of the clouds, among the items
-
-    def paired(self, results: list[Result]) -> list[tuple[Item, Result | None]]:
-        by_place = dict(zip(self.places, results, strict=True))
-        return [(item, by_place.get(place)) for place, item in enumerate(self.items)]
-
-
-class TopicChoice:
-    """The user's patterns, and the topics of clouds that were met. With no pattern, all are taken."""
-
-    def __init__(self, patterns: Iterable[str]) -> None:
-        self._patterns = tuple(patterns)
-        self.topics: dict[str, bool] = {}
-
-    def takes(self, topic: str) -> bool:
-        if topic not in self.topics:
-            self.topics[topic] = not self._patterns or any(_matches(topic, each) for each in self._patterns)
-        return self.topics[topic]
-
-    def check(self) -> None:
-        for pattern in self._patterns:
-            if not any(_matches(topic, pattern) for topic in self.topics):
-                known = ", ".join(self.topics) or "none"
-                raise OptionError(f"--topics {pattern}: no such topic has point clouds; those that do: {known}")
 
 
 def opened_recording(path: Path, *, salvage: bool = False) -> Recording:
@@ -69,72 +17,6 @@ def opened_recording(path: Path, *, salvage: bool = False) -> Recording:
     from pcgc.ros.containers.folder import BagFolder
 
     return BagFolder(path, salvage=salvage)
-
-
-def is_plain(channel: Channel) -> bool:
-    return channel.type.full_name == PLAIN and channel.encoding in (ROS1, CDR)
-
-
-def is_compressed(channel: Channel) -> bool:
-    """By any codec."""
-    return channel.type.full_name == COMPRESSED and channel.encoding in (ROS1, CDR)
-
-
-def own_topic(channel: Channel) -> str:
-    return channel.topic.removesuffix(BESIDE) if is_plain(channel) else channel.topic
-
-
-def worked_on(
-    items: Iterable[Item],
-    is_wanted: Callable[[Channel], bool],
-    work: Callable[[Message], Result],
-    threads: int | None,
-    *,
-    may_spawn: bool = False,
-) -> Iterator[tuple[Item, Result | None]]:
-    """Each item, with the result for a message whose channel is wanted. With `may_spawn`, `work` can be pickled."""
-    count, jobs, started = thread_count(threads), _jobs(items, is_wanted), time.monotonic()
-
-    def while_threads_suit() -> Iterator[_Job]:
-        for job in jobs:
-            yield job
-            is_long = may_spawn and count > 1 and time.monotonic() > started + _SECONDS_ON_THREADS
-            if is_long and any(len(cloud.data) < count * _CLOUD_BYTES_A_THREAD for cloud in job.clouds):
-                return
-
-    with Workers(count, uses_libraries=False) as workers:
-        done = workers.each_job(
-            lambda job: job.paired(_each(work, job.clouds)), while_threads_suit(), count, light=True
-        )
-        yield from chain.from_iterable(done)
-    if first := next(jobs, None):
-        yield from _on_processes(chain([first], jobs), work, count)
-
-
-def _on_processes(
-    jobs: Iterable[_Job], work: Callable[[Message], Result], count: int
-) -> Iterator[tuple[Item, Result | None]]:
-    from concurrent.futures.process import BrokenProcessPool
-
-    from pcgc.runtime.processes import made_ahead
-
-    waiting = deque[_Job]()
-
-    def tasks() -> Iterator[Callable[[], list[Result]]]:
-        for job in jobs:
-            waiting.append(job)
-            yield partial(_each, work, [cloud._replace(data=bytes(cloud.data)) for cloud in job.clouds])
-
-    try:
-        with closing(made_ahead(tasks(), count)) as done:
-            for results in done:
-                yield from waiting.popleft().paired(results)
-    except BrokenProcessPool:
-        raise PcgcError("a process died, perhaps for lack of memory; fewer --threads need less") from None
-
-
-def _each(work: Callable[[Message], Result], clouds: list[Message]) -> list[Result]:
-    return list(map(work, clouds))
 
 
 def run_through(recording: Recording, steps: Generator[None, None, None], progress: Progress) -> None:
@@ -147,26 +29,7 @@ def run_through(recording: Recording, steps: Generator[None, None, None], progre
                 reported += _STEP_BYTES
                 yield None
 
+    recording.bytes_read = 0
     with closing(steps):
         for _ in progress(megabytes(), recording.size // _STEP_BYTES):
             pass
-
-
-def _matches(topic: str, pattern: str) -> bool:
-    return fnmatchcase(topic.lstrip("/"), pattern.lstrip("/"))
-
-
-def _jobs(items: Iterable[Item], is_wanted: Callable[[Channel], bool]) -> Iterator[_Job]:
-    job, is_wanted = _Job(), cache(is_wanted)
-    size = cloud_bytes = 0
-    for item in items:
-        if isinstance(item, Message) and is_wanted(item.channel):
-            job.places.append(len(job.items))
-            job.clouds.append(item)
-            cloud_bytes += len(item.data)
-        job.items.append(item)
-        size += len(item.data) + _ITEM_BYTES
-        if cloud_bytes >= _JOB_CLOUD_BYTES or len(job.clouds) >= _JOB_CLOUDS or size >= _JOB_BYTES:
-            yield job
-            job, size, cloud_bytes = _Job(), 0, 0
-    yield job

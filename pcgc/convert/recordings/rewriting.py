@@ -5,40 +5,22 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pcgc.convert.recordings.reading import run_through, worked_on
+from pcgc.convert.recordings.jobs import worked_on
+from pcgc.convert.recordings.outcomes import (
+    Converted,
+    Lost,
+    Outcome,
+)
+from pcgc.convert.recordings.reading import run_through
 from pcgc.errors import InputError
 from pcgc.ros.containers.base import Channel, Message, Reader, Writer
 from pcgc.ros.containers.recording import Recording
-from pcgc.ros.definitions import BESIDE
+from pcgc.ros.definitions import PASSED_SUFFIX
 from pcgc.runtime.progress import Progress
-
-
-@dataclass(frozen=True)
-class Converted:
-    data: bytes
-    points: int
-    is_exact: bool
-
-
-@dataclass(frozen=True)
-class Passed:
-    """The message stays as it is."""
-
-    reason: str
-
-
-@dataclass(frozen=True)
-class Lost:
-    fault: str
-
-
-Outcome = Converted | Passed | Lost
-
-WOULD_GROW, EMPTY, OTHER_CODEC = Passed("would grow"), Passed("empty"), Passed("compressed by another codec")
 
 
 class Conversion(ABC):
@@ -75,7 +57,8 @@ def rewrite(
     """Return the part of the summary that both directions have."""
     started = time.perf_counter()
     recording.check_target(target, force)
-    rewriting = _Rewriting(recording, conversion, threads)
+    changing = _changing_topics(recording, conversion, progress) if recording.has_one_type_a_topic else None
+    rewriting = _Rewriting(recording, conversion, changing, threads)
     with recording.rewritten(target, force=force, compress=conversion.compresses) as writer_for:
 
         def steps() -> Generator[None, None, None]:
@@ -105,11 +88,13 @@ def rewrite(
 
 
 class _Rewriting:
-    def __init__(self, recording: Recording, conversion: Conversion, threads: int | None) -> None:
-        self._recording, self._conversion, self._threads = recording, conversion, threads
+    def __init__(
+        self, recording: Recording, conversion: Conversion, changing: set[str] | None, threads: int | None
+    ) -> None:
+        """`changing` names the topics that get the other type, where a topic can have only one."""
+        self._recording, self._conversion, self._changing, self._threads = recording, conversion, changing, threads
         keys = ("messages", "clouds", "lossy_clouds", "points", "input_cloud_bytes", "cloud_bytes")
         self.totals, self.passed = dict.fromkeys(keys, 0), Counter[str]()
-        self._changing = _changing_topics(recording, conversion) if recording.has_one_type_a_topic else None
         self._channels: dict[tuple[Channel, bool], Channel] = {}
 
     def copy(self, reader: Reader, writer: Writer) -> Iterator[None]:
@@ -118,10 +103,11 @@ class _Rewriting:
         for channel in reader.channels.values():
             if self._changing is not None or not conversion.is_wanted(channel) or conversion.is_certain(channel):
                 writer.declare(self._channel(channel, self._changes(channel)))
-        items, spawns = self._recording.items(reader), conversion.compresses
-        for item, outcome in worked_on(
-            items, conversion.is_wanted, conversion.convert, self._threads, may_spawn=spawns
-        ):
+        items = self._recording.items(reader)
+        outcomes = worked_on(
+            items, conversion.is_wanted, conversion.convert, self._threads, may_spawn=conversion.compresses
+        )
+        for item, outcome in outcomes:
             if isinstance(outcome, Lost):
                 self._recording.complain(reader.path, outcome.fault)
                 continue
@@ -158,30 +144,30 @@ class _Rewriting:
     def _channel(self, channel: Channel, is_converted: bool) -> Channel:
         if (key := (channel, is_converted)) not in self._channels:
             new = self._conversion.channel_for(channel, is_converted=is_converted)
-            is_beside = not is_converted and self._changes(channel)
-            self._channels[key] = replace(new, topic=new.topic + BESIDE) if is_beside else new
+            is_moved = not is_converted and self._changes(channel)
+            self._channels[key] = replace(new, topic=new.topic + PASSED_SUFFIX) if is_moved else new
         return self._channels[key]
 
 
-def _changing_topics(recording: Recording, conversion: Conversion) -> set[str]:
+def _changing_topics(recording: Recording, conversion: Conversion, progress: Progress) -> set[str]:
     """Those with a cloud that can be converted. A file with an index is read only until that is known of its topics."""
     changing = set[str]()
 
     def is_in_doubt(channel: Channel) -> bool:
         return channel.topic not in changing and conversion.is_wanted(channel) and not conversion.is_certain(channel)
 
-    for reader in recording.readers():
-        conversion.begin(reader)
-        indexed = list(reader.channels.values())
-        is_settled = bool(indexed) and not any(map(is_in_doubt, indexed))
-        for item in () if is_settled else recording.items(reader):
-            if (
-                isinstance(item, Message)
-                and is_in_doubt(item.channel)
-                and isinstance(conversion.convert(item), Converted)
-            ):
-                changing.add(item.channel.topic)
-                if indexed and not any(map(is_in_doubt, indexed)):
-                    break
-    recording.bytes_read = 0
+    def steps() -> Generator[None, None, None]:
+        for reader in recording.readers():
+            conversion.begin(reader)
+            indexed = list(reader.channels.values())
+            if indexed and not any(map(is_in_doubt, indexed)):
+                continue
+            for message in (item for item in recording.items(reader) if isinstance(item, Message)):
+                yield None
+                if is_in_doubt(message.channel) and isinstance(conversion.convert(message), Converted):
+                    changing.add(message.channel.topic)
+                    if indexed and not any(map(is_in_doubt, indexed)):
+                        break
+
+    run_through(recording, steps(), progress)
     return changing

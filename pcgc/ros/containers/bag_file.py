@@ -6,10 +6,10 @@ from functools import partial
 from io import BytesIO
 from pathlib import Path
 from types import SimpleNamespace
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 import lz4.frame
-from rosbags.interfaces import Connection, ConnectionExtRosbag1
+from rosbags.interfaces import Connection
 from rosbags.rosbag1 import writer
 from rosbags.rosbag1.reader import Header, ReaderError, RecordType, read_uint32
 
@@ -112,16 +112,16 @@ class BagWriter(Writer):
 
     def _add_channel(self, channel: Channel) -> int:
         id = self._free_id(channel)
-        self._connections[id] = connection = Connection(
-            id, "", "", "", "", 0, ConnectionExtRosbag1(None, None), channel
-        )
+        # `write_connection` takes all but the id from the owner, and rosbags' releases differ in the blanks' types.
+        blank = cast(Any, None)
+        self._connections[id] = connection = Connection(id, "", "", blank, "", 0, blank, channel)
         self._writer.connections = [each for _, each in sorted(self._connections.items())]
         self._writer.write_connection(connection, self._writer.chunks[-1].data)
         return id
 
     def add(self, item: Item) -> None:
         assert isinstance(item, Message)
-        self._writer.write(self._connections[self.declare(item.channel)], item.time, item.data)  # type: ignore[arg-type]
+        self._writer.write(self._connections[self.declare(item.channel)], item.time, item.data)
 
     def finish(self) -> None:
         self._writer.close()
@@ -146,13 +146,11 @@ class _LibraryWriter(writer.Writer):
     def write_connection(connection: Connection, bio: BinaryIO) -> None:
         channel = connection.owner
         assert isinstance(channel, Channel)
-        writer.Header(conn=writer.serialize_uint32(connection.id), topic=channel.topic.encode()).write(
-            bio, RecordType.CONNECTION
-        )
+        header = writer.Header(conn=writer.serialize_uint32(connection.id), topic=channel.topic.encode())
+        header.write(bio, RecordType.CONNECTION)
         type = channel.type
-        values = dict(
-            zip(_TYPE_KEYS, (type.name.encode(), type.note + type.definition, type.digest.encode()), strict=True)
-        )
+        parts = (type.name.encode(), type.note + type.definition, type.digest.encode())
+        values = dict(zip(_TYPE_KEYS, parts, strict=True))
         writer.Header({key: values.get(key, value) for key, value in channel.details.items()}).write(bio)
 
     def write_chunk(self, chunk: writer.WriteChunk) -> None:

@@ -18,7 +18,7 @@ from pcgc.io.recordings import MCAP, METADATA, METADATA_KEY, SQLITE, is_bag_fold
 from pcgc.ros.containers.base import Channel, Item, Message, Reader, Writer
 from pcgc.ros.containers.recording import Recording, Rewriter, naming
 from pcgc.ros.containers.sqlite_file import JOURNALS
-from pcgc.ros.definitions import BESIDE, COMPRESSED, PLAIN, standard_type
+from pcgc.ros.definitions import COMPRESSED, PASSED_SUFFIX, PLAIN, standard_type
 from pcgc.ros.messages import CDR
 from pcgc.runtime.atomic import STANDARD_STREAM, atomic_folder, atomic_write, cannot_write
 
@@ -39,7 +39,7 @@ class BagFolder(Recording):
                 facts = self._metadata[METADATA_KEY]
                 storage, listed = facts["storage_identifier"], [_name(each) for each in facts["relative_file_paths"]]
                 self._mode = (facts.get("compression_mode") or "none").lower()
-                self._topics = {each["topic_metadata"]["name"]: each for each in facts[_TOPICS] or ()}
+                self._topics = {_topic_of(each): each for each in facts[_TOPICS] or ()}
             except (YAMLError, KeyError, TypeError, AttributeError):
                 raise InputError("it is damaged; 'ros2 bag reindex' makes it again") from None
             if storage not in _CONTAINERS:
@@ -48,7 +48,8 @@ class BagFolder(Recording):
                 raise InputError(f"its compression is {facts.get('compression_format')!r}, and pcgc reads zstd")
         self.container, self.files = _CONTAINERS[storage], [path / name for name in listed if (path / name).is_file()]
         if self._mode != "none":
-            self._compressions, self._written_compressions = ({f"zstd by {self._mode}"} for _ in range(2))
+            self._compressions.add(f"zstd by {self._mode}")
+            self._written_compressions |= self._compressions
         for name in listed:
             if path / name not in self.files:
                 self.complain(path, f"it was cut short: {name} is missing")
@@ -87,13 +88,15 @@ class BagFolder(Recording):
 
     @contextmanager
     def rewritten(self, target: Path, *, force: bool, compress: bool) -> Iterator[Rewriter]:
-        written: dict[str, _Tallying] = {}
+        written: dict[str, _CountingWriter] = {}
 
         @contextmanager
         def rewrite(reader: Reader) -> Iterator[Writer]:
             with self._created(folder / reader.path.name) as file, self._writer(reader, file, compress) as writer:
-                written[reader.path.name] = tallying = _Tallying(reader, writer, by_message=self._mode == "message")
-                yield tallying
+                written[reader.path.name] = counting = _CountingWriter(
+                    reader, writer, by_message=self._mode == "message"
+                )
+                yield counting
 
         with atomic_folder(target, force=force) as folder:
             yield rewrite
@@ -141,7 +144,7 @@ class BagFolder(Recording):
             self.complain(path, str(error))
             return None
 
-    def _described(self, written: dict[str, "_Tallying"], target: Path) -> Any:
+    def _described(self, written: dict[str, "_CountingWriter"], target: Path) -> Any:
         """The metadata of what was written. Only a salvage changes its totals."""
         metadata = deepcopy(self._metadata)
         facts, counts = metadata[METADATA_KEY], sum((each.counts for each in written.values()), Counter[str]())
@@ -149,8 +152,8 @@ class BagFolder(Recording):
         places = {topic: place for place, topic in enumerate(self._topics)}
         topics = []
         for topic in sorted(self._topics | channels, key=lambda topic: places.get(topic, len(places))):
-            old = self._topics.get(topic) or self._topics.get(topic.removesuffix(BESIDE))
-            if old and (topic in channels or not topic.endswith(BESIDE)):
+            old = self._topics.get(topic) or self._topics.get(topic.removesuffix(PASSED_SUFFIX))
+            if old and (topic in channels or not topic.endswith(PASSED_SUFFIX)):
                 topics.append(_topic_entry(old, topic, channels.get(topic), counts[topic]))
         facts[_TOPICS] = topics
         paths = (PurePosixPath(path) for path in facts["relative_file_paths"] if _name(path) in written)
@@ -160,14 +163,14 @@ class BagFolder(Recording):
         ]
         if self.faults:
             _recount(facts, list(written.values()))
-            if "files" in facts:
-                facts["files"] = [each for each in facts["files"] if _name(each["path"]) in written]
+            if facts.get("files"):
+                facts["files"] = [each for each in facts["files"] if _name(each.get("path", "")) in written]
                 for each in facts["files"]:
                     _recount(each, [written[_name(each["path"])]])
         return metadata
 
 
-class _Tallying(Writer):
+class _CountingWriter(Writer):
     """Counts what another writer is given, and compresses each message if the bag does."""
 
     def __init__(self, source: Reader, inner: Writer, *, by_message: bool) -> None:
@@ -196,6 +199,13 @@ def _name(path: str) -> str:
     return PurePosixPath(path).name
 
 
+def _topic_of(entry: Any) -> str:
+    name, type = (entry["topic_metadata"][key] for key in ("name", "type"))
+    if not (isinstance(name, str) and isinstance(type, str)):
+        raise TypeError
+    return name
+
+
 def _topic_entry(old: Any, topic: str, channel: Channel | None, count: int) -> Any:
     entry = deepcopy(old)
     entry["message_count"], facts = count, entry["topic_metadata"]
@@ -207,7 +217,7 @@ def _topic_entry(old: Any, topic: str, channel: Channel | None, count: int) -> A
     return entry
 
 
-def _recount(facts: Any, files: list[_Tallying]) -> None:
+def _recount(facts: Any, files: list[_CountingWriter]) -> None:
     times = [time for file in files for time in file.span] or [0]
     facts["message_count"] = sum(file.counts.total() for file in files)
     facts["starting_time"] = {"nanoseconds_since_epoch": min(times)}

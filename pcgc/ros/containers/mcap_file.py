@@ -108,7 +108,7 @@ class McapReader(Reader):
             schema = records.Schema.read(_stream(content))
             self._schemas.setdefault(schema.id, schema)
         elif opcode == Opcode.CHANNEL:
-            self._add_channel(records.Channel.read(_stream(content)))
+            self._read_channel(records.Channel.read(_stream(content)))
         elif opcode == Opcode.ATTACHMENT:
             records.Attachment.read(stream := _stream(content))
             end = stream.count - 4
@@ -119,7 +119,7 @@ class McapReader(Reader):
         is_extra = opcode in (Opcode.ATTACHMENT, Opcode.METADATA) or opcode >= _FIRST_PRIVATE_OPCODE
         return Extra(opcode, content) if is_extra else None
 
-    def _add_channel(self, channel: records.Channel) -> None:
+    def _read_channel(self, channel: records.Channel) -> None:
         if channel.id in self.channels:
             return
         if not (schema := self._schemas.get(channel.schema_id)):
@@ -143,10 +143,8 @@ class McapWriter(Writer):
     def __init__(self, source: McapReader, file: BinaryIO, compress: bool) -> None:
         super().__init__(source)
         self.compression = "zstd" if compress else "none"
-        self._file, self._writer = (
-            file,
-            writer.Writer(file, compression=writer.CompressionType[self.compression.upper()]),
-        )
+        self._file = file
+        self._writer = writer.Writer(file, compression=writer.CompressionType[self.compression.upper()])
         self._schemas = {("", "", b""): 0}
         self._writer.start(source.profile)
 

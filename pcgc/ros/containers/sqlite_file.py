@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from textwrap import shorten
 from typing import Any, BinaryIO
 
 from pcgc.errors import InputError
@@ -20,6 +21,7 @@ JOURNALS = ("-wal", "-journal")  # after a database's name
 _NOTES = "pcgc_topics"  # a table of our own, since a type has one definition here, or none
 _DEFINITIONS, _HASH = "message_definitions", "type_description_hash"
 _HEADER = struct.Struct(">16xH6xII60xI")  # page size; a counter of changes; pages; the counter that those are true of
+_MOST_CAUSE_CHARACTERS = 100
 _MOST_LOST_ROWS = 10_000  # in succession, after which salvage gives up
 
 
@@ -30,11 +32,13 @@ class SqliteReader(Reader):
         try:
             self.database = self._resources.enter_context(_connected(self._sound_uri(Path(file.name))))
             self.database.execute("PRAGMA writable_schema = ON")  # or else a file that was cut short is refused whole
+            self.schema = self._read_schema()
             self._read_topics()
             self.columns = [name for name in self._columns("messages") if name not in ("topic_id", "timestamp", "data")]
         except (sqlite3.Error, KeyError) as error:
             self.close()
-            raise InputError(f"it is damaged, or is not the database of a ROS 2 bag: {error}") from None
+            cause = shorten(str(error), _MOST_CAUSE_CHARACTERS)  # it may quote a whole definition
+            raise InputError(f"it is damaged, or is not the database of a ROS 2 bag: {cause}") from None
         except BaseException:
             self.close()
             raise
@@ -79,6 +83,16 @@ class SqliteReader(Reader):
             shutil.copyfile(f"{path}{end}", f"{copy}{end}")
         os.truncate(copy, self.size - self.size % page)
         return copy.as_uri()
+
+    def _read_schema(self) -> list[dict[str, Any]]:
+        """The entries that a copy needs. They are tried here, since `writable_schema` turns SQLite's own check off."""
+        entries = [each for each in self.rows("sqlite_master") if not str(each["name"]).startswith("sqlite_")]
+        with _connected("file::memory:") as trial:
+            for entry in entries:
+                if not str(entry["sql"]).upper().startswith("CREATE "):
+                    raise sqlite3.DatabaseError("malformed database schema")
+                trial.execute(entry["sql"])
+        return [entry for entry in entries if entry["tbl_name"] != _NOTES]
 
     def _read_topics(self) -> None:
         definitions = {row["topic_type"]: row for row in self.rows(_DEFINITIONS)}
@@ -142,9 +156,8 @@ class SqliteWriter(Writer):
 
     def _copy_tables(self, source: SqliteReader) -> None:
         own = standard_type(COMPRESSED, CDR).definition.decode()  # which is added again if a topic needs it
-        for entry in source.rows("sqlite_master"):
-            if not entry["sql"] or (table := entry["tbl_name"]) == _NOTES or table.startswith("sqlite_"):
-                continue
+        for entry in source.schema:
+            table = entry["tbl_name"]
             self._database.execute(entry["sql"])
             for row in source.rows(table) if entry["type"] == "table" and table not in ("topics", "messages") else ():
                 if row.get("encoded_message_definition") != own:
