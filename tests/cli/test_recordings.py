@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zstandard
 from mcap.reader import make_reader
 from ros_support import (
     KINDS,
@@ -127,6 +128,8 @@ def test_a_container_may_be_compressed(cli, kind, compression):
     encoded, _, back = round_trip(cli, source)
     assert (encoded["clouds"], compression.lower() in encoded["input_compression"]) == (3, True)
     assert contents(back) == contents(source)
+    if compression == "FILE":
+        assert zstandard.get_frame_parameters((back / "db3_folder.db3.zstd").read_bytes()).has_checksum
 
 
 @pytest.mark.parametrize("is_old", [False, True])

@@ -132,7 +132,7 @@ class BagFolder(Recording):
                 yield plain  # type: ignore[misc]
                 size = plain.seek(0, 2)
                 plain.seek(0)
-                zstandard.ZstdCompressor().copy_stream(plain, file, size)
+                zstandard.ZstdCompressor(write_checksum=True).copy_stream(plain, file, size)
 
     def _reader(self, path: Path, file: BinaryIO) -> Reader | None:
         """One file that cannot be opened need not cost a salvage the others."""

@@ -30,9 +30,11 @@ class SqliteReader(Reader):
         super().__init__(path, file, complain)
         self._resources = ExitStack()
         try:
-            self.database = self._resources.enter_context(_connected(self._sound_uri(Path(file.name))))
-            self.database.execute("PRAGMA writable_schema = ON")  # or else a file that was cut short is refused whole
+            self._database = self._resources.enter_context(_connected(self._sound_uri(Path(file.name))))
+            self._database.execute("PRAGMA writable_schema = ON")  # or else a file that was cut short is refused whole
             self.schema = self._read_schema()
+            tables = (entry["name"] for entry in self.schema if entry["type"] == "table")
+            self.other_tables = {name: self._rows(name) for name in tables if name not in ("topics", "messages")}
             self._read_topics()
             self.columns = [name for name in self._columns("messages") if name not in ("topic_id", "timestamp", "data")]
         except (sqlite3.Error, KeyError) as error:
@@ -58,14 +60,14 @@ class SqliteReader(Reader):
     def writer(self, file: BinaryIO, *, compress: bool) -> Writer:
         return SqliteWriter(self, file)
 
-    def rows(self, table: str) -> list[dict[str, Any]]:
-        """None, if there is no such table."""
+    def _rows(self, table: str) -> list[dict[str, Any]]:
+        """Empty if there is no such table."""
         names = self._columns(table)
-        found = self.database.execute(f"SELECT * FROM {_quoted(table)}") if names else ()
+        found = self._database.execute(f"SELECT * FROM {_quoted(table)}") if names else ()
         return [dict(zip(names, row, strict=True)) for row in found]
 
     def _columns(self, table: str) -> list[str]:
-        return [name for (name,) in self.database.execute("SELECT name FROM pragma_table_info(?)", [table])]
+        return [name for (name,) in self._database.execute("SELECT name FROM pragma_table_info(?)", [table])]
 
     def _sound_uri(self, path: Path) -> str:
         """SQLite would fill a page that was cut short with zeros, and would change the input to apply a journal."""
@@ -86,7 +88,7 @@ class SqliteReader(Reader):
 
     def _read_schema(self) -> list[dict[str, Any]]:
         """The entries that a copy needs. They are tried here, since `writable_schema` turns SQLite's own check off."""
-        entries = [each for each in self.rows("sqlite_master") if not str(each["name"]).startswith("sqlite_")]
+        entries = [each for each in self._rows("sqlite_master") if not str(each["name"]).startswith("sqlite_")]
         with _connected("file::memory:") as trial:
             for entry in entries:
                 if not str(entry["sql"]).upper().startswith("CREATE "):
@@ -95,10 +97,10 @@ class SqliteReader(Reader):
         return [entry for entry in entries if entry["tbl_name"] != _NOTES]
 
     def _read_topics(self) -> None:
-        definitions = {row["topic_type"]: row for row in self.rows(_DEFINITIONS)}
-        notes = {row["id"]: row["note"] for row in self.rows(_NOTES)}
-        self.database.execute("SELECT topic_id, timestamp, data FROM messages LIMIT 0")
-        for row in self.rows("topics"):
+        definitions = {row["topic_type"]: row for row in self._rows(_DEFINITIONS)}
+        notes = {row["id"]: row["note"] for row in self._rows(_NOTES)}
+        self._database.execute("SELECT topic_id, timestamp, data FROM messages LIMIT 0")
+        for row in self._rows("topics"):
             id, topic, name, defined = row.pop("id"), row.pop("name"), row.pop("type"), definitions.get
             language, text = (defined(name, {}).get(key, "") for key in ("encoding", "encoded_message_definition"))
             type = MessageType(name, language, text.encode(), row.get(_HASH, "")).with_note(notes.get(id, b""))
@@ -109,7 +111,7 @@ class SqliteReader(Reader):
         query = f"SELECT {', '.join(['rowid, topic_id, timestamp, data', *map(_quoted, self.columns)])} FROM messages"
         last = 0
         try:
-            for row in self.database.execute(f"{query} ORDER BY rowid"):
+            for row in self._database.execute(f"{query} ORDER BY rowid"):
                 last = row[0]
                 yield row
             return
@@ -118,7 +120,7 @@ class SqliteReader(Reader):
         rowid = last
         while (rowid := rowid + 1) <= last + _MOST_LOST_ROWS:
             try:
-                row = self.database.execute(f"{query} WHERE rowid = ?", [rowid]).fetchone()
+                row = self._database.execute(f"{query} WHERE rowid = ?", [rowid]).fetchone()
             except sqlite3.Error:
                 continue
             if row:
@@ -135,7 +137,7 @@ class SqliteWriter(Writer):
             raise OSError(0, "a database cannot be written to a pipe")
         self._resources = ExitStack()
         self._database = self._resources.enter_context(_connected(Path(name).absolute().as_uri()))
-        self._defines_types, self._defined = bool(source.rows(_DEFINITIONS)), set[str]()
+        self._defines_types, self._defined = bool(source.other_tables.get(_DEFINITIONS)), set[str]()
         columns = ["topic_id", "timestamp", "data", *source.columns]
         self._insertion = _insertion("messages", columns)
         with _as_os_errors():
@@ -157,12 +159,13 @@ class SqliteWriter(Writer):
     def _copy_tables(self, source: SqliteReader) -> None:
         own = standard_type(COMPRESSED, CDR).definition.decode()  # which is added again if a topic needs it
         for entry in source.schema:
-            table = entry["tbl_name"]
             self._database.execute(entry["sql"])
-            for row in source.rows(table) if entry["type"] == "table" and table not in ("topics", "messages") else ():
+        for table, rows in source.other_tables.items():
+            for row in rows:
                 if row.get("encoded_message_definition") != own:
                     self._insert(table, row)
-                    self._defined.add(row["topic_type"] if table == _DEFINITIONS else "")
+                    if table == _DEFINITIONS:
+                        self._defined.add(row["topic_type"])
 
     def _add_channel(self, channel: Channel) -> int:
         id, type = self._free_id(channel), channel.type
