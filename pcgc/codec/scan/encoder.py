@@ -1,6 +1,7 @@
 """Encodes a chunk of records, stage by stage. `analysis/` makes each choice, and `writer.py` codes it."""
 
 import functools
+from dataclasses import replace
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
@@ -84,6 +85,8 @@ def _encode_by_sensor(
     records: Records, components: list[Component], roles: Roles, sensor: Sensor, fast: bool, expected: int
 ) -> bytes:
     records, order = (sensor.cones.records, sensor.cones.order) if sensor.cones else (records, None)
+    if not sensor.cones and sensor.spherical and roles.time in sensor.spherical.fields:  # an angle may rise as times do
+        roles = replace(roles, time=None)
     derived = plans_of(sensor, records)
     others = [each for each in components if each not in derived]
     mapped = derived | map_components(records, others, roles, purpose="mapped")

@@ -63,6 +63,13 @@ def test_fields_that_repeat_the_range_or_follow_the_firing_cost_almost_nothing()
     assert bits_for(points, fast=False, **fields) - bits_for(points, fast=False) < 0.8
 
 
+@pytest.mark.parametrize(("kind", "unit"), [("<u2", 0.01), ("<u2", 0.1), ("<f2", 1)])
+def test_a_field_that_rounds_the_range_further_does_not_hide_the_sensor(kind, unit):
+    points, distances = in_singles(0.002)
+    rough = (distances / unit).astype(kind)
+    assert bits_for(points, range=rough) < bits_for(points) + 3
+
+
 @both_models
 @pytest.mark.parametrize("by_columns", [False, True])
 @pytest.mark.parametrize("hole", [0, np.nan])
@@ -94,6 +101,18 @@ def test_axes_that_follow_from_three_fields_cost_almost_nothing(unit, from_north
     points = np.stack([level.real, level.imag, distance * np.sin(elevation)], axis=1).astype(single)
     fields = dict(zip(("r", "a", "e"), polar, strict=True))
     assert bits_for(points, **fields) < bits_for(np.zeros_like(points), **fields) + 2
+
+
+def test_an_angle_that_rises_as_a_time_does_is_coded_once():
+    random = np.random.default_rng(5)
+    polar = np.array([random.uniform(8, 9, 6000), np.sort(random.random(6000)), random.random(6000)], single)
+
+    def bits(distance, azimuth, elevation):
+        level = distance * np.cos(elevation) * np.exp(1j * azimuth)
+        points = np.stack([level.real, level.imag, distance * np.sin(elevation)], axis=1).astype(single)
+        return bits_for(points, r=distance.astype(single), a=azimuth.astype(single), e=elevation.astype(single))
+
+    assert bits(*polar.astype(float)) < bits(*polar[:, ::-1].astype(float)) + 1
 
 
 @pytest.mark.parametrize("kind", ["<f4", ">f4"])

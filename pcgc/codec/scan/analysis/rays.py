@@ -108,14 +108,14 @@ def formula_of_cones(records: Records, axes: Sequence[Component], cones: Cones, 
     return Formula(plan_of(driver), cost)
 
 
-def formula_of_fields(records: Records, axes: Sequence[Component], fields: Spherical, rows: Ints) -> Formula:
-    filler, units = filler_rank(records, axes[0]), map(bits_of_factor, (fields.azimuth_unit, fields.elevation_unit))
-    orientation, factors = (fields.mirror, fields.quadrant), tuple(units)
+def formula_of_fields(records: Records, axes: Sequence[Component], spherical: Spherical, rows: Ints) -> Formula:
+    filler, orientation = filler_rank(records, axes[0]), (spherical.mirror, spherical.quadrant)
+    factors = bits_of_factor(spherical.azimuth_unit), bits_of_factor(spherical.elevation_unit)
 
     def plan_of(roundings: int) -> LayerPlan:
         return LayerPlan(Method.SPHERICAL, (), (filler, *orientation, roundings, *factors))
 
-    trials = _Trials(records, axes, rows, _bits_of(records.take(rows), fields[:3]))
+    trials = _Trials(records, axes, rows, _bits_of(records.take(rows), spherical.fields))
     arithmetics = (0, Rounding.TRIGONOMETRY, _ARITHMETIC)
     roundings, cost = trials.best((each | angles for each in arithmetics for angles in (0, Rounding.ANGLES)), plan_of)
     return Formula(plan_of(roundings), cost)

@@ -118,28 +118,28 @@ def add_ranges(
     return repeated
 
 
-def _add_fields(context: Context, fields: Spherical, mapped: dict[Component, Mapped]) -> list[Component]:
-    writer = context.writer
-    columns = [add_component(context, mapped[each]) for each in (fields.azimuth, fields.elevation)]
+def _add_fields(context: Context, spherical: Spherical, mapped: dict[Component, Mapped]) -> list[Component]:
+    writer, (ranges, *angles) = context.writer, spherical.fields
+    columns = [add_component(context, mapped[each]) for each in angles]
     scales = grid_scales([writer.values(column) for column in columns], (0, 0))
     context.add_neighbours = lambda: writer.add(LayerPlan(Method.NEAREST, (*columns, ZERO_COLUMN), (*scales, 0)))
-    context.heights = add_component(context, mapped[fields.range])
-    return list(fields[:3])
+    context.heights = add_component(context, mapped[ranges])
+    return list(spherical.fields)
 
 
 def add_rays(context: Context, sensor: Sensor, records: Records, mapped: dict[Component, Mapped]) -> None:
     """Once every other component has its layers."""
-    writer, axes, cones, fields = context.writer, sensor.axes, sensor.cones, sensor.spherical
+    writer, axes, cones, spherical = context.writer, sensor.axes, sensor.cones, sensor.spherical
     rows = rays.sample_rows(writer.values(sensor.skipped) if sensor.holes else None, len(records))
     formulas = [rays.formula_of_cones(records, axes, cones, rows)] if cones else []
-    formulas += [rays.formula_of_fields(records, axes, fields, rows)] if fields else []
+    formulas += [rays.formula_of_fields(records, axes, spherical, rows)] if spherical else []
     plan = min(formulas, key=lambda formula: formula.cost).plan
     if cones and plan.method == Method.CONES:
         writer.load(cones.labels)
         references = [sensor.ranges, sensor.azimuths, writer.add(LayerPlan(Method.RUNS), axes[2].field)]
     else:
-        assert fields
-        references = [writer.add(mapped[each].plan.as_layer()) for each in fields[:3]]
+        assert spherical
+        references = [writer.add(mapped[each].plan.as_layer()) for each in spherical.fields]
     writer.load(*rays.ranks_of(records, axes))
     first = writer.add(replace(plan, references=(sensor.holes, *references)), *(axis.field for axis in axes))
     for column, axis in enumerate(axes, first):

@@ -18,9 +18,7 @@ _UNITS = (1.0, math.pi / 180, math.pi / 18000)  # radians, degrees and their hun
 
 
 class Spherical(NamedTuple):
-    range: Component
-    azimuth: Component
-    elevation: Component
+    fields: tuple[Component, Component, Component]  # the range, the azimuth and the elevation
     azimuth_unit: float
     elevation_unit: float
     mirror: int
@@ -54,9 +52,8 @@ def find_spherical(records: Records, components: list[Component], roles: Roles) 
     )
     if not ((elevation := next(elevations, None)) and (azimuth := next(azimuths, None))):
         return None
-    if len({ranges[0], azimuth[0], elevation[0]}) < 3:
-        return None
-    return Spherical(ranges[0], azimuth[0], elevation[0], azimuth[1], elevation[1], azimuth[2], azimuth[3])
+    found = (ranges[0], azimuth[0], elevation[0])
+    return Spherical(found, azimuth[1], elevation[1], *azimuth[2:]) if len(set(found)) == 3 else None
 
 
 def _agree(angles: Floats, others: Floats, slack: int = 1) -> bool:

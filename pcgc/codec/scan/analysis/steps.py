@@ -24,6 +24,7 @@ from pcgc.codec.scan.predictors.sweep import FEWEST_STEPS
 from pcgc.codec.scan.writer import Values
 
 _PAIRS = 1024
+_TOO_NARROW = ("u1", "i1", "f2")  # for a range
 ROUNDING = 2.0**-18  # of a range: well above what float32 leaves
 
 
@@ -68,15 +69,15 @@ def _range_steps(
     records: Records, components: list[Component], rows: tuple[Ints | Values, ...], distances: tuple[Floats, Floats]
 ) -> tuple[RangeField | None, float]:
     """The field that holds the range, if one does, and the step in the axes' unit, or 0."""
-    few = scattered(len(rows[0]), 64)
-    for component in (each for each in components if each.size > 1 and len(few)):
+    few, of_points = scattered(len(rows[0]), 64), _lattice(*distances)
+    for component in (each for each in components if each.type[1:] not in _TOO_NARROW and len(few)):
         field = component.view(records)
         ratios = distances[0][few] / np.maximum(values_of(field[rows[0][few]]), 2.0**-30)
         unit = median(ratios)
         step = _lattice(*(values_of(field[each]) for each in rows)) if mostly(abs(ratios - unit) < unit / 16) else 0
-        if _is_step(step * unit):
-            return RangeField(component, step), _round_number(step * unit)
-    return None, _lattice(*distances)
+        if _is_step(step * unit) and (length := _length_of(step * unit, of_points)):
+            return RangeField(component, step), length
+    return None, of_points
 
 
 def _lattice(values: Floats, following: Floats) -> float:
@@ -95,6 +96,14 @@ def _lattice(values: Floats, following: Floats) -> float:
 
 def _is_step(step: float) -> bool:
     return 2.0**-24 < step < 2.0**10
+
+
+def _length_of(rough: float, of_points: float) -> float:
+    """Of a field's step, which the lasers' offsets blur; or 0 if it is no whole part of the points' own step."""
+    if not of_points:
+        return _round_number(rough)
+    parts = round(of_points / rough)
+    return of_points / parts if abs(parts * rough - of_points) < of_points / 16 else 0.0
 
 
 def _round_number(value: float) -> float:
