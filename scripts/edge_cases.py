@@ -97,6 +97,7 @@ CASES = {
     "spare-header": Case(clouds.geographic_survey, ".las", _is_whole, with_spare_header=True),
     "long-survey": Case(scans.long_survey, ".npy", _is_whole),
     "long-survey-fast": Case(scans.long_survey, ".npy", _is_whole, _FAST),
+    "vast-leaps-fast": Case(scans.vast_leaps, ".npy", _is_whole, _FAST),
     "survey-in-an-octree": Case(scans.survey_in_an_octree, ".npy", _is_whole),
     "survey-sorted-by-x": Case(scans.survey_sorted_by_x, ".npy", _is_whole),
     "interleaved-channels": Case(scans.interleaved_channels, ".npy", _is_whole, _FAST),

@@ -25,6 +25,13 @@ def survey_sorted_by_x(path: Path) -> None:
     np.save(path, records[np.lexsort([records[axis] for axis in "yzx"])])
 
 
+def vast_leaps(path: Path) -> None:
+    """They make a fit diverge."""
+    random = np.random.default_rng(2)
+    leaps = (random.random((1000, 1)) < 0.02) * random.integers(-(10**9), 10**9, (1000, 3))
+    np.save(path, np.cumsum(random.integers(7, 14, leaps.shape) + leaps, axis=0).astype("<i4"))
+
+
 def interleaved_channels(path: Path) -> None:
     records = _survey(4000)
     channels = np.arange(len(records)) // 1000

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scans import bits_for
 from support import records_of
 
 from pcgc import limits
@@ -59,3 +60,10 @@ def test_an_axis_of_signalling_nans_gives_no_warning():
     records = records_of(np.random.default_rng(0).random((200, 3)), "<f8")
     records["x"].view("<u8")[:] = 0x7FF0000000000001
     assert size_of(records) < records.nbytes
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fit_that_vast_leaps_have_thrown_off_does_not_diverge(seed):
+    random = np.random.default_rng(seed)
+    leaps = (random.random((64_000, 1)) < 0.02) * random.integers(-(10**8), 10**8, (64_000, 3))
+    assert bits_for(np.cumsum(random.integers(7, 14, leaps.shape) + leaps, axis=0).astype("<i4")) < 14.4

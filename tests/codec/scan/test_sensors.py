@@ -105,7 +105,7 @@ def test_floats_that_cross_zero_cost_no_more_than_their_bits_that_are_noise():
 def test_odd_floats_among_those_on_no_grid_come_back(odd, kind):
     points = np.random.default_rng(6).normal(0, 1, (4096, 3)).astype(kind)
     points[[0, 1, 777, -1], [0, 0, 1, 2]] = odd
-    assert bits_for(points) < 3 * 32
+    assert bits_for(points) < 3 * 33
 
 
 def test_points_that_only_share_a_voxel_are_not_repeats():

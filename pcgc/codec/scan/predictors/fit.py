@@ -3,9 +3,10 @@
 from pcgc.codec.scan.models.arithmetic import flushed, within
 from pcgc.kernels import inline
 from pcgc.kernels.memory import Struct
-from pcgc.kernels.simd import FloatVector, floats
+from pcgc.kernels.simd import FloatVector, floats, select
 
 _FLOOR = 2.0**-40  # keeps a sum from fading into the denormals
+_DIVERGED = 2.0**42  # more than the largest coefficients make of 32-bit values
 
 
 class Fit(Struct):
@@ -59,6 +60,8 @@ def refit(
     gain_c = (weighted_c - c_by_a * weighted_a - c_by_b * weighted_b) * over_c
     gain_b = weighted_b * over_b - c_by_b * gain_c
     gain_a = weighted_a * over_a - b_by_a * gain_b - c_by_a * gain_c
-    fit.per_a = within(fit.per_a + gain_a * error, 2.0**30)
-    fit.per_b = within(fit.per_b + gain_b * error, 256.0)
-    fit.per_c = within(fit.per_c + gain_c * error, 256.0)
+    # A fit whose regressor is its own last error can diverge, faster than it learns, and would end in NaN.
+    stable = abs(error) < _DIVERGED
+    fit.per_a = select(stable, within(fit.per_a + gain_a * error, 2.0**30), 0)
+    fit.per_b = select(stable, within(fit.per_b + gain_b * error, 256.0), 0)
+    fit.per_c = select(stable, within(fit.per_c + gain_c * error, 256.0), 0)
