@@ -1,4 +1,5 @@
-// Usage: interface STREAM, which is the tile of conftest.py. An assertion fails if the library breaks a promise of pcgc.h.
+// Usage: interface STREAM, which is the tile of conftest.py.
+// An assertion fails if the library breaks a promise of pcgc.h.
 #include <assert.h>
 #include <math.h>
 #include <stdio.h>
@@ -103,7 +104,8 @@ static void bad_arguments_are_refused(pcgc_stream *stream) {
     };
     for (size_t place = 0; place < sizeof statuses / sizeof *statuses; place++)
         assert(statuses[place] == PCGC_BAD_ARGUMENT);
-    for (int place = 3; place >= 0; place--) assert(pcgc_decode(stream, 0, bad + place, 1, &error) == PCGC_BAD_ARGUMENT);
+    for (int place = 3; place >= 0; place--)
+        assert(pcgc_decode(stream, 0, bad + place, 1, &error) == PCGC_BAD_ARGUMENT);
     assert(!strcmp(error.message, "buffer 0 needs 9,600 bytes"));
 }
 

@@ -8,7 +8,7 @@ import { open } from "pcgc";
 
 /** @import { IncomingMessage, ServerResponse } from "node:http" */
 /** @import { TestContext } from "node:test" */
-/** @import { ReadOptions, Source } from "pcgc" */
+/** @import { Box, ReadOptions, Source } from "pcgc" */
 
 const [tile, long, longHeader] = ["tile", "long", "long-header"].map((name) => readFileSync(`${name}.pcgc`));
 const HEAD_RANGE = "bytes=0-65535";
@@ -75,6 +75,11 @@ test("a header may be longer than the first range", async (context) => {
   assert.equal(asked.length, 3);
 });
 
+test("any name is a field like the others", async () => {
+  const [{ fields }] = await chunksOf(longHeader);
+  assert.deepEqual([fields["__proto__"][0], fields["höhe"][0], fields.toString], [1, 2, undefined]);
+});
+
 test("a server's faults are named", async (context) => {
   const missing = await serve(context, (_, response) => response.writeHead(404).end());
   await assert.rejects(open(missing.url), { code: "read", message: /answered 404/ });
@@ -93,7 +98,8 @@ test("a path is no URL, and the error says what to give", async () => {
 
 test("a region gives the points in a closed box, with the chosen fields", async () => {
   const [, { positions, fields }] = await chunksOf(tile);
-  const region = /** @type {const} */ ([positions[3 * 10], -Infinity, -Infinity, positions[3 * 19], Infinity, Infinity]);
+  /** @type {Box} */
+  const region = [positions[3 * 10], -Infinity, -Infinity, positions[3 * 19], Infinity, Infinity];
   const [chunk, ...others] = await chunksOf(tile, { region, fields: ["intensity"] });
   assert.deepEqual([chunk.index, chunk.count, others], [1, 10, []]);
   assert.deepEqual(chunk.positions, positions.slice(3 * 10, 3 * 20));

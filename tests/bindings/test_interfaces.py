@@ -17,5 +17,7 @@ def test_the_c_library_keeps_its_headers_promises(folder, tile):
 def test_the_javascript_module_keeps_its_types_promises(folder, tile):
     noise = np.random.default_rng(0).random((8000, 3))
     (folder / "long.pcgc").write_bytes(pcgc.encode(records_of(noise), fast=True))
-    (folder / "long-header.pcgc").write_bytes(pcgc.encode(records_of(noise[:1], **{"a" * 70_000: noise[0, :1]})))
+    names = ["a" * 70_000, "__proto__", "höhe"]
+    fields = {name: np.array([place], np.uint8) for place, name in enumerate(names)}
+    (folder / "long-header.pcgc").write_bytes(pcgc.encode(records_of(noise[:1], **fields)))
     subprocess.run(["node", shutil.copy(check.FOLDER / "interface.mjs", folder)], cwd=folder, check=True, timeout=600)
