@@ -130,7 +130,7 @@ def write_outputs(
 def _caveats(clouds: Sequence[CloudResults], curves: Sequence[Curve], lineup: Lineup) -> list[str]:
     given = [row for cloud in clouds for row in cloud.measured if row.role == "given"]
     found, lossy = {curve.name for curve in curves}, {curve.name for curve in curves if curve.is_lossy}
-    codecs_by_caveat = {
+    codecs_by_caveat: dict[str, Sequence[str | None]] = {
         _NO_RATES: [row.codec for row in given if row.bytes is None],
         _COLOUR_ALONE: [
             row.codec for row in given if row.scope == COLOUR and row.bytes and row.colour_bytes == row.bytes

@@ -38,5 +38,5 @@ def _cells(
 ) -> list[Cell]:
     if value is None:
         return [Cell(notes=(reason,)), Cell("")]
-    count = f", {clouds} cloud{'s' * (clouds > 1)}" if row.cloud is None else ""
-    return [Cell(form.format(value), row.notes), Cell(span(row) + count)]
+    count = (f"the mean of {clouds} cloud{'s' * (clouds > 1)}",) * (row.cloud is None)
+    return [Cell(form.format(value), row.notes + count), Cell(span(row))]

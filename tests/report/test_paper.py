@@ -9,6 +9,7 @@ from pcgc.experiments.tables import GAP, Cell, Line, Table, flat
 from pcgc.report.curves import curves_of
 from pcgc.report.deltas import bd_rows
 from pcgc.report.groups import Group
+from pcgc.report.pairings import pairings
 from pcgc.report.paper import Paper
 from pcgc.report.rows import Row
 
@@ -86,3 +87,13 @@ def test_latex_compiles_without_a_package_and_fits_the_page(source, tmp_path, co
     finished = subprocess.run(command, cwd=tmp_path, capture_output=True)
     faults = re.findall(r"^(?:!|Overfull|.*Float too large).*", (tmp_path / "a.log").read_text("latin-1"), re.MULTILINE)
     assert (finished.returncode, faults) == (0, [])
+
+
+def test_a_pair_of_codecs_has_its_ranges_or_its_reason(paper):
+    deltas = bd_rows(GROUP, paper.curves[GROUP])
+    draco, laz = pairings([row for row in deltas if row.cloud == "b"]).lines
+    assert draco.name == "pcgc against Draco"
+    assert [cell.figure for cell in draco.cells[0]] == ["-75.0%", "60.0 to 69.0", "+6.00 dB", "4 to 8"]
+    assert laz.cells[0][0] == Cell(GAP, ("the curves do not overlap in PSNR",))
+    means = pairings([row for row in deltas if row.cloud is None]).lines
+    assert [line.cells[0][0].notes for line in means] == [("the mean of 3 clouds",), ("the mean of 1 cloud",)]
