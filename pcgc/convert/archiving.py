@@ -4,6 +4,7 @@ import logging
 import os
 import stat
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -142,13 +143,17 @@ class _Archiving(Task):
         return Finished(target.name, summary, stamp, kind == Kind.FILE, failure, entry)
 
     def _coded(self, options: EncodeOptions) -> _Coded:
-        reason = why_no_cloud(self.source) if self.stream_name else ""
-        if not self.stream_name or reason or is_stream(self.source):
+        if not self.stream_name:
+            return _Coded(Kind.FILE)
+        was_coded = (self.folder / self.stream_name).is_file()
+        if (reason := why_no_cloud(self.source)) or is_stream(self.source):
+            if was_coded:
+                raise InputError(f"{self.source} is no longer a point cloud; its earlier stream is kept")
             return _Coded(Kind.FILE, reason=reason)
         try:
             return _Coded(Kind.CLOUD, self._encode(options))
         except (InputError, OptionError) as error:
-            return self._refused(error, was_coded=(self.folder / self.stream_name).is_file())
+            return self._refused(error, was_coded=was_coded)
 
     def _refused(self, error: PcgcError, *, was_coded: bool) -> _Coded:
         if was_coded:  # even --force must not put damage in its place
@@ -246,7 +251,7 @@ class _Survey:
             raise OutputError(f"{output / MANIFEST} is damaged; use --force to replace it")
         entries = {name: entry for name, entry in old.entries.items() if entry.kind != Kind.PENDING}
 
-        inner, files = [], []
+        inner, files, spellings = [], [], _spellings(entries)
         for path in paths:
             if path.is_symlink() and not self._is_followed(path, walked):
                 entry = entry_for(path.name, Kind.LINK, path.lstat(), link=os.readlink(path))  # noqa: PTH115  # as spelt
@@ -260,6 +265,13 @@ class _Survey:
             if (before := entries.get(path.name)) and before.kind not in (entry.kind, Kind.LINK):
                 self.result.fail(path, f"{path} is a {entry.kind}, and the archive has a {before.kind} of that name")
                 continue
+            if entry.kind == Kind.FOLDER and entry != before:
+                alike = spellings[path.name.casefold()]
+                if other := next((name for name in alike if name == path.name or folders.ignores_case(output)), None):
+                    self.result.fail(path, f"cannot store {path}: the archive has {other!r} in its place; rename it")
+                    entries[path.name] = Entry(path.name, Kind.PENDING)
+                    continue
+                alike.append(path.name)
             entries[path.name] = entry
             if entry.kind == Kind.FOLDER:
                 inner.append(path)
@@ -280,15 +292,17 @@ class _Survey:
 
     def _is_chosen(self, path: Path) -> bool:
         """To be coded, if it proves to be a cloud."""
+        return bool(io.suffix_of(path) or holds_recording(path)) and self._is_included(path)
+
+    def _is_included(self, path: Path) -> bool:
         relative = path.relative_to(self.source)
-        if not (io.suffix_of(path) or holds_recording(path)) or any(part[0] == "." for part in relative.parts):
+        if any(part[0] == "." for part in relative.parts):
             return False
         return (not self.include or _matches(relative, self.include)) and not _matches(relative, self.exclude)
 
     def _tasks(self, files: list[Path], output: Path, entries: dict[str, Entry]) -> Iterator[_Archiving]:
         """Names differ even where case is ignored, since an archive may be copied to any file system."""
-        names = (MANIFEST, *(entry.name if entry.kind == Kind.FOLDER else entry.stored for entry in entries.values()))
-        taken = set(map(str.casefold, names))
+        taken = set(_spellings(entries))
 
         def claim(name: str, kind: Kind) -> str:
             if (old := entries.get(name)) and old.kind in STORED and (old.kind == Kind.CLOUD) == (kind == Kind.CLOUD):
@@ -305,12 +319,24 @@ class _Survey:
             if old and old.kind == Kind.FOLDER:
                 self.result.fail(path, f"{path} is a file, and the archive has a folder of that name")
                 continue
+            was_recording = old and old.kind == Kind.RECORDING and (output / old.stored).exists()
+            if was_recording and not chosen.get(path) and self._is_included(path):  # even by force
+                self.result.fail(path, f"{path} is no longer a recording; its earlier recording is kept")
+                continue
             if not (old and old.stored):
                 entries[path.name], old = Entry(path.name, Kind.PENDING), None
             if chosen.get(path):
                 yield _RecordingArchiving(path, output, self.force, copy, copy, old, self.topics, self.salvage)
             else:
                 yield _Archiving(path, output, self.force, streams.get(path, ""), copy, old)
+
+
+def _spellings(entries: dict[str, Entry]) -> defaultdict[str, list[str]]:
+    """The names that are taken in a folder of the archive, by their folded case."""
+    spellings = defaultdict(list)
+    for name in (MANIFEST, *(entry.archived_name for entry in entries.values())):
+        spellings[name.casefold()].append(name)
+    return spellings
 
 
 def _matches(relative: PurePath, patterns: Sequence[str]) -> bool:

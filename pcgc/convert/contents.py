@@ -96,7 +96,7 @@ def _add_folder(
             kinds = {Kind.CLOUD: contents.streams, Kind.RECORDING: contents.recordings}
             kinds.get(Kind(entry.kind), contents.carried).append(Stored(path, entry))
 
-    listed = {entry.name if entry.kind == Kind.FOLDER else entry.stored for entry in entries}
+    listed = {entry.archived_name for entry in entries}
     suffixes = (STREAM_SUFFIX,) if manifest else (STREAM_SUFFIX, ".bin")
     for path in paths:
         if path.name in listed or path.name.startswith(_OWN_PREFIX):

@@ -105,6 +105,13 @@ def is_within(path: Path, folder: Path) -> bool:
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
+def ignores_case(folder: Path) -> bool:
+    with as_output_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".pcgc-", dir=folder) as probe:
+            return (folder / Path(probe).name.upper()).exists()
+
+
 def refuse_inputs_in(target: Path, inputs: Iterable[Path]) -> None:
     """An output folder inside the source is not searched, so inputs in it would be missed or even replaced."""
     for path in inputs:

@@ -42,6 +42,11 @@ class Entry:
     mode: int = 0
     link: str = ""  # where it leads
 
+    @property
+    def archived_name(self) -> str:
+        """Empty if it is only listed."""
+        return self.name if self.kind == Kind.FOLDER else self.stored
+
 
 @dataclass
 class Manifest:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import tempfile
 from collections import Counter, defaultdict
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -222,7 +221,7 @@ def _named_apart(tasks: list[_Restoring], copies: list[_Restoring]) -> list[_Res
 
 def _without_clashes(tasks: list[_Restoring], target: Path, result: FolderResult) -> list[_Restoring]:
     keys = [str(task.target) for task in tasks]
-    if len(set(folded := list(map(str.casefold, keys)))) < len(set(keys)) and _ignores_case(target):
+    if len(set(folded := list(map(str.casefold, keys)))) < len(set(keys)) and folders.ignores_case(target):
         keys = folded
     tasks_by_key = defaultdict(list)
     for key, task in zip(keys, tasks, strict=True):
@@ -237,13 +236,6 @@ def _without_clashes(tasks: list[_Restoring], target: Path, result: FolderResult
         else:
             clear.append(task)
     return clear
-
-
-def _ignores_case(folder: Path) -> bool:
-    with as_output_errors(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".pcgc-", dir=folder) as probe:
-            return (folder / Path(probe).name.upper()).exists()
 
 
 def _restore_link(path: Path, link: Stored, force: bool) -> None:

@@ -1,9 +1,11 @@
 import os
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
+from ros_support import write_recording
 from support import write_las
 
 import pcgc
@@ -115,12 +117,57 @@ def test_a_damaged_cloud_fails_each_time_and_is_kept(source, tmp_path):
     assert snapshot(tmp_path / "back") == snapshot(source)
 
 
-def test_even_force_puts_no_damaged_cloud_in_the_place_of_its_stream(source, archive, tmp_path):
-    sound = (source / "tile.laz").read_bytes()
-    (source / "tile.laz").write_bytes(sound[:-60])
-    assert "earlier stream is kept" in errors(encode_folder(source, archive, EncodeOptions(), force=True))
+@pytest.mark.parametrize(
+    ("name", "harm"),
+    [
+        ("tile.laz", lambda sound: sound[:-60]),
+        ("tile.laz", lambda sound: pcgc.encode(POINTS[:3])),
+        ("day 1/control.csv", lambda sound: bytes(len(sound))),
+        ("day 1/control.csv", lambda sound: b"<h1>Not found</h1>"),
+    ],
+)
+def test_even_force_puts_no_damaged_cloud_in_the_place_of_its_stream(source, archive, tmp_path, name, harm):
+    sound = (source / name).read_bytes()
+    (source / name).write_bytes(harm(sound))
+    for force in (False, True):
+        assert "earlier stream is kept" in errors(encode_folder(source, archive, EncodeOptions(), force=force))
     restored(archive)
-    assert (tmp_path / "back/tile.laz").read_bytes() == sound
+    assert (tmp_path / "back" / name).read_bytes() == sound
+
+    assert not encode_folder(source, archive, EncodeOptions(), exclude=[name], force=True).failed
+    assert (archive / name).read_bytes() == harm(sound)
+
+
+def test_even_force_puts_no_zeros_in_the_place_of_a_recording(tmp_path):
+    (tmp_path / "in").mkdir()
+    write_recording(drive := tmp_path / "in/drive.mcap")
+    encode = partial(encode_folder, tmp_path / "in", tmp_path / "archive", EncodeOptions())
+    assert not encode().failed
+    stored = (tmp_path / "archive/drive.mcap").read_bytes()
+    drive.write_bytes(bytes(100))
+    assert "earlier recording is kept" in errors(encode(force=True))
+    assert (tmp_path / "archive/drive.mcap").read_bytes() == stored
+    assert not encode(force=True, exclude=["*.mcap"]).failed
+
+
+def test_folders_that_a_disk_would_take_for_one_are_not_mixed(source, tmp_path, monkeypatch):
+    (source / "Day 1").mkdir()
+    (source / "Day 1/tile.prj").write_text("another")
+    assert not encode_folder(source, tmp_path / "apart", EncodeOptions()).failed
+    monkeypatch.setattr("pcgc.convert.folders.ignores_case", lambda folder: True)
+    assert "has 'Day 1' in its place" in errors(
+        encode_folder(source, tmp_path / "archive", EncodeOptions(), force=True)
+    )
+    assert not (tmp_path / "archive/day 1").exists()
+    with pytest.raises(StreamError, match="never stored"):
+        pcgc.verify(tmp_path / "archive")
+
+
+def test_a_new_folder_with_a_streams_name_spoils_nothing_else(source, archive):
+    (source / "tile.laz.pcgc").mkdir()
+    (source / "new.md").write_text("new")
+    result = encode_folder(source, archive, EncodeOptions())
+    assert "has 'tile.laz.pcgc' in its place" in errors(result) and (archive / "new.md").exists()
 
 
 def test_a_rerun_keeps_what_is_gone_and_replaces_what_changed_only_by_force(source, archive, tmp_path):
