@@ -42,7 +42,6 @@ class Member:
 @dataclass(frozen=True)
 class Merger:
     layout: Layout  # of the merged cloud, but for its count
-    first: Member
     not_held: tuple[str, ...]
 
     @staticmethod
@@ -61,9 +60,10 @@ class Merger:
                         raise _refusal(first, tile, cause)
 
         las, in_steps = first.layout.las if all(each.las for each in layouts) else None, False
-        if las and (to_las or all(each.scaled_by for each in layouts)):
+        count_steps = all(each.scaled_by for each in layouts)  # or else some rows may be no points, which no step holds
+        if las and (to_las or count_steps):
             common = _common_frame(tiles, must_exist=to_las)
-            las, in_steps = common or las, bool(common)
+            las, in_steps = common or las, bool(common) and count_steps
         fields = tuple(_common_field(field, first.layout, layouts, in_steps) for field in first.layout.fields)
         is_alike = las or (fields == first.layout.fields and len({each.suffix for each in layouts}) == 1)
         envelope = first.layout.envelope if is_alike else Envelope()
@@ -72,7 +72,7 @@ class Merger:
         others = (item for each in layouts for item in each.envelope.holds if _is_lost(item, each.envelope, envelope))
         not_held = [f"{item} of some tiles" for item in dict.fromkeys(others)]
         not_held += ["organised shape"] * any(each.width for each in layouts)
-        return Merger(layout.with_fit(Fit.OTHER_ROWS), first, tuple(not_held))
+        return Merger(layout.with_fit(Fit.OTHER_ROWS), tuple(not_held))
 
     def converter(self, tile: Member) -> Callable[[Records], Records]:
         """From that tile's records to the merged cloud's. It refuses a value that would change."""
@@ -100,16 +100,12 @@ class Merger:
         if not (frame := self.layout.scaled_by):
             return list(positions_of(records, own).T) if own.scaled_by else [records[axis] for axis in own.axes]
         assert own.las
-        if not own.scaled_by:
-            positions = positions_of(records, own)
-            positions = np.rint((positions - own.las.offset) / own.las.scale)
         axes = []
         for axis, name in enumerate(own.axes):
             step = _decimal(frame.scale[axis])
             factor = _decimal(own.las.scale[axis]) / step
             shift = (_decimal(own.las.offset[axis]) - _decimal(frame.offset[axis])) / step
-            steps = records[name] if own.scaled_by else positions[:, axis]
-            axes.append(steps.astype(np.int64) * round(factor) + round(shift))
+            axes.append(records[name].astype(np.int64) * round(factor) + round(shift))
         return axes
 
 
@@ -145,14 +141,14 @@ def _reference_systems(first: Layout, other: Layout) -> str | None:
 
 def _fields(first: Layout, other: Layout) -> str | None:
     ours, theirs = ({field.name: field for field in each.other_fields} for each in (first, other))
+    formats = [point_format_of(each) for each in (first, other)]
     if odd := sorted(ours.keys() ^ theirs.keys()):
-        formats = [point_format_of(each) for each in (first, other)]
         stated = f"their point formats are {formats[0]} and {formats[1]}, and " * (len(set(formats) - {None}) == 2)
         return f"{stated}only one of them has {', '.join(odd)}; choose what they share with --fields"
     for name, field in ours.items():
         kinds = {field.type[1], theirs[name].type[1]}
         are_alike = kinds == {"S"} or (kinds <= set("iuf") and name != roles.packed_colour_name(first))
-        may_widen = are_alike and field.count == theirs[name].count and not (first.las or other.las)
+        may_widen = are_alike and field.count == theirs[name].count and formats == [None, None]
         if field != theirs[name] and not may_widen:
             how = "is text in only one" if "S" in kinds and len(kinds) > 1 else "has different types"
             return f"their {name} {how}; {_LEAVE_OUT}"

@@ -71,6 +71,18 @@ def test_types_widen_when_tiles_merge(cli):
     assert pcgc.read("all.ply").records.tolist() == [(1, 2, 3, 7), (0.1, 2, 3, -1)]
 
 
+def test_rounded_tiles_merge_to_las_with_wider_types_and_without_their_missing_points(cli):
+    Path("tiles").mkdir()
+    a = records_of([[1.1, 2, 3], [np.nan] * 3, [4, 5, 6.3]], heat=np.array([7, 8, 9], "u1"))
+    b = records_of([[10.6, 2, 3], [11, 3, 3]], heat=np.array([-1, 300], "i2"))
+    for name, (records, size) in {"a": (a, 0.25), "b": (b, 0.5)}.items():
+        Path(f"tiles/{name}.pcgc").write_bytes(pcgc.encode(records, voxel_size=size, keep_order=True))
+    assert json.loads(cli("decode", "tiles", "all.laz", "--json").stdout)["not_held"] == ["rows that are no points"]
+    merged = laspy.read("all.laz")
+    assert merged.xyz.tolist() == [[1, 2, 3], [4, 5, 6.25], [10.5, 2, 3], [11, 3, 3]]
+    assert merged.heat.tolist() == [7, 9, -1, 300]
+
+
 def test_a_tile_that_the_region_misses_leaves_no_file(cli):
     near, _ = store("a"), store("b", offsets=(1000, 0, 0))
     result = json.loads(cli("decode", "--region", -1, -1, 2, 2, "tiles", "part", "--json").stdout)
