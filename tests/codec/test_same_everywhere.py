@@ -12,6 +12,8 @@ from numpy.core._multiarray_umath import __cpu_dispatch__
 from support import far_blobs, run_python, sweep
 
 import pcgc
+from pcgc.codec.plan.plans import Plan, between
+from pcgc.geometry.grid import Grid
 from pcgc.runtime.library import instruction_sets
 
 IN_TILES = {"geometry_only": True, "quality": 5, "cube_size": 64}
@@ -47,3 +49,11 @@ def test_other_libraries_and_instructions_give_the_same_points_and_bytes(tmp_pat
     finished = run_python("-c", program, *expected, cwd=Path(__file__).parents[1], **machine)
     assert finished.returncode == 0, finished.stderr
     assert json.loads(finished.stdout) == [list(expected.values()), []]
+
+
+@pytest.mark.parametrize(
+    ("position", "step"), [(0.01101681690877665, "0x1.60f17cd472881p-3"), (0.15865768920431522, "0x1.4f345b35e1a2fp-3")]
+)
+def test_the_grid_of_a_rate_does_not_depend_on_the_maths_library(position, step):
+    """glibc's pow rounds the first wrongly on a processor with FMA, and the second on one without."""
+    assert between(Plan(Grid((0.173,) * 3)), Plan(Grid((0.122,) * 3)), position).grid.step[0].hex() == step

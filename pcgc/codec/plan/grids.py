@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pcgc.codec.options import EncodeOptions
+from pcgc.codec.plan.powers import power
 from pcgc.errors import InputError
 from pcgc.geometry.grid import FLOAT32_SHARE, Grid
 from pcgc.geometry.statistics import Statistics
@@ -40,15 +41,15 @@ def sparse_grid(statistics: Statistics, chosen: Grid | None, quality: int) -> Gr
     grid = chosen or _default_grid(statistics)
     steps_up = quality - DEFAULT_QUALITY
     if steps_up < 0 and (chosen or statistics.diagonal == 0):
-        return grid.scaled(VOXEL_RATIO**steps_up)
+        return grid.scaled(power(VOXEL_RATIO, steps_up))
     own = statistics.own_grid
     if steps_up == 0 or (steps_up > 0 and (chosen or grid == own)):
         return grid
     size, ratio = min(grid.voxel_size), VOXEL_RATIO
     if own and steps_up > 0:  # share out what is left above the cloud's own grid
         room = size / min(own.voxel_size) / FINEST_COARSENING
-        ratio = min(ratio, room ** (1 / (QUALITIES[-1] - DEFAULT_QUALITY)))
-    return _grid_of(statistics, _rounded_down(size / ratio**steps_up))
+        ratio = min(ratio, power(room, 1 / (QUALITIES[-1] - DEFAULT_QUALITY)))
+    return _grid_of(statistics, _rounded_down(size / power(ratio, steps_up)))
 
 
 def grid_within(statistics: Statistics, bound: float) -> Grid:
@@ -84,4 +85,4 @@ def _grid_of(statistics: Statistics, size: float) -> Grid:
 def _rounded_down(size: float) -> float:
     """To three digits."""
     exponent = math.floor(math.log10(size)) - 2
-    return float(f"{math.floor(size / 10.0**exponent)}e{exponent}")
+    return float(f"{math.floor(size / power(10, exponent))}e{exponent}")

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from pcgc import roles
 from pcgc.codec.normals.tolerance import octahedron_steps
+from pcgc.codec.plan.powers import power
 from pcgc.geometry.grid import Grid
 from pcgc.layout import Layout
 from pcgc.stream.header import RoundedNormals
@@ -54,7 +55,7 @@ def between(coarse: Plan, fine: Plan, position: float) -> Plan:
     """A plan whose rate runs from that of `coarse` at position 0 to that of `fine` at 1."""
 
     def step(start: float, end: float) -> float:
-        return float(start * (end / start) ** position) if start and end else end
+        return float(start * power(end / start, position)) if start and end else end
 
     tolerance = step(coarse.normal_tolerance, fine.normal_tolerance)
     coarse, fine = (replace(plan, normal_tolerance=tolerance) for plan in (coarse, fine))
