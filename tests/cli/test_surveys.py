@@ -27,7 +27,7 @@ def test_info_lists_a_folder_and_names_what_is_damaged(cli):
     Path("tiles/b.pcgc").write_bytes(b"")
     Path("tiles/notes.txt").write_text("no stream")
     listed = cli("info", "tiles", "--json")
-    (row,), (failure,) = json.loads(listed.stdout).values()
+    (row,), (failure,) = map(json.loads(listed.stdout).get, ("done", "failed"))
     assert listed.status == 1 and "b.pcgc" in failure["error"]
     assert (row["epsg"], row["point_format"], row["returns"]) == (32632, 7, {"0": 200})
     assert row["bounds"] == [*first.points.min(axis=0), *first.points.max(axis=0)]
