@@ -10,9 +10,9 @@ import numpy as np
 
 from pcgc.arrays import Floats, Records
 from pcgc.cloud import Cloud, Pieces, Source, dtype_of, points_of, positions_of, with_fields
-from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.dequantising import centres_of, dequantised, padded_box
 from pcgc.codec.frames import Content
+from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.options import DecodeOptions
 from pcgc.codec.query import Query, with_chosen_fields
 from pcgc.codec.sampling import MOST_PREVIEW_POINTS, even_rows, rows_within

@@ -2,23 +2,19 @@
 
 import logging
 import os
-import stat
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import partial
 from itertools import count
 from pathlib import Path, PurePath
-from typing import NamedTuple
 
 from pcgc import io
 from pcgc.codec.options import EncodeOptions
 from pcgc.convert import folders
-from pcgc.convert.folders import Finished, FolderResult, Task, is_within
-from pcgc.convert.ledger import Ledger, stamp_of
+from pcgc.convert.folders import Finished, FolderResult, is_within
 from pcgc.convert.manifest import (
     MANIFEST,
     STORED,
@@ -27,21 +23,15 @@ from pcgc.convert.manifest import (
     Manifest,
     entry_for,
     read_manifest,
-    sha256_of,
     write_manifest,
 )
-from pcgc.convert.single import Summary, encode_file
+from pcgc.convert.storing import RecordingStoring, Storing
 from pcgc.convert.streams import is_stream
 from pcgc.errors import (
-    CompressedAlreadyError,
     InputError,
-    MissingExtraError,
-    OptionError,
     OutputError,
-    PcgcError,
     cannot_read,
 )
-from pcgc.io.guessing import COMMON_SUFFIXES, why_no_cloud
 from pcgc.io.recordings import holds_recording, is_bag_folder
 from pcgc.io.walking import files_below
 from pcgc.limits import STREAM_SUFFIX
@@ -69,12 +59,12 @@ def encode_folder(
     if is_within(target, source) and not os.path.lexists(target / MANIFEST):
         strangers = files_below(target, target, lambda _: None)
         folders.refuse_inputs_in(target, (path for path in strangers if path.name[0] != "." and not is_stream(path)))
-    survey = _Survey(source, target, include, exclude, force, tuple(topics), salvage)
-    survey.walk()
-    manifests, result, ledger = survey.manifests, survey.result, folders.ledger_for(target, options, ",".join(topics))
+    walk = _Walk(source, target, include, exclude, force, tuple(topics), salvage)
+    walk.run()
+    manifests, result, ledger = walk.manifests, walk.result, folders.ledger_for(target, options, ",".join(topics))
 
-    undone = [task for task in survey.tasks if force or not task.is_in(ledger)]
-    outcomes: dict[_Archiving, Finished | Fault] = {}
+    undone = [task for task in walk.tasks if force or not task.is_in(ledger)]
+    outcomes: dict[Storing, Finished | Fault] = {}
     unsaved, saved_at = set(manifests), time.monotonic()
 
     def save() -> None:
@@ -98,116 +88,13 @@ def encode_folder(
                     saved_at = time.monotonic()
     finally:
         save()
-    for task in survey.tasks:
+    for task in walk.tasks:
         result.add(task, outcomes.get(task))
     return result
 
 
-class _Coded(NamedTuple):
-    kind: Kind  # FILE if it is yet to be carried
-    summary: Summary | None = None
-    reason: str = ""  # why it is carried
-    failure: str = ""
-
-
-@dataclass(frozen=True)
-class _Archiving(Task):
-    stream_name: str  # empty if it is not to be coded
-    copy_name: str
-    old: Entry | None  # of what the archive holds of it already
-
-    def is_in(self, ledger: Ledger) -> bool:
-        return bool(self.old and ledger.has(self.source, self.folder / self.old.stored, self.note(self.old)))
-
-    def note(self, entry: Entry) -> str:
-        """For the ledger, which must vouch for the manifest's line too."""
-        return repr((bool(self.stream_name), entry.stored, entry.sha256, entry.mtime_ns, entry.mode))
-
-    def run(self, options: EncodeOptions) -> Finished:
-        source, stamp, status = self.source, stamp_of(self.source), self.source.stat()
-        if not (stat.S_ISREG(status.st_mode) or is_bag_folder(source)):
-            raise InputError(f"cannot read {source}: it is not a regular file")
-        kind, summary, reason, failure = self._coded(options)
-        target = self.folder / (self.copy_name if kind == Kind.FILE else self.stream_name)
-        if kind == Kind.FILE:
-            self._check_replaces(target)
-            summary = (copied := folders.carry(source, target, self.force)) and copied | {"reason": reason}
-            with suppress(OSError):  # the manifest has the time in any case
-                os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-        sha256 = sha256_of(target)
-        if stamp_of(source) != stamp or (kind == Kind.FILE and sha256 != sha256_of(source)):
-            raise InputError(f"cannot read {source}: it changed while it was read; encode it again with --force")
-        if self.old and self.old.stored != target.name:
-            (self.folder / self.old.stored).unlink(missing_ok=True)
-        entry = entry_for(source.name, kind, status, stored=target.name, sha256=sha256)
-        return Finished(target.name, summary, stamp, kind == Kind.FILE, failure, entry)
-
-    def _coded(self, options: EncodeOptions) -> _Coded:
-        if not self.stream_name:
-            return _Coded(Kind.FILE)
-        was_coded = (self.folder / self.stream_name).is_file()
-        if (reason := why_no_cloud(self.source)) or is_stream(self.source):
-            if was_coded:
-                raise InputError(f"{self.source} is no longer a point cloud; its earlier stream is kept")
-            return _Coded(Kind.FILE, reason=reason)
-        try:
-            return _Coded(Kind.CLOUD, self._encode(options))
-        except (InputError, OptionError) as error:
-            return self._refused(error, was_coded=was_coded)
-
-    def _refused(self, error: PcgcError, *, was_coded: bool) -> _Coded:
-        if was_coded:  # even --force must not put damage in its place
-            raise InputError(f"{error}; its earlier stream is kept") from None
-        reason = str(error).removeprefix(f"cannot read {self.source}: ")
-        is_failure = reason == str(error) or io.suffix_of(self.source) not in COMMON_SUFFIXES
-        return _Coded(Kind.FILE, None, reason, f"{error}; it is carried as it is" * is_failure)
-
-    def _encode(self, options: EncodeOptions) -> Summary | None:
-        target, write = self.folder / self.stream_name, partial(encode_file, self.source, options=options)
-        summary = folders.produce(self.source, target, self.force, partial(write, force=self.force))
-        try:
-            self._check_replaces(target)  # only now is it known to be a cloud
-        except OutputError:
-            if summary:
-                target.unlink()
-            raise
-        return summary
-
-    def _check_replaces(self, target: Path) -> None:
-        """A copy takes the place of a stream, or a stream that of a copy, only by force."""
-        if self.old and (old := self.folder / self.old.stored) != target and old.exists() and not self.force:
-            raise OutputError(f"the archive holds {self.source} as {old}; use --force to replace that")
-
-
-@dataclass(frozen=True)
-class _RecordingArchiving(_Archiving):
-    """Compressed or carried, it has one name."""
-
-    topics: tuple[str, ...]
-    salvage: bool
-
-    def _coded(self, options: EncodeOptions) -> _Coded:
-        was_coded = bool(self.old and self.old.kind == Kind.RECORDING and (self.folder / self.old.stored).exists())
-        try:
-            from pcgc.convert.recordings.encoding import encode_recording
-
-            settings = {
-                "topics": self.topics,
-                "salvage": self.salvage and not was_coded,
-                "force": self.force,
-                "strict": False,
-            }
-            write = partial(encode_recording, self.source, options=options, **settings)  # type: ignore[arg-type]
-            summary = folders.produce(self.source, self.folder / self.stream_name, self.force, write)
-        except CompressedAlreadyError:
-            return _Coded(Kind.FILE)
-        except (InputError, OptionError, MissingExtraError) as error:
-            return self._refused(error, was_coded=was_coded)
-        return _Coded(Kind.RECORDING, summary, failure=folders.salvage_report(summary) if summary else "")
-
-
 @dataclass
-class _Survey:
+class _Walk:
     """Reads the source's tree and the archive's manifests, and gives each file its names in the archive."""
 
     source: Path
@@ -217,11 +104,11 @@ class _Survey:
     force: bool
     topics: tuple[str, ...]
     salvage: bool
-    tasks: list[_Archiving] = field(default_factory=list)
+    tasks: list[Storing] = field(default_factory=list)
     manifests: dict[Path, Manifest] = field(default_factory=dict)  # by the archive's folders
     result: FolderResult = field(default_factory=FolderResult)
 
-    def walk(self) -> None:
+    def run(self) -> None:
         pending: list[tuple[Path, tuple[Path, ...]]] = [(self.source, ())]
         while pending:
             folder, above = pending.pop()
@@ -300,7 +187,7 @@ class _Survey:
             return False
         return (not self.include or _matches(relative, self.include)) and not _matches(relative, self.exclude)
 
-    def _tasks(self, files: list[Path], output: Path, entries: dict[str, Entry]) -> Iterator[_Archiving]:
+    def _tasks(self, files: list[Path], output: Path, entries: dict[str, Entry]) -> Iterator[Storing]:
         """Names differ even where case is ignored, since an archive may be copied to any file system."""
         taken = set(_spellings(entries))
 
@@ -326,9 +213,9 @@ class _Survey:
             if not (old and old.stored):
                 entries[path.name], old = Entry(path.name, Kind.PENDING), None
             if chosen.get(path):
-                yield _RecordingArchiving(path, output, self.force, copy, copy, old, self.topics, self.salvage)
+                yield RecordingStoring(path, output, self.force, copy, copy, old, self.topics, self.salvage)
             else:
-                yield _Archiving(path, output, self.force, streams.get(path, ""), copy, old)
+                yield Storing(path, output, self.force, streams.get(path, ""), copy, old)
 
 
 def _spellings(entries: dict[str, Entry]) -> defaultdict[str, list[str]]:

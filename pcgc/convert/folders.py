@@ -17,6 +17,7 @@ from pcgc.codec.options import DecodeOptions, EncodeOptions, own_models
 from pcgc.convert.ledger import Ledger
 from pcgc.convert.manifest import Entry, sha256_of
 from pcgc.convert.single import Summary
+from pcgc.convert.streams import first_fault
 from pcgc.errors import OutputError
 from pcgc.io.recordings import is_bag_folder
 from pcgc.nets.shipped import COLOUR, DENSE, SPARSE, shipped_hashes
@@ -77,13 +78,8 @@ class FolderResult:
                     self.no_records.append(str(task.source))
                 elif summary is not None:
                     paths = {"input": str(task.source), "output": str(task.folder / output)}
-                    (
-                        self.carried
-                        if is_carried
-                        else self.recordings
-                        if "messages" in summary or "frames" in summary
-                        else self.done
-                    ).append(summary | paths)
+                    coded = self.recordings if "messages" in summary or "frames" in summary else self.done
+                    (self.carried if is_carried else coded).append(summary | paths)
             case _:
                 self.already_done.append(str(task.source))
 
@@ -156,8 +152,7 @@ def salvage_report(summary: Mapping[str, Any]) -> str:
     """One line on what the salvage of a recording found. Empty if it was sound."""
     if not (faults := summary["faults"]):
         return ""
-    more = f" (and {len(faults) - 1:,} more)" * (len(faults) > 1)
-    return f"{summary['input']}: {faults[0]}{more}; the output has what was sound"
+    return f"{summary['input']}: {first_fault(faults)}; the output has what was sound"
 
 
 def finish(

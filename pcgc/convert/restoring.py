@@ -132,13 +132,12 @@ class _Restoring(Task):
             if not self.salvage:
                 raise StreamError(f"{error}; --salvage gives what is left of it") from None
             failure = str(error)
-        summary, damage = (
-            (folders.carry(source, self.target, self.force), "") if self.is_carried else self._decode(options)
-        )
-        name, failure = (
-            Path(summary["output"] or "").name if summary and "output" in summary else self.name,
-            damage or failure,
-        )
+        if self.is_carried:
+            summary = folders.carry(source, self.target, self.force)
+        else:
+            summary, damage = self._decode(options)
+            failure = damage or failure
+        name = Path(summary["output"] or "").name if summary and "output" in summary else self.name
         is_sound = not failure or (summary and summary.get("same_bytes"))
         if self.entry and self.entry.name == name and options.is_whole and is_sound:
             _restore_status(self.target, self.entry.mtime_ns, self.entry.mode)
@@ -229,8 +228,8 @@ def _without_clashes(tasks: list[_Restoring], target: Path, result: FolderResult
     inputs, clear = {os.path.realpath(task.source) for task in tasks}, []
     for key, task in zip(keys, tasks, strict=True):
         # What a manifest lists goes before what someone has put beside it.
-        if rivals := [other for other in tasks_by_key[key] if other is not task and (other.entry or not task.entry)]:
-            result.fail(task.source, f"{task.source} and {rivals[0].source} would both become {task.target}")
+        if others := [other for other in tasks_by_key[key] if other is not task and (other.entry or not task.entry)]:
+            result.fail(task.source, f"{task.source} and {others[0].source} would both become {task.target}")
         elif os.path.realpath(task.target) in inputs:
             result.fail(task.source, f"{task.source} would become {task.target}, which is an input")
         else:

@@ -9,7 +9,7 @@ from typing import Any
 from pcgc import io
 from pcgc.codec.options import DecodeOptions
 from pcgc.convert.single import DEFAULT_SUFFIX, Summary, decode_opened
-from pcgc.convert.streams import opened_stream
+from pcgc.convert.streams import first_fault, opened_stream
 from pcgc.errors import OutputError, StreamError
 from pcgc.runtime.progress import unreported
 from pcgc.stream.original import Rebuild
@@ -54,10 +54,9 @@ def damage_in(summary: Mapping[str, Any]) -> str:
     """One line on what a salvage found. Empty if the stream was sound."""
     if not (faults := summary.get("faults")):
         return ""
-    more = f" (and {len(faults) - 1:,} more)" * (len(faults) > 1)
     bytes_note = "the same bytes" if summary["same_bytes"] else "not proved to be the source's bytes"
     lost = summary["lost_records"]
-    return f"{summary['input']}: {faults[0]}{more}; {lost:,} records were lost, and the output is {bytes_note}"
+    return f"{summary['input']}: {first_fault(faults)}; {lost:,} records were lost, and the output is {bytes_note}"
 
 
 def _undecodable(stream: DamagedStream, numbers: Iterable[int], options: DecodeOptions) -> set[int]:

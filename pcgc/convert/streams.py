@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from io import BytesIO
@@ -87,6 +87,11 @@ def naming_faults(source: StreamLike) -> Iterator[None]:
         if not isinstance(source, str | os.PathLike):
             raise
         raise type(error)(f"{_name_of(source)}: {error}") from None
+
+
+def first_fault(faults: Sequence[str]) -> str:
+    """With a count of the others."""
+    return faults[0] + f" (and {len(faults) - 1:,} more)" * (len(faults) > 1)
 
 
 def _name_of(path: PathLike) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from pcgc.codec.options import DecodeOptions
 from pcgc.convert.contents import Stored, contents_of
 from pcgc.convert.originals import check_original
-from pcgc.convert.streams import StreamLike, opened_stream
+from pcgc.convert.streams import StreamLike, first_fault, opened_stream
 from pcgc.errors import OptionError, StreamError
 from pcgc.io.recordings import is_recording
 from pcgc.runtime.devices import check_device
@@ -41,8 +41,8 @@ def verify(
     if not sources:
         raise OptionError("verify needs a stream or a folder")
     verdict = verdict_on(sources, DecodeOptions(model=model, colour_model=colour_model, threads=threads, device=device))
-    if failed := verdict.failed:
-        raise StreamError(failed[0]["error"] + f" (and {len(failed) - 1:,} more)" * (len(failed) > 1))
+    if verdict.failed:
+        raise StreamError(first_fault([failure["error"] for failure in verdict.failed]))
     return asdict(verdict)
 
 

@@ -56,9 +56,9 @@ class NearestPoints:
         is_open = (squares[-1] <= reach) & (count < len(self._points))
 
         tied = np.flatnonzero(~is_open)
-        for rival_squares, rivals in zip(squares[1:], candidates[1:], strict=True):
-            tied = tied[rival_squares[tied] <= reach[tied]]
-            asked, old, new = queries.take(tied, axis=0), rows[tied], rivals[tied]
+        for next_squares, next_rows in zip(squares[1:], candidates[1:], strict=True):
+            tied = tied[next_squares[tied] <= reach[tied]]
+            asked, old, new = queries.take(tied, axis=0), rows[tied], next_rows[tied]
             to_old, to_new = (squared_distances(asked, self._points.take(each, axis=0)) for each in (old, new))
             rows[tied] = np.where((to_new < to_old) | ((to_new == to_old) & (new < old)), new, old)
         if is_open.any():

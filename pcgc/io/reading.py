@@ -89,17 +89,17 @@ class OpenedFile:
 
     def expect_proof(self, threads: int) -> None:
         """Before the first pass, so that a reader may do the proof's work in it."""
-        from pcgc.io.rebuilding import Rehearsing
+        from pcgc.io.rebuilding import RebuildingSource
 
-        if isinstance(self.reader_source, Rehearsing):
+        if isinstance(self.reader_source, RebuildingSource):
             self.reader_source.expect_proof(threads)
 
     def prove(self, blocks: IO[bytes], workers: Workers, fast: bool) -> Original:
         """Rebuild it from its records. The patch's blocks go to `blocks`, which is left at the first of them."""
-        from pcgc.io.rebuilding import Rehearsing
+        from pcgc.io.rebuilding import RebuildingSource
         from pcgc.io.rebuilding.proof import prove
 
-        source = self.reader_source if isinstance(self.reader_source, Rehearsing) else self.source
+        source = self.reader_source if isinstance(self.reader_source, RebuildingSource) else self.source
         with _naming(self.name), self.watch.reading():
             return prove(Path(self.name), self.content, source, blocks, workers, fast=fast)
 

@@ -9,7 +9,7 @@ from support import same_set, scan, write_las
 
 import pcgc
 from pcgc.codec.options import DecodeOptions, EncodeOptions
-from pcgc.convert import archiving, folders
+from pcgc.convert import folders, storing
 from pcgc.convert.archiving import encode_folder
 from pcgc.convert.manifest import MANIFEST
 from pcgc.convert.restoring import decode_folder
@@ -112,7 +112,7 @@ def test_two_inputs_never_share_an_output(source, tmp_path, force):
 
 
 def test_a_rerun_after_an_interruption_does_only_the_rest(source, tmp_path, monkeypatch):
-    encoded, original = [], archiving.encode_file
+    encoded, original = [], storing.encode_file
 
     def encode_file(path, *arguments, **keywords):
         encoded.append(path.name)
@@ -120,7 +120,7 @@ def test_a_rerun_after_an_interruption_does_only_the_rest(source, tmp_path, monk
             raise KeyboardInterrupt
         return original(path, *arguments, **keywords)
 
-    monkeypatch.setattr(archiving, "encode_file", encode_file)
+    monkeypatch.setattr(storing, "encode_file", encode_file)
     with pytest.raises(KeyboardInterrupt):
         encode_folder(source, tmp_path / "out", EncodeOptions(lossless=True, threads=1))
     with pytest.raises(StreamError, match=r"b\.xyz was never stored"):

@@ -6,9 +6,9 @@ from pcgc import roles
 from pcgc.arrays import Records
 from pcgc.cloud import positions_of
 from pcgc.codec.chunks.axes import VOXEL_TYPE, colour_places
-from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.dequantising import coded_layout
 from pcgc.codec.frames import Content
+from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.scan.decoder import decode_records
 from pcgc.layout import Layout
 from pcgc.stream.header import Chunk, Flag, FrameSection, Header, Sections

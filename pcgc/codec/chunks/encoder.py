@@ -9,9 +9,9 @@ from pcgc.cloud import box_of, positions_of, with_axes
 from pcgc.codec.cataloguing import entry_of
 from pcgc.codec.chunks.axes import VOXEL_TYPE, colour_places
 from pcgc.codec.chunks.preview import candidate_rows, encode_preview
-from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.dequantising import coded_layout, padded_box
 from pcgc.codec.frames import CodedFrame, CodedFrames, Content, run_length
+from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan.ordering import arranged
 from pcgc.codec.plan.plans import Arrangement, Plan

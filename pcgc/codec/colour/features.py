@@ -35,7 +35,11 @@ from pcgc.kernels.simd import IntVector, bit_length, ints, lane_numbers, select
 from pcgc.nets.colour import CELL_INPUTS, CELLS, CENTRE, GAINS, INPUTS, LOGITS, OUTPUTS, TERMS, WEIGHT_BITS
 from pcgc.nets.layers import FRACTION_BITS, ONE
 
-_PAIR = CELL_INPUTS * CELLS  # where the pair's own inputs begin
+# Where the inputs begin: each kind of the cells', and then the pair's own.
+_MEANS, _DIFFERENCES, _RESIDUALS, _ACTIVITIES, _LOW_WEIGHTS, _HIGH_WEIGHTS, _SUMS = range(
+    0, CELL_INPUTS * CELLS + 1, CELLS
+)
+_SLOPES, _PASS, _AXIS, _WEIGHT, _STEP, _LUMA = (_SUMS + place for place in (18, 21, 24, 27, 28, 29))
 _LARGEST_SIZE = 8191
 _NEARNESS = np.array([0, 4, 2, 1])[abs(OFFSETS).sum(axis=1)]  # of a cell that shares a face, an edge or a corner
 _TRENDS, _IS_ALONG = _NEARNESS * OFFSETS[:, 0], -abs(OFFSETS[:, 0])
@@ -122,12 +126,12 @@ def _describe(
         _describe_cells(nodes, own, row_of(around, pairs[at], CELLS), refining, inputs, terms, room)
         _find_slopes(terms, refining, inputs, row_of(all_slopes, at, 3))
         if passes[at]:
-            inputs[_PAIR + 20 + passes[at]] = ONE
+            inputs[_PASS + passes[at] - 1] = ONE
         if height >= 0:
-            inputs[_PAIR + 24 + height % 3] = ONE
-        inputs[_PAIR + 27] = min(log2(own[WEIGHTS] + own[WEIGHTS + 1]) >> 3, 4 * ONE) - ONE
-        inputs[_PAIR + 28] = clip(log2(own[STEP]) - (COLOUR_BITS + 2 << 8) >> 3, -4 * ONE, 4 * ONE)
-        inputs[_PAIR + 29] = clip((own[MEAN] >> COLOUR_BITS) - 128, -2 * ONE, 2 * ONE)
+            inputs[_AXIS + height % 3] = ONE
+        inputs[_WEIGHT] = min(log2(own[WEIGHTS] + own[WEIGHTS + 1]) >> 3, 4 * ONE) - ONE
+        inputs[_STEP] = clip(log2(own[STEP]) - (COLOUR_BITS + 2 << 8) >> 3, -4 * ONE, 4 * ONE)
+        inputs[_LUMA] = clip((own[MEAN] >> COLOUR_BITS) - 128, -2 * ONE, 2 * ONE)
 
 
 @inline
@@ -157,13 +161,14 @@ def _describe_cells(
         for channel in range(3):
             terms[TERMS * channel + cell] = seen[first + channel]
             terms[TERMS * channel + CELLS + cell] = seen[DIFFERENCE + channel]
-        inputs[cell], inputs[CELLS + cell] = _signed_size(seen[MEAN], flip), _signed_size(seen[DIFFERENCE], flip)
-        inputs[2 * CELLS + cell] = _size(abs(seen[RESIDUAL]))
-        inputs[3 * CELLS + cell] = _size(seen[ACTIVITY])
-        inputs[4 * CELLS + cell] = clip(2 * seen[WEIGHTS], 0, 3 * ONE)
-        inputs[5 * CELLS + cell] = clip(2 * seen[WEIGHTS + 1], 0, 3 * ONE)
+        inputs[_MEANS + cell] = _signed_size(seen[MEAN], flip)
+        inputs[_DIFFERENCES + cell] = _signed_size(seen[DIFFERENCE], flip)
+        inputs[_RESIDUALS + cell] = _size(abs(seen[RESIDUAL]))
+        inputs[_ACTIVITIES + cell] = _size(seen[ACTIVITY])
+        inputs[_LOW_WEIGHTS + cell] = clip(2 * seen[WEIGHTS], 0, 3 * ONE)
+        inputs[_HIGH_WEIGHTS + cell] = clip(2 * seen[WEIGHTS + 1], 0, 3 * ONE)
     for channel in range(3):
-        sums, across = part(inputs, _PAIR + 6 * channel, 6), everywhere[MEAN + channel] - along[MEAN + channel] >> 4
+        sums, across = part(inputs, _SUMS + 6 * channel, 6), everywhere[MEAN + channel] - along[MEAN + channel] >> 4
         sums[0] = _size(along[MEAN + channel] >> 3)
         sums[1] = _size(abs(terms[TERMS * channel + CENTRE]) if refining else across)
         sums[2] = _size(everywhere[DIFFERENCE + channel] >> 3)
@@ -184,7 +189,7 @@ def _find_slopes(terms: Shorts, refining: bool, inputs: Shorts, slopes: Shorts) 
         yy, uu, yu, yv, uv = yy + y * y, uu + u * u, yu + y * u, yv + y * v, uv + u * v
     for link, slope in enumerate(((yu << SLOPE_BITS) // yy, (yv << SLOPE_BITS) // yy, (uv << SLOPE_BITS) // uu)):
         slopes[link] = clip(slope, -511, 511)
-        inputs[_PAIR + 18 + link] = abs(slopes[link]) >> 1
+        inputs[_SLOPES + link] = abs(slopes[link]) >> 1
 
 
 @inline

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from pcgc.arrays import Ints
-from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.frames import CodedFrame, CodedFrames, Content
+from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.models import lossy_model, shipped_model
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan.plans import Arrangement, Plan

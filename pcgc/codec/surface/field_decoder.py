@@ -7,8 +7,8 @@ import numpy as np
 
 from pcgc.arrays import Ints, Records
 from pcgc.cloud import dtype_of
-from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.frames import Content
+from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.surface.places import arranged, as_given
 from pcgc.layout import Layout
 from pcgc.runtime.threads import Workers

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from pcgc.arrays import Ints, Records
 from pcgc.cloud import bytes_of, with_fields
-from pcgc.codec.colour.lossy_fields import LossyFields
 from pcgc.codec.frames import Content, run_length
+from pcgc.codec.lossy_fields import LossyFields
 from pcgc.codec.options import EncodeOptions
 from pcgc.codec.plan.plans import Plan
 from pcgc.codec.surface.places import arranged, as_given, raster_section

@@ -62,7 +62,7 @@ class Rebuilder(Protocol):
 
 
 @runtime_checkable
-class Rehearsing(Protocol):
+class RebuildingSource(Protocol):
     """A reader's source that can rebuild its file as it reads it, which saves the proof a pass."""
 
     def expect_proof(self, threads: int) -> None: ...

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Positions = Callable[[], NDArray[Any]]  # (N, 3): a tile's voxels, or what a chunk's axes stand for
 
 
-class Split(NamedTuple):
+class SplitRecords(NamedTuple):
     left: Records  # for the scan coder
     sections: Sections
     decoded: Records
@@ -71,10 +71,12 @@ class LossyFields:
         raht = Raht(model.networks, backend_for(model.weights, device, self.workers), self.workers)
         return replace(self, raht=raht, model_hash=model.hash)
 
-    def split(self, records: Records, layout: Layout, positions: Positions, step: float, tolerance: float) -> Split:
+    def split(
+        self, records: Records, layout: Layout, positions: Positions, step: float, tolerance: float
+    ) -> SplitRecords:
         """`step` is the colours' quantiser's, and `tolerance` the normals' in degrees."""
         if not (self.raht and step) and not self.normals:
-            return Split(records, {}, records)
+            return SplitRecords(records, {}, records)
         left, decoded = (bytes_of(records).copy().view(records.dtype) for _ in range(2))  # numpy copies field by field
         sections, error = Sections(), 0.0
         if self.raht and step and are_codable(channels := channels_of(decoded, layout)):
@@ -94,7 +96,7 @@ class LossyFields:
             else:
                 found = split_from_records(left, decoded, self.normals, positions(), tolerance, self.workers)
                 sections[FrameSection.NORMALS], error = found
-        return Split(left, sections, decoded, error)
+        return SplitRecords(left, sections, decoded, error)
 
     def merge(self, records: Records, layout: Layout, positions: Positions, sections: Sections) -> None:
         channels, colours, normals = channels_of(records, layout), sections[FrameSection.COLOURS], self.normals
