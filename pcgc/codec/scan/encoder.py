@@ -10,11 +10,11 @@ from pcgc.codec.scan.analysis.cameras import camera_of, suits_pinhole
 from pcgc.codec.scan.analysis.component_layers import add_component, add_time
 from pcgc.codec.scan.analysis.components import Component, Roles, components_of, roles_of
 from pcgc.codec.scan.analysis.context import Context, Effort
-from pcgc.codec.scan.analysis.file_order import add_file_order
 from pcgc.codec.scan.analysis.mapping import Mapped, map_components
-from pcgc.codec.scan.analysis.order import choose_order
+from pcgc.codec.scan.analysis.order.choice import choose_order
+from pcgc.codec.scan.analysis.order.file_order import add_file_order
+from pcgc.codec.scan.analysis.rays.sensors import Sensor, add_directions, add_ranges, add_rays, find_sensor, plans_of
 from pcgc.codec.scan.analysis.return_codes import add_return_codes
-from pcgc.codec.scan.analysis.sensors import Sensor, add_directions, add_ranges, add_rays, find_sensor, plans_of
 from pcgc.codec.scan.checksum import checksum
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.writer import ChunkWriter, Values, lanes_for

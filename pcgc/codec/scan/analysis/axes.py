@@ -15,8 +15,8 @@ from pcgc.codec.scan.analysis.mapping import Mapped
 from pcgc.codec.scan.analysis.positions import add_positions, set_positions
 from pcgc.codec.scan.analysis.repeats import holes_stand_still, repeats_of
 from pcgc.codec.scan.analysis.return_codes import add_skip_flags
+from pcgc.codec.scan.analysis.spinning.sweeps import add_sweep, likely_sweep
 from pcgc.codec.scan.analysis.surface import Raster
-from pcgc.codec.scan.analysis.sweeps import add_sweep, likely_sweep
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.writer import LayerPlan

@@ -11,8 +11,8 @@ import numpy as np
 from pcgc.arrays import Ints, Records
 from pcgc.codec.scan.analysis.components import Component
 from pcgc.codec.scan.analysis.numbers import SINGLE_SIGN
-from pcgc.codec.scan.analysis.rotations import likely_rotations
 from pcgc.codec.scan.analysis.sampling import bit_lengths, scattered
+from pcgc.codec.scan.analysis.spinning.rotations import likely_rotations
 from pcgc.codec.scan.components import MOST_BINARY_PLACES
 from pcgc.codec.scan.predictors.plain import SINGLE_BITS
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.codec.scan.analysis.binary_points import filler_of
-from pcgc.codec.scan.analysis.calibration import HOLE_CODE
 from pcgc.codec.scan.analysis.components import Component
-from pcgc.codec.scan.analysis.cones import Cones
 from pcgc.codec.scan.analysis.mapping import read_words
+from pcgc.codec.scan.analysis.rays.calibration import HOLE_CODE
+from pcgc.codec.scan.analysis.rays.cones import Cones
+from pcgc.codec.scan.analysis.rays.spherical import Spherical
 from pcgc.codec.scan.analysis.sampling import scattered
-from pcgc.codec.scan.analysis.spherical import Spherical
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.predictors import rays

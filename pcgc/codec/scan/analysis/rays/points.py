@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Records
-from pcgc.codec.scan.analysis import calibration
 from pcgc.codec.scan.analysis.components import Component
 from pcgc.codec.scan.analysis.mapping import read_words
+from pcgc.codec.scan.analysis.rays import calibration
 from pcgc.kernels.simd import LANES
 
 Singles = NDArray[np.float32]

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
-from pcgc.codec.scan.analysis import numbers as passes
 from pcgc.codec.scan.analysis.components import Component, Roles
-from pcgc.codec.scan.analysis.file_order import FileOrder, cheapest_file_order
 from pcgc.codec.scan.analysis.mapping import map_components
-from pcgc.codec.scan.analysis.order_passes import sort_items
+from pcgc.codec.scan.analysis.numbers import read_integers, to_ranks
+from pcgc.codec.scan.analysis.order.file_order import FileOrder, cheapest_file_order
+from pcgc.codec.scan.analysis.order.passes import sort_items
+from pcgc.codec.scan.analysis.order.tracks import Labels, Scan, labels_of, places_in_firing, ranks_by_elevation
 from pcgc.codec.scan.analysis.sampling import TRIAL_STEPS, blocks_of, scattered
-from pcgc.codec.scan.analysis.tracks import Labels, Scan, labels_of, places_in_firing, ranks_by_elevation
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values
 from pcgc.kernels.simd import LANES
@@ -100,9 +100,9 @@ def _sorted(*keys: NDArray[np.integer[Any]]) -> Values:
 
 def _by_time(records: Records, time: Component, return_numbers: NDArray[np.uint8] | None) -> Values:
     times, swap, signed = np.empty(len(records), np.int64), time.type[0] == ">", time.kind != "u"
-    passes.read_integers(bytes_of(records), records.itemsize, time.offset, time.size, swap, signed, times)
+    read_integers(bytes_of(records), records.itemsize, time.offset, time.size, swap, signed, times)
     if time.kind == "f":
-        passes.to_ranks(times, time.size)
+        to_ranks(times, time.size)
     times -= times.min()
     numbers = _sorted(times, times >> 32)
     if return_numbers is None:

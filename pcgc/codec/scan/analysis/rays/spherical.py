@@ -8,7 +8,7 @@ import numpy as np
 
 from pcgc.arrays import Floats, Records
 from pcgc.codec.scan.analysis.components import Component, Roles
-from pcgc.codec.scan.analysis.points import angles_of, lengths_of, mostly, off_whole, points_of, values_of
+from pcgc.codec.scan.analysis.rays.points import angles_of, lengths_of, mostly, off_whole, points_of, values_of
 from pcgc.codec.scan.analysis.sampling import scattered
 
 _SAMPLE, _FEWEST = 128, 16

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Ints, Records
-from pcgc.codec.scan.analysis import order_passes as passes
 from pcgc.codec.scan.analysis.components import Component, Roles
-from pcgc.codec.scan.analysis.order_passes import MOST_TRACKS, WARM_UP
+from pcgc.codec.scan.analysis.order import passes
+from pcgc.codec.scan.analysis.order.passes import MOST_TRACKS, WARM_UP
 from pcgc.codec.scan.analysis.sampling import blocks_of, scattered
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcgc.arrays import Records
-from pcgc.codec.scan.analysis import rays
 from pcgc.codec.scan.analysis.attributes import add_column, add_steps
-from pcgc.codec.scan.analysis.calibration import HOLE_CODE
 from pcgc.codec.scan.analysis.component_layers import add_component
 from pcgc.codec.scan.analysis.components import Component, Roles
-from pcgc.codec.scan.analysis.cones import Cones, find_cones
 from pcgc.codec.scan.analysis.context import Context
 from pcgc.codec.scan.analysis.mapping import Mapped, are_decimals
-from pcgc.codec.scan.analysis.points import points_of
+from pcgc.codec.scan.analysis.rays.calibration import HOLE_CODE
+from pcgc.codec.scan.analysis.rays.cones import Cones, find_cones
+from pcgc.codec.scan.analysis.rays.formulas import formula_of_cones, formula_of_fields, ranks_of, sample_rows
+from pcgc.codec.scan.analysis.rays.points import points_of
+from pcgc.codec.scan.analysis.rays.spherical import Spherical, find_spherical
 from pcgc.codec.scan.analysis.scales import grid_scales
-from pcgc.codec.scan.analysis.spherical import Spherical, find_spherical
-from pcgc.codec.scan.analysis.sweeps import follow_rings, sweep_effort
+from pcgc.codec.scan.analysis.spinning.sweeps import follow_rings, sweep_effort
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.components import Mapping
 from pcgc.codec.scan.layer import Method
@@ -130,9 +130,9 @@ def _add_fields(context: Context, spherical: Spherical, mapped: dict[Component, 
 def add_rays(context: Context, sensor: Sensor, records: Records, mapped: dict[Component, Mapped]) -> None:
     """Once every other component has its layers."""
     writer, axes, cones, spherical = context.writer, sensor.axes, sensor.cones, sensor.spherical
-    rows = rays.sample_rows(writer.values(sensor.skipped) if sensor.holes else None, len(records))
-    formulas = [rays.formula_of_cones(records, axes, cones, rows)] if cones else []
-    formulas += [rays.formula_of_fields(records, axes, spherical, rows)] if spherical else []
+    rows = sample_rows(writer.values(sensor.skipped) if sensor.holes else None, len(records))
+    formulas = [formula_of_cones(records, axes, cones, rows)] if cones else []
+    formulas += [formula_of_fields(records, axes, spherical, rows)] if spherical else []
     plan = min(formulas, key=lambda formula: formula.cost).plan
     if cones and plan.method == Method.CONES:
         writer.load(cones.labels)
@@ -140,7 +140,7 @@ def add_rays(context: Context, sensor: Sensor, records: Records, mapped: dict[Co
     else:
         assert spherical
         references = [writer.add(mapped[each].plan.as_layer()) for each in spherical.fields]
-    writer.load(*rays.ranks_of(records, axes))
+    writer.load(*ranks_of(records, axes))
     first = writer.add(replace(plan, references=(sensor.holes, *references)), *(axis.field for axis in axes))
     for column, axis in enumerate(axes, first):
         mapped[axis].plan.main = column

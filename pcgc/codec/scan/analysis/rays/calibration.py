@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from pcgc.codec.scan.analysis.azimuths import angle_of
+from pcgc.codec.scan.analysis.spinning.azimuths import angle_of
 from pcgc.codec.scan.models.arithmetic import rounded
 from pcgc.codec.scan.models.doubles import TURN_ANGLE, cosine_and_sine
 from pcgc.codec.scan.predictors.rays import ALL_TERMS, COSINE, FORWARD, PHASE, SIDEWAYS, SINE, UPWARD

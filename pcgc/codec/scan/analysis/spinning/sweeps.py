@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pcgc.arrays import Floats, Records
-from pcgc.codec.scan.analysis.azimuths import choose_azimuths
 from pcgc.codec.scan.analysis.context import Context, Effort
 from pcgc.codec.scan.analysis.mapping import Mapped
-from pcgc.codec.scan.analysis.rotations import Rotation, likely_rotations
+from pcgc.codec.scan.analysis.spinning.azimuths import choose_azimuths
+from pcgc.codec.scan.analysis.spinning.rotations import Rotation, likely_rotations
 from pcgc.codec.scan.columns import HISTORY
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.predictors import spinning

@@ -7,7 +7,8 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.codec.scan.analysis.components import Component, Roles
-from pcgc.codec.scan.analysis.points import (
+from pcgc.codec.scan.analysis.order.tracks import Labels
+from pcgc.codec.scan.analysis.rays.points import (
     Singles,
     lengths_of,
     median,
@@ -16,9 +17,8 @@ from pcgc.codec.scan.analysis.points import (
     points_of,
     values_of,
 )
-from pcgc.codec.scan.analysis.rotations import HUNDREDTHS_OF_A_DEGREE
 from pcgc.codec.scan.analysis.sampling import scattered
-from pcgc.codec.scan.analysis.tracks import Labels
+from pcgc.codec.scan.analysis.spinning.rotations import HUNDREDTHS_OF_A_DEGREE
 from pcgc.codec.scan.predictors.rings import MOST_STEPS
 from pcgc.codec.scan.predictors.sweep import FEWEST_STEPS
 from pcgc.codec.scan.writer import Values

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Ints, Records
-from pcgc.codec.scan.analysis import calibration
 from pcgc.codec.scan.analysis.components import Component, Roles
-from pcgc.codec.scan.analysis.file_order import FileOrder
-from pcgc.codec.scan.analysis.lasers import laser_labels
-from pcgc.codec.scan.analysis.order import order_of_tracks
-from pcgc.codec.scan.analysis.order_passes import MOST_TRACKS
-from pcgc.codec.scan.analysis.points import (
+from pcgc.codec.scan.analysis.order.choice import order_of_tracks
+from pcgc.codec.scan.analysis.order.file_order import FileOrder
+from pcgc.codec.scan.analysis.order.passes import MOST_TRACKS
+from pcgc.codec.scan.analysis.order.tracks import Labels, Scan, ranks_by_elevation
+from pcgc.codec.scan.analysis.rays import calibration
+from pcgc.codec.scan.analysis.rays.lasers import laser_labels
+from pcgc.codec.scan.analysis.rays.points import (
     Singles,
     angles_of,
     lengths_of,
@@ -24,8 +25,7 @@ from pcgc.codec.scan.analysis.points import (
     points_of,
     values_of,
 )
-from pcgc.codec.scan.analysis.steps import ROUNDING, Guess, RangeField, Steps, find_steps
-from pcgc.codec.scan.analysis.tracks import Labels, Scan, ranks_by_elevation
+from pcgc.codec.scan.analysis.rays.steps import ROUNDING, Guess, RangeField, Steps, find_steps
 from pcgc.codec.scan.predictors import rays
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values

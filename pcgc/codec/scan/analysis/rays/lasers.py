@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Ints
-from pcgc.codec.scan.analysis.order_passes import MOST_TRACKS
+from pcgc.codec.scan.analysis.order.passes import MOST_TRACKS
+from pcgc.codec.scan.analysis.order.tracks import Labels, Scan, Selection, by_elevation, from_field, slopes_of
 from pcgc.codec.scan.analysis.sampling import scattered
-from pcgc.codec.scan.analysis.tracks import Labels, Scan, Selection, by_elevation, from_field, slopes_of
 
 _SAMPLE, _CONE_SAMPLE = 1024, 16384
 _FEWEST = 64  # points of the sample
