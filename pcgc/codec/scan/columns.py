@@ -14,6 +14,8 @@ Column = Buffer[IntVector]
 HISTORY = 4
 FIRST_ROW = HISTORY
 ZERO_COLUMN = 0  # stands for any reference that is not given
+LEAST_INT32, MOST_INT32 = -(1 << 31), (1 << 31) - 1
+LEAST_INT64, MOST_INT64 = -(1 << 63), (1 << 63) - 1
 
 
 class Chunk(Struct):

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from pcgc.codec.scan.columns import FIRST_ROW, ZERO_COLUMN, Chunk, column_at
+from pcgc.codec.scan.columns import FIRST_ROW, LEAST_INT64, MOST_INT64, ZERO_COLUMN, Chunk, column_at
 from pcgc.codec.scan.models.doubles import factor_of
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import empty
@@ -28,7 +28,7 @@ class Mapping(IntEnum):
     PRODUCT = 4  # the float is the number times a factor
 
 
-class Component(Struct):
+class ComponentCoding(Struct):
     size: int
     big_endian: bool
     mapping: int
@@ -48,7 +48,7 @@ class Component(Struct):
 @inline
 def bounds_of_places(mapping: int) -> tuple[int, int]:
     if mapping == Mapping.PRODUCT:
-        return -(1 << 63), (1 << 63) - 1
+        return LEAST_INT64, MOST_INT64
     return (0, MOST_LEFT_OUT) if mapping == Mapping.FLOAT else (-MOST_BINARY_PLACES, MOST_DECIMALS)
 
 
@@ -80,7 +80,7 @@ def _block(chunk: Chunk, column: int, row: int, rows: int) -> Buffer[np.uint32]:
 
 
 @function
-def compute_bits(chunk: Chunk, component: Component, row: int, rows: int, bits: Buffer[np.int64]) -> None:
+def compute_bits(chunk: Chunk, component: ComponentCoding, row: int, rows: int, bits: Buffer[np.int64]) -> None:
     main, count = _block(chunk, component.main, row, rows), rows * LANES
     base, step, size, mapping = component.base, component.step, component.size, component.mapping
     if component.high == ZERO_COLUMN and step == 1:
@@ -143,7 +143,9 @@ def _store(
 
 
 @function
-def assemble(chunk: Chunk, components: Buffer[Component], order: int, records: Buffer[np.uint8], size: int) -> None:
+def assemble(
+    chunk: Chunk, components: Buffer[ComponentCoding], order: int, records: Buffer[np.uint8], size: int
+) -> None:
     """Write the wanted components side by side, `size` bytes to a record. `order` is a column of their numbers."""
     bits = empty(chunk.arena, np.int64, _BLOCK_ROWS * LANES)
     places, starts = empty(chunk.arena, np.int32, len(bits)), empty(chunk.arena, np.int32, len(bits))

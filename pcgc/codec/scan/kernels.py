@@ -4,8 +4,19 @@ import numpy as np
 
 from pcgc.codec.scan import parsing
 from pcgc.codec.scan.checksum import checksum
-from pcgc.codec.scan.columns import FIRST_ROW, HISTORY, ZERO_COLUMN, Chunk, Column, column_at, fill_history, new_chunk
-from pcgc.codec.scan.components import Component, assemble
+from pcgc.codec.scan.columns import (
+    FIRST_ROW,
+    HISTORY,
+    LEAST_INT32,
+    MOST_INT32,
+    ZERO_COLUMN,
+    Chunk,
+    Column,
+    column_at,
+    fill_history,
+    new_chunk,
+)
+from pcgc.codec.scan.components import ComponentCoding, assemble
 from pcgc.codec.scan.layer import CODERS, OUTPUTS, Layer, Method, output, parameter
 from pcgc.codec.scan.methods import run_layer
 from pcgc.entropy import rans
@@ -96,7 +107,7 @@ def memory_to_decode(memory: Buffer[np.uint8], content: Buffer[np.uint8], count:
 
 
 @function
-def _choose_components(components: Buffer[Component], wanted: Buffer[np.uint8], needed: Buffer[np.uint8]) -> int:
+def _choose_components(components: Buffer[ComponentCoding], wanted: Buffer[np.uint8], needed: Buffer[np.uint8]) -> int:
     """Mark those that are wanted and their columns, and return their size."""
     offset = size = 0
     for number in range(len(components)):
@@ -155,13 +166,14 @@ def decode_chunk(
     whole = cursor_on(arena, content)
     parameters = cursor_on(arena, counted_bytes(whole))
     chunk, columns = _begin(arena, parameters, count)
-    expected, order = parsing.number(parameters, -(1 << 31), (1 << 31) - 1), parsing.number(parameters, 0, columns - 1)
+    expected = parsing.number(parameters, LEAST_INT32, MOST_INT32)
+    order = parsing.number(parameters, 0, columns - 1)
     fields = zeros(
         arena, Cursor, parsing.number(parameters, 0, min(len(content) - whole.position, 2 * len(parameters.content)))
     )
     for number in range(len(fields)):
         fields[number].content = counted_bytes(whole)
-    components = zeros(arena, Component, min(parsing.count_of_items(parameters), len(parameters.content) // 2))
+    components = zeros(arena, ComponentCoding, min(parsing.count_of_items(parameters), len(parameters.content) // 2))
     for number in range(len(components)):
         parsing.read_component(components[number], parameters, columns)
     layers, made = zeros(arena, Layer, min(parsing.count_of_items(parameters), len(parameters.content) // 3)), 1

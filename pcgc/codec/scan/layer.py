@@ -5,13 +5,21 @@ from typing import Annotated
 
 import numpy as np
 
-from pcgc.codec.scan.columns import ZERO_COLUMN, Chunk, Column, column_at
+from pcgc.codec.scan.columns import (
+    LEAST_INT32,
+    LEAST_INT64,
+    MOST_INT32,
+    MOST_INT64,
+    ZERO_COLUMN,
+    Chunk,
+    Column,
+    column_at,
+)
 from pcgc.entropy.rans import Coder
 from pcgc.errors import StreamError
 from pcgc.kernels import function
 from pcgc.kernels.memory import Buffer, Struct
 
-MOST_CODERS = 4
 NEIGHBOURS = 6
 LINES = 13  # of a raster, around a voxel
 
@@ -80,7 +88,7 @@ class Layer(Struct):
     references: Buffer[np.int64]
     parameters: Buffer[np.int64]
     needed: bool  # by a field that is asked for
-    coders: Annotated[Buffer[_CoderReference], MOST_CODERS]
+    coders: Annotated[Buffer[_CoderReference], max(CODERS)]
 
 
 @function
@@ -115,3 +123,13 @@ def parameter(layer: Layer, place: int, least: int, most: int) -> int:
     if value < least or value > most:
         raise StreamError("the stream is malformed: a layer's parameter is out of range")
     return value
+
+
+@function
+def int32_parameter(layer: Layer, place: int) -> int:
+    return parameter(layer, place, LEAST_INT32, MOST_INT32)
+
+
+@function
+def int64_parameter(layer: Layer, place: int) -> int:
+    return parameter(layer, place, LEAST_INT64, MOST_INT64)

@@ -6,6 +6,7 @@ from pcgc.codec.scan.order import sorting, tour
 from pcgc.codec.scan.predictors import (
     attribute,
     clock,
+    full_attribute,
     full_linear,
     linear,
     neighbours,
@@ -41,7 +42,7 @@ def run_layer(layer: Layer) -> None:
     elif method == Method.QUICK_ATTRIBUTE:
         attribute.code_quick_attribute(layer)
     elif method == Method.FULL_ATTRIBUTE:
-        attribute.code_full_attribute(layer)
+        full_attribute.code_full_attribute(layer)
     elif method == Method.QUICK_LINEAR:
         linear.code_quick_linear(layer)
     elif method == Method.FULL_LINEAR:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pcgc.codec.scan.columns import Chunk
-from pcgc.codec.scan.components import Component, Mapping, bounds_of_places
+from pcgc.codec.scan.columns import LEAST_INT64, MOST_INT64, Chunk
+from pcgc.codec.scan.components import ComponentCoding, Mapping, bounds_of_places
 from pcgc.codec.scan.layer import CODERS, OUTPUTS, Layer
 from pcgc.errors import StreamError
 from pcgc.kernels import function
@@ -11,8 +11,6 @@ from pcgc.kernels.arena import Arena, empty
 from pcgc.kernels.memory import Buffer
 from pcgc.kernels.simd import LANES, wrapping_add
 from pcgc.stream.parsing.cursor import Cursor, take, unfolded, wide_unsigned
-
-LEAST, MOST = -(1 << 63), (1 << 63) - 1
 
 
 @function
@@ -50,11 +48,11 @@ def read_layer(layer: Layer, chunk: Chunk, cursor: Cursor, fields: Buffer[Cursor
     """Given the number of columns before it, and returns that after it."""
     layer.chunk, layer.method, layer.first_output = chunk, number(cursor, 0, len(OUTPUTS) - 1), columns
     layer.references = _numbers(chunk.arena, cursor, 0, columns - 1)
-    layer.parameters = _numbers(chunk.arena, cursor, LEAST, MOST)
+    layer.parameters = _numbers(chunk.arena, cursor, LEAST_INT64, MOST_INT64)
     layer.state_count = power_of_two(cursor, 0) if CODERS[layer.method] else 0
     for place in range(CODERS[layer.method]):
         field = fields[number(cursor, 0, len(fields) - 1)]
-        layer.coders[place].content = take(field, number(cursor, 0, MOST))
+        layer.coders[place].content = take(field, number(cursor, 0, MOST_INT64))
     return columns + OUTPUTS[layer.method]
 
 
@@ -64,19 +62,19 @@ def _next_or_zero(cursor: Cursor, left: int, least: int, most: int) -> int:
 
 
 @function
-def read_component(component: Component, cursor: Cursor, columns: int) -> None:
+def read_component(component: ComponentCoding, cursor: Cursor, columns: int) -> None:
     size, given = number(cursor, -8, 8), number(cursor, 0, 10)
     component.size, component.big_endian = abs(size), size < 0
-    component.base = _next_or_zero(cursor, given, LEAST, MOST)
+    component.base = _next_or_zero(cursor, given, LEAST_INT64, MOST_INT64)
     component.main = _next_or_zero(cursor, given - 1, 0, columns - 1)
     component.mapping = _next_or_zero(cursor, given - 2, 0, Mapping.PRODUCT.value)
     least, most = bounds_of_places(component.mapping)
     component.places = _next_or_zero(cursor, given - 3, least, most)
-    component.step = wrapping_add(_next_or_zero(cursor, given - 4, LEAST, MOST), 1)
+    component.step = wrapping_add(_next_or_zero(cursor, given - 4, LEAST_INT64, MOST_INT64), 1)
     component.high = _next_or_zero(cursor, given - 5, 0, columns - 1)
     component.rest = _next_or_zero(cursor, given - 6, 0, columns - 1)
     component.high_rest = _next_or_zero(cursor, given - 7, 0, columns - 1)
     component.missing = _next_or_zero(cursor, given - 8, 0, columns - 1)
-    component.filler = _next_or_zero(cursor, given - 9, LEAST, MOST)
+    component.filler = _next_or_zero(cursor, given - 9, LEAST_INT64, MOST_INT64)
     if not size or abs(size) & (abs(size) - 1) or (component.mapping >= Mapping.FIXED_POINT and abs(size) < 4):
         raise StreamError("the stream is malformed: a component of its records has an impossible size")

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.codec.scan.analysis.cameras import Camera, add_pinhole, pixel_neighbours
-from pcgc.codec.scan.analysis.component_layers import add_component, add_lesser_columns
+from pcgc.codec.scan.analysis.component_layers import add_component, add_secondary_columns
 from pcgc.codec.scan.analysis.components import Component
 from pcgc.codec.scan.analysis.context import Context
 from pcgc.codec.scan.analysis.dictionary import LEAST_GAIN, add_dictionary, ranked
@@ -41,7 +41,7 @@ def add_axes(context: Context, records: Records, axes: Sequence[Mapped], unround
     else:
         _add_linear(context, axes, fields)
     for axis in axes:
-        add_lesser_columns(context, axis, repeats)
+        add_secondary_columns(context, axis, repeats)
 
 
 def add_image(context: Context, camera: Camera, mapped: dict[Component, Mapped]) -> None:
@@ -53,7 +53,7 @@ def add_image(context: Context, camera: Camera, mapped: dict[Component, Mapped])
     context.heights = depth.plan.main
     for component, lag in camera.lags.items():
         axis = mapped[component]
-        add_lesser_columns(context, axis)
+        add_secondary_columns(context, axis)
         axis.plan.main = add_pinhole(context.writer, axis, depth, lag)
 
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from pcgc.arrays import Ints, Records
 from pcgc.codec.scan.analysis.components import Component
-from pcgc.codec.scan.analysis.numbers import SINGLE_SIGN
 from pcgc.codec.scan.analysis.sampling import bit_lengths, scattered
 from pcgc.codec.scan.analysis.spinning.rotations import likely_rotations
 from pcgc.codec.scan.components import MOST_BINARY_PLACES
+from pcgc.codec.scan.models.arithmetic import SIGN_BIT
 from pcgc.codec.scan.predictors.plain import SINGLE_BITS
 
 _SAMPLE = 2048
@@ -60,13 +60,9 @@ def binary_points(records: Records, components: Sequence[Component]) -> dict[Com
 def filler_of(bits: Ints) -> int | None:
     """In a sample of float32: the first that is no number, or else zero if that is common."""
     no_numbers = bits[_exponents(bits) == _NO_NUMBER]
-    return (
-        int(no_numbers[0])
-        if len(no_numbers)
-        else 0
-        if 256 * np.count_nonzero(bits & ~SINGLE_SIGN == 0) > len(bits)
-        else None
-    )
+    if len(no_numbers):
+        return int(no_numbers[0])
+    return 0 if 256 * np.count_nonzero((bits & ~SIGN_BIT) == 0) > len(bits) else None
 
 
 def _exponents(bits: Ints) -> Ints:
@@ -76,7 +72,7 @@ def _exponents(bits: Ints) -> Ints:
 def _sample_of(bits: Ints, following: Ints) -> _Sample | None:
     """None unless the floats use all their bits."""
     if (filler := filler_of(bits)) is not None:
-        kept = ((bits ^ filler) & ~SINGLE_SIGN != 0) & ((following ^ filler) & ~SINGLE_SIGN != 0)
+        kept = ((bits ^ filler) & ~SIGN_BIT != 0) & ((following ^ filler) & ~SIGN_BIT != 0)
         bits, following = bits[kept], following[kept]
     if len(bits) < _FEWEST or 4 * np.count_nonzero(bits & 1) < len(bits):
         return None

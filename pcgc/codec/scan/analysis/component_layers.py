@@ -29,7 +29,7 @@ def add_component(context: Context, mapped: Mapped, add: AddColumn = add_column)
                 plan.rest = add_dictionary(context.writer, column, rank.entries, rest, field)
         else:
             plan.main = column = add(context, mapped.main, mapped.largest, field)
-    add_lesser_columns(context, mapped)
+    add_secondary_columns(context, mapped)
     return column
 
 
@@ -40,11 +40,11 @@ def add_time(context: Context, time: Mapped) -> None:
     else:
         if time.main is not None:
             time.plan.main = add_times(context, time.main, time.largest, time.component.field)
-        add_lesser_columns(context, time)
+        add_secondary_columns(context, time)
     context.times = time.plan.main
 
 
-def add_lesser_columns(context: Context, mapped: Mapped, repeats: int = ZERO_COLUMN) -> None:
+def add_secondary_columns(context: Context, mapped: Mapped, repeats: int = ZERO_COLUMN) -> None:
     """All but the main one. They hold noise or hardly change, so the full model would waste its time on them."""
     plan, field, quick = mapped.plan, mapped.component.field, context.quick()
 

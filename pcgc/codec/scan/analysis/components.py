@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pcgc import roles
 from pcgc.arrays import Records
 from pcgc.cloud import bytes_of
-from pcgc.codec.scan.analysis import numbers
+from pcgc.codec.scan.analysis.number_passes import find_changes
 from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.layout import Layout
 
@@ -48,7 +48,7 @@ class Roles:
 
 def components_of(records: Records, layout: Layout) -> list[Component]:
     changes = np.zeros(-(-records.itemsize // 64) * 64, np.uint8)
-    numbers.find_changes(bytes_of(records), records.itemsize, changes)
+    find_changes(bytes_of(records), records.itemsize, changes)
     changed, packed, components, offset = changes.tobytes(), roles.packed_colour_name(layout), [], 0
     held = set(records.dtype.names or ())
     for number, field in enumerate(layout.fields):

@@ -17,7 +17,7 @@ class Effort:
     """How hard the full model works."""
 
     groups: int  # of hidden units
-    period: int  # steps between lessons
+    period: int  # steps between updates
 
 
 @dataclass

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Records
 from pcgc.cloud import bytes_of
-from pcgc.codec.scan.analysis import numbers as passes
+from pcgc.codec.scan.analysis import number_passes as passes
 from pcgc.codec.scan.analysis.binary_points import BinaryPoint, binary_points, filler_of
 from pcgc.codec.scan.analysis.components import Component, Roles
 from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.components import Mapping
+from pcgc.codec.scan.models.arithmetic import SIGN_BIT
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import ComponentPlan, Values
 from pcgc.kernels.simd import LANES
@@ -108,12 +109,17 @@ def _constant(component: Component, record: bytes) -> Mapped:
 
 def _rooms(records: Records, components: list[Component], purpose: str) -> list[_Room]:
     """The main column of a component of up to four bytes holds its bits."""
-    count, length = len(records), -(-len(records) // LANES) * LANES
+    count, length = len(records), padded(len(records))
     size = 8 * length * len(components)
     memory = (workspace(purpose, size) if purpose else np.empty(size, np.uint8)).view(np.int32)
     memory = memory.reshape(2, len(components), length)
     read_words(records, components, memory[0])
     return [_Room(main[:count], rest[:count], main, rest) for main, rest in zip(*memory, strict=True)]
+
+
+def padded(count: int) -> int:
+    """Up to whole vectors."""
+    return -(-count // LANES) * LANES
 
 
 def read_words(records: Records, components: Sequence[Component], words: Values) -> None:
@@ -223,7 +229,7 @@ def _to_binary_point(numbers: Numbers, point: BinaryPoint, room: _Room, result: 
 
 
 def _mark_missing(numbers: Numbers, filler: int, result: Mapped) -> Values:
-    negated = numbers == filler ^ passes.SINGLE_SIGN
+    negated = numbers == filler ^ SIGN_BIT
     result.plan.filler, result.negated = filler, negated.astype(np.int32) if negated.any() else None
     result.missing = (negated | (numbers == filler)).astype(np.int32)
     return result.missing

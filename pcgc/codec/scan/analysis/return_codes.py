@@ -8,11 +8,11 @@ from pcgc.codec.scan.analysis.attributes import add_column
 from pcgc.codec.scan.analysis.context import Context
 from pcgc.codec.scan.analysis.mapping import Mapped
 from pcgc.codec.scan.layer import Method
+from pcgc.codec.scan.predictors.returns import REPEAT_CODE
 from pcgc.codec.scan.writer import LayerPlan, Values
 
 _BITS = 4
 _LARGEST_CODE = 0xFF
-_SECOND_OF_TWO = 0x22
 
 
 def add_return_codes(context: Context, returns: Sequence[Mapped]) -> bool:
@@ -35,6 +35,6 @@ def add_return_codes(context: Context, returns: Sequence[Mapped]) -> bool:
 
 def add_skip_flags(context: Context, flags: Values, field: int) -> int:
     """A record that is no new point is like a later return, so the flags serve as return codes where there are none."""
-    column = add_column(context, flags * _SECOND_OF_TWO, _SECOND_OF_TWO, field, guides_others=False)
+    column = add_column(context, flags * REPEAT_CODE, REPEAT_CODE, field, guides_others=False)
     context.returns = context.returns or column
     return column

@@ -12,7 +12,7 @@ from pcgc.codec.scan.writer import ChunkWriter, LayerPlan, Values
 
 _ALIKE_BITS = 4  # a guide of a far wider range would swamp the fits
 _SAMPLE_STEPS = 512
-_GROUPS, _PERIOD = 1, 2  # frequent lessons gain more for their time than a wider network does
+_GROUPS, _PERIOD = 1, 2  # frequent updates gain more for their time than a wider network does
 
 
 @dataclass

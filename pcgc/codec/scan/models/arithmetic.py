@@ -4,7 +4,7 @@ from pcgc.kernels import inline
 from pcgc.kernels.simd import FloatVector, IntVector, bits_of, floats, from_bits, select, truncated, unsigned_shift
 
 _ONE = 127 << 23  # the bits of 1.0
-_SIGN = -(1 << 31)
+SIGN_BIT = -(1 << 31)  # of a float32
 _GOLDEN = 0x61C88647  # 2^32 / φ², which scatters neighbouring numbers best
 
 
@@ -22,7 +22,7 @@ def exp2(exponents: FloatVector) -> FloatVector:
 
 @inline
 def times_sign(values: FloatVector, signs: FloatVector) -> FloatVector:
-    return from_bits(bits_of(values) ^ (bits_of(signs) & _SIGN))
+    return from_bits(bits_of(values) ^ (bits_of(signs) & SIGN_BIT))
 
 
 @inline

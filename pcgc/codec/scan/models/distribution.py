@@ -1,6 +1,6 @@
 """A mixture of bell curves over whole numbers, and the coding of one number in each lane as one interval of it.
 
-At u widths from its centre, a component's tail holds 1 / (1 + b⁴) of it, with b = 1 + u + u² × _CURVE. That is close to
+At u widths from its centre, a component's tail holds 1 / (1 + b⁴) of it, with b = 1 + u + u². That is close to
 a normal distribution in the middle, has room for outliers, and needs no exponential.
 """
 
@@ -17,7 +17,6 @@ from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, ints, lane_
 COMPONENTS = 8
 REACH = 1 << 14  # of the numbers, either side of zero
 _SHARED = WHOLE - 2 * REACH - 1024  # each number has one count besides its share of these, and rounding needs a margin
-_CURVE = 1.0
 _FARTHEST = 48.0  # widths; b⁴ then stays far from overflow
 
 
@@ -35,7 +34,7 @@ class Distribution(Struct):
 
 @inline
 def _base(distance: FloatVector) -> FloatVector:
-    return (distance * _CURVE + 1) * distance + 1
+    return (distance + 1) * distance + 1
 
 
 @inline
@@ -92,5 +91,5 @@ def at_edge(distribution: Distribution, component: int, edges: FloatVector) -> t
     return (
         times_sign(distance, widths),
         times_sign(tail, widths),
-        tail * (1 - tail) * (distance * (8 * _CURVE) + 4) / base,
+        tail * (1 - tail) * (distance * 8 + 4) / base,
     )

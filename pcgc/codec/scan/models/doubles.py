@@ -9,7 +9,7 @@ from pcgc.errors import StreamError
 from pcgc.kernels import function, inline
 from pcgc.kernels.simd import from_bits, single_from_bits
 
-TURN_ANGLE = 2 * math.pi
+TURN_ANGLE = math.tau
 _NEGLIGIBLE = 2.0**-60
 _OCTAVES = 30  # on either side of 1, within which a number from a stream lies
 _LARGEST_ANGLE = 2.0**20

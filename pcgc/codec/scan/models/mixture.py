@@ -8,7 +8,7 @@ Candidates and regressors count from the predictor's anchor.
 
 from typing import Annotated
 
-from pcgc.codec.scan.columns import Chunk
+from pcgc.codec.scan.layer import Layer, parameter
 from pcgc.codec.scan.models import network as networks
 from pcgc.codec.scan.models import regression as regressions
 from pcgc.codec.scan.models.arithmetic import exp2, flushed, log2, rounded, signed_log2, times_sign, within
@@ -25,14 +25,14 @@ from pcgc.kernels.simd import FloatVector, IntVector, floats, ints, lane_numbers
 FITTED = 2  # the candidates that the regression gives; a predictor gives the others
 FEATURES = networks.INPUTS - 3 * COMPONENTS
 UNBOUNDED = (1 << 31) - 1  # as the largest value of a column that may hold any
-MOST_PERIOD = 64
+_MOST_PERIOD = 64
 # The network's inputs and outputs, in groups of one for each component.
 _OFFSETS, _LEVELS, _HINTS, _FEATURES = (group * COMPONENTS for group in range(4))
 _LOGITS, _WIDTHS, _SHIFTS = (group * COMPONENTS for group in range(3))
 _LEAST_MASS = 2.0**-29  # so that a value which no component came near widens them all
 _SHIFT_UNIT = 0.25  # widths
 _LARGEST_GRADIENT = 3.0
-_STEPS_TO_SLOW_DOWN = 512  # after each so many, lessons are a step further apart
+_STEPS_TO_SLOW_DOWN = 512  # after each so many, updates are a step further apart
 _FINEST = 9  # octaves of the level; the bits of a value below that are noise, and go raw
 
 
@@ -40,7 +40,7 @@ class Mixture(Struct):
     coder: Coder
     lanes: int
     largest: int  # value
-    period: int  # steps between lessons
+    period: int  # steps between updates
     wait: int
     step: int
     network: Network
@@ -58,7 +58,10 @@ class Mixture(Struct):
 
 
 @function
-def new_mixture(chunk: Chunk, coder: Coder, regressors: int, largest: int, groups: int, period: int) -> Mixture:
+def new_mixture(layer: Layer, coder: Coder, regressors: int, largest: int, settings: int) -> Mixture:
+    """`settings` is the place of two of the layer's parameters: the network's groups, and the period."""
+    chunk, groups = layer.chunk, parameter(layer, settings, 1, networks.MOST_GROUPS)
+    period = parameter(layer, settings + 1, 1, _MOST_PERIOD)
     if coder.state_count < chunk.lanes:
         raise StreamError("the stream is malformed: a layer has too few states for its lanes")
     model = zeros(chunk.arena, Mixture, 1)[0]

@@ -22,7 +22,7 @@ _LEAST_SQUARE = 2.0**-10  # so that a gradient that is mere noise takes no full 
 
 class Network(Struct):
     groups: int
-    lessons: int
+    updates: int
     inputs: Annotated[Buffer[FloatVector], INPUTS]
     hidden: Annotated[Buffer[FloatVector], MOST_GROUPS * LANES]
     outputs: Annotated[Buffer[FloatVector], OUTPUTS]
@@ -64,9 +64,9 @@ def forward(network: Network) -> None:
 @function
 def learn(network: Network) -> None:
     """One step of RMSProp along `output_gradients`. The rate falls, since the network starts from nothing."""
-    network.lessons += 1
-    lessons = floats(network.lessons)
-    rate, forgetting = 2 / (lessons + 150) + _LEAST_RATE, max(1 / lessons, _LEAST_FORGETTING)
+    network.updates += 1
+    updates = floats(network.updates)
+    rate, forgetting = 2 / (updates + 150) + _LEAST_RATE, max(1 / updates, _LEAST_FORGETTING)
     gradients, transposed = network.weight_gradients, network.transposed
     for group in range(network.groups):
         weights, hidden = part(network.weights, group * _WEIGHTS, _WEIGHTS), part(network.hidden, group * LANES, LANES)

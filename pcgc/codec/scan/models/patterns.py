@@ -1,6 +1,6 @@
 """Least squares with a fit for all values, and a fit of that one's error for each pattern.
 
-A pattern's samples come from any lanes and steps. They wait until there are 16, which then make one lesson.
+A pattern's samples come from any lanes and steps. They wait until there are 16, which then make one update.
 """
 
 from typing import Annotated
@@ -17,7 +17,7 @@ from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, lane_number
 
 _PATTERNS = 1 << 9
 _TERMS = MOST_REGRESSORS + 1  # a sample is its target and then its regressors
-_HALF_TRUSTED = 6  # lessons, after which a pattern's fit counts by half
+_HALF_TRUSTED = 6  # updates, after which a pattern's fit counts by half
 _EAGER_STEPS, _SHARED_PERIOD = 256, 4  # the shared fit learns at each of the first steps, and then at every fourth
 _EAGER_VALUES = 4096  # of a pattern; after them it learns from every other one
 
@@ -75,7 +75,7 @@ def predict(model: PatternFits, patterns: IntVector) -> FloatVector:
 
 
 @function
-def _teach(model: PatternFits, number: int) -> None:
+def _update_pattern(model: PatternFits, number: int) -> None:
     pattern, fit = model.patterns[number], model.fits[number]
     if pattern.count == LANES:  # most patterns never come this far, and so cost no memory
         clear(part(model.fits, number, 1))
@@ -84,7 +84,7 @@ def _teach(model: PatternFits, number: int) -> None:
     for place in range(MOST_REGRESSORS):
         fit.regressors[place] = model.by_term[place + 1]
     regressions.refit(fit, model.by_term[0], floats(1))
-    trust = floats(fit.lessons) / (floats(fit.lessons) + _HALF_TRUSTED)
+    trust = floats(fit.updates) / (floats(fit.updates) + _HALF_TRUSTED)
     for half in range(2):
         pattern.coefficients[half] = view(fit.coefficients, FloatVector)[half] * trust
     pattern.waiting = 0
@@ -114,4 +114,4 @@ def refit(model: PatternFits, targets: FloatVector, spread: FloatVector) -> None
             model.samples[place], model.samples[place + LANES] = model.by_lane[lane], model.by_lane[LANES + lane]
             pattern.waiting += 1
             if pattern.waiting == LANES:
-                _teach(model, number)
+                _update_pattern(model, number)

@@ -13,12 +13,12 @@ MOST_REGRESSORS = 2 * LANES - 1
 _TARGET = 0  # the place of the value itself among the samples
 _LARGEST_COEFFICIENT, _RIDGE = np.float32(8), np.float32(2.0**-4)
 _ROUNDER = np.float32(16)  # adding it and taking it off keeps a coefficient out of the denormals
-_MEMORY = 1 - 2.0**-9  # of the covariance, at each lesson
+_MEMORY = 1 - 2.0**-9  # of the covariance, at each update
 
 
 class Regression(Struct):
     count: int  # of regressors; one less than a multiple of four
-    lessons: int
+    updates: int
     regressors: Annotated[Buffer[FloatVector], MOST_REGRESSORS]
     samples: Annotated[Buffer[FloatVector], 2 * LANES]  # the target, and then the regressors, all weighted
     transposed: Annotated[Buffer[FloatVector], LANES]
@@ -50,13 +50,13 @@ def refit(regression: Regression, targets: FloatVector, weights: FloatVector) ->
 
     coefficients, entries = view(regression.coefficients, FloatVector), view(covariance, np.float32)
     regression.coefficients[_TARGET] = -1
-    turns = 16 if regression.lessons < 256 else 4
+    turns = 16 if regression.updates < 256 else 4
     for turn in range(turns):
-        place = 1 + (regression.lessons * turns + turn) % regression.count
+        place = 1 + (regression.updates * turns + turn) % regression.count
         slope = total(covariance[place] * coefficients[0] + covariance[2 * LANES + place] * coefficients[1])
         diagonal = entries[(place // LANES * 2 * LANES + place) * LANES + place % LANES]
         old = regression.coefficients[place]
         new = old - (slope + old * _RIDGE) / (diagonal + _RIDGE)
         new = max(min(new, _LARGEST_COEFFICIENT), -_LARGEST_COEFFICIENT)
         regression.coefficients[place] = (new + _ROUNDER) - _ROUNDER
-    regression.lessons += 1
+    regression.updates += 1

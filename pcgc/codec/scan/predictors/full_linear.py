@@ -3,12 +3,11 @@
 from typing import Annotated
 
 from pcgc.codec.scan.columns import FIRST_ROW, Column
-from pcgc.codec.scan.layer import NEIGHBOURS, Layer, coder_of, output, parameter
+from pcgc.codec.scan.layer import NEIGHBOURS, Layer, coder_of, output
 from pcgc.codec.scan.models.arithmetic import log2, rounded, signed_log2, within
 from pcgc.codec.scan.models.distribution import COMPONENTS
 from pcgc.codec.scan.models.mixture import (
     FITTED,
-    MOST_PERIOD,
     UNBOUNDED,
     Mixture,
     code_values,
@@ -17,10 +16,9 @@ from pcgc.codec.scan.models.mixture import (
     put,
     relative_size,
 )
-from pcgc.codec.scan.models.network import MOST_GROUPS
 from pcgc.codec.scan.predictors import linear
 from pcgc.codec.scan.predictors.fit import Fit, fitted, refit
-from pcgc.codec.scan.predictors.ground import Ground, survey
+from pcgc.codec.scan.predictors.ground import Ground, fit_ground
 from pcgc.codec.scan.predictors.linear import Scanner, new_scanner, note_height, ticks_at, turn_ray
 from pcgc.codec.scan.predictors.neighbours import at, log_distance, new_grid
 from pcgc.codec.scan.predictors.returns import kind_of, of_kind, returns_after, returns_before
@@ -138,19 +136,19 @@ def _describe_ground(state: _Positions, stage: int, row: int, anchors: IntVector
     heights, rises, nearest = ground.heights, ground.rises, ground.grid.nearest
     last = floats(heights[row - 1] - anchors)
     if stage == 0:  # where the ray would meet the latest height of this kind of return
-        level = floats(of_kind(scanner.heights, kind_of(scanner.returns[row])) - anchors)
-        x = ground.xs[row - 1] + rounded(fitted(state.axes[1].fits[_MEDIUM], state.ticks[0], level, floats(0)))
+        aim = floats(of_kind(scanner.heights, kind_of(scanner.returns[row])) - anchors)
+        x = ground.xs[row - 1] + rounded(fitted(state.axes[1].fits[_MEDIUM], state.ticks[0], aim, floats(0)))
         x_change = floats(x - ground.xs[row - 1])
-        y = ground.ys[row - 1] + rounded(fitted(state.axes[2].fits[_MEDIUM], state.ticks[0], level, x_change))
+        y = ground.ys[row - 1] + rounded(fitted(state.axes[2].fits[_MEDIUM], state.ticks[0], aim, x_change))
     else:
-        level, x, y = floats(0), ground.xs[row], ground.ys[row]
-    survey(ground, row, x, y, anchors, level, model.spread + 2)
+        aim, x, y = floats(0), ground.xs[row], ground.ys[row]
+    fit_ground(ground, row, x, y, anchors, aim, model.spread + 2)
     above = at(heights, ground.places[0])
     trend = floats(heights[row - 1] - heights[row - 4]) / 3 + last
     parallel, state.above = floats(above - state.above) + last, above
 
-    put(model.candidates, FITTED, (ground.plane, rises[0], rises[1], rises[2], level, last))
-    _put_bounded(model, _SHARED_REGRESSORS, (ground.plane, ground.mean, level, parallel, trend))
+    put(model.candidates, FITTED, (ground.plane, rises[0], rises[1], rises[2], aim, last))
+    _put_bounded(model, _SHARED_REGRESSORS, (ground.plane, ground.mean, aim, parallel, trend))
     for rank in range(NEIGHBOURS):
         _put_bounded(model, _HEIGHT_REGRESSORS - NEIGHBOURS + rank, (rises[rank],))
     model.hints[FITTED] = log2(ground.weight) * 0.5
@@ -186,13 +184,12 @@ def _follow(state: _Positions, stage: int, row: int, anchors: IntVector) -> None
 def code_full_linear(layer: Layer) -> None:
     chunk, state = layer.chunk, zeros(layer.chunk.arena, _Positions, 1)[0]
     scanner = state.scanner = new_scanner(layer)
-    groups, period = parameter(layer, GROUPS, 1, MOST_GROUPS), parameter(layer, PERIOD, 1, MOST_PERIOD)
     vertical = 0 if scanner.heights_first else 2
     for stage in range(3):
         axis, number = state.axes[stage], scanner.order[stage]
         regressors = _HEIGHT_REGRESSORS if stage == vertical else _MOTION_REGRESSORS
         axis.column = output(layer, number)
-        axis.model = new_mixture(chunk, coder_of(layer, number), regressors, UNBOUNDED, groups, period)
+        axis.model = new_mixture(layer, coder_of(layer, number), regressors, UNBOUNDED, GROUPS)
     ground = state.ground = zeros(chunk.arena, Ground, 1)[0]
     ground.grid, ground.heights = new_grid(layer, FIRST_SCALE, 2), output(layer, 2)
     ground.xs, ground.ys = state.axes[(vertical + 1) % 3].column, state.axes[(vertical + 2) % 3].column

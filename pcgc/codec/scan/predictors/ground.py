@@ -22,7 +22,7 @@ class Ground(Struct):
     xs: Column  # the horizontal axes, in the order in which they are coded
     ys: Column
     heights: Column
-    # What `survey` finds. Heights count from its anchors.
+    # What `fit_ground` finds. Heights count from its anchors.
     mean: FloatVector
     plane: FloatVector
     weight: FloatVector
@@ -32,10 +32,10 @@ class Ground(Struct):
 
 
 @function
-def survey(
-    ground: Ground, row: int, x: IntVector, y: IntVector, anchors: IntVector, level: FloatVector, reach: FloatVector
+def fit_ground(
+    ground: Ground, row: int, x: IntVector, y: IntVector, anchors: IntVector, aim: FloatVector, reach: FloatVector
 ) -> None:
-    """Around (x, y). A record counts less the further it is from there, and its height from `level`, in `reach`es."""
+    """Around (x, y). A record counts less the further it is from there, and its height from `aim`, in `reach`es."""
     grid, xs, ys, entering = ground.grid, ground.xs, ground.ys, row - 1 - DELAY
     neighbours.add(grid, entering, in_units(grid, 0, xs[entering]), in_units(grid, 1, ys[entering]), ints(0))
     neighbours.search(grid, row - DELAY, in_units(grid, 0, x), in_units(grid, 1, y), ints(0), 1)
@@ -57,7 +57,7 @@ def survey(
             back = row - 1 - (rank - NEIGHBOURS)
             other_x, other_y, dz = xs[back], ys[back], floats(ground.heights[back] - anchors)
         dx, dy = within(floats(other_x - x) * x_scale, _FARTHEST), within(floats(other_y - y) * y_scale, _FARTHEST)
-        steep = within((dz - level) * per_reach, 1024.0)
+        steep = within((dz - aim) * per_reach, 1024.0)
         weight = 1 / ((dx * dx + dy * dy + 0.25) * (steep * steep + 1))
         along_x, along_y = weight * dx, weight * dy
         w, wx, wy, wz = w + weight, wx + along_x, wy + along_y, wz + weight * dz

@@ -14,7 +14,7 @@ from pcgc.kernels.simd import FloatVector, IntVector, Mask, floats, select
 
 SIDE, HEIGHT = range(2)  # the lines
 QUARTER_TURN = 1.5707963267948966
-ROUNDING = 1 / 12  # the variance of rounding to a whole number
+ROUNDING_VARIANCE = 1 / 12  # the variance of rounding to a whole number
 _ANOTHER_LASER, _OUTLIER = 32.0, 12.0  # squared errors, in variances, of the height and of the offset
 _SIDE_DRIFT, _HEIGHT_DRIFT = 2.0**-12, 2.0**-16  # variances that a line's value gains at each step, in its noise
 _LEAST_NOISE = 1 / 32
@@ -45,7 +45,7 @@ class Laser(Struct):
 def new_laser(arena: Arena, turn: int) -> Laser:
     laser = zeros(arena, Laser, 1)[0]
     laser.turn = turn
-    laser.lines[SIDE].noise = laser.lines[HEIGHT].noise = floats(ROUNDING)
+    laser.lines[SIDE].noise = laser.lines[HEIGHT].noise = floats(ROUNDING_VARIANCE)
     return laser
 
 

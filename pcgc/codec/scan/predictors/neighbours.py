@@ -7,7 +7,7 @@ from typing import Annotated
 
 import numpy as np
 
-from pcgc.codec.scan.columns import FIRST_ROW, Chunk, Column
+from pcgc.codec.scan.columns import FIRST_ROW, Column
 from pcgc.codec.scan.layer import NEIGHBOURS, Layer, parameter, reference
 from pcgc.codec.scan.models.arithmetic import exp2, hashed
 from pcgc.kernels import function, inline
@@ -81,7 +81,7 @@ def _cell(grid: Grid, x: IntVector, y: IntVector, z: IntVector) -> IntVector:
 @inline
 def _packed(x: IntVector, y: IntVector, z: IntVector) -> IntVector:
     low = (1 << _AXIS_BITS) - 1
-    return (x & low) | ((y & low) << _AXIS_BITS) | ((z & low) << 2 * _AXIS_BITS) | _OCCUPIED
+    return (x & low) | ((y & low) << _AXIS_BITS) | ((z & low) << (2 * _AXIS_BITS)) | _OCCUPIED
 
 
 @function
@@ -98,7 +98,7 @@ def add(grid: Grid, row: int, x: IntVector, y: IntVector, z: IntVector) -> None:
 @inline
 def _apart(entries: IntVector, axis: int, coordinates: IntVector) -> FloatVector:
     """Modulo the bits that are kept."""
-    return floats((((entries >> axis * _AXIS_BITS) - coordinates) << (32 - _AXIS_BITS)) >> (32 - _AXIS_BITS))
+    return floats((((entries >> (axis * _AXIS_BITS)) - coordinates) << (32 - _AXIS_BITS)) >> (32 - _AXIS_BITS))
 
 
 @function
@@ -164,7 +164,7 @@ def at(column: Column, places: IntVector) -> IntVector:
 @function
 def find_nearest(layer: Layer) -> None:
     """The method NEAREST. It refers to x, y and z, and has their scales as its parameters."""
-    chunk: Chunk = layer.chunk
+    chunk = layer.chunk
     grid, xs, ys, zs = new_grid(layer, 0, 3), reference(layer, 0), reference(layer, 1), reference(layer, 2)
     outputs = part(chunk.pool, layer.first_output * chunk.stride, NEIGHBOURS * chunk.stride)
     for row in range(FIRST_ROW, chunk.rows):

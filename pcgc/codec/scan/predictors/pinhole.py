@@ -3,11 +3,10 @@
 The ratio is the same down each of the image's columns, or along each of its rows, and so recurs after a lag.
 """
 
-from pcgc.codec.scan.columns import FIRST_ROW
-from pcgc.codec.scan.layer import Layer, coder_of, output, parameter, reference
-from pcgc.codec.scan.models.arithmetic import rounded, single_ranks
+from pcgc.codec.scan.columns import FIRST_ROW, MOST_INT64
+from pcgc.codec.scan.layer import Layer, coder_of, int64_parameter, output, parameter, reference
+from pcgc.codec.scan.models.arithmetic import SIGN_BIT, rounded, single_ranks
 from pcgc.codec.scan.models.residuals import code_first_row, code_residuals, new_residuals
-from pcgc.codec.scan.parsing import LEAST, MOST
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Struct
@@ -16,7 +15,6 @@ from pcgc.kernels.simd import FloatVector, IntVector, bits_of, floats, from_bits
 DEPTHS, MISSING = range(2)  # the references
 LAG, BASE, IS_RANK, DEPTH_BASE, DEPTH_STEP, DEPTH_IS_RANK = range(6)  # the parameters
 _SMALLEST, _LARGEST = (127 - 30) << 23, (127 + 30) << 23  # the bits of magnitudes whose ratios and products stay normal
-_SIGN = -(1 << 31)
 
 
 class _Pixel(Struct):
@@ -31,7 +29,7 @@ class _Pixel(Struct):
 @inline
 def _float_of(numbers: IntVector, is_rank: int) -> FloatVector:
     ranks = numbers if is_rank else single_ranks(bits_of(floats(numbers)))
-    return from_bits(max(min(ranks ^ (ranks >> 31), _LARGEST), _SMALLEST) | (ranks & _SIGN))
+    return from_bits(max(min(ranks ^ (ranks >> 31), _LARGEST), _SMALLEST) | (ranks & SIGN_BIT))
 
 
 @function
@@ -39,8 +37,8 @@ def code_pinhole(layer: Layer) -> None:
     """Its values, with their base, are fixed points or the ranks of float32."""
     chunk, coder, column = layer.chunk, coder_of(layer, 0), output(layer, 0)
     depths, missing, model = reference(layer, DEPTHS), reference(layer, MISSING), new_residuals(layer.chunk, coder)
-    lag, base = min(parameter(layer, LAG, 1, MOST), chunk.steps), parameter(layer, BASE, LEAST, MOST)
-    depth_base, depth_step = parameter(layer, DEPTH_BASE, LEAST, MOST), parameter(layer, DEPTH_STEP, LEAST, MOST)
+    lag, base = min(parameter(layer, LAG, 1, MOST_INT64), chunk.steps), int64_parameter(layer, BASE)
+    depth_base, depth_step = int64_parameter(layer, DEPTH_BASE), int64_parameter(layer, DEPTH_STEP)
     is_rank, depth_is_rank = parameter(layer, IS_RANK, 0, 1), parameter(layer, DEPTH_IS_RANK, 0, 1)
     pixels = zeros(chunk.arena, _Pixel, lag)
     ratio, change, place = floats(0), floats(0), 0

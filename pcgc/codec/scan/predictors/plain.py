@@ -3,10 +3,18 @@
 import numpy as np
 
 from pcgc.codec.scan.columns import FIRST_ROW, Column
-from pcgc.codec.scan.components import Component, Mapping, bounds_of_places, compute_bits
-from pcgc.codec.scan.layer import Layer, coder_of, output, parameter, reference, referred_column
+from pcgc.codec.scan.components import ComponentCoding, Mapping, bounds_of_places, compute_bits
+from pcgc.codec.scan.layer import (
+    Layer,
+    coder_of,
+    int32_parameter,
+    int64_parameter,
+    output,
+    parameter,
+    reference,
+    referred_column,
+)
 from pcgc.codec.scan.models.residuals import code_signed, code_unsigned, new_list
-from pcgc.codec.scan.parsing import LEAST, MOST
 from pcgc.entropy.rans import code_bits
 from pcgc.kernels import function
 from pcgc.kernels.arena import empty, zeros
@@ -44,7 +52,7 @@ def code_low_bits(layer: Layer) -> None:
     It refers to the fixed points, to the values that are missing, and to those that repeat the one before. Its
     parameter is the fixed points' base.
     """
-    chunk, coder, base = layer.chunk, coder_of(layer, 0), parameter(layer, 0, -(1 << 31), (1 << 31) - 1)
+    chunk, coder, base = layer.chunk, coder_of(layer, 0), int32_parameter(layer, 0)
     values, main = view(output(layer, 0), np.uint32), view(reference(layer, 0), np.uint32)
     missing, repeats = view(reference(layer, 1), np.uint32), view(reference(layer, 2), np.uint32)
     for row in range(FIRST_ROW, chunk.rows):
@@ -128,11 +136,11 @@ def cut_bit_field(layer: Layer) -> None:
 @function
 def evaluate_component(layer: Layer) -> None:
     """The method COMPONENT: the bits of a component of four bytes, so that a later layer can use its value."""
-    chunk, component = layer.chunk, zeros(layer.chunk.arena, Component, 1)[0]
+    chunk, component = layer.chunk, zeros(layer.chunk.arena, ComponentCoding, 1)[0]
     component.size, component.mapping = 4, parameter(layer, 0, 0, Mapping.PRODUCT.value)
     least, most = bounds_of_places(component.mapping)
-    component.places, component.base = parameter(layer, 1, least, most), parameter(layer, 2, LEAST, MOST)
-    component.step, component.filler = parameter(layer, 3, LEAST, MOST), parameter(layer, 4, LEAST, MOST)
+    component.places, component.base = parameter(layer, 1, least, most), int64_parameter(layer, 2)
+    component.step, component.filler = int64_parameter(layer, 3), int64_parameter(layer, 4)
     component.main, component.rest = referred_column(layer, 0), referred_column(layer, 1)
     component.missing, component.high = referred_column(layer, 2), referred_column(layer, 3)
     bits, values = empty(chunk.arena, np.int64, LANES), view(output(layer, 0), np.int32)

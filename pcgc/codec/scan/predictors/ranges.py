@@ -23,7 +23,7 @@ _CERTAIN = -12.0  # a level
 REGRESSORS = 2 * _DIFFERENCES + 3
 
 
-class Ranges(Struct):
+class FullRanges(Struct):
     model: Mixture
     laser: Laser
     azimuths: Column
@@ -37,8 +37,8 @@ class Ranges(Struct):
 
 
 @function
-def new_ranges(arena: Arena, model: Mixture, laser: Laser, azimuths: Column, ranges: Column) -> Ranges:
-    state = zeros(arena, Ranges, 1)[0]
+def new_full_ranges(arena: Arena, model: Mixture, laser: Laser, azimuths: Column, ranges: Column) -> FullRanges:
+    state = zeros(arena, FullRanges, 1)[0]
     state.model, state.laser, state.azimuths, state.ranges = model, laser, azimuths, ranges
     state.above = places_in(FIRST_ROW - 2)
     return state
@@ -53,7 +53,7 @@ def _set_difference(model: Mixture, place: int, difference: FloatVector) -> None
 
 
 @function
-def _code_seen(state: Ranges, along: IntVector, anchors: IntVector, seen: Mask) -> IntVector:
+def _code_seen(state: FullRanges, along: IntVector, anchors: IntVector, seen: Mask) -> IntVector:
     """The other lanes code their anchors, with a certainty that costs and teaches nothing, and keep their levels."""
     model, levels = state.model, state.kept_levels
     level, spread, error = model.level, model.spread, model.error
@@ -74,21 +74,21 @@ def _code_seen(state: Ranges, along: IntVector, anchors: IntVector, seen: Mask) 
 
 @function
 def code_along(
-    state: Ranges,
+    state: FullRanges,
     row: int,
     along: IntVector,
-    level: FloatVector,
+    unchanged: FloatVector,
     change: FloatVector,
     to_mean: FloatVector,
     excess: IntVector,
     seen: Mask,
 ) -> IntVector:
-    """`change` is what the quick method would add to `level`, and `excess` is that of the azimuth step."""
+    """`change` is what the quick method would add to `unchanged`, and `excess` is that of the azimuth step."""
     model, ranges, azimuths, turn = state.model, state.ranges, state.azimuths, state.laser.turn
     above = state.above = follow_above(azimuths, turn, row, state.above)
     found, cosine, last = has_ring_above(azimuths, turn, row), state.laser.cosine, ranges[row - 1]
-    anchors = rounded(level)
-    same, overhead, scale = within(level - floats(anchors), 0.5), at(ranges, above), select(found, cosine, 0.0)
+    anchors = rounded(unchanged)
+    same, overhead, scale = within(unchanged - floats(anchors), 0.5), at(ranges, above), select(found, cosine, 0.0)
     to_above, rise = floats(overhead - last) * scale, floats(overhead - state.last_overhead) * scale
     ahead = floats(at(ranges, above + LANES) - overhead) * scale
     second, third = floats(ranges[row - 2] - last) * cosine, floats(ranges[row - 3] - last) * cosine
@@ -132,5 +132,5 @@ def code_along(
     state.last_overhead, state.last_excess = overhead, select(seen, excess, state.last_excess)
     state.older_error = select(seen, model.error, state.older_error)
     along = _code_seen(state, along, anchors, seen) if lanes_set(~seen) else code_values(model, along, anchors)
-    state.behind = select(seen & (abs(floats(along) - level) * 32 > level), last, state.behind)
+    state.behind = select(seen & (abs(floats(along) - unchanged) * 32 > unchanged), last, state.behind)
     return along

@@ -10,7 +10,16 @@ from typing import Annotated
 import numpy as np
 
 from pcgc.codec.scan.columns import FIRST_ROW
-from pcgc.codec.scan.layer import Layer, Method, coder_of, output, parameter, reference
+from pcgc.codec.scan.layer import (
+    Layer,
+    Method,
+    coder_of,
+    int32_parameter,
+    int64_parameter,
+    output,
+    parameter,
+    reference,
+)
 from pcgc.codec.scan.models.arithmetic import exp2, rounded, single_ranks
 from pcgc.codec.scan.models.doubles import TURN_ANGLE, cosine_and_sine, factor_of, number_of, single
 from pcgc.codec.scan.models.residuals import Residuals, code_residuals, new_residuals
@@ -132,8 +141,8 @@ def _aim_by_cones(rays: _Rays, layer: Layer, row: int) -> None:
 
 @function
 def _aim_by_fields(rays: _Rays, layer: Layer, row: int) -> None:
-    azimuth_unit = factor_of(parameter(layer, AZIMUTH_UNIT, -(1 << 63), (1 << 63) - 1))
-    elevation_unit = factor_of(parameter(layer, ELEVATION_UNIT, -(1 << 63), (1 << 63) - 1))
+    azimuth_unit = factor_of(int64_parameter(layer, AZIMUTH_UNIT))
+    elevation_unit = factor_of(int64_parameter(layer, ELEVATION_UNIT))
     ranges, azimuths, elevations = _row(layer, RANGES, row), _row(layer, AZIMUTHS, row), _row(layer, ELEVATIONS, row)
     for lane in range(layer.chunk.lanes):
         distance = number_of(ranges[lane])
@@ -179,7 +188,7 @@ def code_rays(layer: Layer) -> None:
     rays.roundings = parameter(layer, ROUNDINGS, 0, 15)
     rays.lasers = _lasers(layer, rays.roundings) if layer.method == Method.CONES else empty(chunk.arena, np.float64, 0)
     for place in range(3):
-        rays.axes[place].last_hole = ints(parameter(layer, FILLER, -(1 << 31), (1 << 31) - 1))
+        rays.axes[place].last_hole = ints(int32_parameter(layer, FILLER))
     of_lesser, of_greater = new_residuals(chunk, coder_of(layer, 0)), new_residuals(chunk, coder_of(layer, 1))
     of_height, xs, ys, zs = (
         new_residuals(chunk, coder_of(layer, 2)),

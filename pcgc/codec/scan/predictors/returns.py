@@ -8,6 +8,8 @@ from pcgc.kernels.simd import FloatVector, IntVector, Mask, floats, select
 
 KINDS = 4
 ONLY, LAST, FIRST, MIDDLE = range(KINDS)
+# A record that is no new point has the code of a later return. The lowest bit tells a hole from a repeat.
+REPEAT_CODE, HOLE_CODE = 0x22, 0x33
 
 
 class ByKind(Struct):

@@ -6,13 +6,21 @@ The range takes most of the bits, and only it has a full model. The other two fo
 """
 
 from pcgc.codec.scan.columns import FIRST_ROW
-from pcgc.codec.scan.layer import Layer, Method, coder_of, output, parameter, reference
+from pcgc.codec.scan.layer import (
+    Layer,
+    Method,
+    coder_of,
+    int32_parameter,
+    output,
+    parameter,
+    reference,
+)
 from pcgc.codec.scan.models.arithmetic import log2, octave, rounded, within
-from pcgc.codec.scan.models.residuals import code_first_row
+from pcgc.codec.scan.models.residuals import code_first_row, folded, unfolded
 from pcgc.codec.scan.models.tables import Tables, code_numbers, new_tables
 from pcgc.codec.scan.predictors.laser import (
     HEIGHT,
-    ROUNDING,
+    ROUNDING_VARIANCE,
     SIDE,
     Line,
     advance,
@@ -23,15 +31,15 @@ from pcgc.codec.scan.predictors.laser import (
     uncertainty,
 )
 from pcgc.codec.scan.predictors.rings import MOST_STEPS
-from pcgc.codec.scan.predictors.sweep import FEWEST_STEPS, code_range, new_sweep
+from pcgc.codec.scan.predictors.sweep import FEWEST_STEPS, code_range, new_range_model
 from pcgc.kernels import function, inline
 from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Struct
-from pcgc.kernels.simd import FloatVector, IntVector, Mask, floats, ints, select, sqrt, truncated, unsigned_shift
+from pcgc.kernels.simd import FloatVector, IntVector, Mask, floats, ints, select, sqrt, truncated
 
 HOLES, REPEATS = range(2)  # the references; both kinds of record keep the last position, but a hole passes over a shot
 X, Y, Z, AZIMUTHS, RANGES = range(5)  # the outputs
-TURN, CLOCKWISE, USUAL_STEP, ORIGIN = range(4)  # the parameters; the origin has one for each axis
+TURN, CLOCKWISE, USUAL_STEP, ORIGIN = range(4)  # the parameters; the sensor's origin has one for each axis
 GROUPS = ORIGIN + 3  # the full method's further ones are this and the period
 _GAP_RATES, _RUNS = 5, 16  # of the contexts of the azimuth
 _LEVELS, _MARGINS = 8, 12  # of the contexts of the other axis and of the height
@@ -48,9 +56,8 @@ class _Rhythm(Struct):
 @inline
 def _code_signed(tables: Tables, contexts: IntVector, shifts: IntVector, numbers: IntVector, seen: Mask) -> IntVector:
     """The other lanes code 0, in a context of their own."""
-    folded = select(seen, (numbers << 1) ^ (numbers >> 31), 0)
-    folded = code_numbers(tables, select(seen, contexts + 1, 0), select(seen, shifts, 0), folded)
-    return unsigned_shift(folded, 1) ^ -(folded & 1)
+    numbers = select(seen, folded(numbers), 0)
+    return unfolded(code_numbers(tables, select(seen, contexts + 1, 0), select(seen, shifts, 0), numbers))
 
 
 @inline
@@ -66,7 +73,7 @@ def _code_excess(rhythm: _Rhythm, excess: IntVector, seen: Mask) -> IntVector:
 @inline
 def _variance(line: Line, ranges: FloatVector) -> FloatVector:
     """Of a point about the line, before it is rounded."""
-    return uncertainty(line, ranges) * line.noise + max(line.noise - 1.5 * ROUNDING, 2.0**-11)
+    return uncertainty(line, ranges) * line.noise + max(line.noise - 1.5 * ROUNDING_VARIANCE, 2.0**-11)
 
 
 @function
@@ -83,20 +90,15 @@ def _code_near(
     return nearest + signs * _code_signed(tables, contexts, max(level - 5, 0), (values - nearest) * signs, seen)
 
 
-@inline
-def _origin(layer: Layer, axis: int) -> int:
-    """The sensor's place in the axis's column."""
-    return parameter(layer, ORIGIN + axis, -(1 << 31), (1 << 31) - 1)
-
-
 @function
 def code_spinning(layer: Layer) -> None:
     """The methods QUICK_SPINNING and FULL_SPINNING."""
     chunk, rhythm = layer.chunk, zeros(layer.chunk.arena, _Rhythm, 1)[0]
     xs, ys, zs, azimuths = output(layer, X), output(layer, Y), output(layer, Z), output(layer, AZIMUTHS)
     turn, full = parameter(layer, TURN, FEWEST_STEPS, MOST_STEPS), layer.method == Method.FULL_SPINNING
-    sweep = new_sweep(layer, turn, azimuths, output(layer, RANGES), full, GROUPS)
-    x_origin, y_origin, z_origin = _origin(layer, X), _origin(layer, Y), _origin(layer, Z)
+    sweep = new_range_model(layer, turn, azimuths, output(layer, RANGES), full, GROUPS)
+    x_origin, y_origin = int32_parameter(layer, ORIGIN + X), int32_parameter(layer, ORIGIN + Y)
+    z_origin = int32_parameter(layer, ORIGIN + Z)
     laser, mirror = sweep.laser, 1 - 2 * parameter(layer, CLOCKWISE, 0, 1)
     holes, repeats = reference(layer, HOLES), reference(layer, REPEATS)
     usual = parameter(layer, USUAL_STEP, 0, MOST_STEPS)
@@ -120,18 +122,18 @@ def code_spinning(layer: Layer) -> None:
         advance(laser, steps)
         along, across = into_quadrant(laser.quadrant, xs[row] - x_origin, (ys[row] - y_origin) * mirror)
 
-        level = laser.range * laser.cosine - on_line(side, laser.range) * laser.sine
-        along = code_range(sweep, row, along, level, seen)
+        unchanged = laser.range * laser.cosine - on_line(side, laser.range) * laser.sine
+        along = code_range(sweep, row, along, unchanged, seen)
 
         secant = 1 / laser.cosine
         ranges, tangent = floats(along) * secant, laser.sine * secant
         ranges += on_line(side, ranges) * tangent
         expected = floats(along) * tangent + on_line(side, ranges) * secant
-        variance = _variance(side, ranges) * secant * secant + tangent * tangent * ROUNDING
+        variance = _variance(side, ranges) * secant * secant + tangent * tangent * ROUNDING_VARIANCE
         across = _code_near(across_tables, across, expected, variance, seen)
 
         ranges = range_of(laser, along, across)
-        variance = _variance(height, ranges) + height.slope * height.slope * ROUNDING
+        variance = _variance(height, ranges) + height.slope * height.slope * ROUNDING_VARIANCE
         heights = _code_near(height_tables, zs[row] - z_origin, on_line(height, ranges), variance, seen)
 
         observe(laser, along, across, heights, seen)

@@ -15,7 +15,6 @@ from pcgc.codec.scan.models import patterns
 from pcgc.codec.scan.models.arithmetic import hashed, log2, rounded, signed_log2, within
 from pcgc.codec.scan.models.mixture import (
     FITTED,
-    MOST_PERIOD,
     UNBOUNDED,
     Mixture,
     code_values,
@@ -23,7 +22,6 @@ from pcgc.codec.scan.models.mixture import (
     put,
     relative_size,
 )
-from pcgc.codec.scan.models.network import MOST_GROUPS
 from pcgc.codec.scan.models.patterns import PatternFits
 from pcgc.codec.scan.models.residuals import code_first_row
 from pcgc.codec.scan.predictors.neighbours import at
@@ -79,9 +77,8 @@ def _new_surface(layer: Layer) -> _Surface:
     surface.own = new_surroundings(chunk, output(layer, 0), output(layer, 1))
     surface.guide = new_surroundings(chunk, reference(layer, GUIDE), reference(layer, GUIDE_ERRORS))
     surface.second = new_surroundings(chunk, reference(layer, SECOND_GUIDE), reference(layer, SECOND_ERRORS))
-    largest, groups = parameter(layer, LARGEST, 1, UNBOUNDED), parameter(layer, GROUPS, 1, MOST_GROUPS)
-    period = parameter(layer, PERIOD, 1, MOST_PERIOD)
-    surface.model = new_mixture(chunk, coder_of(layer, 0), _CORRECTIONS, largest, groups, period)
+    largest = parameter(layer, LARGEST, 1, UNBOUNDED)
+    surface.model = new_mixture(layer, coder_of(layer, 0), _CORRECTIONS, largest, GROUPS)
     surface.fits = patterns.new_pattern_fits(chunk)
     return surface
 
@@ -127,20 +124,20 @@ def _error_by(surface: _Surface, guide: Surroundings) -> FloatVector:
 
 
 @inline
-def _likest(surface: _Surface) -> tuple[FloatVector, ...]:
-    """The neighbour whose guides are most like the voxel's, their unlikeness, and the mean of all by likeness."""
+def _most_similar(surface: _Surface) -> tuple[FloatVector, ...]:
+    """The neighbour whose guides are most like the voxel's, their dissimilarity, and the mean of all by likeness."""
     around, own, guide, second = surface.around, surface.own, surface.guide, surface.second
-    likest, least, bilateral, whole = surface.nearest, floats(2.0**20), floats(0), floats(2.0**-30)
+    most_similar, least, bilateral, whole = surface.nearest, floats(2.0**20), floats(0), floats(2.0**-30)
     for rank in range(TOUCHING):
         if surface.guides:
-            unlikeness = abs(guide.offsets[rank]) + abs(second.offsets[rank])
+            dissimilarity = abs(guide.offsets[rank]) + abs(second.offsets[rank])
         else:
-            unlikeness = abs(own.offsets[rank] - surface.fitted)
-        better = (around.present[rank] > 0) & (unlikeness < least)
-        likest, least = select(better, own.offsets[rank], likest), select(better, unlikeness, least)
-        weight = around.weights[rank] / (unlikeness + surface.spread + 0.5)
+            dissimilarity = abs(own.offsets[rank] - surface.fitted)
+        better = (around.present[rank] > 0) & (dissimilarity < least)
+        most_similar, least = select(better, own.offsets[rank], most_similar), select(better, dissimilarity, least)
+        weight = around.weights[rank] / (dissimilarity + surface.spread + 0.5)
         bilateral, whole = bilateral + surface.fits.regressors[rank] * weight, whole + weight
-    return likest, least, bilateral / whole
+    return most_similar, least, bilateral / whole
 
 
 @inline
@@ -186,7 +183,7 @@ def _size(surface: _Surface, differences: FloatVector) -> FloatVector:
 def _set_mixture(surface: _Surface, row: int) -> None:
     model, around, own, guide, second = surface.model, surface.around, surface.own, surface.guide, surface.second
     nearest, mean, base, special = surface.nearest, surface.mean, surface.base, surface.fits.special
-    likest, unlikeness, bilateral = _likest(surface)
+    most_similar, dissimilarity, bilateral = _most_similar(surface)
     differing, other, other_share = _repeats(surface)
     contrast, at_faces, ahead = _roughness(surface)
     # The fit is the same all over the surface. Three slopes adapt it to the place.
@@ -204,13 +201,13 @@ def _set_mixture(surface: _Surface, row: int) -> None:
     put(
         model.candidates,
         FITTED,
-        (nearest - base, likest - base, recalled - base, -base, other - base, mean + trend - base),
+        (nearest - base, most_similar - base, recalled - base, -base, other - base, mean + trend - base),
     )
     hints = (
         log2(around.total_weight + 0.25) * 2,
         _size(surface, contrast),
         differing * 4 - 2,
-        _size(surface, unlikeness),
+        _size(surface, dissimilarity),
         surface.recall_rate * 2,
         select(differing == 0, 2.0, 0.0),
         _size(surface, special),
@@ -220,7 +217,7 @@ def _set_mixture(surface: _Surface, row: int) -> None:
     features = (
         ahead * 0.5,
         relative_size(model, by_guide) + relative_size(model, by_second),
-        select(unlikeness == 0, 1.0, 0.0),
+        select(dissimilarity == 0, 1.0, 0.0),
         other_share * 4 - 1,
         select(nearest == 0, 1.0, 0.0),
         _size(surface, guide.error),

@@ -8,8 +8,18 @@ from typing import Annotated
 
 import numpy as np
 
-from pcgc.codec.scan.columns import FIRST_ROW, Column
-from pcgc.codec.scan.layer import NEIGHBOURS, Layer, Method, coder_of, has_reference, output, parameter, reference
+from pcgc.codec.scan.columns import FIRST_ROW
+from pcgc.codec.scan.layer import (
+    NEIGHBOURS,
+    Layer,
+    Method,
+    coder_of,
+    has_reference,
+    int32_parameter,
+    output,
+    parameter,
+    reference,
+)
 from pcgc.codec.scan.models import logits, tables
 from pcgc.codec.scan.models.arithmetic import hashed, octave
 from pcgc.codec.scan.models.logits import Logits, set_context
@@ -62,7 +72,7 @@ def _alphabet(layer: Layer) -> _Alphabet:
     if count > MOST_FAVOURITES:
         raise StreamError("the stream is malformed: a layer has too many favourites")
     alphabet.lanes, alphabet.count = layer.chunk.lanes, count
-    alphabet.centre = parameter(layer, CENTRE, -(1 << 31), (1 << 31) - 1)
+    alphabet.centre = int32_parameter(layer, CENTRE)
     alphabet.favourites = zeros(layer.chunk.arena, np.int32, MOST_FAVOURITES)
     for rank in range(count):
         alphabet.favourites[rank] = layer.parameters[FIRST_FAVOURITE + rank]
@@ -154,7 +164,7 @@ def _set_by_neighbours(
 def code_symbols(layer: Layer) -> None:
     """The methods QUICK_SYMBOLS and FULL_SYMBOLS."""
     chunk, coder, alphabet = layer.chunk, coder_of(layer, 0), _alphabet(layer)
-    column: Column = output(layer, 0)
+    column = output(layer, 0)
     returns, guides, heights = reference(layer, RETURNS), reference(layer, GUIDE), reference(layer, HEIGHTS)
     differences, full = parameter(layer, DIFFERENCES, 0, 1), layer.method == Method.FULL_SYMBOLS
     has_returns, has_guide = has_reference(layer, RETURNS), has_reference(layer, GUIDE)

@@ -10,10 +10,10 @@ from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
 from pcgc.codec.scan.analysis.components import Component, Roles
 from pcgc.codec.scan.analysis.mapping import map_components
-from pcgc.codec.scan.analysis.numbers import read_integers, to_ranks
+from pcgc.codec.scan.analysis.number_passes import read_integers, to_ranks
 from pcgc.codec.scan.analysis.order.file_order import FileOrder, cheapest_file_order
 from pcgc.codec.scan.analysis.order.passes import sort_items
-from pcgc.codec.scan.analysis.order.tracks import Labels, Scan, labels_of, places_in_firing, ranks_by_elevation
+from pcgc.codec.scan.analysis.order.tracks import Labels, TrackCues, labels_of, places_in_firing, ranks_by_elevation
 from pcgc.codec.scan.analysis.sampling import TRIAL_STEPS, blocks_of, scattered
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values
@@ -37,14 +37,14 @@ def choose_order(
     """None keeps the file's. Without a `trial`, it only separates tracks that lie plainly apart."""
     if len(records) < _FEWEST or not any(axis.varies for axis in roles.axes):
         return None
-    scan, times = Scan(records, components, roles, unrounded), (roles.time,) if roles.time else ()
-    orders = [_by_track(scan, None, times, quick=not trial)]
+    cues, times = TrackCues(records, components, roles, unrounded), (roles.time,) if roles.time else ()
+    orders = [_by_track(cues, None, times, quick=not trial)]
     if not trial:
         return orders[0]
     if roles.time and _is_shuffled(roles.time.view(records)):
         sorting_axes = _sorting_axes(records, roles)
         by_time = _by_time(records, roles.time, roles.returns[0].view(records) if roles.returns else None)
-        orders += [FileOrder(by_time, sorting_axes), _by_track(scan, by_time, sorting_axes or times, quick=False)]
+        orders += [FileOrder(by_time, sorting_axes), _by_track(cues, by_time, sorting_axes or times, quick=False)]
     candidates = [order for order in orders if order]
     return _cheapest(records, roles, candidates, trial) if candidates else None
 
@@ -115,12 +115,12 @@ def _by_time(records: Records, time: Component, return_numbers: NDArray[np.uint8
     return numbers.take(_sorted(np.cumsum(new_pulse, dtype=np.int32) * 16 + (return_numbers.take(numbers) & 15)))
 
 
-def _by_track(scan: Scan, numbers: Values | None, keys: tuple[Component, ...], *, quick: bool) -> FileOrder | None:
+def _by_track(cues: TrackCues, numbers: Values | None, keys: tuple[Component, ...], *, quick: bool) -> FileOrder | None:
     """From the order `numbers`, or the file's. Lasers go upwards, so that each lies beside the one before."""
-    labels = labels_of(scan, numbers, *((_QUICK_BLOCKS, _QUICK_GAIN) if quick else (_BLOCKS, _GAIN)))
+    labels = labels_of(cues, numbers, *((_QUICK_BLOCKS, _QUICK_GAIN) if quick else (_BLOCKS, _GAIN)))
     if labels is None:
         return None
-    labels = ranks_by_elevation(scan, numbers, labels).take(labels)
+    labels = ranks_by_elevation(cues, numbers, labels).take(labels)
     return order_of_tracks(labels, keys) if numbers is None else FileOrder(numbers.take(_sorted(labels)), keys)
 
 

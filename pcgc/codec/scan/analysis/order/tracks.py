@@ -37,7 +37,7 @@ _LONGEST_STAY = 8  # records on one track, on average
 _SMALL_ARENA = 1 << 14
 
 
-class Scan:
+class TrackCues:
     """What tells tracks apart, in the file's order."""
 
     def __init__(self, records: Records, components: list[Component], roles: Roles, unrounded: Floats | None) -> None:
@@ -89,15 +89,15 @@ class _Choice(NamedTuple):
     all_labels: Callable[[], Labels]
 
 
-def labels_of(scan: Scan, numbers: Values | None, blocks: int, least_gain: float) -> Labels | None:
+def labels_of(cues: TrackCues, numbers: Values | None, blocks: int, least_gain: float) -> Labels | None:
     """For the records in the order of `numbers`, if their steps are so many bits shorter along tracks."""
     whole = slice(None) if numbers is None else numbers
-    if scan.count < _BLOCK:  # too few to measure steps, but lasers show by their elevations
-        lasers = _lasers(scan, whole)
+    if cues.count < _BLOCK:  # too few to measure steps, but lasers show by their elevations
+        lasers = _lasers(cues, whole)
         return lasers.labels if lasers else None
-    places = blocks_of(scan.count, blocks, _BLOCK)
+    places = blocks_of(cues.count, blocks, _BLOCK)
     sample = places if numbers is None else numbers[places]
-    points, by_period = scan.points(sample), np.zeros(MOST_TRACKS + 1, np.int64)
+    points, by_period = cues.points(sample), np.zeros(MOST_TRACKS + 1, np.int64)
     measured = passes.costs_of_periods(points, _BLOCK, by_period)
     if (most_gain := int(by_period[1] - by_period[0]) / measured) < least_gain:
         return None
@@ -112,19 +112,19 @@ def labels_of(scan: Scan, numbers: Values | None, blocks: int, least_gain: float
 
     choices = [
         choice(values, partial(from_field, field, whole), -_FIELD_GAIN)
-        for field in scan.fields
+        for field in cues.fields
         if _alternate(values := field[sample]) and np.ptp(values := _whole(values)) < MOST_TRACKS
     ]
-    if lasers := _lasers(scan, sample):
+    if lasers := _lasers(cues, sample):
         # The spinning predictor needs them apart, whatever their steps. A field may tell them better.
-        of_lasers = choice(lasers.labels, partial(by_elevation, scan, whole, lasers.bounds))
+        of_lasers = choice(lasers.labels, partial(by_elevation, cues, whole, lasers.bounds))
         choices = [of_lasers, *(each for each in choices if each.tracks >= _FEWEST_LASERS)]
         return min(choices, key=lambda each: each.bits).all_labels()
 
     if (period := 1 + int(np.argmin(by_period[1:]))) > 1:
-        choices.append(choice(places % period, partial(_from_period, period, scan.count)))
+        choices.append(choice(places % period, partial(_from_period, period, cues.count)))
     for tracks in _TRACK_COUNTS if most_gain > least_gain + _LUCK else ():
-        choices.append(choice(_followed(scan, sample, tracks), partial(_followed, scan, whole, tracks), _CROSSINGS))
+        choices.append(choice(_followed(cues, sample, tracks), partial(_followed, cues, whole, tracks), _CROSSINGS))
     best = min(choices, key=lambda each: each.bits, default=None)
     return best.all_labels() if best and best.bits + least_gain < choice(places * 0, best.all_labels).bits else None
 
@@ -142,10 +142,10 @@ def _from_period(period: int, count: int) -> Labels:
     return np.tile(np.arange(period).astype(np.uint8), -(-count // period))[:count]
 
 
-def slopes_of(scan: Scan, selection: Selection) -> Floats:
+def slopes_of(cues: TrackCues, selection: Selection) -> Floats:
     """Of the rays from the origin, where a sensor's own sweeps have it. A row that is no point has NaN."""
     with np.errstate(all="ignore"):
-        x, y, z = scan.coordinates(selection)
+        x, y, z = cues.coordinates(selection)
         return np.clip(z / np.sqrt(x * x + y * y), -_STEEPEST, _STEEPEST)
 
 
@@ -154,17 +154,17 @@ class _Lasers(NamedTuple):
     labels: Labels  # of the sample
 
 
-def _lasers(scan: Scan, sample: Selection) -> _Lasers | None:
+def _lasers(cues: TrackCues, sample: Selection) -> _Lasers | None:
     """If their elevations lie apart, and they take turns."""
-    if (bounds := _elevation_bounds(scan, sample)) is None:
+    if (bounds := _elevation_bounds(cues, sample)) is None:
         return None
-    labels = by_elevation(scan, sample, bounds)
+    labels = by_elevation(cues, sample, bounds)
     return _Lasers(bounds, labels) if _alternate(labels) else None
 
 
-def _elevation_bounds(scan: Scan, sample: Selection) -> Floats | None:
+def _elevation_bounds(cues: TrackCues, sample: Selection) -> Floats | None:
     """The slopes between lasers, if gaps fill most of the view. Holes have none, but then there is a period."""
-    slopes = np.sort(slopes_of(scan, sample))
+    slopes = np.sort(slopes_of(cues, sample))
     if np.isnan(slopes[-1]):
         return None
     middle = slopes[len(slopes) // 8 : -len(slopes) // 8]
@@ -176,15 +176,15 @@ def _elevation_bounds(scan: Scan, sample: Selection) -> Floats | None:
     return (slopes[gaps] + slopes[gaps + 1]) / 2 if len(gaps) < MOST_TRACKS else None
 
 
-def by_elevation(scan: Scan, selection: Selection, bounds: Floats) -> Labels:
-    return np.searchsorted(bounds, slopes_of(scan, selection)).astype(np.uint8)
+def by_elevation(cues: TrackCues, selection: Selection, bounds: Floats) -> Labels:
+    return np.searchsorted(bounds, slopes_of(cues, selection)).astype(np.uint8)
 
 
-def _followed(scan: Scan, selection: Selection, tracks: int) -> Labels:
-    points = scan.points(selection)
+def _followed(cues: TrackCues, selection: Selection, tracks: int) -> Labels:
+    points = cues.points(selection)
     labels = np.empty(len(points), np.uint8)
     later = (
-        np.zeros_like(labels) if scan.return_numbers is None else (scan.return_numbers[selection] > 1).view(np.uint8)
+        np.zeros_like(labels) if cues.return_numbers is None else (cues.return_numbers[selection] > 1).view(np.uint8)
     )
     passes.follow_tracks(workspace("arena", _SMALL_ARENA), points, later, tracks, labels)
     return labels
@@ -197,10 +197,10 @@ def _surprises(labels: Labels) -> float:
     return int(np.count_nonzero(following[1:] != following[:-1])) / len(labels)
 
 
-def ranks_by_elevation(scan: Scan, numbers: Values | None, labels: Labels) -> Labels:
+def ranks_by_elevation(cues: TrackCues, numbers: Values | None, labels: Labels) -> Labels:
     """For each label, by the middle of its slopes. Those that a sample misses come last."""
     places = scattered(len(labels), _SAMPLE)
-    slopes = slopes_of(scan, places if numbers is None else numbers[places])
+    slopes = slopes_of(cues, places if numbers is None else numbers[places])
     sample, slopes = labels[places][~np.isnan(slopes)], slopes[~np.isnan(slopes)]
     counts, middles = np.bincount(sample, minlength=MOST_TRACKS), np.full(MOST_TRACKS, np.inf)
     middles[counts > 0] = slopes[np.lexsort((slopes, sample))][(np.cumsum(counts) - (counts + 1) // 2)[counts > 0]]

@@ -11,13 +11,13 @@ from pcgc.codec.scan.analysis.spinning.azimuths import angle_of
 from pcgc.codec.scan.models.arithmetic import rounded
 from pcgc.codec.scan.models.doubles import TURN_ANGLE, cosine_and_sine
 from pcgc.codec.scan.predictors.rays import ALL_TERMS, COSINE, FORWARD, PHASE, SIDEWAYS, SINE, UPWARD
+from pcgc.codec.scan.predictors.returns import HOLE_CODE, REPEAT_CODE
 from pcgc.kernels import export, function, inline
 from pcgc.kernels.arena import arena_in, empty, zeros
 from pcgc.kernels.memory import Buffer, Struct, clear, part, view
 from pcgc.kernels.simd import FloatVector, IntVector, bits_of, floats, from_bits, gather, select, sqrt
 
 HOLE = -1  # as a range
-REPEAT_CODE, HOLE_CODE = 0x22, 0x33  # both are later returns to the predictors, and the lowest bit tells a hole
 _OCTAVES = 20  # on either side of 1, within which a coordinate counts
 _TOLERANCE = 2.0**-16  # of a point's distance from its prediction, as a share of its range
 _NOISE = 2.0**-22  # the same, that rounding to float32 explains
@@ -81,7 +81,7 @@ def locate(
 
 
 @export
-def follow_rings(
+def unwrap_azimuths(
     ranges: Buffer[np.int32], azimuths: Buffer[np.int32], turn: int, usual: int, skipped: Buffer[np.int32]
 ) -> None:
     """Let the azimuths rise from turn to turn. A hole keeps the last range, and takes a usual step."""

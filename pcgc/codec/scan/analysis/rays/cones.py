@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.codec.scan.analysis.components import Component, Roles
+from pcgc.codec.scan.analysis.mapping import padded
 from pcgc.codec.scan.analysis.order.choice import order_of_tracks
 from pcgc.codec.scan.analysis.order.file_order import FileOrder
 from pcgc.codec.scan.analysis.order.passes import MOST_TRACKS
-from pcgc.codec.scan.analysis.order.tracks import Labels, Scan, ranks_by_elevation
+from pcgc.codec.scan.analysis.order.tracks import Labels, TrackCues, ranks_by_elevation
 from pcgc.codec.scan.analysis.rays import calibration
 from pcgc.codec.scan.analysis.rays.lasers import laser_labels
 from pcgc.codec.scan.analysis.rays.points import (
@@ -21,11 +22,10 @@ from pcgc.codec.scan.analysis.rays.points import (
     lengths_of,
     mostly,
     off_whole,
-    padded,
     points_of,
     values_of,
 )
-from pcgc.codec.scan.analysis.rays.steps import ROUNDING, Guess, RangeField, Steps, find_steps
+from pcgc.codec.scan.analysis.rays.steps import FLOAT_NOISE, Guess, RangeField, Steps, find_steps
 from pcgc.codec.scan.predictors import rays
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values
@@ -54,12 +54,12 @@ class Cones:
 
 
 def find_cones(records: Records, components: list[Component], roles: Roles, width: int, *, quick: bool) -> Cones | None:
-    scan = Scan(records, components, roles, None)
-    if (labels := laser_labels(scan, width)) is None:
+    cues = TrackCues(records, components, roles, None)
+    if (labels := laser_labels(cues, width)) is None:
         return None
     order = None
     if np.count_nonzero(labels[1:] != labels[:-1]) > 2 * int(labels.max()):  # the lasers take turns
-        labels = ranks_by_elevation(scan, None, labels).take(labels)
+        labels = ranks_by_elevation(cues, None, labels).take(labels)
         order = order_of_tracks(labels, (roles.time,) if roles.time else ())
         labels = labels.take(order.numbers)
     steps = find_steps(records, components, roles, labels, order.numbers if order else np.arange(len(records)))
@@ -87,7 +87,7 @@ def _calibrated(
     if given is not None:
         np.copyto(ranges, given, where=ranges != calibration.HOLE)
     skipped = np.empty(count, np.int32)
-    calibration.follow_rings(ranges, azimuths, turn, usual, skipped)
+    calibration.unwrap_azimuths(ranges, azimuths, turn, usual, skipped)
     terms = lasers[:, : rays.PLAIN_TERMS] if sample.is_plain else lasers
     return Cones(records, order, field, step, turn, usual, mirror, terms, numbers[:count], ranges, azimuths, skipped)
 
@@ -125,7 +125,7 @@ class _Sample:
         self._labels = np.repeat(np.arange(lasers, dtype=np.int32), points.shape[1] // lasers)
         self._distances = lengths_of(points)
         self._whole = (np.rint(self._distances / step) if given is None else given) * step
-        self.is_plain = mostly(abs(self._distances - self._whole) < self._distances * ROUNDING / 8)
+        self.is_plain = mostly(abs(self._distances - self._whole) < self._distances * FLOAT_NOISE / 8)
         by_laser = self._distances.reshape(lasers, -1)
         self._farthest = by_laser.argmax(axis=1) + np.arange(lasers) * by_laser.shape[1]
 

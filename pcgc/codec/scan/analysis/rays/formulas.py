@@ -10,14 +10,14 @@ from pcgc.arrays import Floats, Ints, Records
 from pcgc.codec.scan.analysis.binary_points import filler_of
 from pcgc.codec.scan.analysis.components import Component
 from pcgc.codec.scan.analysis.mapping import read_words
-from pcgc.codec.scan.analysis.rays.calibration import HOLE_CODE
 from pcgc.codec.scan.analysis.rays.cones import Cones
 from pcgc.codec.scan.analysis.rays.spherical import Spherical
 from pcgc.codec.scan.analysis.sampling import scattered
-from pcgc.codec.scan.columns import ZERO_COLUMN
+from pcgc.codec.scan.columns import MOST_INT32, ZERO_COLUMN
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.predictors import rays
 from pcgc.codec.scan.predictors.rays import Rounding
+from pcgc.codec.scan.predictors.returns import HOLE_CODE
 from pcgc.codec.scan.writer import ChunkWriter, LayerPlan, Values, bits_of_factor
 from pcgc.kernels.simd import LANES
 
@@ -35,7 +35,7 @@ def ranks_of(records: Records, axes: Sequence[Component]) -> Values:
     """(3, N)."""
     bits = _bits_of(records, axes)
     for axis in bits:
-        axis ^= (axis >> 31) & 0x7FFFFFFF
+        axis ^= (axis >> 31) & MOST_INT32
     return bits
 
 
@@ -72,9 +72,9 @@ def sample_rows(holes: Values | None, count: int) -> Ints:
     return rows[scattered(len(rows), _SAMPLE)] if len(rows) else np.zeros(1, np.int64)
 
 
-def filler_rank(records: Records, axis: Component) -> int:
+def _filler_rank(records: Records, axis: Component) -> int:
     bits = filler_of(_bits_of(records.take(scattered(len(records), _SAMPLE)), [axis])[0].astype(np.int64)) or 0
-    return bits ^ 0x7FFFFFFF if bits < 0 else bits
+    return bits ^ MOST_INT32 if bits < 0 else bits
 
 
 class _Driver(NamedTuple):
@@ -84,7 +84,7 @@ class _Driver(NamedTuple):
 
 
 def formula_of_cones(records: Records, axes: Sequence[Component], cones: Cones, rows: Ints) -> Formula:
-    filler, terms = filler_rank(records, axes[0]), cones.lasers.shape[1]
+    filler, terms = _filler_rank(records, axes[0]), cones.lasers.shape[1]
 
     def plan_of(driver: _Driver) -> LayerPlan:
         lasers: Floats = cones.lasers / rays.TERM_UNITS[:terms]
@@ -109,7 +109,7 @@ def formula_of_cones(records: Records, axes: Sequence[Component], cones: Cones, 
 
 
 def formula_of_fields(records: Records, axes: Sequence[Component], spherical: Spherical, rows: Ints) -> Formula:
-    filler, orientation = filler_rank(records, axes[0]), (spherical.mirror, spherical.quadrant)
+    filler, orientation = _filler_rank(records, axes[0]), (spherical.mirror, spherical.quadrant)
     factors = bits_of_factor(spherical.azimuth_unit), bits_of_factor(spherical.elevation_unit)
 
     def plan_of(roundings: int) -> LayerPlan:

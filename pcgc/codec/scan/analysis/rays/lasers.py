@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Ints
 from pcgc.codec.scan.analysis.order.passes import MOST_TRACKS
-from pcgc.codec.scan.analysis.order.tracks import Labels, Scan, Selection, by_elevation, from_field, slopes_of
+from pcgc.codec.scan.analysis.order.tracks import Labels, Selection, TrackCues, by_elevation, from_field, slopes_of
 from pcgc.codec.scan.analysis.sampling import scattered
 
 _SAMPLE, _CONE_SAMPLE = 1024, 16384
@@ -20,14 +20,14 @@ _CONE_GAP = 2.0**-16  # of slopes: far more than float32 scatters them, and less
 _USUAL_LASERS = (16, 32, 64, 128)
 
 
-def laser_labels(scan: Scan, width: int) -> Labels | None:
-    rows = scattered(scan.count, _SAMPLE)
-    slopes = slopes_of(scan, rows)
+def laser_labels(cues: TrackCues, width: int) -> Labels | None:
+    rows = scattered(cues.count, _SAMPLE)
+    slopes = slopes_of(cues, rows)
     rows, slopes = rows[~np.isnan(slopes)], slopes[~np.isnan(slopes)]
     if len(rows) < _FEWEST:
         return None
     if np.ptp(slopes) < _CONE_GAP:  # a scanner of one plane
-        return np.zeros(scan.count, np.uint8)
+        return np.zeros(cues.count, np.uint8)
     whole = _spread(slopes, np.zeros(len(rows), np.uint8))
 
     def best(labellings: Iterator[Callable[[Any], Labels]]) -> Callable[[Any], Labels] | None:
@@ -35,12 +35,12 @@ def laser_labels(scan: Scan, width: int) -> Labels | None:
         found = min(spreads, key=spreads.__getitem__, default=None)
         return found if found and _EXPLAINED * spreads[found] < whole else None
 
-    if labelling := best(partial(from_field, field) for field in scan.fields if _may_be_label(field[rows])):
+    if labelling := best(partial(from_field, field) for field in cues.fields if _may_be_label(field[rows])):
         return labelling(slice(None))
-    if _cone_bounds(slopes) is not None and (bounds := _cone_bounds(slopes_of(scan, _cone_sample(scan)))) is not None:
-        return by_elevation(scan, slice(None), bounds)
-    labelling = best(_by_shape(scan.count, width))
-    return labelling(np.arange(scan.count, dtype=np.int32)) if labelling else None
+    if _cone_bounds(slopes) is not None and (bounds := _cone_bounds(slopes_of(cues, _cone_sample(cues)))) is not None:
+        return by_elevation(cues, slice(None), bounds)
+    labelling = best(_by_shape(cues.count, width))
+    return labelling(np.arange(cues.count, dtype=np.int32)) if labelling else None
 
 
 def _may_be_label(values: NDArray[Any]) -> bool:
@@ -56,8 +56,8 @@ def _spread(slopes: Floats, labels: Labels) -> float:
     return math.fsum(distances.tolist()) / max(len(labels) - 2 * np.count_nonzero(counts), 2.0**-20)
 
 
-def _cone_sample(scan: Scan) -> Selection:
-    return scattered(scan.count, _CONE_SAMPLE)
+def _cone_sample(cues: TrackCues) -> Selection:
+    return scattered(cues.count, _CONE_SAMPLE)
 
 
 def _cone_bounds(slopes: Floats) -> Floats | None:

@@ -8,15 +8,10 @@ from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Records
 from pcgc.codec.scan.analysis.components import Component
-from pcgc.codec.scan.analysis.mapping import read_words
+from pcgc.codec.scan.analysis.mapping import padded, read_words
 from pcgc.codec.scan.analysis.rays import calibration
-from pcgc.kernels.simd import LANES
 
 Singles = NDArray[np.float32]
-
-
-def padded(count: int) -> int:
-    return -(-count // LANES) * LANES
 
 
 def points_of(records: Records, axes: Sequence[Component]) -> Singles:

@@ -10,16 +10,16 @@ from pcgc.codec.scan.analysis.component_layers import add_component
 from pcgc.codec.scan.analysis.components import Component, Roles
 from pcgc.codec.scan.analysis.context import Context
 from pcgc.codec.scan.analysis.mapping import Mapped, are_decimals
-from pcgc.codec.scan.analysis.rays.calibration import HOLE_CODE
 from pcgc.codec.scan.analysis.rays.cones import Cones, find_cones
 from pcgc.codec.scan.analysis.rays.formulas import formula_of_cones, formula_of_fields, ranks_of, sample_rows
 from pcgc.codec.scan.analysis.rays.points import points_of
 from pcgc.codec.scan.analysis.rays.spherical import Spherical, find_spherical
 from pcgc.codec.scan.analysis.scales import grid_scales
-from pcgc.codec.scan.analysis.spinning.sweeps import follow_rings, sweep_effort
+from pcgc.codec.scan.analysis.spinning.sweeps import set_rings, sweep_effort
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.components import Mapping
 from pcgc.codec.scan.layer import Method
+from pcgc.codec.scan.predictors.returns import HOLE_CODE
 from pcgc.codec.scan.writer import ComponentPlan, LayerPlan, Values, bits_of_factor
 
 _FEWEST = 256  # records
@@ -112,7 +112,7 @@ def add_ranges(
         plan = LayerPlan(Method.FULL_RANGES, plan.references, (*plan.parameters, effort.groups, effort.period))
     context.writer.load(cones.ranges)
     sensor.ranges = context.writer.add(plan, (repeated or sensor.axes)[0].field)
-    follow_rings(context, sensor.ranges, sensor.azimuths, cones.turn)
+    set_rings(context, sensor.ranges, sensor.azimuths, cones.turn)
     for component in repeated:
         mapped[component].plan.main, mapped[component].plan.missing = sensor.ranges, sensor.holes
     return repeated

@@ -25,7 +25,7 @@ from pcgc.codec.scan.writer import Values
 
 _PAIRS = 1024
 _TOO_NARROW = ("u1", "i1", "f2")  # for a range
-ROUNDING = 2.0**-18  # of a range: well above what float32 leaves
+FLOAT_NOISE = 2.0**-18  # of a range: well above what float32 leaves
 
 
 class RangeField(NamedTuple):
@@ -83,7 +83,7 @@ def _range_steps(
 def _lattice(values: Floats, following: Floats) -> float:
     """The round number of which the changes are multiples, or 0. One laser's offsets hardly change them."""
     gaps = abs(following - values)
-    gaps = np.sort(gaps[gaps > ROUNDING * values])
+    gaps = np.sort(gaps[gaps > FLOAT_NOISE * values])
     if len(gaps) < 16:
         return 0.0
     least = median(gaps[gaps < 1.25 * gaps[len(gaps) // 128]])

@@ -19,7 +19,7 @@ from pcgc.codec.scan.writer import LayerPlan, Values
 
 _FINER, _FINER_REACH = 64, 1 << 22  # unrounded positions are taken so many times finer, if floats then hold them well
 _TRIAL_STEPS, _QUICK_TRIAL_STEPS, _LONG_STEPS = 128, 64, 1024
-_PERIOD = 2  # steps between lessons; a sweep has few steps to learn from, and one mixture for its three axes
+_PERIOD = 2  # steps between updates; a sweep has few steps to learn from, and one mixture for its three axes
 _NEIGHBOURS = (3, 2, ABOVE, 4, ABOVE_AHEAD, 5)  # lasers differ in sensitivity, so the same ring comes first
 _FINER_COLUMN = spinning.RANGES + 1  # they are put after the layer's own columns
 
@@ -71,7 +71,7 @@ def add_sweep(context: Context, sweep: Sweep, skipped: tuple[int, int], fields: 
     if effort := sweep_effort(context):
         plan = LayerPlan(Method.FULL_SPINNING, skipped, (*plan.parameters, effort.groups, effort.period))
     first = writer.add(plan, *fields)
-    follow_rings(context, first + spinning.RANGES, first + spinning.AZIMUTHS, rotation.turn)
+    set_rings(context, first + spinning.RANGES, first + spinning.AZIMUTHS, rotation.turn)
     return first
 
 
@@ -82,7 +82,7 @@ def sweep_effort(context: Context) -> Effort | None:
     return context.effort
 
 
-def follow_rings(context: Context, ranges: int, azimuths: int, turn: int) -> None:
+def set_rings(context: Context, ranges: int, azimuths: int, turn: int) -> None:
     """Let the later columns use these, and the neighbours that they give."""
     context.heights = ranges
     context.measurements.append(ranges)

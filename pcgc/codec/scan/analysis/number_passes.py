@@ -6,7 +6,7 @@ import numpy as np
 
 from pcgc.codec.scan.columns import as_int32
 from pcgc.codec.scan.components import Mapping, divisor_of, fixed_point_rank, rank_of
-from pcgc.codec.scan.models.arithmetic import rounded, single_ranks
+from pcgc.codec.scan.models.arithmetic import SIGN_BIT, rounded, single_ranks
 from pcgc.kernels import export, function, inline
 from pcgc.kernels.memory import Buffer, part, view
 from pcgc.kernels.simd import (
@@ -26,7 +26,6 @@ from pcgc.kernels.simd import (
 
 _LARGEST_FIXED_POINT = 2.0**52
 _LARGEST_BINARY_POINT = 2.0**30
-SINGLE_SIGN = -(1 << 31)  # its bit, as extended to 64
 _SINGLE_EXPONENT = 0xFF << 23
 LARGEST_SMALL, _MOST_SMALL_DECIMALS = 2.0**21, 10  # a product in float32 is then near enough, and 10^10 is exact
 _VECTOR_BYTES = 64
@@ -108,7 +107,7 @@ def are_small_decimals(bits: Buffer[np.int32], places: int) -> bool:
     """Whether these float32 are all numbers, and float32 holds their fixed points and its divisor exactly."""
     largest = 0
     for record in range(len(bits)):
-        largest = max(largest, bits[record] & ~SINGLE_SIGN)
+        largest = max(largest, bits[record] & ~SIGN_BIT)
     return places <= _MOST_SMALL_DECIMALS and _value_of(largest, 4) * divisor_of(places) < LARGEST_SMALL
 
 
@@ -183,7 +182,7 @@ def to_binary_points(
     divisor, number, first = divisor_of(-places), 0, len(numbers)
     for record in range(len(numbers)):
         bits, left = numbers[record], 0
-        if bits != filler and bits != filler ^ SINGLE_SIGN:
+        if bits != filler and bits != filler ^ SIGN_BIT:
             # A denormal counts as zero, as it does on a processor that flushes them.
             scaled = _value_of(bits, 4) * divisor if bits & _SINGLE_EXPONENT else 0.0
             if not abs(scaled) < _LARGEST_BINARY_POINT:
