@@ -53,7 +53,7 @@ def textured_patch(mesh: TexturedMesh, voxels: int, random: Generator) -> tuple[
 
 
 def averaged(voxels: Ints, colours: Floats) -> tuple[Ints, Floats]:
-    order, is_first = morton.ordering(voxels, stable=False)
+    order, is_first = morton.ordering(voxels)
     starts = np.flatnonzero(is_first)
     return voxels[order[starts]], np.add.reduceat(colours[order], starts) / np.diff(starts, append=len(order))[:, None]
 

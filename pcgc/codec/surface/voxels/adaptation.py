@@ -119,7 +119,7 @@ class Adapter:
 
     def code(self, coder: Coder, octant: int, children: NDArray[np.uint8], logits: Ints, head: Ints) -> None:
         """Write or read that bit of each cell's `children`."""
-        known, adapted = children & ((1 << octant) - 1), np.empty(len(children), np.int32)
+        known, adapted = children & np.uint8((1 << octant) - 1), np.empty(len(children), np.int32)
         residuals, misses = np.zeros(len(children) + 1, np.int16), np.zeros(2, np.int64)
         neighbours = self._level.nearest if self._sparse else self._level.adjacent
         this = _Pass(octant, children, logits, head, neighbours, residuals, self._sigmoid)
