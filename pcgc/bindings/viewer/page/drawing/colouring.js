@@ -60,7 +60,7 @@ function trueColours([red, green, blue]) {
   const paint = painter(
     (cell, row) => (byte(red, cell, row) << 16) | (byte(green, cell, row) << 8) | byte(blue, cell, row),
   );
-  return { paint, shading: 0.35 }; // a photograph has its own light
+  return { paint, shading: 0.2 }; // a photograph has its own light
 }
 
 /** @param {Cell[]} cells @param {Up} up */

@@ -15,10 +15,10 @@ import { POINTS, SHADING, programOf } from "./shaders.js";
  */
 
 const DENSEST_SCREEN = 2; // device pixels to a CSS pixel; more cost much and show little
-const OVERLAP = 1.7; // a point's diameter in spacings, so that a surface has few holes
+const OVERLAP = 2; // a point's diameter in spacings, so that a surface has few holes
 const SMALLEST = 1.4;
-const LARGEST = 9; // diameters in CSS pixels, at a point size of 1
-const SHADE = 0.045; // for a step in depth as long as a pixel is wide
+const LARGEST = 8; // diameters in CSS pixels, at a point size of 1
+const SHADE = 0.08; // for a step in depth as long as a pixel is wide
 
 /**
  * Of a cell's points, in CSS pixels: at a depth of 1, the least and the greatest.
