@@ -38,6 +38,15 @@ WebGL2RenderingContext.prototype.drawArrays = function (mode, first, count) {
 new PerformanceObserver((list) => (longest = Math.max(longest, ...list.getEntries().map((task) => task.duration))))
     .observe({ type: "longtask" });
 """
+# By a key at each frame, since Playwright's mouse waits for several frames after each move.
+_ORBIT = """async (seconds) => {
+    const [before, started] = [pictures, performance.now()];
+    while (performance.now() < started + 1e3 * seconds) {
+        document.querySelector("canvas").dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowLeft" }));
+        await new Promise(requestAnimationFrame);
+    }
+    return (pictures - before) / ((performance.now() - started) / 1e3);
+}"""
 
 
 def print_times(survey: Path, scratch: Path) -> None:
@@ -116,12 +125,4 @@ def _longest_task(page: "Page") -> str:
 
 
 def _orbit_rate(page: "Page") -> str:
-    x, y = _MIDDLE
-    page.mouse.move(x, y)
-    page.mouse.down()
-    pictures, started = page.evaluate("pictures"), perf_counter()
-    while (seconds := perf_counter() - started) < _ORBIT_SECONDS:
-        page.mouse.move(x + 10 + 50 * seconds, y)
-    pictures = page.evaluate("pictures") - pictures
-    page.mouse.up()
-    return f"{pictures / seconds:.0f} pictures a second"
+    return f"{page.evaluate(_ORBIT, _ORBIT_SECONDS):.1f} pictures a second"

@@ -41,6 +41,7 @@ def test_a_site_replaces_only_its_own_files_and_only_by_force(cli):
     assert cli("view", "a.pcgc", "-o", "web/site", "--force").status == 0
     assert Path("web/site/notes.txt").read_text() == "mine"
     assert "it is the input" in cli("view", "web/site/cloud.pcgc", "-o", "web/site", "--force").stderr
+    assert all("it is not a folder" in cli("view", "a.pcgc", "-o", name).stderr for name in ("a.pcgc", "-"))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import IO
 
 from pcgc import roles
 from pcgc.bindings.files import javascript_files
-from pcgc.runtime.atomic import as_output_errors, atomic_write, cannot_write, check_destination
+from pcgc.runtime.atomic import STANDARD_STREAM, as_output_errors, atomic_write, cannot_write, check_destination
 from pcgc.runtime.text import printable
 from pcgc.stream.container import Stream
 
@@ -20,8 +20,9 @@ def page_files(source: Path | None) -> dict[str, bytes]:
     """All but the stream. Scripts lie as they do in the package, so that their imports hold in both."""
     paths = (path for path in sorted(_PAGE.rglob("[!.]*.*")) if path.name != INDEX)
     module = {name: content for name, content in javascript_files().items() if name.endswith((".js", ".wasm"))}
+    title = source and ("standard input" if str(source) == STANDARD_STREAM else printable(source.name))
     view = {
-        "cloud": source and {"name": printable(source.name), "stream": STREAM},
+        "cloud": title and {"name": title, "stream": STREAM},
         "roles": {
             "channels": roles.CHANNEL_NAMES,
             "packed": roles.PACKED_COLOUR_NAMES,
@@ -39,11 +40,11 @@ def page_files(source: Path | None) -> dict[str, bytes]:
 def check_site(folder: Path, names: Iterable[str], source: Path | None, *, force: bool) -> None:
     """Raise `OutputError` now if one of these files may not be written, rather than after the work."""
     with as_output_errors(folder):
-        if folder.exists() and not folder.is_dir():
+        if str(folder) == STANDARD_STREAM or (folder.exists() and not folder.is_dir()):
             raise cannot_write(folder, "it is not a folder")
-        for path in (folder / name for name in [*[STREAM] * bool(source), *names]):
-            if path.parent.exists():
-                check_destination(path, force=force, inputs=[source] if source else [])
+        for name in [STREAM, *names] if source else names:
+            if (folder / name).parent.exists():
+                check_destination(folder / name, force=force, inputs=[source] if source else [])
 
 
 def write_site(folder: Path, page: Mapping[str, bytes], scan: IO[bytes] | None, *, force: bool) -> None:

@@ -158,6 +158,12 @@ def test_coordinates_in_the_millions_are_drawn_as_those_near_zero(serve, visit, 
     assert (np.abs(near - far).max(axis=2) > 8).mean() < 1e-3
 
 
+def test_a_lone_point_is_in_the_middle(serve, visit, tmp_path):
+    page = settled(visit(serve(saved(tmp_path, np.array([[1.5, -2.25, 1e6]]))).url))
+    page.mouse.click(*middle(page))
+    assert card(page) == {"x": "1.5", "y": "-2.25", "z": "1000000"}
+
+
 def test_the_mouse_orbits_pans_and_zooms(serve, visit, tmp_path):
     page = settled(visit(serve(saved(tmp_path, terrain() / 2)).url))
     page.mouse.click(*middle(page) - (90, -20))
@@ -249,6 +255,8 @@ def test_a_dropped_file_is_shown_and_its_names_stay_text(serve, visit):
     assert [page.inner_text("#name"), page.inner_text("#legend"), card(page)[NAME]] == [NAME] * 3
     assert (page.inner_text("#status"), card(page)["time"]) == ("399 points", str(2**60 + 1))
     assert page.locator("img").count() == 1  # the logo
+    page.select_option("#colour", label="time")
+    assert settled(page).inner_text("#legend") == str(2**60 + 1)
 
 
 def test_what_cannot_be_shown_gets_a_plain_message(serve, visit, short_chunks):
@@ -261,7 +269,7 @@ def test_what_cannot_be_shown_gets_a_plain_message(serve, visit, short_chunks):
     assert "pcgc view" in dropped(b"ply\n")
     assert "cut short" in dropped(stream[:-9])
     assert "pcgc view" in dropped(pcgc.encode(voxelised(10)))
-    assert "no points" in dropped(pcgc.encode(np.full((3, 3), np.nan)))
+    assert all("no points" in dropped(pcgc.encode(np.full((count, 3), np.nan))) for count in (0, 3))
     assert "damaged" in dropped(pcgc.encode(scan(2, 100))[:-9] + bytes(9))
     assert "1 of its 3 chunks could not be read" in dropped(stream[:-9] + bytes(9))
     assert page.inner_text("#status") == "800 of 1,200 points"

@@ -34,6 +34,7 @@ def test_a_scan_is_served_as_it_is(tmp_path):
         "format-2/organised-pcd-with-nan-rows.bin",
         "format-2/ply-with-faces.bin",
         "format-3/las-with-lossy-colours.bin",
+        "format-3/surface-quality-5.bin",
     ],
 )
 def test_any_other_stream_becomes_a_scan_of_the_same_records(name):

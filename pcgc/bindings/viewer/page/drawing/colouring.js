@@ -73,7 +73,7 @@ function byHeight(cells, up) {
 /** Text is a category, and so are a few small whole numbers. @param {Quantity} quantity @param {Cell[]} cells */
 function byField(quantity, cells) {
   const values = valuesOf(quantity, cells);
-  const isFew = values.length <= CATEGORIES.length && values.every((value) => Number.isInteger(value));
+  const isFew = values.length <= CATEGORIES.length && values.every((value) => Number.isInteger(Number(value)));
   if (isFew || quantity.type === "bytes") return byCategory(quantity, cells, []);
   return byRamp((cell, row) => Number(quantity.read(cell, row)), cells, FIELD_RAMP);
 }

@@ -42,7 +42,7 @@ export function showProgress({ held, points, faults, frames, finished, isBusy })
 function showState(state, status, finishedShare = 0, warning = "") {
   document.body.dataset.state = state;
   byId("status").textContent = status;
-  byIdAs("progress", HTMLProgressElement).value = finishedShare;
+  byIdAs("progress", HTMLProgressElement).value = finishedShare || 0; // an empty stream has no frames
   // A screen reader reads an alert out each time that it is written.
   if (byId("warning").textContent !== warning) byId("warning").textContent = warning;
 }

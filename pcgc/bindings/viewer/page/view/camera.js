@@ -19,6 +19,7 @@ export const UPRIGHT = {
 const HALF_ANGLE = 0.36; // radians from the middle of the view to its nearer edge
 const NEAREST = 1e-6;
 const FARTHEST = 1e4; // times the distance at which the cloud fills the view
+const ROUNDING = 1e-12; // of a position, below which a distance is noise
 const FILL = 0.92; // of the view, by a cloud that is fitted to it
 
 export class Camera {
@@ -127,6 +128,7 @@ export class Camera {
     const needed = points
       .map(this.transform())
       .map(([x, y, depth]) => reach * Math.max(Math.abs(x) / this.width, Math.abs(y) / this.height) - depth);
-    this.distance = this.#fitted = Math.max(0, ...needed) || 1;
+    const distance = Math.max(...needed);
+    this.distance = this.#fitted = distance > ROUNDING * length(target) ? distance : 1; // one point has no size
   }
 }
