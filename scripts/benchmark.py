@@ -1,7 +1,7 @@
 """Measure sizes, times and memory beside LAZ, zstd, xz, G-PCC and Draco, with real files, and print Markdown tables.
 
-DATA holds the files that this script names. Each part prints one table, and needs only its own peer: zstd's library,
-G-PCC's `tmc3` on PATH, or the `draco` extra.
+DATA holds the files that this script names. It needs the `ros` extra. Each part prints one table, and needs only its
+own peer: G-PCC's `tmc3` on PATH, the `draco` extra, npm, or Chromium.
 Rate-distortion curves come from `pcgc report`.
 """
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import zstandard
 from timing import SPEEDS, check_same, least_seconds, pair, print_table, run
 
 import pcgc.ros
@@ -42,8 +43,6 @@ class RecordingBenchmark:
 
     def recording_sizes(self) -> None:
         """Bytes of the cloud messages. zstd has each message alone."""
-        import zstandard
-
         rows: list[tuple[object, ...]] = []
         structured, rounded = list[tuple[float, float]](), list[float]()
         for name, (has_structure, cloudini, previous) in RECORDINGS.items():
@@ -62,7 +61,6 @@ class RecordingBenchmark:
 
     def recording_speed(self) -> None:
         """CPU time on one thread and without start-up, against zstd on the clouds in memory."""
-        import zstandard
         from rosbags.typesys import Stores, get_typestore
 
         rows: list[tuple[object, ...]] = []

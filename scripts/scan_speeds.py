@@ -1,22 +1,20 @@
 """The scan coder's time and memory, each beside its peer in the same run. A time is the least of a few."""
 
-import ctypes
 import filecmp
 import shutil
 import sys
-from ctypes.util import find_library
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from time import perf_counter
 
 import binding_speeds
-import click
 import laspy
 import laz_archives
 import lazrs
 import numpy as np
 import viewer_speeds
+import zstandard
 from timing import SPEEDS, Run, Work, check_same, least_seconds, measure, pair, print_table, run
 
 import pcgc
@@ -53,7 +51,7 @@ class ScanSpeeds:
         rows: list[tuple[object, ...]] = []
         for file in sorted(self.data.glob(SWEEPS)):
             cloud = pcgc.read(file)
-            works = _zstd(file.read_bytes()), *_each_way(cloud, False), *_each_way(cloud, True)
+            works = partial(zstandard.compress, file.read_bytes(), 3), *_each_way(cloud, False), *_each_way(cloud, True)
             theirs, *seconds = least_seconds(*works, repeats=10)
             ours = np.reshape(seconds, (2, 2))
             rows.append((file.name, f"{theirs * 1e3:.1f}", *(pair(each / theirs) for each in ours)))
@@ -141,12 +139,3 @@ def _each_way(cloud: pcgc.Cloud, fast: bool, threads: int = 1) -> tuple[Work, Wo
     decode = partial(pcgc.decode_cloud, encode(), threads=threads)
     check_same(decode().records.tobytes() == cloud.records.tobytes(), f"a {cloud.layout.suffix} file")
     return encode, decode
-
-
-def _zstd(content: bytes) -> Work:
-    """Compressing at level 3, in this process."""
-    if not (name := find_library("zstd")):
-        raise click.ClickException("zstd's library is not installed")
-    compress, output = ctypes.CDLL(name).ZSTD_compress, ctypes.create_string_buffer(2 * len(content))
-    compress.argtypes = [ctypes.c_char_p, ctypes.c_size_t, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_int]
-    return partial(compress, output, len(output), content, len(content), 3)

@@ -97,8 +97,9 @@ def test_a_start_may_have_other_classes_but_not_another_task_or_no_layer_in_comm
     assert TrainedNetwork("pointnet", warm.model).classes == ("pole", "rod", "slab")
     with pytest.raises(ModelError, match="not for pointnet2"):
         train(tmp_path, "pointnet2", more, start_from=start)
+    other_widths = "tnet_mlp = [4]\ntnet_head = [4]\nfirst_mlp = [4]\nsecond_mlp = [12]\nhead = [4]"
     with pytest.raises(ModelError, match="shares no layer"):
-        train(tmp_path, "pointnet", more, (NETWORKS["pointnet"], "head = [4]"), start_from=start)
+        train(tmp_path, "pointnet", more, (NETWORKS["pointnet"], other_widths), start_from=start)
     with pytest.raises(ModelError, match="another run folder"):
         train(tmp_path / "start", "pointnet", more)
 
