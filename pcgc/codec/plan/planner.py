@@ -15,7 +15,6 @@ from pcgc.codec.plan.fields import colour_steps, normal_tolerances
 from pcgc.codec.plan.plans import Arrangement, Plan
 from pcgc.codec.plan.selection import is_plain
 from pcgc.codec.plan.slack import slack_of
-from pcgc.codec.scan.encoder import shows_its_sensor
 from pcgc.errors import InputError, OptionError
 from pcgc.geometry import geodesy
 from pcgc.geometry.grid import Grid
@@ -121,6 +120,8 @@ class Planner:
         layout = self.statistics.layout
         if self.options.geometry_only or self.merges_into_voxels:
             return
+        from pcgc.codec.scan.encoder import shows_its_sensor  # which a surface need not wait for
+
         if shows_its_sensor(next(self.statistics.source.chunks(run_length(layout.count, layout))), layout):
             yield [Plan(None, Arrangement.IN_ORDER, raw=True)]
 
