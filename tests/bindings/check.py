@@ -76,6 +76,11 @@ def python_outcome(path):
         return None, str(error).removeprefix(f"{path}: ")
 
 
+def golden_scans():
+    """Those that the bindings decode."""
+    return [path for path in sorted(GOLDEN.glob("format-3/*.bin")) if python_outcome(path)[0] == "ok"]
+
+
 def faults_in(commands, paths):
     expected = list(map(python_outcome, paths))
     return [

@@ -1,4 +1,5 @@
 // Run by node beside the streams of test_interfaces.py. What is long has more than 64 KiB.
+// The arguments are the golden scans.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -12,6 +13,8 @@ import { open } from "pcgc";
 
 const [tile, long, longHeader] = ["tile", "long", "long-header"].map((name) => readFileSync(`${name}.pcgc`));
 const HEAD_RANGE = "bytes=0-65535";
+/** @type {Box} */
+const EVERYWHERE = [-Infinity, -Infinity, -Infinity, Infinity, Infinity, Infinity];
 
 /** @param {Source} source @param {ReadOptions} [options] */
 async function chunksOf(source, options) {
@@ -29,7 +32,10 @@ async function serve(context, answer) {
     answer(request, response);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  context.after(() => server.close().closeAllConnections());
+  context.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
   const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
   return { url: `http://127.0.0.1:${port}/`, asked };
 }
@@ -104,6 +110,25 @@ test("a region gives the points in a closed box, with the chosen fields", async 
   assert.deepEqual([chunk.index, chunk.count, others], [1, 10, []]);
   assert.deepEqual(chunk.positions, positions.slice(3 * 10, 3 * 20));
   assert.deepEqual({ ...chunk.fields }, { intensity: fields.intensity.slice(10, 20) });
+});
+
+test("in every golden scan, a field alone and a frame's own box give what the whole frame gives", async () => {
+  assert.ok(process.argv.length > 2);
+  for (const path of process.argv.slice(2)) {
+    const stream = await open(readFileSync(path));
+    const names = stream.fields.map(({ name }) => name);
+    for (const [index, { bounds }] of stream.frames.entries()) {
+      const whole = await stream.chunk(index, { fields: names });
+      for (const name of names) {
+        assert.deepEqual((await stream.chunk(index, { fields: [name] })).fields[name], whole.fields[name], path);
+      }
+      const points = await stream.chunk(index, { fields: [], region: EVERYWHERE });
+      assert.ok(points.positions.every(Number.isFinite) && Boolean(bounds) === points.count > 0, path);
+      for (const region of bounds && stream.bounds ? [bounds, stream.bounds] : []) {
+        assert.deepEqual(await stream.chunk(index, { fields: [], region }), points, path);
+      }
+    }
+  }
 });
 
 test("calls on several streams may overlap, and a failure of one leaves the others", async () => {

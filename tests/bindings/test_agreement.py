@@ -7,7 +7,6 @@ import pytest
 from bindings import check
 from golden.check import INVALID
 
-SCANS = [path for path in sorted(check.GOLDEN.glob("format-3/*.bin")) if path.stat().st_size < 20_000]
 ALTERED_STREAMS = 300
 LONE_SURROGATE = b"\xed\xa0\x80"  # in a name, node replaces it; no encoder writes one
 
@@ -39,7 +38,7 @@ def test_a_stream_that_is_altered_behind_its_checksums_is_refused_or_decodes_as_
     from mutations import mutated
 
     random, paths = Random(0), [tmp_path / f"{number}.pcgc" for number in range(ALTERED_STREAMS)]
-    scans = [path.read_bytes() for path in SCANS if check.python_outcome(path)[0] == "ok"]
+    scans = [path.read_bytes() for path in check.golden_scans()]
     altered = (mutated(random.choice(scans), random) for _ in itertools.count())
     for path in paths:
         path.write_bytes(next(stream for stream in altered if LONE_SURROGATE not in stream))

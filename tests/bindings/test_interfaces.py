@@ -20,4 +20,5 @@ def test_the_javascript_module_keeps_its_types_promises(folder, tile):
     names = ["a" * 70_000, "__proto__", "höhe"]
     fields = {name: np.array([place], np.uint8) for place, name in enumerate(names)}
     (folder / "long-header.pcgc").write_bytes(pcgc.encode(records_of(noise[:1], **fields)))
-    subprocess.run(["node", shutil.copy(check.FOLDER / "interface.mjs", folder)], cwd=folder, check=True, timeout=600)
+    program = shutil.copy(check.FOLDER / "interface.mjs", folder)
+    subprocess.run(["node", program, *check.golden_scans()], cwd=folder, check=True, timeout=120)
