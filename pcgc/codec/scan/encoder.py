@@ -3,10 +3,12 @@
 import functools
 from dataclasses import replace
 
+import numpy as np
+
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.cloud import bytes_of
 from pcgc.codec.scan.analysis.axes import add_axes, add_given, add_image
-from pcgc.codec.scan.analysis.cameras import camera_of, suits_pinhole
+from pcgc.codec.scan.analysis.cameras import Camera, camera_of, suits_pinhole
 from pcgc.codec.scan.analysis.component_layers import add_component, add_time
 from pcgc.codec.scan.analysis.components import Component, Roles, components_of, roles_of
 from pcgc.codec.scan.analysis.context import Context, Effort
@@ -15,6 +17,7 @@ from pcgc.codec.scan.analysis.order.choice import choose_order
 from pcgc.codec.scan.analysis.order.file_order import add_file_order
 from pcgc.codec.scan.analysis.rays.sensors import Sensor, add_directions, add_ranges, add_rays, find_sensor, plans_of
 from pcgc.codec.scan.analysis.return_codes import add_return_codes
+from pcgc.codec.scan.analysis.sampling import TRIAL_STEPS, blocks_of
 from pcgc.codec.scan.checksum import checksum
 from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.writer import ChunkWriter, Values, lanes_for
@@ -22,6 +25,8 @@ from pcgc.kernels.simd import LANES
 from pcgc.layout import Layout
 
 _EFFORT = Effort(groups=1, period=12)  # twice the hidden units would save 0.5%, in a third more time
+_FLOAT_NOISE_BITS = 16  # the least that a sensor's point costs otherwise; most cost three times as much
+_TRIAL_SHARE = 0.75  # of a trial's cost, that the whole chunk may have once its model has learnt
 
 
 def encode_records(
@@ -44,9 +49,34 @@ def encode_records(
     components = components_of(records, layout)
     roles = roles_of(records, layout, components)
     camera = camera_of(records, roles.axes, layout.width)
-    if not camera and (sensor := find_sensor(records, components, roles, layout.width, quick=fast)):
-        return _encode_by_sensor(records, components, roles, sensor, fast, expected)
+    sensor = None if camera else find_sensor(records, components, roles, layout.width, quick=fast)
+    plainly = functools.partial(_encode_plainly, records, components, roles, camera, fast, expected)
+    if not sensor:
+        return plainly(given, raster, unrounded)
+    content, position_bytes = _encode_by_sensor(components, roles, sensor, fast, expected)
+    if _sensor_wins(sensor, roles, position_bytes):
+        return content
+    return min(content, plainly(given, raster, unrounded), key=len)
 
+
+def shows_its_sensor(records: Records, layout: Layout) -> bool:
+    """Whether the axes follow from ranges or depths, and so may cost less as they are than rounded."""
+    components = components_of(records, layout)
+    roles, width = roles_of(records, layout, components), layout.width
+    return bool(camera_of(records, roles.axes, width) or find_sensor(records, components, roles, width, quick=True))
+
+
+def _encode_plainly(
+    records: Records,
+    components: list[Component],
+    roles: Roles,
+    camera: Camera | None,
+    fast: bool,
+    expected: int,
+    given: Ints | None,
+    raster: bool,
+    unrounded: Floats | None,
+) -> bytes:
     # The order in which they are coded.
     trial = None if fast else functools.partial(_trial_size, records, roles, unrounded)
     if order := None if camera else choose_order(records, components, roles, unrounded, trial):
@@ -74,36 +104,42 @@ def encode_records(
     return writer.content([each.plan for each in mapped.values()], expected, numbers)
 
 
-def shows_its_sensor(records: Records, layout: Layout) -> bool:
-    """Whether the axes follow from ranges or depths, and so may cost less as they are than rounded."""
-    components = components_of(records, layout)
-    roles, width = roles_of(records, layout, components), layout.width
-    return bool(camera_of(records, roles.axes, width) or find_sensor(records, components, roles, width, quick=True))
-
-
 def _encode_by_sensor(
-    records: Records, components: list[Component], roles: Roles, sensor: Sensor, fast: bool, expected: int
-) -> bytes:
-    records, order = (sensor.cones.records, sensor.cones.order) if sensor.cones else (records, None)
+    components: list[Component], roles: Roles, sensor: Sensor, fast: bool, expected: int
+) -> tuple[bytes, int]:
+    """And how many of its bytes are not those of attributes."""
+    records, order = sensor.records, sensor.order
     if not sensor.cones and sensor.spherical and roles.time in sensor.spherical.fields:  # an angle may rise as times do
         roles = replace(roles, time=None)
-    derived = plans_of(sensor, records)
+    derived = plans_of(sensor)
     others = [each for each in components if each not in derived]
     mapped = derived | map_components(records, others, roles, purpose="mapped")
 
     # The layers: directions, returns and time, ranges, attributes, positions, the file's order.
     writer = ChunkWriter(len(records), lanes_for(len(records), len(components), raster=False))
     context = Context(writer, None if fast else _EFFORT)
-    add_directions(context, sensor, records)
+    add_directions(context, sensor)
     coded = _add_returns_and_time(context, roles, mapped)
     coded += add_ranges(context, sensor, mapped, [each for each in derived if each not in roles.axes])
+    before = writer.size
     for component in components:
         if component not in coded and component not in roles.axes:
             add_component(context, mapped[component])
-    add_rays(context, sensor, records, mapped)
+    attribute_bytes = writer.size - before
+    add_rays(context, sensor, mapped)
     numbers = add_file_order(context, order, mapped, [mapped[axis] for axis in roles.axes]) if order else ZERO_COLUMN
 
-    return writer.content([mapped[each].plan for each in components], expected, numbers)
+    content = writer.content([mapped[each].plan for each in components], expected, numbers)
+    return content, len(content) - attribute_bytes
+
+
+def _sensor_wins(sensor: Sensor, roles: Roles, position_bytes: int) -> bool:
+    """Whether it is plain that the axes would cost more if they were predicted as numbers."""
+    if 8 * position_bytes < _FLOAT_NOISE_BITS * np.count_nonzero(sensor.skipped_codes == 0):
+        return True
+    rows = blocks_of(len(sensor.records), LANES, TRIAL_STEPS)
+    plain_bytes = _trial_size(sensor.records, roles, None, rows) * len(sensor.records) / len(rows)
+    return position_bytes < _TRIAL_SHARE * plain_bytes
 
 
 def _add_returns_and_time(context: Context, roles: Roles, mapped: dict[Component, Mapped]) -> list[Component]:

@@ -23,6 +23,9 @@ _TOLERANCE = 2.0**-16  # of a point's distance from its prediction, as a share o
 _NOISE = 2.0**-22  # the same, that rounding to float32 explains
 _OUTLIER = 8.0  # times a laser's usual error
 _RIDGE = 2.0**-36  # that keeps an offset at zero where all of a laser's ranges are alike
+_ANGLE_NOISE = 2.0**-20  # radians, of a point's azimuth
+_SIDEWAYS_DOUBT = 2.0**-6  # of a guessed offset, in metres
+_STARTS = 8  # of the search for it; a wide gap in the ranges may mislead one
 _FORWARD, _SIDEWAYS, _UPWARD = range(3)
 
 
@@ -82,21 +85,74 @@ def locate(
 
 @export
 def unwrap_azimuths(
-    ranges: Buffer[np.int32], azimuths: Buffer[np.int32], turn: int, usual: int, skipped: Buffer[np.int32]
+    ranges: Buffer[np.int32], azimuths: Buffer[np.int32], turn: int, usual: int, returns: int, skipped: Buffer[np.int32]
 ) -> None:
-    """Let the azimuths rise from turn to turn. A hole keeps the last range, and takes a usual step."""
+    """Let the azimuths rise from turn to turn. A hole keeps the last range. A pulse of holes takes a usual step."""
     last_range = last_azimuth = risen = 0
+    in_pulse = returns
     for record in range(len(skipped)):
         is_hole = ranges[record] == HOLE
-        steps = usual if is_hole else azimuths[record] - last_azimuth
+        steps = (usual if in_pulse >= returns else 0) if is_hole else azimuths[record] - last_azimuth
         steps += turn if steps < -(turn >> 4) else -turn if steps >= turn - (turn >> 4) else 0
         is_repeat = record > 0 and steps == 0 and ranges[record] == last_range
         skipped[record] = HOLE_CODE if is_hole else REPEAT_CODE if is_repeat else 0
         last_range = last_range if is_hole else ranges[record]
         last_azimuth += steps
         last_azimuth += turn if last_azimuth < 0 else -turn if last_azimuth >= turn else 0
-        risen += steps
+        risen, in_pulse = risen + steps, 1 if steps else in_pulse + 1
         ranges[record], azimuths[record] = last_range, risen
+
+
+@function
+def _track_phase(
+    angles: Buffer[np.float64], nearness: Buffer[np.float64], start: int, unit: float, sideways: float
+) -> tuple[int, float, float]:
+    """A Kalman filter, from one point towards each end. Returns how many agree, the phase and the sideways offset."""
+    of_phase, of_both, of_offset = unit * unit, 0.0, _SIDEWAYS_DOUBT * _SIDEWAYS_DOUBT  # their covariance
+    agreeing, phase = 0, 0.0
+    for count in range(len(angles)):
+        place = start + count if start + count < len(angles) else len(angles) - 1 - count
+        sine, nearer = sideways * nearness[place], nearness[place] - nearness[start]
+        error = angles[place] - sine * (1 + sine * sine / 6) - phase
+        error -= np.rint(error / unit) * unit
+        to_phase, to_offset = of_phase + of_both * nearer, of_both + of_offset * nearer
+        variance = to_phase + to_offset * nearer + _ANGLE_NOISE * _ANGLE_NOISE
+        if error * error < _OUTLIER * _OUTLIER * variance:
+            phase += (to_phase - to_offset * nearness[start]) * error / variance
+            sideways += to_offset * error / variance
+            of_phase, of_both = of_phase - to_phase * to_phase / variance, of_both - to_phase * to_offset / variance
+            of_offset -= to_offset * to_offset / variance
+            agreeing += 1
+    return agreeing, phase - np.rint(phase / unit) * unit, sideways
+
+
+@export
+def track_phases(
+    xs: Buffer[np.float32],
+    ys: Buffer[np.float32],
+    angles: Buffer[np.float64],
+    nearness: Buffer[np.float64],
+    turn: int,
+    lasers: Buffer[np.float64],
+) -> None:
+    """Each laser's phase and sideways offset, from equally many of its points, which are sorted by nearness.
+
+    An offset turns a near point by many azimuth steps, so it is learnt from points whose ranges differ little at first.
+    The rough `angles` are made exact.
+    """
+    for record in range(len(xs)):
+        cosine, sine = cosine_and_sine(angles[record])
+        angles[record] += (np.float64(ys[record]) * cosine - np.float64(xs[record]) * sine) * nearness[record]
+    each = len(xs) // (len(lasers) // ALL_TERMS)
+    for first in range(0, len(xs), each):
+        laser, most = part(lasers, first // each * ALL_TERMS, ALL_TERMS), 0
+        own_angles, own_nearness, guess = part(angles, first, each), part(nearness, first, each), laser[SIDEWAYS]
+        for start in range(0, each, each // _STARTS):
+            agreeing, phase, sideways = _track_phase(own_angles, own_nearness, start, TURN_ANGLE / turn, guess)
+            if agreeing > most:
+                most, laser[PHASE], laser[SIDEWAYS] = agreeing, phase, sideways
+            if 16 * most > 15 * each:
+                break
 
 
 @inline

@@ -8,14 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pcgc.arrays import Floats, Ints, Records
-from pcgc.codec.scan.analysis.components import Component, Roles
+from pcgc.codec.scan.analysis.components import Roles
 from pcgc.codec.scan.analysis.mapping import padded
-from pcgc.codec.scan.analysis.order.choice import order_of_tracks
-from pcgc.codec.scan.analysis.order.file_order import FileOrder
 from pcgc.codec.scan.analysis.order.passes import MOST_TRACKS
-from pcgc.codec.scan.analysis.order.tracks import Labels, TrackCues, ranks_by_elevation
+from pcgc.codec.scan.analysis.order.tracks import Labels
 from pcgc.codec.scan.analysis.rays import calibration
-from pcgc.codec.scan.analysis.rays.lasers import laser_labels
 from pcgc.codec.scan.analysis.rays.points import (
     Singles,
     angles_of,
@@ -25,7 +22,7 @@ from pcgc.codec.scan.analysis.rays.points import (
     points_of,
     values_of,
 )
-from pcgc.codec.scan.analysis.rays.steps import FLOAT_NOISE, Guess, RangeField, Steps, find_steps
+from pcgc.codec.scan.analysis.rays.steps import FLOAT_NOISE, Guess, RangeField, Steps
 from pcgc.codec.scan.predictors import rays
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values
@@ -37,10 +34,8 @@ _PASSES, _PLAIN_PASSES = 4, 2
 
 @dataclass
 class Cones:
-    """The records and all columns are in coded order."""
+    """The columns are in coded order."""
 
-    records: Records
-    order: FileOrder | None
     field: RangeField | None
     step: float
     turn: int
@@ -53,28 +48,13 @@ class Cones:
     skipped: Values
 
 
-def find_cones(records: Records, components: list[Component], roles: Roles, width: int, *, quick: bool) -> Cones | None:
-    cues = TrackCues(records, components, roles, None)
-    if (labels := laser_labels(cues, width)) is None:
-        return None
-    order = None
-    if np.count_nonzero(labels[1:] != labels[:-1]) > 2 * int(labels.max()):  # the lasers take turns
-        labels = ranks_by_elevation(cues, None, labels).take(labels)
-        order = order_of_tracks(labels, (roles.time,) if roles.time else ())
-        labels = labels.take(order.numbers)
-    steps = find_steps(records, components, roles, labels, order.numbers if order else np.arange(len(records)))
-    return _calibrated(records, order, roles, labels, steps, _QUICK_EACH if quick else _EACH) if steps else None
-
-
-def _calibrated(
-    records: Records, order: FileOrder | None, roles: Roles, labels: Labels, steps: Steps, each: int
-) -> Cones | None:
-    records, count = records.take(order.numbers) if order else records, len(records)
-    points, field, step = points_of(records, roles.axes), steps.field, steps.range
+def find_cones(records: Records, roles: Roles, labels: Labels, steps: Steps, *, quick: bool) -> Cones | None:
+    """The records and their labels come laser by laser."""
+    points, field, step, count = points_of(records, roles.axes), steps.field, steps.range, len(records)
     if mirror := int(steps.angle < 0):
         np.negative(points[1], out=points[1])
     given = _whole_ranges(field.component.view(records), field.step) if field else None
-    numbers, rows = _sample_of_lasers(labels, points, each)
+    numbers, rows = _sample_of_lasers(labels, points, _QUICK_EACH if quick else _EACH)
     if len(rows) * _FEWEST_EACH > count:
         return None
     sample = _Sample(points.take(rows.ravel(), axis=1), None if given is None else given[rows.ravel()], len(rows), step)
@@ -87,9 +67,9 @@ def _calibrated(
     if given is not None:
         np.copyto(ranges, given, where=ranges != calibration.HOLE)
     skipped = np.empty(count, np.int32)
-    calibration.unwrap_azimuths(ranges, azimuths, turn, usual, skipped)
+    calibration.unwrap_azimuths(ranges, azimuths, turn, usual, steps.returns, skipped)
     terms = lasers[:, : rays.PLAIN_TERMS] if sample.is_plain else lasers
-    return Cones(records, order, field, step, turn, usual, mirror, terms, numbers[:count], ranges, azimuths, skipped)
+    return Cones(field, step, turn, usual, mirror, terms, numbers[:count], ranges, azimuths, skipped)
 
 
 def _whole_ranges(field: NDArray[Any], step: float) -> Values:
@@ -133,7 +113,7 @@ class _Sample:
         """The first under which most points lie on their rays; or else the last under which they lie on their cones."""
         found = None
         for guess in guesses:
-            if not (guess.sideways and self.is_plain):
+            if guess.sideways is None or not self.is_plain:
                 lasers, (on_cones, on_rays) = self._fit(guess)
                 found = (guess.turn, lasers) if on_cones > 3 / 4 else found
                 if on_rays > 3 / 4:
@@ -142,6 +122,8 @@ class _Sample:
 
     def _fit(self, guess: Guess) -> tuple[Floats, Floats]:
         lasers, inliers = self._through_farthest(guess), np.zeros(2, np.int64)
+        if guess.sideways is not None:
+            self._track_phases(lasers, guess.turn)
         memory = workspace("arena", 4096 + 32 * len(self._labels))
         for _ in range(_PLAIN_PASSES if self.is_plain else _PASSES):
             ranges, azimuths = _located(self._points, self._labels, lasers, self._step, guess.turn)
@@ -149,17 +131,23 @@ class _Sample:
             calibration.calibrate(memory, self._points, ranges, azimuths, lasers, *sensor, not self.is_plain, inliers)
         return lasers, inliers / len(self._labels)
 
+    def _track_phases(self, lasers: Floats, turn: int) -> None:
+        nearness = 1 / np.maximum(lengths_of(self._points[:2]), self._step)
+        order = np.lexsort((nearness, self._labels))
+        xs, ys = self._points[:2].take(order, axis=1)
+        calibration.track_phases(xs, ys, angles_of(xs, ys), nearness[order], turn, lasers)
+
     def _through_farthest(self, guess: Guess) -> Floats:
         """The offsets matter least to those points."""
-        rows, unit = self._farthest, math.tau / guess.turn
+        rows, unit, sideways = self._farthest, math.tau / guess.turn, guess.sideways or 0.0
         points, distances = self._points[:, rows], self._distances[rows]
         horizontal, beyond = lengths_of(points[:2]), 0 if self.is_plain else distances - self._whole[rows]
         angles = angles_of(*self._points[:2, np.resize(rows, padded(len(rows)))])[: len(rows)]
         lasers = np.empty((len(rows), rays.ALL_TERMS))
         lasers[:, rays.COSINE], lasers[:, rays.SINE] = horizontal / distances, points[2] / distances
-        lasers[:, rays.PHASE] = off_whole((angles - guess.sideways / np.maximum(horizontal, self._step)) / unit) * unit
+        lasers[:, rays.PHASE] = off_whole((angles - sideways / np.maximum(horizontal, self._step)) / unit) * unit
         lasers[:, rays.FORWARD], lasers[:, rays.UPWARD] = (
             lasers[:, term] * beyond for term in (rays.COSINE, rays.SINE)
         )
-        lasers[:, rays.SIDEWAYS] = guess.sideways
+        lasers[:, rays.SIDEWAYS] = sideways
         return lasers

@@ -31,6 +31,11 @@ class Formula(NamedTuple):
     cost: int  # in bytes, of the sample
 
 
+def rank_of(bits: int) -> int:
+    """Of a float32. This is its own inverse."""
+    return bits ^ MOST_INT32 if bits < 0 else bits
+
+
 def ranks_of(records: Records, axes: Sequence[Component]) -> Values:
     """(3, N)."""
     bits = _bits_of(records, axes)
@@ -73,8 +78,7 @@ def sample_rows(holes: Values | None, count: int) -> Ints:
 
 
 def _filler_rank(records: Records, axis: Component) -> int:
-    bits = filler_of(_bits_of(records.take(scattered(len(records), _SAMPLE)), [axis])[0].astype(np.int64)) or 0
-    return bits ^ MOST_INT32 if bits < 0 else bits
+    return rank_of(filler_of(_bits_of(records.take(scattered(len(records), _SAMPLE)), [axis])[0].astype(np.int64)) or 0)
 
 
 class _Driver(NamedTuple):

@@ -1,6 +1,7 @@
 """Finds a spinning sensor's steps of range and of azimuth, from records that follow each other on a ring."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from pcgc.codec.scan.predictors.sweep import FEWEST_STEPS
 from pcgc.codec.scan.writer import Values
 
 _PAIRS = 1024
+_LONG_LAG = 12  # records, over which a ring turns forwards even if a packet's firings are shuffled
 _TOO_NARROW = ("u1", "i1", "f2")  # for a range
 FLOAT_NOISE = 2.0**-18  # of a range: well above what float32 leaves
 
@@ -35,34 +37,59 @@ class RangeField(NamedTuple):
 
 class Guess(NamedTuple):
     turn: int  # azimuth steps
-    sideways: float  # the lasers' offset
+    sideways: float | None  # the lasers' usual offset, from which each one's is sought; None if they have none
 
 
 class Steps(NamedTuple):
     field: RangeField | None  # that holds the range
     range: float  # in the axes' unit
-    angle: float  # the usual one between records; negative if the sensor spins clockwise
+    angle: float  # the usual one between pulses; negative if the sensor spins clockwise
+    returns: int  # records of a pulse
     guesses: list[Guess]  # the likeliest first
 
 
+class _Pairs(NamedTuple):
+    """Of points on one ring."""
+
+    rows: tuple[Ints | Values, Ints | Values]
+    here: Singles
+    following: Singles
+    share: float  # of the points tried, that have a partner
+
+
 def find_steps(
-    records: Records, components: list[Component], roles: Roles, labels: Labels, order: Ints | Values
+    records: Records, components: list[Component], roles: Roles, labels: Labels, order: Values | None
 ) -> Steps | None:
-    """`order` lists the records laser by laser, and `labels` are in that order."""
-    places = scattered(len(records) - 1, _PAIRS)
-    places = places[labels[places] == labels[places + 1]]
-    here, following = (points_of(records.take(order[places + lag]), roles.axes) for lag in range(2))
-    paired = np.flatnonzero(here.any(axis=0) & following.any(axis=0))
-    here, following, places = here[:, paired], following[:, paired], places[paired]
+    """`order` lists the records laser by laser, unless they come so, and `labels` are in that order."""
+    pairs_at = partial(_pairs, records, roles, labels, order)
+    pairs, lag = pairs_at(1), 1
+    if pairs.share < 1 / 4:  # second returns that are holes
+        pairs, lag = pairs_at(2), 2
+    rows, here, following, _ = pairs
 
     others = [each for each in components if each.varies and each not in roles.axes]
-    rows, distances = (order[places], order[places + 1]), (lengths_of(here), lengths_of(following))
-    field, step = _range_steps(records, others, rows, distances)
+    field, step = _range_steps(records, others, rows, (lengths_of(here), lengths_of(following)))
     turned = _turned(here, following)
-    if not (step and (angle := _usual_angle(turned))):
+    moves = turned[abs(turned) > 2 * math.tau / MOST_STEPS]  # the returns of one pulse do not count
+    if not (step and len(moves)):
+        return None
+    angle = _even_angle(moves) or _uneven_angle(moves, pairs_at(_LONG_LAG))
+    if not angle or abs(angle) * FEWEST_STEPS > math.tau:
         return None
     nearness = 1 / np.maximum(lengths_of(following[:2]), step) - 1 / np.maximum(lengths_of(here[:2]), step)
-    return Steps(field, step, angle, _guesses(-turned if angle < 0 else turned, abs(angle), nearness))
+    guesses = _guesses(-turned if angle < 0 else turned, abs(angle), nearness)
+    return Steps(field, step, angle, lag * round(len(turned) / len(moves)), guesses)
+
+
+def _pairs(records: Records, roles: Roles, labels: Labels, order: Values | None, lag: int) -> _Pairs:
+    places = scattered(len(records) - lag, _PAIRS)
+    places = places[labels[places] == labels[places + lag]]
+    rows = (places, places + lag) if order is None else (order[places], order[places + lag])
+    here, following = (points_of(records.take(each), roles.axes) for each in rows)
+    seen = here.any(axis=0)
+    paired = np.flatnonzero(seen & following.any(axis=0))
+    share = len(paired) / max(np.count_nonzero(seen), 1)
+    return _Pairs((rows[0][paired], rows[1][paired]), here[:, paired], following[:, paired], share)
 
 
 def _range_steps(
@@ -119,21 +146,25 @@ def _turned(here: Singles, following: Singles) -> Floats:
     return tangents * (1 - square * (1 / 3 - square / 5))
 
 
-def _usual_angle(turned: Floats) -> float:
-    """With its sign; or 0 if the records do not turn evenly. The returns of one pulse do not count."""
-    turned = turned[abs(turned) > 2 * math.tau / MOST_STEPS]
-    middle = median(turned)
-    is_even = 2 * np.count_nonzero(abs(turned - middle) <= 0.75 * abs(middle)) > len(turned)
-    if not is_even or abs(middle) * FEWEST_STEPS > math.tau:
-        return 0.0
-    return middle
+def _even_angle(moves: Floats) -> float:
+    """The usual one, with its sign; or 0 if they differ too much."""
+    middle = median(moves)
+    return middle if 2 * np.count_nonzero(abs(moves - middle) <= 0.75 * abs(middle)) > len(moves) else 0.0
+
+
+def _uneven_angle(moves: Floats, distant: _Pairs) -> float:
+    """One of the least, with the sign of the turn between distant records; or 0 if those turn either way."""
+    turned = _turned(distant.here, distant.following)
+    sign = math.copysign(1, median(turned))
+    return sign * float(np.sort(abs(moves))[len(moves) // 8]) if mostly(turned * sign > 0) else 0.0
 
 
 def _guesses(turned: Floats, usual: float, nearness: Floats) -> list[Guess]:
     """Where the range leaps, a laser that sits beside the axis seems to turn."""
     steps = turned[abs(turned - usual) < usual / 4] * (HUNDREDTHS_OF_A_DEGREE / math.tau)
     in_hundredths = 2 * np.count_nonzero(abs(off_whole(steps)) < 1 / 16) > len(steps)
-    turns = [HUNDREDTHS_OF_A_DEGREE] if in_hundredths else [round(math.tau / usual), MOST_STEPS]
+    turns = [HUNDREDTHS_OF_A_DEGREE] if in_hundredths else [round(math.tau / usual), HUNDREDTHS_OF_A_DEGREE]
     leaps = (abs(nearness) > np.sort(abs(nearness))[len(nearness) * 15 // 16]) & (abs(turned) > usual / 64)
     sideways = median((turned[leaps] - usual) / nearness[leaps])
-    return [Guess(turns[0], 0.0), Guess(turns[0], sideways), *(Guess(turn, 0.0) for turn in turns[1:])]
+    guesses = [Guess(turn, offset) for turn in turns for offset in (None, sideways)]
+    return guesses if in_hundredths else [*guesses, Guess(MOST_STEPS, None)]
