@@ -5,6 +5,7 @@ import numpy as np
 from pcgc.kernels import function, inline
 from pcgc.kernels.memory import Buffer, view
 from pcgc.kernels.simd import LANES, FloatVector
+from pcgc.kernels.target import is_web
 
 BLOCK = 4  # sums that are kept in registers; a product has a multiple of this many
 
@@ -13,17 +14,19 @@ BLOCK = 4  # sums that are kept in registers; a product has a multiple of this m
 def _add_product(
     sums: Buffer[FloatVector], matrix: Buffer[np.float32], across: int, along: int, vectors: Buffer[FloatVector]
 ) -> None:
-    for first in range(0, len(sums), BLOCK):
-        a, b, c, d = sums[first], sums[first + 1], sums[first + 2], sums[first + 3]
+    # WebAssembly's registers hold only two sums. There c and d repeat a and b, which LLVM drops.
+    block = 2 if is_web() else BLOCK
+    for first in range(0, len(sums), block):
+        a, b, c, d = sums[first], sums[first + 1], sums[first + block - 2], sums[first + block - 1]
         place = first * across
         for term in range(len(vectors)):
             vector = vectors[term]
             a += vector * matrix[place]
             b += vector * matrix[place + across]
-            c += vector * matrix[place + 2 * across]
-            d += vector * matrix[place + 3 * across]
+            c += vector * matrix[place + (block - 2) * across]
+            d += vector * matrix[place + (block - 1) * across]
             place += along
-        sums[first], sums[first + 1], sums[first + 2], sums[first + 3] = a, b, c, d
+        sums[first], sums[first + 1], sums[first + block - 2], sums[first + block - 1] = a, b, c, d
 
 
 @inline
