@@ -12,8 +12,16 @@ from pcgc.codec.scan.analysis.components import Component, Roles
 from pcgc.codec.scan.analysis.mapping import map_components
 from pcgc.codec.scan.analysis.number_passes import read_integers, to_ranks
 from pcgc.codec.scan.analysis.order.file_order import FileOrder, cheapest_file_order
-from pcgc.codec.scan.analysis.order.passes import sort_items
-from pcgc.codec.scan.analysis.order.tracks import Labels, TrackCues, labels_of, places_in_firing, ranks_by_elevation
+from pcgc.codec.scan.analysis.order.passes import look_up, sort_items
+from pcgc.codec.scan.analysis.order.tracks import (
+    Groups,
+    Labels,
+    TrackCues,
+    group_by_label,
+    labels_of,
+    places_in_firing,
+    ranked_by_elevation,
+)
 from pcgc.codec.scan.analysis.sampling import TRIAL_STEPS, blocks_of, scattered
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values
@@ -120,11 +128,14 @@ def _by_track(cues: TrackCues, numbers: Values | None, keys: tuple[Component, ..
     labels = labels_of(cues, numbers, *((_QUICK_BLOCKS, _QUICK_GAIN) if quick else (_BLOCKS, _GAIN)))
     if labels is None:
         return None
-    labels = ranks_by_elevation(cues, numbers, labels).take(labels)
-    return order_of_tracks(labels, keys) if numbers is None else FileOrder(numbers.take(_sorted(labels)), keys)
+    labels = ranked_by_elevation(cues, numbers, labels)
+    groups = group_by_label(labels)
+    return order_of_tracks(labels, groups, keys) if numbers is None else FileOrder(numbers.take(groups.numbers), keys)
 
 
-def order_of_tracks(labels: Labels, keys: tuple[Component, ...]) -> FileOrder:
+def order_of_tracks(labels: Labels, groups: Groups, keys: tuple[Component, ...]) -> FileOrder:
     """From the labels in the file's order."""
-    turns = places_in_firing(labels)
-    return FileOrder(_sorted(labels), keys, None if turns is None else turns.take(labels))
+    turns = None
+    if (of_labels := places_in_firing(labels)) is not None:
+        look_up(of_labels, labels, turns := np.empty(len(labels), np.int32))
+    return FileOrder(groups.numbers, keys, turns, groups.places)

@@ -30,6 +30,7 @@ class FileOrder:
     numbers: Values  # in the file, of each coded record
     keys: tuple[Component, ...]  # by which long runs of the file may be sorted
     turns: Values | None = None  # of each record of the file: its track's place in a firing, unless coded order is that
+    places: Values | None = None  # the inverse of `numbers`, if it is at hand
     tour: bool = False
 
 
@@ -37,7 +38,7 @@ def cheapest_file_order(
     order: FileOrder, columns: Mapping[Component, Mapped], axes: Sequence[Mapped]
 ) -> tuple[FileOrder, float]:
     """With its bits a record, by trials. The columns are in the file's order."""
-    count, coded = len(order.numbers), _inverse(order.numbers)
+    count, coded = len(order.numbers), _coded_places(order)
     runs, _ = _runs(coded, order.turns, [values for key in order.keys for values in _sorting_values(columns[key])])
     sample = runs.take(order.numbers[blocks_of(count, LANES, TRIAL_STEPS)])
     writer = ChunkWriter(len(sample), LANES, "trial")
@@ -70,7 +71,7 @@ def add_file_order(
             return ZERO_COLUMN
         return add_column(context, values.take(order.numbers), largest, field, guides_others=False)
 
-    coded = _inverse(order.numbers)
+    coded = _coded_places(order)
     keys = [column for key in order.keys for column in (columns[key].plan.high, columns[key].plan.main) if column]
     runs, keyed = _runs(coded, order.turns, [context.writer.values(column).take(coded) for column in keys])
     references = (added(runs), *(keys if keyed else ()), added(order.turns))
@@ -96,10 +97,13 @@ def _patch(axes: Sequence[Mapped], count: int) -> Ints:
     return np.flatnonzero(distances <= sample[min(_PATCH * len(sample) // count, len(sample) - 1)])[: 2 * _PATCH]
 
 
-def _inverse(numbers: Values) -> Values:
-    inverse = np.empty_like(numbers)
-    inverse[numbers] = np.arange(len(numbers), dtype=np.int32)
-    return inverse
+def _coded_places(order: FileOrder) -> Values:
+    """Of each record of the file."""
+    if order.places is not None:
+        return order.places
+    places = np.empty_like(order.numbers)
+    places[order.numbers] = np.arange(len(places), dtype=np.int32)
+    return places
 
 
 def _sorting_values(key: Mapped) -> list[Values]:

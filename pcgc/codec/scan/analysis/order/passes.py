@@ -22,6 +22,29 @@ def sort_items(memory: Buffer[np.uint8], keys: Buffer[np.uint32], items: Buffer[
     sort_by(arena_in(memory), keys, items)
 
 
+@export
+def sort_labels(
+    labels: Buffer[np.uint8], starts: Buffer[np.int32], numbers: Buffer[np.int32], places: Buffer[np.int32]
+) -> None:
+    """A counting sort. `starts` has zeros, and gets where each label begins. `places` is the inverse of `numbers`."""
+    for record in range(len(labels)):
+        places[record] = starts[labels[record]]
+        starts[labels[record]] += 1
+    total = 0
+    for label in range(len(starts)):
+        starts[label], total = total, total + starts[label]
+    for record in range(len(labels)):
+        places[record] += starts[labels[record]]
+        numbers[places[record]] = record
+
+
+@export
+def look_up(table: Buffer[np.int32], labels: Buffer[np.uint8], values: Buffer[np.int32]) -> None:
+    """numpy would first widen the labels, and then check each."""
+    for record in range(len(labels)):
+        values[record] = table[labels[record]]
+
+
 @inline
 def _cost_of_step(points: Buffer[np.int32], record: int, before: int) -> int:
     cost = 0

@@ -197,14 +197,38 @@ def _surprises(labels: Labels) -> float:
     return int(np.count_nonzero(following[1:] != following[:-1])) / len(labels)
 
 
-def ranks_by_elevation(cues: TrackCues, numbers: Values | None, labels: Labels) -> Labels:
-    """For each label, by the middle of its slopes. Those that a sample misses come last."""
+def ranked_by_elevation(cues: TrackCues, numbers: Values | None, labels: Labels) -> Labels:
+    """Each label's rank, by the middle of its slopes. Those that a sample misses come last."""
     places = scattered(len(labels), _SAMPLE)
     slopes = slopes_of(cues, places if numbers is None else numbers[places])
     sample, slopes = labels[places][~np.isnan(slopes)], slopes[~np.isnan(slopes)]
     counts, middles = np.bincount(sample, minlength=MOST_TRACKS), np.full(MOST_TRACKS, np.inf)
     middles[counts > 0] = slopes[np.lexsort((slopes, sample))][(np.cumsum(counts) - (counts + 1) // 2)[counts > 0]]
-    return np.argsort(np.argsort(middles, kind="stable"), kind="stable").astype(np.uint8)
+    ranks = np.argsort(np.argsort(middles, kind="stable"), kind="stable").astype(np.uint8)
+    return np.frombuffer(labels.tobytes().translate(ranks.tobytes()), np.uint8)
+
+
+class Groups(NamedTuple):
+    """The records label by label, and else in their order."""
+
+    numbers: Values
+    places: Values  # the inverse of `numbers`
+    labels: Labels  # which now rise
+
+
+def group_by_label(labels: Labels) -> Groups:
+    count, period = len(labels), len(set(labels[:MOST_TRACKS].tobytes()))
+    if not count % period and np.array_equal(labels[period:], labels[:-period]):  # a transposition is quicker
+        by_label, firings = np.argsort(labels[:period]).astype(np.int32), np.arange(count // period, dtype=np.int32)
+        numbers = by_label[:, None] + firings * period
+        places = np.argsort(by_label).astype(np.int32) * len(firings) + firings[:, None]
+        counts = np.bincount(labels[:period]) * len(firings)
+    else:
+        starts, (numbers, places) = np.zeros(MOST_TRACKS, np.int32), np.empty((2, count), np.int32)
+        passes.sort_labels(labels, starts, numbers, places)
+        counts = np.diff(starts, append=count)
+    rising = b"".join(bytes([label]) * length for label, length in enumerate(counts.tolist()) if length)
+    return Groups(numbers.ravel(), places.ravel(), np.frombuffer(rising, np.uint8))
 
 
 def places_in_firing(labels: Labels) -> Values | None:

@@ -194,7 +194,7 @@ def calibrate(
     lines, errors = zeros(arena, _Line, 3), empty(arena, np.float64, 4 * each)
     clear(inliers)
     for first in range(0, count, each):
-        laser, exponents = part(lasers, first // each * ALL_TERMS, ALL_TERMS), 0
+        laser, exponents, ray_exponents = part(lasers, first // each * ALL_TERMS, ALL_TERMS), 0, 0
         for place in range(each):
             record, error = first + place, part(errors, 4 * place, 4)
             x, y, z = np.float64(points[record]), np.float64(points[count + record]), points[2 * count + record]
@@ -211,13 +211,16 @@ def calibrate(
             inliers[1] += off_cone + off_ray < _TOLERANCE
             error[3] = off_cone + off_ray + _NOISE
             exponents += bits_of(error[3]) >> 32
+            ray_exponents += bits_of(off_ray + _NOISE) >> 32
         bound = _OUTLIER * from_bits((exponents // each) << 32)  # their geometric mean, nearly
+        ray_bound = _OUTLIER * from_bits((ray_exponents // each) << 32)
         for place in range(each):
             error, distance = part(errors, 4 * place, 4), max(ranges[first + place], 1) * step
             weight = 1 / (distance * distance) if error[3] < bound else 0.0
             _observe(lines[_FORWARD], weight, distance, error[_FORWARD])
-            _observe(lines[_SIDEWAYS], weight, distance * laser[COSINE] + laser[FORWARD], error[_SIDEWAYS])
             _observe(lines[_UPWARD], weight, distance, error[_UPWARD])
+            weight = weight if abs(error[_SIDEWAYS]) < ray_bound * distance else 0.0
+            _observe(lines[_SIDEWAYS], weight, distance * laser[COSINE] + laser[FORWARD], error[_SIDEWAYS])
         _correct(lines[_FORWARD], laser, COSINE, FORWARD, offsets)
         _correct(lines[_SIDEWAYS], laser, PHASE, SIDEWAYS, offsets)
         _correct(lines[_UPWARD], laser, SINE, UPWARD, offsets)

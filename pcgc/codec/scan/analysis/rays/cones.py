@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pcgc.arrays import Floats, Ints, Records
 from pcgc.codec.scan.analysis.components import Roles
 from pcgc.codec.scan.analysis.mapping import padded
-from pcgc.codec.scan.analysis.order.passes import MOST_TRACKS
-from pcgc.codec.scan.analysis.order.tracks import Labels
+from pcgc.codec.scan.analysis.order.passes import MOST_TRACKS, look_up
+from pcgc.codec.scan.analysis.order.tracks import Labels, group_by_label
 from pcgc.codec.scan.analysis.rays import calibration
 from pcgc.codec.scan.analysis.rays.points import (
     Singles,
@@ -30,6 +30,7 @@ from pcgc.codec.scan.writer import Values
 _EACH, _QUICK_EACH = 256, 48  # points of a laser, to which it is fitted
 _FEWEST_EACH = 24  # points of a laser on average; fewer would not pay for its calibration
 _PASSES, _PLAIN_PASSES = 4, 2
+_MOST, _NEARLY_ALL = 3 / 4, 63 / 64
 
 
 @dataclass
@@ -74,20 +75,24 @@ def find_cones(records: Records, roles: Roles, labels: Labels, steps: Steps, *, 
 
 def _whole_ranges(field: NDArray[Any], step: float) -> Values:
     if field.dtype.kind != "f" and step >= 1:
-        return np.maximum((field // int(step)).astype(np.int32), 0)
+        ranges = (field if step == 1 else np.ascontiguousarray(field) // int(step)).astype(np.int32)
+        return np.maximum(ranges, 0, out=ranges)
     return np.rint(np.clip(values_of(field) / step, 0, 2**30)).astype(np.int32)
 
 
 def _sample_of_lasers(labels: Labels, points: Singles, most: int) -> tuple[Values, Ints]:
     """The labels of those lasers that saw something, from 0 and in whole vectors; and (L, K) rows of their points."""
     seen = np.flatnonzero(points.any(axis=0))
-    by_laser = seen.take(np.argsort(labels.take(seen), kind="stable"))
-    counts = np.bincount(labels.take(seen), minlength=MOST_TRACKS)
+    of_seen = labels.take(seen)
+    if (of_seen[1:] < of_seen[:-1]).any():
+        order = group_by_label(of_seen)
+        seen, of_seen = seen.take(order.numbers), order.labels
+    counts = np.diff(np.searchsorted(of_seen, np.arange(MOST_TRACKS, dtype=np.uint8)), append=len(seen))
     numbers = np.zeros(points.shape[1], np.int32)
-    np.maximum(np.cumsum(counts > 0, dtype=np.int32) - 1, 0).take(labels, out=numbers[: len(labels)])
+    look_up(np.maximum(np.cumsum(counts > 0, dtype=np.int32) - 1, 0), labels, numbers)
     counts = counts[counts > 0]
     each = padded(min(most, int(counts.max())))
-    return numbers, by_laser[(np.cumsum(counts) - counts)[:, None] + np.arange(each) * counts[:, None] // each]
+    return numbers, seen[(np.cumsum(counts) - counts)[:, None] + np.arange(each) * counts[:, None] // each]
 
 
 def _located(points: Singles, labels: Values, lasers: Floats, step: float, turn: int) -> tuple[Values, Values]:
@@ -110,14 +115,15 @@ class _Sample:
         self._farthest = by_laser.argmax(axis=1) + np.arange(lasers) * by_laser.shape[1]
 
     def best_fit(self, guesses: list[Guess]) -> tuple[int, Floats] | None:
-        """The first under which most points lie on their rays; or else the last under which they lie on their cones."""
-        found = None
+        """The best of the first turn that puts most points on their rays; or else the last that fits their cones."""
+        found, most = None, _MOST
         for guess in guesses:
+            if found and most > _MOST and (most > _NEARLY_ALL or guess.turn != found[0]):
+                break
             if guess.sideways is None or not self.is_plain:
                 lasers, (on_cones, on_rays) = self._fit(guess)
-                found = (guess.turn, lasers) if on_cones > 3 / 4 else found
-                if on_rays > 3 / 4:
-                    break
+                if on_rays > most or (most == _MOST and on_cones > _MOST):
+                    found, most = (guess.turn, lasers), max(on_rays, most)
         return found
 
     def _fit(self, guess: Guess) -> tuple[Floats, Floats]:

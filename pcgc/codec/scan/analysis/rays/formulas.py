@@ -1,6 +1,7 @@
 """Adds the layer that computes the axes as their driver did. Trials on a sample tell where that rounded to float32."""
 
-from collections.abc import Callable, Iterable, Sequence
+import functools
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -23,7 +24,7 @@ from pcgc.kernels.simd import LANES
 
 _SAMPLE = 256
 _ARITHMETIC = Rounding.TRIGONOMETRY | Rounding.HORIZONTAL
-Candidate = TypeVar("Candidate")
+Candidate = TypeVar("Candidate", bound=Hashable)
 
 
 class Formula(NamedTuple):
@@ -54,19 +55,19 @@ class _Trials:
     """The sample's references are its first columns, and its axes the next."""
 
     def __init__(self, records: Records, axes: Sequence[Component], rows: Ints, references: Iterable[Values]) -> None:
-        self._writer = ChunkWriter(len(rows), LANES, "trial")
+        self._writer, self._costs = ChunkWriter(len(rows), LANES, "trial"), dict[Hashable, int]()
         for values in references:
             self._writer.load(values)
             self._writer.add(LayerPlan(Method.GIVEN))
         self._writer.load(*ranks_of(records.take(rows), axes))
 
-    def best(self, candidates: Iterable[Candidate], plan_of: Callable[[Candidate], LayerPlan]) -> tuple[Candidate, int]:
+    def best(self, candidates: Sequence[Candidate], plan_of: Callable[[Candidate], LayerPlan]) -> tuple[Candidate, int]:
         references = (ZERO_COLUMN, *range(1, self._writer.columns))
-        costs = {
-            each: self._writer.cost(replace(plan_of(each), references=references), self._writer.steps)
-            for each in candidates
-        }
-        return min(costs.items(), key=lambda item: item[1])
+        for each in candidates:
+            if each not in self._costs:
+                self._costs[each] = self._writer.cost(replace(plan_of(each), references=references), self._writer.steps)
+        best = min(candidates, key=self._costs.__getitem__)
+        return best, self._costs[best]
 
 
 def sample_rows(holes: Values | None, count: int) -> Ints:
@@ -90,12 +91,15 @@ class _Driver(NamedTuple):
 def formula_of_cones(records: Records, axes: Sequence[Component], cones: Cones, rows: Ints) -> Formula:
     filler, terms = _filler_rank(records, axes[0]), cones.lasers.shape[1]
 
-    def plan_of(driver: _Driver) -> LayerPlan:
+    @functools.cache
+    def table_for(step: float) -> list[int]:
         lasers: Floats = cones.lasers / rays.TERM_UNITS[:terms]
-        lasers[:, : rays.PHASE] *= cones.step / driver.step
-        table = np.rint(np.clip(lasers, -rays.LARGEST_TERM, rays.LARGEST_TERM)).astype(np.int64).ravel().tolist()
-        sensor = (bits_of_factor(driver.step), cones.turn, terms)
-        return LayerPlan(Method.CONES, (), (filler, cones.mirror, driver.quadrant, driver.roundings, *sensor, *table))
+        lasers[:, : rays.PHASE] *= cones.step / step
+        return list(np.rint(np.clip(lasers, -rays.LARGEST_TERM, rays.LARGEST_TERM)).astype(np.int64).ravel().tolist())
+
+    def plan_of(driver: _Driver) -> LayerPlan:
+        sensor = (bits_of_factor(driver.step), cones.turn, terms, *table_for(driver.step))
+        return LayerPlan(Method.CONES, (), (filler, cones.mirror, driver.quadrant, driver.roundings, *sensor))
 
     trials = _Trials(records, axes, rows, (cones.ranges[rows], cones.azimuths[rows], cones.labels[rows]))
     drivers = [_Driver(cones.step, 0, 0)]
@@ -121,5 +125,5 @@ def formula_of_fields(records: Records, axes: Sequence[Component], spherical: Sp
 
     trials = _Trials(records, axes, rows, _bits_of(records.take(rows), spherical.fields))
     arithmetics = (0, Rounding.TRIGONOMETRY, _ARITHMETIC)
-    roundings, cost = trials.best((each | angles for each in arithmetics for angles in (0, Rounding.ANGLES)), plan_of)
+    roundings, cost = trials.best([each | angles for each in arithmetics for angles in (0, Rounding.ANGLES)], plan_of)
     return Formula(plan_of(roundings), cost)

@@ -19,7 +19,8 @@ from pcgc.codec.scan.analysis.order.tracks import (
     TrackCues,
     by_elevation,
     from_field,
-    ranks_by_elevation,
+    group_by_label,
+    ranked_by_elevation,
     slopes_of,
 )
 from pcgc.codec.scan.analysis.rays.points import mostly
@@ -43,9 +44,9 @@ def find_lasers(records: Records, components: list[Component], roles: Roles, wid
         return None
     if np.count_nonzero(labels[1:] != labels[:-1]) <= 2 * int(labels.max()):
         return Lasers(None, labels)
-    labels = ranks_by_elevation(cues, None, labels).take(labels)
-    order = order_of_tracks(labels, (roles.time,) if roles.time else ())
-    return Lasers(order, labels.take(order.numbers))
+    labels = ranked_by_elevation(cues, None, labels)
+    groups = group_by_label(labels)
+    return Lasers(order_of_tracks(labels, groups, (roles.time,) if roles.time else ()), groups.labels)
 
 
 def _laser_labels(cues: TrackCues, width: int) -> Labels | None:

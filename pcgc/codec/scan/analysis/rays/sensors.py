@@ -18,6 +18,7 @@ from pcgc.codec.scan.analysis.rays.lasers import find_lasers
 from pcgc.codec.scan.analysis.rays.points import points_of
 from pcgc.codec.scan.analysis.rays.spherical import Spherical, find_spherical
 from pcgc.codec.scan.analysis.rays.steps import find_steps
+from pcgc.codec.scan.analysis.sampling import scattered
 from pcgc.codec.scan.analysis.scales import grid_scales
 from pcgc.codec.scan.analysis.spinning.sweeps import set_rings, sweep_effort
 from pcgc.codec.scan.columns import ZERO_COLUMN
@@ -28,6 +29,7 @@ from pcgc.codec.scan.writer import ComponentPlan, LayerPlan, Values, bits_of_fac
 
 _FEWEST = 256  # records
 _FEWEST_CHANGES = 4  # between kinds of holes, that pay for a mask
+_HOLE_SAMPLE = 8192
 _INFINITE_RANK = 0xFF << 23
 _RAREST_SKIP = 64  # one record in so many; fewer repeats are not worth a column
 
@@ -85,10 +87,10 @@ def _plan_of_range_field(records: Records, cones: Cones) -> ComponentPlan | None
     component, step = cones.field
     holes, plan = cones.skipped == HOLE_CODE, ComponentPlan(component.size, component.type[0] == ">")
     whole = f"{component.type[0]}i{component.size}"
-    bits = component.view(records).view(whole)
+    bits = np.ascontiguousarray(component.view(records)).view(whole)
     plan.filler = int(bits[holes.argmax()]) if holes.any() else 0
     if component.kind != "f":
-        candidates = [(replace(plan, step=int(step)), (cones.ranges * np.int64(step)).astype(whole))]
+        candidates = [(replace(plan, step=int(step)), cones.ranges.astype(whole) * np.int64(step).astype(whole))]
     else:
         candidates = [
             (
@@ -98,7 +100,9 @@ def _plan_of_range_field(records: Records, cones: Cones) -> ComponentPlan | None
             for factor in (step, float(np.float32(step)))
             if component.size >= 4
         ]
-    return next((plan for plan, made in candidates if np.array_equal(np.where(holes, plan.filler, made), bits)), None)
+    if (holes & (bits != plan.filler)).any():
+        return None
+    return next((plan for plan, made in candidates if (holes | (made == bits)).all()), None)
 
 
 def add_directions(context: Context, sensor: Sensor) -> None:
@@ -167,7 +171,8 @@ def add_rays(context: Context, sensor: Sensor, mapped: dict[Component, Mapped]) 
 
 def _split_holes(context: Context, sensor: Sensor, ranks: Values, mapped: dict[Component, Mapped]) -> None:
     """Where some holes are zeros and others no numbers, a mask takes the latter: a hole should repeat the last."""
-    holes = np.flatnonzero(sensor.skipped_codes == HOLE_CODE)
+    rows = scattered(ranks.shape[1], _HOLE_SAMPLE)
+    holes = rows[sensor.skipped_codes[rows] == HOLE_CODE]
     are_numbers = abs(ranks[0].take(holes)) < _INFINITE_RANK
     if np.count_nonzero(are_numbers[1:] != are_numbers[:-1]) < _FEWEST_CHANGES:
         return
