@@ -120,8 +120,9 @@ def _encode_by_sensor(
     context = Context(writer, None if fast else _EFFORT)
     add_directions(context, sensor)
     coded = _add_returns_and_time(context, roles, mapped)
-    coded += add_ranges(context, sensor, mapped, [each for each in derived if each not in roles.axes])
     before = writer.size
+    coded += add_ranges(context, sensor, mapped, [each for each in derived if each not in roles.axes])
+    before = writer.size if sensor.cones else before  # spherical fields are attributes
     for component in components:
         if component not in coded and component not in roles.axes:
             add_component(context, mapped[component])

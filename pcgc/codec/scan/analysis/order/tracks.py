@@ -37,6 +37,16 @@ _LONGEST_STAY = 8  # records on one track, on average
 _SMALL_ARENA = 1 << 14
 
 
+class Apex(NamedTuple):
+    """Where a sensor's rays begin, which turns with it."""
+
+    forward: float
+    upward: float
+
+
+ORIGIN = Apex(0.0, 0.0)
+
+
 class TrackCues:
     """What tells tracks apart, in the file's order."""
 
@@ -142,11 +152,14 @@ def _from_period(period: int, count: int) -> Labels:
     return np.tile(np.arange(period).astype(np.uint8), -(-count // period))[:count]
 
 
-def slopes_of(cues: TrackCues, selection: Selection) -> Floats:
-    """Of the rays from the origin, where a sensor's own sweeps have it. A row that is no point has NaN."""
+def slopes_of(cues: TrackCues, selection: Selection, apex: Apex = ORIGIN) -> Floats:
+    """Of the rays from near the origin, where a sensor's own sweeps have it. A row that is no point has NaN."""
     with np.errstate(all="ignore"):
         x, y, z = cues.coordinates(selection)
-        return np.clip(z / np.sqrt(x * x + y * y), -_STEEPEST, _STEEPEST)
+        horizontal = np.sqrt(x * x + y * y)
+        if apex != ORIGIN:
+            horizontal, z = np.where(horizontal > 0, horizontal - apex.forward, np.nan), z - apex.upward
+        return np.clip(z / horizontal, -_STEEPEST, _STEEPEST)
 
 
 class _Lasers(NamedTuple):
@@ -176,8 +189,8 @@ def _elevation_bounds(cues: TrackCues, sample: Selection) -> Floats | None:
     return (slopes[gaps] + slopes[gaps + 1]) / 2 if len(gaps) < MOST_TRACKS else None
 
 
-def by_elevation(cues: TrackCues, selection: Selection, bounds: Floats) -> Labels:
-    return np.searchsorted(bounds, slopes_of(cues, selection)).astype(np.uint8)
+def by_elevation(cues: TrackCues, selection: Selection, bounds: Floats, apex: Apex = ORIGIN) -> Labels:
+    return np.searchsorted(bounds, slopes_of(cues, selection, apex)).astype(np.uint8)
 
 
 def _followed(cues: TrackCues, selection: Selection, tracks: int) -> Labels:

@@ -184,10 +184,12 @@ def calibrate(
     step: float,
     turn: int,
     offsets: bool,
+    rough: bool,
     inliers: Buffer[np.int64],
 ) -> None:
     """One step of Gauss and Newton, on equally many points of each laser in turn.
 
+    Rounding grows with the range, so near points weigh more; but not in a `rough` step, which a few would mislead.
     `inliers` gets how many lay close to their cones before it, and how many of those close to their azimuths too.
     """
     arena, count, each = arena_in(memory), len(ranges), len(ranges) // (len(lasers) // ALL_TERMS)
@@ -216,7 +218,7 @@ def calibrate(
         ray_bound = _OUTLIER * from_bits((ray_exponents // each) << 32)
         for place in range(each):
             error, distance = part(errors, 4 * place, 4), max(ranges[first + place], 1) * step
-            weight = 1 / (distance * distance) if error[3] < bound else 0.0
+            weight = (1.0 if rough else 1 / (distance * distance)) if error[3] < bound else 0.0
             _observe(lines[_FORWARD], weight, distance, error[_FORWARD])
             _observe(lines[_UPWARD], weight, distance, error[_UPWARD])
             weight = weight if abs(error[_SIDEWAYS]) < ray_bound * distance else 0.0

@@ -131,10 +131,11 @@ class _Sample:
         if guess.sideways is not None:
             self._track_phases(lasers, guess.turn)
         memory = workspace("arena", 4096 + 32 * len(self._labels))
-        for _ in range(_PLAIN_PASSES if self.is_plain else _PASSES):
+        for number in range(_PLAIN_PASSES if self.is_plain else _PASSES):
             ranges, azimuths = _located(self._points, self._labels, lasers, self._step, guess.turn)
             ranges, sensor = ranges if self._given is None else self._given, (self._step, guess.turn)
-            calibration.calibrate(memory, self._points, ranges, azimuths, lasers, *sensor, not self.is_plain, inliers)
+            offsets, rough = not self.is_plain, not (self.is_plain or number)
+            calibration.calibrate(memory, self._points, ranges, azimuths, lasers, *sensor, offsets, rough, inliers)
         return lasers, inliers / len(self._labels)
 
     def _track_phases(self, lasers: Floats, turn: int) -> None:

@@ -14,8 +14,9 @@ from pcgc.codec.scan.analysis.order.choice import order_of_tracks
 from pcgc.codec.scan.analysis.order.file_order import FileOrder
 from pcgc.codec.scan.analysis.order.passes import MOST_TRACKS
 from pcgc.codec.scan.analysis.order.tracks import (
+    ORIGIN,
+    Apex,
     Labels,
-    Selection,
     TrackCues,
     by_elevation,
     from_field,
@@ -23,13 +24,16 @@ from pcgc.codec.scan.analysis.order.tracks import (
     ranked_by_elevation,
     slopes_of,
 )
-from pcgc.codec.scan.analysis.rays.points import mostly
-from pcgc.codec.scan.analysis.sampling import scattered
+from pcgc.codec.scan.analysis.rays.points import median, mostly
+from pcgc.codec.scan.analysis.sampling import blocks_of, scattered
 
 _SAMPLE, _CONE_SAMPLE = 1024, 16384
 _FEWEST = 64  # points of the sample
 _EXPLAINED = 6  # times must labels narrow the spread of the slopes
 _CONE_GAP = 2.0**-16  # of slopes: far more than float32 scatters them, and less than lasers lie apart
+_BLURRED_GAP = 2.0**-11  # the same, from an apex that is only nearly common to the lasers
+_BLOCKS, _BLOCK, _LAG = 4, 1024, 3
+_FARTHEST_APEX = 0.25  # metres
 _USUAL_LASERS = (16, 32, 40, 48, 64, 80, 96, 128)
 
 
@@ -50,9 +54,9 @@ def find_lasers(records: Records, components: list[Component], roles: Roles, wid
 
 
 def _laser_labels(cues: TrackCues, width: int) -> Labels | None:
-    rows = scattered(cues.count, _SAMPLE)
-    slopes = slopes_of(cues, rows)
-    rows, slopes = rows[~np.isnan(slopes)], slopes[~np.isnan(slopes)]
+    rows, slopes = _sample_of(cues, _SAMPLE)
+    if 2 * len(rows) < _SAMPLE < cues.count:  # most are holes, as in a part of a turn
+        rows, slopes = _sample_of(cues, _SAMPLE**2 // max(len(rows), _FEWEST))
     if len(rows) < _FEWEST:
         return None
     if np.ptp(slopes) < _CONE_GAP:  # a scanner of one plane
@@ -67,12 +71,23 @@ def _laser_labels(cues: TrackCues, width: int) -> Labels | None:
     if labelling := best(partial(from_field, field) for field in cues.fields if _may_be_label(field[rows])):
         return labelling(slice(None))
     by_shape = best(_by_shape(cues.count, width))
-    # The shape labels holes too, and does not split a laser whose offsets blur its slope. But it may join several.
-    joins = by_shape and _spread(slopes, by_shape(rows)) > _CONE_GAP and _are_sharp(slopes)
-    has_cones = (joins or not by_shape) and _cone_bounds(slopes) is not None
-    if has_cones and (bounds := _cone_bounds(slopes_of(cues, _cone_sample(cues)))) is not None:
-        return by_elevation(cues, slice(None), bounds)
-    return by_shape(np.arange(cues.count, dtype=np.int32)) if by_shape else None
+    # The shape labels holes too. But it may join several lasers, which sharp cones then tell apart.
+    steps = np.diff(np.sort(slopes))
+    is_sharp = 64 * np.count_nonzero((steps > _CONE_GAP / 8) & (steps < _BLURRED_GAP)) < len(steps)
+    if by_shape and (not is_sharp or _spread(slopes, by_shape(rows)) < _CONE_GAP):
+        return by_shape(np.arange(cues.count, dtype=np.int32))
+    apex, gap = (ORIGIN, _CONE_GAP) if is_sharp else (_apex_of(cues), _BLURRED_GAP)
+    for sample in (rows, scattered(cues.count, _CONE_SAMPLE)):
+        if (bounds := _cone_bounds(slopes_of(cues, sample, apex), gap)) is None:
+            return None
+    return by_elevation(cues, slice(None), bounds, apex)
+
+
+def _sample_of(cues: TrackCues, most: int) -> tuple[Ints, Floats]:
+    """Rows that are no holes, and their slopes."""
+    rows = scattered(cues.count, most)
+    slopes = slopes_of(cues, rows)
+    return rows[~np.isnan(slopes)], slopes[~np.isnan(slopes)]
 
 
 def _may_be_label(values: NDArray[Any]) -> bool:
@@ -88,20 +103,33 @@ def _spread(slopes: Floats, labels: Labels) -> float:
     return math.fsum(distances.tolist()) / max(len(labels) - 2 * np.count_nonzero(counts), 2.0**-20)
 
 
-def _are_sharp(slopes: Floats) -> bool:
-    """Whether most have a twin, but for rounding."""
-    return mostly(np.diff(np.sort(slopes)) < _CONE_GAP / 32)
+def _apex_of(cues: TrackCues) -> Apex:
+    """Two points of one laser lie on a line through it. Near in the file and in slope, they mostly are of one."""
+    rows = blocks_of(cues.count, _BLOCKS, _BLOCK).reshape(-1, min(_BLOCK, cues.count))
+    with np.errstate(all="ignore"):
+        x, y, z = cues.coordinates(rows)
+        horizontal = np.sqrt(x * x + y * y)
+        by_slope = np.argsort(z / horizontal, kind="stable")
+        horizontal, z = (np.take_along_axis(each, by_slope, 1) for each in (horizontal, z))
+        run, rise = horizontal[:, _LAG:] - horizontal[:, :-_LAG], z[:, _LAG:] - z[:, :-_LAG]
+        slopes = rise / run
+        heights = z[:, _LAG:] - slopes * horizontal[:, _LAG:]  # at which the lines meet the axis
+        kept = (abs(run) > horizontal[:, _LAG:] / 1024) & (abs(heights) < _FARTHEST_APEX)
+    by_slope = np.argsort(slopes[kept], kind="stable")
+    slopes, heights, half = slopes[kept][by_slope], heights[kept][by_slope], len(by_slope) // 2
+    steeper = slopes[half : 2 * half] - slopes[:half]
+    forward = median((heights[:half] - heights[half : 2 * half]) / np.maximum(steeper, _BLURRED_GAP))
+    return Apex(forward, median(heights + forward * slopes))
 
 
-def _cone_sample(cues: TrackCues) -> Selection:
-    return scattered(cues.count, _CONE_SAMPLE)
-
-
-def _cone_bounds(slopes: Floats) -> Floats | None:
-    """The slopes between lasers that each keep exactly to one."""
+def _cone_bounds(slopes: Floats, least_gap: float) -> Floats | None:
+    """The slopes between lasers that each keep to one, so that gaps fill most of the view."""
     slopes = np.sort(slopes[~np.isnan(slopes)])
-    gaps = np.flatnonzero(np.diff(slopes) > _CONE_GAP)
-    return (slopes[gaps] + slopes[gaps + 1]) / 2 if len(gaps) < min(MOST_TRACKS, len(slopes) // 4) else None
+    steps = np.diff(slopes)
+    gaps = np.flatnonzero(steps > least_gap)
+    if not 0 < len(gaps) < min(MOST_TRACKS, len(slopes) // 4) or not mostly(steps < least_gap / 8):
+        return None
+    return (slopes[gaps] + slopes[gaps + 1]) / 2
 
 
 def _by_shape(count: int, width: int) -> Iterator[Callable[[Ints], Labels]]:
