@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scans import bits_for, both_models
 
 import pcgc
+from pcgc.codec.scan import encoder
 
 single = np.float32
 NOISE = 2.0  # bits in a range
@@ -42,6 +43,24 @@ def with_offsets(lasers=16, columns=1024):
     level *= np.exp(-2j * np.pi * column / columns)
     points = np.stack([level.real, level.imag, beyond * np.sin(elevations) + 0.036], axis=2)
     return np.where(ranges[..., None] > 0, points, 0).astype(single), ranges.astype("<u4")
+
+
+def from_a_lens(lasers=32, firings=900):
+    """(firings, lasers, 3). The rays leave a lens beside the axis, each turned by its own angle. The motor wobbles."""
+    random, (firing, laser) = np.random.default_rng(4), np.mgrid[:firings, :lasers]
+    azimuths = np.radians(np.cumsum(random.integers(19, 22, firings))[firing] / 100)
+    ranges = np.rint(
+        400 + 50 * np.sin(firing / 70 + laser) + 600 * (firing // 45 % 3) + random.normal(0, 1, laser.shape)
+    )
+    elevations, aside = 0.6 * laser / lasers - 0.4, np.radians(4.5 * (-1) ** laser)
+    level = (ranges * 0.0025 * np.cos(elevations) * np.exp(1j * aside) + 0.035) * np.exp(1j * azimuths)
+    return np.stack([level.real, level.imag, ranges * 0.0025 * np.sin(elevations) + 0.09], axis=2).astype(single)
+
+
+def bits_without_the_sensor(monkeypatch, points, **options):
+    with monkeypatch.context() as patch:
+        patch.setattr(encoder, "find_sensor", lambda *_, **__: None)
+        return bits_for(points, **options)
 
 
 @both_models
@@ -85,6 +104,61 @@ def test_a_plain_array_of_such_a_sweep_needs_neither_its_shape_nor_its_ranges():
     assert bits_for(with_offsets()[0].reshape(-1, 3)) < 7.5
 
 
+@both_models
+@pytest.mark.parametrize("lasers", [32, 40])
+def test_each_lasers_own_sideways_offset_is_found_among_fine_azimuth_steps(fast, lasers):
+    assert bits_for(from_a_lens(lasers).reshape(-1, 3), fast=fast) < 7
+
+
+@pytest.mark.parametrize("by_rows", [False, True])
+def test_lasers_off_the_axis_are_told_apart_without_a_field_or_a_shape(by_rows):
+    points = (from_a_lens().transpose(1, 0, 2) if by_rows else from_a_lens()).reshape(-1, 3)
+    assert bits_for(points[np.random.default_rng(6).random(len(points)) > 0.05]) < 7.5
+
+
+def test_a_few_near_points_that_fit_no_cone_do_not_spoil_the_calibration():
+    points = from_a_lens()
+    clean = bits_for(points.reshape(-1, 3), fast=False)
+    points[::60] *= single(0.07)
+    assert bits_for(points.reshape(-1, 3), fast=False) < clean + 3
+
+
+def test_a_sweep_that_is_mostly_holes_is_found():
+    points = with_offsets(lasers=128)[0]
+    points[:, 200:] = np.nan
+    assert bits_for(points.reshape(-1, 3), width=1024) < 2
+
+
+@pytest.mark.parametrize("second", ["hole", "repeat"])
+def test_second_returns_that_tell_nothing_cost_almost_nothing(second):
+    points = with_offsets()[0].transpose(1, 0, 2)
+    both = np.stack([points, points if second == "repeat" else np.zeros_like(points)], axis=1)
+    assert 2 * bits_for(both.reshape(-1, 3)) < bits_for(points.reshape(-1, 3)) + 0.8
+
+
+def test_firings_that_are_shuffled_within_their_packets_do_not_hide_the_sensor():
+    packets = from_a_lens().reshape(-1, 6, 32, 3)
+    assert bits_for(packets[:, [3, 5, 4, 0, 2, 1]].reshape(-1, 3)) < 9
+
+
+@pytest.mark.parametrize("kind", ["<f4", ">f4"])
+def test_holes_of_two_kinds_cost_a_bit_each(kind):
+    points = with_offsets()[0].reshape(-1, 3)
+    alike, holes = bits_for(points), np.flatnonzero(~points.any(axis=1))
+    points[holes[np.random.default_rng(7).random(len(holes)) < 0.5]] = np.nan, -np.nan, np.nan
+    assert bits_for(points.astype(kind)) < alike + 0.6
+
+
+@both_models
+def test_the_sensor_is_not_used_where_it_would_cost_more(monkeypatch, fast):
+    points, ranges = with_offsets()
+    holes = (ranges == 0) | (np.arange(1024) > 200)
+    points[holes] = np.random.default_rng(8).choice([np.inf, -np.inf], (np.count_nonzero(holes), 1))
+    options = {"fast": fast, "width": 1024}
+    plain = bits_without_the_sensor(monkeypatch, points.reshape(-1, 3), **options)
+    assert bits_for(points.reshape(-1, 3), **options) <= plain
+
+
 def test_a_scanner_of_one_plane_is_found_in_one_message():
     ranges = np.rint(3000 + 500 * np.sin(np.arange(541) / 50)) / 1000
     level = ranges * np.exp(1j * np.radians(np.arange(541) / 2 - 135))
@@ -101,6 +175,18 @@ def test_axes_that_follow_from_three_fields_cost_almost_nothing(unit, from_north
     points = np.stack([level.real, level.imag, distance * np.sin(elevation)], axis=1).astype(single)
     fields = dict(zip(("r", "a", "e"), polar, strict=True))
     assert bits_for(points, **fields) < bits_for(np.zeros_like(points), **fields) + 2
+
+
+def test_lasers_that_keep_to_no_cone_are_still_coded_one_by_one():
+    firing, laser, ranges = shots(lasers=32, firings=400)
+    polar = np.array([ranges * 0.004, firing * 0.0035, 0.02 * laser - 0.3 + np.sin(firing // 40) / 500], single)
+    distance, azimuth, elevation = polar.astype(float)
+    level = distance * np.cos(elevation) * np.exp(1j * azimuth)
+    points = np.stack([level.real, level.imag, distance * np.sin(elevation)], axis=1).astype(single)
+    fields = dict(zip(("r", "a", "e", "ring"), (*polar, laser.astype("u1")), strict=True))
+    by_laser = np.argsort(laser, kind="stable")
+    in_order = bits_for(points[by_laser], **{name: values[by_laser] for name, values in fields.items()})
+    assert bits_for(points, **fields) < in_order + 0.3
 
 
 def test_an_angle_that_rises_as_a_time_does_is_coded_once():

@@ -115,12 +115,10 @@ class _Sample:
         self._farthest = by_laser.argmax(axis=1) + np.arange(lasers) * by_laser.shape[1]
 
     def best_fit(self, guesses: list[Guess]) -> tuple[int, Floats] | None:
-        """The best of the first turn that puts most points on their rays; or else the last that fits their cones."""
+        """The best, if it puts most points on their rays; or else the last that puts them on their cones."""
         found, most = None, _MOST
         for guess in guesses:
-            if found and most > _MOST and (most > _NEARLY_ALL or guess.turn != found[0]):
-                break
-            if guess.sideways is None or not self.is_plain:
+            if most < _NEARLY_ALL and (guess.sideways is None or not self.is_plain):
                 lasers, (on_cones, on_rays) = self._fit(guess)
                 if on_rays > most or (most == _MOST and on_cones > _MOST):
                     found, most = (guess.turn, lasers), max(on_rays, most)

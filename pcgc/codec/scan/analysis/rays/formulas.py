@@ -23,6 +23,7 @@ from pcgc.codec.scan.writer import ChunkWriter, LayerPlan, Values, bits_of_facto
 from pcgc.kernels.simd import LANES
 
 _SAMPLE = 256
+_CLEAR_GAIN = 0.95  # offsets hide a driver's roundings, so that a smaller gain may be luck
 _ARITHMETIC = Rounding.TRIGONOMETRY | Rounding.HORIZONTAL
 Candidate = TypeVar("Candidate", bound=Hashable)
 
@@ -61,12 +62,16 @@ class _Trials:
             self._writer.add(LayerPlan(Method.GIVEN))
         self._writer.load(*ranks_of(records.take(rows), axes))
 
-    def best(self, candidates: Sequence[Candidate], plan_of: Callable[[Candidate], LayerPlan]) -> tuple[Candidate, int]:
+    def best(
+        self, candidates: Sequence[Candidate], plan_of: Callable[[Candidate], LayerPlan], share: float = 1
+    ) -> tuple[Candidate, int]:
+        """The first, unless another takes less than that share of its cost."""
         references = (ZERO_COLUMN, *range(1, self._writer.columns))
         for each in candidates:
             if each not in self._costs:
                 self._costs[each] = self._writer.cost(replace(plan_of(each), references=references), self._writer.steps)
         best = min(candidates, key=self._costs.__getitem__)
+        best = best if self._costs[best] < share * self._costs[candidates[0]] else candidates[0]
         return best, self._costs[best]
 
 
@@ -102,17 +107,20 @@ def formula_of_cones(records: Records, axes: Sequence[Component], cones: Cones, 
         return LayerPlan(Method.CONES, (), (filler, cones.mirror, driver.quadrant, driver.roundings, *sensor))
 
     trials = _Trials(records, axes, rows, (cones.ranges[rows], cones.azimuths[rows], cones.labels[rows]))
+    is_plain, single_step = terms == rays.PLAIN_TERMS, float(np.float32(cones.step))
+    best = functools.partial(trials.best, plan_of=plan_of, share=1 if is_plain else _CLEAR_GAIN)
     drivers = [_Driver(cones.step, 0, 0)]
-    if terms == rays.PLAIN_TERMS:
+    if is_plain:
         drivers += [_Driver(cones.step, 0, Rounding.TRIGONOMETRY)]
-        steps = (cones.step, float(np.float32(cones.step)))
-        drivers += [_Driver(step, 0, Rounding.RANGE | _ARITHMETIC) for step in steps]
-    driver, cost = trials.best(drivers, plan_of)
-    if terms == rays.PLAIN_TERMS:
-        angles = driver.roundings | Rounding.ANGLES
-        drivers = [driver._replace(quadrant=each, roundings=angles) for each in range(1 if cones.turn % 4 else 4)]
-        driver, cost = trials.best([driver, *drivers], plan_of)
-        driver, cost = trials.best([driver, driver._replace(roundings=driver.roundings ^ Rounding.HORIZONTAL)], plan_of)
+        drivers += [_Driver(step, 0, Rounding.RANGE | _ARITHMETIC) for step in (cones.step, single_step)]
+    else:
+        drivers += [_Driver(single_step, 0, Rounding.RANGE | each) for each in (0, Rounding.TRIGONOMETRY)]
+    driver, cost = best(drivers)
+    angles = driver.roundings | Rounding.ANGLES
+    drivers = [driver._replace(quadrant=each, roundings=angles) for each in range(1 if cones.turn % 4 else 4)]
+    driver, cost = best([driver, *drivers])
+    if is_plain:
+        driver, cost = best([driver, driver._replace(roundings=driver.roundings ^ Rounding.HORIZONTAL)])
     return Formula(plan_of(driver), cost)
 
 

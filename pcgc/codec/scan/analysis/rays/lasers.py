@@ -123,13 +123,13 @@ def _apex_of(cues: TrackCues) -> Apex:
 
 
 def _cone_bounds(slopes: Floats, least_gap: float) -> Floats | None:
-    """The slopes between lasers that each keep to one, so that gaps fill most of the view."""
+    """The slopes between lasers that each keep to one. A stray point is no laser."""
     slopes = np.sort(slopes[~np.isnan(slopes)])
-    steps = np.diff(slopes)
-    gaps = np.flatnonzero(steps > least_gap)
-    if not 0 < len(gaps) < min(MOST_TRACKS, len(slopes) // 4) or not mostly(steps < least_gap / 8):
+    if not (len(slopes) > 1 and mostly(is_close := np.diff(slopes) < least_gap / 8)):
         return None
-    return (slopes[gaps] + slopes[gaps + 1]) / 2
+    slopes = slopes[np.append(is_close, False) | np.append(False, is_close)]
+    gaps = np.flatnonzero(np.diff(slopes) > least_gap)
+    return (slopes[gaps] + slopes[gaps + 1]) / 2 if 0 < len(gaps) < min(MOST_TRACKS, len(slopes) // 4) else None
 
 
 def _by_shape(count: int, width: int) -> Iterator[Callable[[Ints], Labels]]:
