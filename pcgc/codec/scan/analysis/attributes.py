@@ -26,7 +26,7 @@ _FULL_TRIAL_STEPS = 768  # enough for neighbours to turn up
 _FEWEST_FOR_FULL = 256  # records; the full model learns too slowly for fewer
 
 
-def add_column(context: Context, values: Values, largest: int, field: int, *, guides_others: bool = True) -> int:
+def add_column(context: Context, values: Values, largest: int, field: int, *, predicts_others: bool = True) -> int:
     """`largest` bounds the values, taken as unsigned. Returns the column's number."""
     writer, run = context.writer, _mean_run(values)
     plan = _obvious(context, len(values), largest, run)
@@ -43,9 +43,9 @@ def add_column(context: Context, values: Values, largest: int, field: int, *, gu
         else:
             plan = _full_symbols(context, by_symbols) if full else by_symbols
     column = writer.add(plan, field)
-    if guides_others and plan.method in (Method.RAW, Method.QUICK_ATTRIBUTE, Method.FULL_ATTRIBUTE):
+    if predicts_others and plan.method in (Method.RAW, Method.QUICK_ATTRIBUTE, Method.FULL_ATTRIBUTE):
         context.measurements.append(column)
-    elif guides_others and plan.method in (Method.QUICK_SYMBOLS, Method.FULL_SYMBOLS):
+    elif predicts_others and plan.method in (Method.QUICK_SYMBOLS, Method.FULL_SYMBOLS):
         context.classes.append(column)
     return column
 
@@ -54,7 +54,7 @@ def add_times(context: Context, values: Values, largest: int, field: int) -> int
     """As `add_column`. Few intervals are best listed, and others are best counted in periods."""
     writer = context.writer
     if _obvious(context, len(values), largest, _mean_run(values)) or len(values) < _FEWEST_FOR_FULL:
-        return add_column(context, values, largest, field, guides_others=False)
+        return add_column(context, values, largest, field, predicts_others=False)
     writer.load(values)
     if _rises_evenly(values):
         return writer.add(_RUNS_OF_DIFFERENCES, field)
@@ -71,7 +71,7 @@ def add_times(context: Context, values: Values, largest: int, field: int) -> int
 
 
 def add_steps(context: Context, values: Values, field: int) -> int:
-    """Values that rise by a few usual steps. They may guide the changes of others."""
+    """Values that rise by a few usual steps. They may predict the changes of others."""
     context.writer.load(values)
     if _rises_evenly(values):
         return context.writer.add(_RUNS_OF_DIFFERENCES, field)
@@ -110,8 +110,8 @@ def _symbols(context: Context, values: Values) -> tuple[LayerPlan | None, bool]:
         return None, False
     # The previous value is among a value's contexts, so its differences could tell no more.
     plan = plans[0] if of_values and of_values.covered else context.cheapest(plans)
-    guides = context.guides_among(context.classes)
-    plan = context.cheapest([plan, *(replace(plan, references=(context.returns, guide)) for guide in guides)])
+    refs = context.reference_columns_among(context.classes)
+    plan = context.cheapest([plan, *(replace(plan, references=(context.returns, ref)) for ref in refs)])
     return plan, any(each.covered for each in alphabets)
 
 
@@ -137,8 +137,8 @@ def _alphabet(sample: Values, count: int, *, differences: bool) -> _Alphabet | N
 
 def _best(context: Context, by_symbols: LayerPlan | None, largest: int, *, full: bool) -> LayerPlan:
     writer, returns, bits = context.writer, context.returns, largest.bit_length()
-    guides = [ZERO_COLUMN, *context.guides_among(context.measurements)]
-    plans = [LayerPlan(Method.QUICK_ATTRIBUTE, (returns, guide), _FITTED) for guide in guides]
+    refs = [ZERO_COLUMN, *context.reference_columns_among(context.measurements)]
+    plans = [LayerPlan(Method.QUICK_ATTRIBUTE, (returns, ref), _FITTED) for ref in refs]
     measured = context.costs([LayerPlan(Method.QUICK_ATTRIBUTE, (returns,), _UNFITTED), *plans])
     tried = min(context.trial_steps, writer.steps) * writer.lanes
     costs = (
@@ -161,30 +161,28 @@ def _best(context: Context, by_symbols: LayerPlan | None, largest: int, *, full:
 
 
 def _full_symbols(context: Context, quick: LayerPlan) -> LayerPlan:
-    returns, guide, *_ = *quick.references, ZERO_COLUMN
+    returns, ref, *_ = *quick.references, ZERO_COLUMN
     around = (context.heights, *context.neighbours) if context.neighbours else ()
-    return LayerPlan(Method.FULL_SYMBOLS, (returns, guide, *around), quick.parameters)
+    return LayerPlan(Method.FULL_SYMBOLS, (returns, ref, *around), quick.parameters)
 
 
 def _full_attribute(context: Context, costs: dict[LayerPlan, int], largest: int) -> LayerPlan:
     assert context.effort
     fitted = {
-        plan.references[attribute.GUIDE]: cost
+        plan.references[attribute.REFERENCE_COLUMN]: cost
         for plan, cost in costs.items()
         if plan.method == Method.QUICK_ATTRIBUTE and plan.parameters == _FITTED
     }
     helpful = sorted(
-        (guide for guide in fitted if guide and 200 * fitted[guide] < 199 * fitted[ZERO_COLUMN]), key=fitted.__getitem__
+        (ref for ref in fitted if ref and 200 * fitted[ref] < 199 * fitted[ZERO_COLUMN]), key=fitted.__getitem__
     )
-    guides = (*helpful, ZERO_COLUMN, ZERO_COLUMN)[:2]
+    refs = (*helpful, ZERO_COLUMN, ZERO_COLUMN)[:2]
     own = _usual_change(context, context.writer.columns)
-    ratios = (own / _usual_change(context, guide) if guide else 1 for guide in guides)
-    # A guide of the same scale may change by exactly as much, as a colour's channels often do.
+    ratios = (own / _usual_change(context, ref) if ref else 1 for ref in refs)
+    # A reference column of the same scale may change by exactly as much, as a colour's channels often do.
     scales = (0 if 0.5 < ratio < 2 else log_steps(min(max(ratio, 2**-20), 2**20)) for ratio in ratios)
     parameters = (min(largest, UNBOUNDED), context.effort.groups, context.effort.period, *scales)
-    return LayerPlan(
-        Method.FULL_ATTRIBUTE, (context.returns, *guides, context.heights, *context.neighbours), parameters
-    )
+    return LayerPlan(Method.FULL_ATTRIBUTE, (context.returns, *refs, context.heights, *context.neighbours), parameters)
 
 
 def _usual_change(context: Context, column: int) -> int:

@@ -9,7 +9,7 @@ from pcgc.codec.scan.layer import NEIGHBOURS
 from pcgc.codec.scan.writer import ChunkWriter, LayerPlan
 
 _TRIAL_STEPS, _QUICK_TRIAL_STEPS = 192, 96
-_GUIDES, _QUICK_GUIDES = 4, 2
+_REFERENCE_COLUMNS, _QUICK_REFERENCE_COLUMNS = 4, 2
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Context:
     returns: int = ZERO_COLUMN
     times: int = ZERO_COLUMN
     heights: int = ZERO_COLUMN
-    measurements: list[int] = field(default_factory=list)  # the columns that may guide another, in their order
+    measurements: list[int] = field(default_factory=list)  # the columns that may be a reference column, in their order
     classes: list[int] = field(default_factory=list)  # and those of few values
     add_neighbours: Callable[[], int] | None = None  # once the positions are known
     neighbours: tuple[int, ...] = ()
@@ -35,12 +35,12 @@ class Context:
     masks: dict[bytes, int] = field(default_factory=dict)  # the columns of missing values, by `Mapped.missing_mask`
 
     def quick(self) -> "Context":
-        """For columns that take the quick model, and neither use the others nor guide them."""
+        """For columns that take the quick model, and neither use the others nor predict them."""
         return Context(self.writer, None)
 
-    def guides_among(self, columns: list[int]) -> list[int]:
+    def reference_columns_among(self, columns: list[int]) -> list[int]:
         """Those that are worth a trial: the latest, from the last."""
-        return columns[-(_GUIDES if self.effort else _QUICK_GUIDES) :][::-1]
+        return columns[-(_REFERENCE_COLUMNS if self.effort else _QUICK_REFERENCE_COLUMNS) :][::-1]
 
     def find_neighbours(self) -> None:
         """Add their layer, unless it is there or cannot be yet. It must come before the next column is loaded."""

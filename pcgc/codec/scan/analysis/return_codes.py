@@ -35,6 +35,6 @@ def add_return_codes(context: Context, returns: Sequence[Mapped]) -> bool:
 
 def add_skip_flags(context: Context, flags: Values, field: int) -> int:
     """A record that is no new point is like a later return, so the flags serve as return codes where there are none."""
-    column = add_column(context, flags * REPEAT_CODE, REPEAT_CODE, field, guides_others=False)
+    column = add_column(context, flags * REPEAT_CODE, REPEAT_CODE, field, predicts_others=False)
     context.returns = context.returns or column
     return column

@@ -56,8 +56,10 @@ def _start_of(distribution: Distribution, numbers: IntVector) -> IntVector:
 
 
 @function
-def code_numbers(distribution: Distribution, numbers: IntVector, guesses: IntVector, spreads: IntVector) -> IntVector:
-    """A reader searches outwards from the guesses, by strides that begin at `spreads`. Neither changes the result."""
+def code_numbers(
+    distribution: Distribution, numbers: IntVector, guesses: IntVector, error_scales: IntVector
+) -> IntVector:
+    """A reader searches outwards from the guesses, in strides from `error_scales` up. Neither changes the result."""
     coder, starts, ends = distribution.coder, view(distribution.starts, IntVector), view(distribution.ends, IntVector)
     if coder.writing:
         starts[0], ends[0] = _start_of(distribution, numbers), _start_of(distribution, numbers + 1)
@@ -73,8 +75,8 @@ def code_numbers(distribution: Distribution, numbers: IntVector, guesses: IntVec
             above = found <= slots
             numbers, start = select(above, probe, numbers), select(above, found, start)
             beyond, end = select(above, beyond, probe), select(above, end, found)
-            stride = min(spreads, (beyond - numbers) >> 1)
-            probe, spreads = select(above, numbers + stride, beyond - stride), min(spreads << 2, REACH)
+            stride = min(error_scales, (beyond - numbers) >> 1)
+            probe, error_scales = select(above, numbers + stride, beyond - stride), min(error_scales << 2, REACH)
         starts[0], ends[0] = start, end
     for lane in range(distribution.lanes):
         code_interval(coder, lane, distribution.starts[lane], distribution.ends[lane])

@@ -1,7 +1,7 @@
 """The full model of numbers: a mixture around a predictor's candidates, which a network weighs, widens and shifts.
 
     regressors ──→ least squares ──→ the first two candidates
-    candidates, their recent errors, hints, features ──→ network ──→ a weight, a width and a shift for each
+    candidates, their recent errors, side inputs, features ──→ network ──→ a weight, a width and a shift for each
 
 Candidates and regressors count from the predictor's anchor.
 """
@@ -27,13 +27,13 @@ FEATURES = networks.INPUTS - 3 * COMPONENTS
 UNBOUNDED = (1 << 31) - 1  # as the largest value of a column that may hold any
 _MOST_PERIOD = 64
 # The network's inputs and outputs, in groups of one for each component.
-_OFFSETS, _LEVELS, _HINTS, _FEATURES = (group * COMPONENTS for group in range(4))
+_OFFSETS, _LOG_ERRORS, _SIDE_INPUTS, _FEATURES = (group * COMPONENTS for group in range(4))
 _LOGITS, _WIDTHS, _SHIFTS = (group * COMPONENTS for group in range(3))
 _LEAST_MASS = 2.0**-29  # so that a value which no component came near widens them all
 _SHIFT_UNIT = 0.25  # widths
 _LARGEST_GRADIENT = 3.0
 _STEPS_TO_SLOW_DOWN = 512  # after each so many, updates are a step further apart
-_FINEST = 9  # octaves of the level; the bits of a value below that are noise, and go raw
+_FINEST = 9  # octaves of the log error; the bits of a value below that are noise, and go raw
 
 
 class Mixture(Struct):
@@ -47,13 +47,13 @@ class Mixture(Struct):
     regression: Regression
     distribution: Distribution
     regressors: Buffer[FloatVector]
-    hints: Buffer[FloatVector]  # for each candidate, a logarithm that is higher if it is likely to be wrong
+    side_inputs: Buffer[FloatVector]  # for each candidate, a logarithm that is higher if it is likely to be wrong
     features: Buffer[FloatVector]  # of about unit size
     error: FloatVector  # of the last prediction
-    spread: FloatVector  # a running mean of its size
-    level: FloatVector  # a running mean of its logarithm
+    error_scale: FloatVector  # a running mean of its size
+    log_error: FloatVector  # a running mean of its logarithm
     candidates: Annotated[Buffer[FloatVector], COMPONENTS]
-    levels: Annotated[Buffer[FloatVector], COMPONENTS]  # of each candidate's errors
+    log_errors: Annotated[Buffer[FloatVector], COMPONENTS]  # of each candidate's errors
     widths: Annotated[Buffer[FloatVector], COMPONENTS]
 
 
@@ -71,50 +71,58 @@ def new_mixture(layer: Layer, coder: Coder, regressors: int, largest: int, setti
     model.regression.count = regressors
     model.distribution.coder, model.distribution.lanes = coder, chunk.lanes
     model.regressors = model.regression.regressors
-    model.hints = part(model.network.inputs, _HINTS, COMPONENTS)
+    model.side_inputs = part(model.network.inputs, _SIDE_INPUTS, COMPONENTS)
     model.features = part(model.network.inputs, _FEATURES, FEATURES)
-    model.spread, model.level = floats(16), floats(4)
+    model.error_scale, model.log_error = floats(16), floats(4)
     for component in range(COMPONENTS):
-        model.levels[component] = model.level
+        model.log_errors[component] = model.log_error
     return model
 
 
 @inline
 def put(target: Buffer[FloatVector], first: int, values: tuple[FloatVector, ...]) -> None:
-    """For a predictor: set these candidates, regressors, hints or features in turn."""
+    """For a predictor: set these candidates, regressors, side inputs or features in turn."""
     for place in range(len(values)):
         target[first + place] = values[place]
 
 
 @inline
-def in_spreads(model: Mixture, differences: FloatVector) -> FloatVector:
+def in_error_scales(model: Mixture, differences: FloatVector) -> FloatVector:
     """As a feature: the differences beside the recent errors, with their signs."""
-    return signed_log2(differences / (model.spread + 0.5))
+    return signed_log2(differences / (model.error_scale + 0.5))
 
 
 @inline
 def relative_size(model: Mixture, differences: FloatVector) -> FloatVector:
-    """As a hint or a feature: how far the differences' logarithm is from the level."""
-    return (log2(abs(differences) + 0.25) - model.level) * 0.25
+    """As a side input or a feature: how far the differences' logarithm is from the log error."""
+    return (log2(abs(differences) + 0.25) - model.log_error) * 0.25
 
 
 @function
 def _shape(model: Mixture, prediction: FloatVector, unit: FloatVector, origin: FloatVector) -> None:
     """Set the distribution, over numbers that count from `origin` in steps of 1 / `unit`."""
-    inputs, outputs, distribution, level = model.network.inputs, model.network.outputs, model.distribution, model.level
-    per_level = exp2(-level)
+    inputs, outputs, distribution, log_error = (
+        model.network.inputs,
+        model.network.outputs,
+        model.distribution,
+        model.log_error,
+    )
+    per_log_error = exp2(-log_error)
     for component in range(FITTED, COMPONENTS):
-        inputs[_OFFSETS + component] = signed_log2((model.candidates[component] - prediction) * per_level) * 0.5
-        inputs[_LEVELS + component] = (model.levels[component] - level) * 0.5
-    inputs[_OFFSETS], inputs[_OFFSETS + 1] = floats(1), level * 0.25 - 1
-    inputs[_LEVELS], inputs[_LEVELS + 1] = relative_size(model, model.spread), relative_size(model, model.error)
+        inputs[_OFFSETS + component] = signed_log2((model.candidates[component] - prediction) * per_log_error) * 0.5
+        inputs[_LOG_ERRORS + component] = (model.log_errors[component] - log_error) * 0.5
+    inputs[_OFFSETS], inputs[_OFFSETS + 1] = floats(1), log_error * 0.25 - 1
+    inputs[_LOG_ERRORS], inputs[_LOG_ERRORS + 1] = (
+        relative_size(model, model.error_scale),
+        relative_size(model, model.error),
+    )
     networks.forward(model.network)
 
-    whole, widest = floats(0), max(level, _FINEST) + 8
+    whole, widest = floats(0), max(log_error, _FINEST) + 8
     for component in range(COMPONENTS):
         # Before it has learnt, a candidate is as wide as its recent errors, and weighs less the larger they are.
-        own = model.levels[component]
-        odds = exp2(within(outputs[_LOGITS + component] - (own - level), 20.0))
+        own = model.log_errors[component]
+        odds = exp2(within(outputs[_LOGITS + component] - (own - log_error), 20.0))
         distribution.weights[component] = odds
         whole += odds
         exponent = max(min(outputs[_WIDTHS + component] + own + (3.0 if component == 1 else 1.0), widest), -5)
@@ -159,7 +167,7 @@ def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
     networks.learn(model.network)
 
     # Each sample counts by the inverse square of the errors around it, so that outliers do little harm.
-    size = model.spread + abs(model.error) + 0.25
+    size = model.error_scale + abs(model.error) + 0.25
     for place in range(model.regression.count):
         size = max(size, abs(model.regressors[place]) * 2.0**-5)
     regressions.refit(model.regression, targets, select(in_use, 1 / size, 0))
@@ -167,10 +175,10 @@ def _learn(model: Mixture, numbers: IntVector, targets: FloatVector) -> None:
 
 @function
 def code_values(model: Mixture, values: IntVector, anchors: IntVector) -> IntVector:
-    """Once the predictor has set the candidates, regressors, hints and features."""
+    """Once the predictor has set the candidates, regressors, side inputs and features."""
     distribution = model.distribution
     prediction = model.candidates[0] = model.candidates[1] = within(regressions.predict(model.regression), 2.0**30)
-    shift = max(truncated(model.level) - _FINEST, 0)
+    shift = max(truncated(model.log_error) - _FINEST, 0)
     # A number counts blocks of 2^shift values, from the block that begins at the prediction.
     offset = rounded(prediction)
     origin = anchors + offset
@@ -185,7 +193,7 @@ def code_values(model: Mixture, values: IntVector, anchors: IntVector) -> IntVec
     _shape(model, prediction, unit, floats(offset) + floats((1 << shift) - 1) * 0.5)
 
     numbers = max(min((values - origin) >> shift, highest), lowest)
-    numbers = code_numbers(distribution, numbers, ints(0), truncated(model.spread * unit * 2) + 2)
+    numbers = code_numbers(distribution, numbers, ints(0), truncated(model.error_scale * unit * 2) + 2)
     escaped = (numbers == -REACH) | (numbers == REACH - 1)
     start = origin + (numbers << shift)
     start += code_row_of_bits(model.coder, model.lanes, values - start, select(escaped, 32, shift))
@@ -197,9 +205,13 @@ def code_values(model: Mixture, values: IntVector, anchors: IntVector) -> IntVec
         model.wait = min(1 + model.step // _STEPS_TO_SLOW_DOWN, model.period)
     model.wait -= 1
     model.step += 1
-    model.spread += (min(abs(error), model.spread * 4 + 4) + 2.0**-8 - model.spread) * 0.125
-    model.levels[0] = model.levels[1] = model.level = model.level + (log2(abs(error) + 0.25) - model.level) * 0.0625
+    model.error_scale += (min(abs(error), model.error_scale * 4 + 4) + 2.0**-8 - model.error_scale) * 0.125
+    model.log_errors[0] = model.log_errors[1] = model.log_error = (
+        model.log_error + (log2(abs(error) + 0.25) - model.log_error) * 0.0625
+    )
     for component in range(FITTED, COMPONENTS):
-        level = model.levels[component]
-        model.levels[component] = level + (log2(abs(targets - model.candidates[component]) + 0.25) - level) * 0.125
+        log_error = model.log_errors[component]
+        model.log_errors[component] = (
+            log_error + (log2(abs(targets - model.candidates[component]) + 0.25) - log_error) * 0.125
+        )
     return start

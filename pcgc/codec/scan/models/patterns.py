@@ -91,9 +91,9 @@ def _update_pattern(model: PatternFits, number: int) -> None:
 
 
 @function
-def refit(model: PatternFits, targets: FloatVector, spread: FloatVector) -> None:
+def refit(model: PatternFits, targets: FloatVector, error_scale: FloatVector) -> None:
     """A sample counts by the inverse square of the errors around it, so that edges and outliers do little harm."""
-    size = spread + abs(targets - model.general - model.special) * 0.5 + 0.1
+    size = error_scale + abs(targets - model.general - model.special) * 0.5 + 0.1
     for place in range(MOST_REGRESSORS):
         size = max(size, abs(model.regressors[place]) * 0.1)
     weights = select(lane_numbers() < model.lanes, 1 / size, 0)

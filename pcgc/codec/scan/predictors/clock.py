@@ -39,7 +39,7 @@ def code_clock(layer: Layer) -> None:
         interval = prediction + code_residuals(jitters, interval - prediction, side, same_pulse)
         times[row] = times[row - 1] + interval
         error = flushed(floats(interval) - expected)
-        refit(fit, a, b, c, select(same_pulse, fit.spread, error), _MEMORIES)
+        refit(fit, a, b, c, select(same_pulse, fit.error_scale, error), _MEMORIES)
         error_before = select(same_pulse, error_before, last_error)
-        last_error = select(same_pulse, last_error, within(error, fit.spread * 4 + 1))
+        last_error = select(same_pulse, last_error, within(error, fit.error_scale * 4 + 1))
         last_periods = select(later, last_periods, periods)

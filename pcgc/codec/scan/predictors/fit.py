@@ -21,7 +21,7 @@ class Fit(Struct):
     bb: FloatVector
     bc: FloatVector
     cc: FloatVector
-    spread: FloatVector  # a running mean of the error's size
+    error_scale: FloatVector  # a running mean of the error's size
 
 
 @inline
@@ -35,10 +35,10 @@ def refit(
 ) -> None:
     """At each step the past values of a fade by the first of the memories, and those of b and c by the second."""
     of_a, of_others, error = floats(memories[0]), floats(memories[1]), flushed(error)
-    spread = fit.spread + 0.375
-    fit.spread += (min(abs(error), spread * 4) + _FLOOR - fit.spread) * 0.125
+    error_scale = fit.error_scale + 0.375
+    fit.error_scale += (min(abs(error), error_scale * 4) + _FLOOR - fit.error_scale) * 0.125
     # Neither an outlier nor a long pause may outweigh the rest.
-    surprise = min(abs(error) / spread, 2.0**12)
+    surprise = min(abs(error) / error_scale, 2.0**12)
     weight = 1 / (((surprise + 3) * surprise + 1) * (a * a * 0.125 + 1))
     weighted_a, weighted_b, weighted_c = weight * a, weight * b, weight * c
     aa = fit.aa = fit.aa * (of_a * of_a) + _FLOOR + weighted_a * a
@@ -49,7 +49,7 @@ def refit(
     cc = fit.cc = fit.cc * (of_others * of_others) + _FLOOR + weighted_c * c
 
     # Solve by elimination. The ridge damps a coefficient whose regressor is no larger than the error.
-    ridge = spread * spread * 3
+    ridge = error_scale * error_scale * 3
     over_a = 1 / (aa + 2.0**-6)
     b_by_a, c_by_a = ab * over_a, ac * over_a
     over_b = 1 / (max(bb - b_by_a * ab, bb * 2.0**-12) + ridge)

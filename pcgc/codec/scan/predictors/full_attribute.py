@@ -1,4 +1,4 @@
-"""Measurements under the full model: a mixture around the values of the nearest records, weighed by their guides."""
+"""Measurements under the full model: a mixture around the nearest records' values, weighed by reference columns."""
 
 from typing import Annotated
 
@@ -12,7 +12,7 @@ from pcgc.codec.scan.models.mixture import (
     UNBOUNDED,
     Mixture,
     code_values,
-    in_spreads,
+    in_error_scales,
     new_mixture,
     put,
     relative_size,
@@ -35,15 +35,15 @@ from pcgc.kernels.arena import zeros
 from pcgc.kernels.memory import Buffer, Struct, view
 from pcgc.kernels.simd import LANES, FloatVector, IntVector, floats, gather, lane_numbers, select
 
-RETURNS, GUIDE, SECOND_GUIDE, HEIGHTS, FIRST_NEIGHBOUR = range(5)  # the references
-LARGEST, GROUPS, PERIOD, GUIDE_SCALE = range(4)  # the parameters; the second guide's scale comes last
+RETURNS, REFERENCE_COLUMN, SECOND_REFERENCE_COLUMN, HEIGHTS, FIRST_NEIGHBOUR = range(5)  # the references
+LARGEST, GROUPS, PERIOD, REFERENCE_SCALE = range(4)  # the parameters; the second reference column's scale comes last
 
 _PREVIOUS = NEIGHBOURS  # the previous record's rank among the related ones
 _RELATED = NEIGHBOURS + 1
-_OWN_REGRESSORS, _GUIDE_REGRESSORS = _RELATED + 4, _RELATED + 1
+_OWN_REGRESSORS, _REF_REGRESSORS = _RELATED + 4, _RELATED + 1
 
 
-class _Guide(Struct):
+class _ReferenceColumn(Struct):
     column: Column
     scale: FloatVector  # that makes its changes as large as the attribute's
     mean: FloatVector  # of its changes, under the related records' weights
@@ -57,11 +57,11 @@ class _Attribute(Struct):
     returns: Column
     heights: Column
     errors: Buffer[FloatVector]  # of each record's prediction
-    guide_count: int
+    ref_count: int
     means: ByKind
     latest: ByKind
     weight: FloatVector  # of all related records
-    guides: Annotated[Buffer[_Guide], 2]
+    refs: Annotated[Buffer[_ReferenceColumn], 2]
     # For each related record:
     places: Annotated[Buffer[IntVector], _RELATED]
     distances: Annotated[Buffer[FloatVector], _RELATED]  # the logarithm of the square
@@ -76,11 +76,11 @@ def _weight(unlikeness: FloatVector) -> FloatVector:
 
 @function
 def _relate(state: _Attribute, row: int) -> FloatVector:
-    """Weigh the related records by their distance, their kind and their guides. Returns their mean offset."""
+    """Weigh the related records by their distance, kind and reference columns. Returns their mean offset."""
     layer, last, kinds = state.layer, state.column[row - 1], kind_of(state.returns[row])
     has_neighbours, has_returns = has_reference(layer, FIRST_NEIGHBOUR), has_reference(layer, RETURNS)
-    per_spread, whole, mean = 1 / (state.model.spread + 0.5), floats(0), floats(0)
-    state.guides[0].mean = state.guides[1].mean = floats(0)
+    per_error_scale, whole, mean = 1 / (state.model.error_scale + 0.5), floats(0), floats(0)
+    state.refs[0].mean = state.refs[1].mean = floats(0)
     for rank in range(_RELATED):
         places, distance = lane_numbers() + (row - 1) * LANES, state.distances[NEIGHBOURS - 1]
         if rank < NEIGHBOURS and has_neighbours:
@@ -90,28 +90,28 @@ def _relate(state: _Attribute, row: int) -> FloatVector:
             places -= min(rank + 1, 3) * LANES
         state.places[rank], state.distances[rank] = places, distance
         unlikeness, apart = (distance - state.distances[0]) * 0.75, floats(0)
-        for number in range(state.guide_count):
-            guide = state.guides[number]
-            guide.changes[rank] = floats(guide.column[row] - at(guide.column, places)) * guide.scale
-            apart += abs(guide.changes[rank])
-        unlikeness += log2(apart * per_spread + 1)
+        for number in range(state.ref_count):
+            ref = state.refs[number]
+            ref.changes[rank] = floats(ref.column[row] - at(ref.column, places)) * ref.scale
+            apart += abs(ref.changes[rank])
+        unlikeness += log2(apart * per_error_scale + 1)
         if has_returns:
             unlikeness += select(kind_of(at(state.returns, places)) == kinds, 0.0, 1.0)
         offset, weight = floats(at(state.column, places) - last), _weight(unlikeness)
         state.offsets[rank], state.unlikeness[rank] = offset, unlikeness
         whole, mean = whole + weight, mean + weight * offset
-        for number in range(state.guide_count):
-            state.guides[number].mean += weight * state.guides[number].changes[rank]
+        for number in range(state.ref_count):
+            state.refs[number].mean += weight * state.refs[number].changes[rank]
     state.weight, per_weight = whole, 1 / whole
-    for number in range(state.guide_count):
-        state.guides[number].mean *= per_weight
+    for number in range(state.ref_count):
+        state.refs[number].mean *= per_weight
     return mean * per_weight
 
 
 @function
 def _describe(state: _Attribute, row: int) -> IntVector:
     """Set what the mixture needs, and return the anchors."""
-    model, column, guide, second_guide = state.model, state.column, state.guides[0], state.guides[1]
+    model, column, ref, second_ref = state.model, state.column, state.refs[0], state.refs[1]
     codes, mean = state.returns[row], _relate(state, row)
     kinds, step = kind_of(codes), rounded(mean)
     anchors, offsets, contrast = column[row - 1] + step, model.regressors, floats(0)
@@ -123,46 +123,46 @@ def _describe(state: _Attribute, row: int) -> IntVector:
     usual, latest = floats(of_kind(state.means, kinds) - anchors), floats(of_kind(state.latest, kinds) - anchors)
 
     put(model.regressors, _RELATED, (mean - floats(step), usual, nearest_error, model.error))
-    for number in range(state.guide_count):
-        first = _OWN_REGRESSORS + number * _GUIDE_REGRESSORS
+    for number in range(state.ref_count):
+        first = _OWN_REGRESSORS + number * _REF_REGRESSORS
         for rank in range(_RELATED):
-            model.regressors[first + rank] = state.guides[number].changes[rank]
-        model.regressors[first + _RELATED] = state.guides[number].mean
-    followed = offsets[0] + guide.changes[0] if state.guide_count else offsets[2]
+            model.regressors[first + rank] = state.refs[number].changes[rank]
+        model.regressors[first + _RELATED] = state.refs[number].mean
+    followed = offsets[0] + ref.changes[0] if state.ref_count else offsets[2]
     if not has_reference(state.layer, RETURNS):  # the kinds of return tell nothing
-        latest = offsets[_PREVIOUS] + guide.changes[_PREVIOUS] if state.guide_count else offsets[3]
-        if state.guide_count:
-            usual = offsets[1] + guide.changes[1]
+        latest = offsets[_PREVIOUS] + ref.changes[_PREVIOUS] if state.ref_count else offsets[3]
+        if state.ref_count:
+            usual = offsets[1] + ref.changes[1]
     put(model.candidates, FITTED, (offsets[0], offsets[1], offsets[_PREVIOUS], usual, latest, followed))
-    hints = (
+    side_inputs = (
         log2(state.weight) * 0.5,
         relative_size(model, contrast / state.weight),
         state.unlikeness[0] * 0.5,
         state.unlikeness[1] * 0.5,
         state.unlikeness[_PREVIOUS] * 0.5,
-        relative_size(model, guide.changes[0]),
-        relative_size(model, guide.changes[_PREVIOUS]),
+        relative_size(model, ref.changes[0]),
+        relative_size(model, ref.changes[_PREVIOUS]),
         state.unlikeness[2] * 0.5,
     )
-    put(model.hints, 0, hints)
+    put(model.side_inputs, 0, side_inputs)
     heights = state.heights
     features = (
         returns_before(codes),
         returns_after(codes),
         select(kinds == ONLY, 0.0, 1.0),
-        select(is_later(codes), in_spreads(model, offsets[_PREVIOUS]), 0.0),
+        select(is_later(codes), in_error_scales(model, offsets[_PREVIOUS]), 0.0),
         state.distances[0] * 0.25 - 3,
         (state.distances[NEIGHBOURS - 1] - state.distances[0]) * 0.25,
         signed_log2(floats(heights[row] - at(heights, state.places[0]))) * 0.1875,
         signed_log2(floats(heights[row] - heights[row - 1])) * 0.1875,
         relative_size(model, nearest_error),
         relative_size(model, second_error),
-        in_spreads(model, guide.mean),
-        in_spreads(model, second_guide.mean),
-        relative_size(model, guide.mean),
-        relative_size(model, second_guide.mean),
+        in_error_scales(model, ref.mean),
+        in_error_scales(model, second_ref.mean),
+        relative_size(model, ref.mean),
+        relative_size(model, second_ref.mean),
         min(abs(floats(anchors)) * (4 / floats(model.largest)), 4) - 1,
-        in_spreads(model, floats(anchors)) * 0.5 - 1,
+        in_error_scales(model, floats(anchors)) * 0.5 - 1,
     )
     put(model.features, 0, features)
     return anchors
@@ -174,12 +174,14 @@ def code_full_attribute(layer: Layer) -> None:
     state = zeros(chunk.arena, _Attribute, 1)[0]
     state.layer, state.column, state.errors = layer, column, zeros(chunk.arena, FloatVector, chunk.rows)
     state.returns, state.heights = reference(layer, RETURNS), reference(layer, HEIGHTS)
-    state.guide_count = 2 if has_reference(layer, SECOND_GUIDE) else 1 if has_reference(layer, GUIDE) else 0
-    for number in range(state.guide_count):
-        exponent = parameter(layer, GUIDE_SCALE + number, -MOST_SCALE // 2, MOST_SCALE // 2)
-        state.guides[number].column = reference(layer, GUIDE + number)
-        state.guides[number].scale = exp2(floats(exponent) / STEPS_PER_OCTAVE)
-    regressors = _OWN_REGRESSORS + state.guide_count * _GUIDE_REGRESSORS
+    state.ref_count = (
+        2 if has_reference(layer, SECOND_REFERENCE_COLUMN) else 1 if has_reference(layer, REFERENCE_COLUMN) else 0
+    )
+    for number in range(state.ref_count):
+        exponent = parameter(layer, REFERENCE_SCALE + number, -MOST_SCALE // 2, MOST_SCALE // 2)
+        state.refs[number].column = reference(layer, REFERENCE_COLUMN + number)
+        state.refs[number].scale = exp2(floats(exponent) / STEPS_PER_OCTAVE)
+    regressors = _OWN_REGRESSORS + state.ref_count * _REF_REGRESSORS
     model = state.model = new_mixture(layer, coder, regressors, parameter(layer, LARGEST, 1, UNBOUNDED), GROUPS)
     state.means, state.latest = zeros(chunk.arena, ByKind, 1)[0], zeros(chunk.arena, ByKind, 1)[0]
     code_first_row(chunk, coder, column)

@@ -11,7 +11,7 @@ from pcgc.codec.scan.models.mixture import (
     UNBOUNDED,
     Mixture,
     code_values,
-    in_spreads,
+    in_error_scales,
     new_mixture,
     put,
     relative_size,
@@ -75,7 +75,7 @@ def _carried(state: _Positions, stage: int, row: int, fit: int, depth: int) -> F
 def _put_bounded(model: Mixture, first: int, regressors: tuple[FloatVector, ...]) -> None:
     """A candidate that is far off would only mislead the regression."""
     for place in range(len(regressors)):
-        model.regressors[first + place] = within(regressors[place], model.spread * 8 + 2)
+        model.regressors[first + place] = within(regressors[place], model.error_scale * 8 + 2)
 
 
 @function
@@ -102,9 +102,13 @@ def _describe_motion(state: _Positions, stage: int, row: int) -> IntVector:
     _put_bounded(model, 0, (medium, short, long, second, parallel, -base, repeated, *past_errors))
     trend = floats(last - column[row - 4]) / 3 - base
     _put_bounded(model, _SHARED_REGRESSORS, (third, _carried(state, stage, row, _LONG, 1) - base, trend))
-    put(model.hints, 0, (relative_size(before.model, before.errors[0]), relative_size(other.model, other.errors[0])))
+    put(
+        model.side_inputs,
+        0,
+        (relative_size(before.model, before.errors[0]), relative_size(other.model, other.errors[0])),
+    )
     for component in range(FITTED, COMPONENTS):
-        model.hints[component] = relative_size(before.model, before.misses[component])
+        model.side_inputs[component] = relative_size(before.model, before.misses[component])
     codes = state.scanner.returns[row]
     features = (
         returns_before(codes),
@@ -112,16 +116,16 @@ def _describe_motion(state: _Positions, stage: int, row: int) -> IntVector:
         returns_before(state.scanner.returns[row - 1]),
         signed_log2(ticks[0] - 1),
         select(ticks[0] == 0, 1.0, 0.0),
-        in_spreads(model, errors[0]),
-        in_spreads(model, errors[1]),
-        in_spreads(before.model, before.errors[0]),
+        in_error_scales(model, errors[0]),
+        in_error_scales(model, errors[1]),
+        in_error_scales(before.model, before.errors[0]),
         relative_size(model, errors[1]),
-        relative_size(model, axis.fits[_MEDIUM].spread),
+        relative_size(model, axis.fits[_MEDIUM].error_scale),
         # Heights have others in the place of these.
         relative_size(model, base),
-        in_spreads(model, base) * 0.5,
+        in_error_scales(model, base) * 0.5,
         relative_size(model, b),
-        in_spreads(model, b) * 0.25,
+        in_error_scales(model, b) * 0.25,
         relative_size(model, b * axis.fits[_MEDIUM].per_b),
         signed_log2(ticks[1] - ticks[0] - 1),
     )
@@ -142,7 +146,7 @@ def _describe_ground(state: _Positions, stage: int, row: int, anchors: IntVector
         y = ground.ys[row - 1] + rounded(fitted(state.axes[2].fits[_MEDIUM], state.ticks[0], aim, x_change))
     else:
         aim, x, y = floats(0), ground.xs[row], ground.ys[row]
-    fit_ground(ground, row, x, y, anchors, aim, model.spread + 2)
+    fit_ground(ground, row, x, y, anchors, aim, model.error_scale + 2)
     above = at(heights, ground.places[0])
     trend = floats(heights[row - 1] - heights[row - 4]) / 3 + last
     parallel, state.above = floats(above - state.above) + last, above
@@ -151,13 +155,13 @@ def _describe_ground(state: _Positions, stage: int, row: int, anchors: IntVector
     _put_bounded(model, _SHARED_REGRESSORS, (ground.plane, ground.mean, aim, parallel, trend))
     for rank in range(NEIGHBOURS):
         _put_bounded(model, _HEIGHT_REGRESSORS - NEIGHBOURS + rank, (rises[rank],))
-    model.hints[FITTED] = log2(ground.weight) * 0.5
+    model.side_inputs[FITTED] = log2(ground.weight) * 0.5
     for rank in range(3):
-        model.hints[FITTED + 1 + rank] = log_distance(nearest[rank]) * 0.25 - 3
+        model.side_inputs[FITTED + 1 + rank] = log_distance(nearest[rank]) * 0.25 - 3
         model.features[_SHARED_FEATURES + rank] = returns_after(at(scanner.returns, ground.places[rank]))
     features = (
-        in_spreads(model, floats(heights[row - 2] - heights[row - 1])) * 0.5,
-        in_spreads(model, ground.mean - ground.plane),
+        in_error_scales(model, floats(heights[row - 2] - heights[row - 1])) * 0.5,
+        in_error_scales(model, ground.mean - ground.plane),
         relative_size(model, rises[0] - rises[1]),
     )
     put(model.features, _SHARED_FEATURES + 3, features)

@@ -118,7 +118,7 @@ def _code_axis(
     residuals = code_residuals(axis.model, axis.column[row] - prediction, side, kinds != ONLY)
     axis.column[row] = prediction + residuals
     change = floats(prediction + residuals - start)
-    axis.error = within(flushed(change - expected), axis.fit.spread * 0.75 + 1)
+    axis.error = within(flushed(change - expected), axis.fit.error_scale * 0.75 + 1)
     return change, change - expected
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 from pcgc.codec.scan.columns import FIRST_ROW, Column
 from pcgc.codec.scan.models.arithmetic import log2, rounded, within
 from pcgc.codec.scan.models.distribution import COMPONENTS
-from pcgc.codec.scan.models.mixture import FITTED, Mixture, code_values, in_spreads, put, relative_size
+from pcgc.codec.scan.models.mixture import FITTED, Mixture, code_values, in_error_scales, put, relative_size
 from pcgc.codec.scan.predictors.laser import HEIGHT, Laser
 from pcgc.codec.scan.predictors.neighbours import at
 from pcgc.codec.scan.predictors.rings import follow_above, has_ring_above, places_in
@@ -19,7 +19,7 @@ from pcgc.kernels.simd import LANES, FloatVector, IntVector, Mask, floats, lanes
 
 _BACK, _AROUND = 5, 4  # differences on the ring, and on the ring above
 _DIFFERENCES = _BACK + _AROUND + 1  # and from the one to the other
-_CERTAIN = -12.0  # a level
+_CERTAIN = -12.0  # a log error
 REGRESSORS = 2 * _DIFFERENCES + 3
 
 
@@ -33,7 +33,7 @@ class FullRanges(Struct):
     behind: IntVector  # the range before the last leap
     last_excess: IntVector
     older_error: FloatVector  # the one before the model's last
-    kept_levels: Annotated[Buffer[FloatVector], COMPONENTS]
+    kept_log_errors: Annotated[Buffer[FloatVector], COMPONENTS]
 
 
 @function
@@ -47,28 +47,31 @@ def new_full_ranges(arena: Arena, model: Mixture, laser: Laser, azimuths: Column
 @inline
 def _set_difference(model: Mixture, place: int, difference: FloatVector) -> None:
     """As two regressors: held within a bound, and left out if it is a leap to another surface."""
-    bound = model.spread * 4 + 2
+    bound = model.error_scale * 4 + 2
     model.regressors[2 * place] = within(difference, bound)
     model.regressors[2 * place + 1] = select(abs(difference) < bound * 0.5, difference, 0)
 
 
 @function
 def _code_seen(state: FullRanges, along: IntVector, anchors: IntVector, seen: Mask) -> IntVector:
-    """The other lanes code their anchors, with a certainty that costs and teaches nothing, and keep their levels."""
-    model, levels = state.model, state.kept_levels
-    level, spread, error = model.level, model.spread, model.error
-    model.level = select(seen, level, _CERTAIN)
+    """The other lanes code their anchors, with a certainty that teaches nothing, and keep their log errors."""
+    model, log_errors = state.model, state.kept_log_errors
+    log_error, error_scale, error = model.log_error, model.error_scale, model.error
+    model.log_error = select(seen, log_error, _CERTAIN)
     for component in range(COMPONENTS):
-        levels[component] = model.levels[component]
-        model.levels[component] = select(seen, levels[component], _CERTAIN)
+        log_errors[component] = model.log_errors[component]
+        model.log_errors[component] = select(seen, log_errors[component], _CERTAIN)
         model.candidates[component] = select(seen, model.candidates[component], 0)
     for place in range(REGRESSORS):
         model.regressors[place] = select(seen, model.regressors[place], 0)
     along = code_values(model, select(seen, along, anchors), anchors)
-    model.level, model.spread = select(seen, model.level, level), select(seen, model.spread, spread)
+    model.log_error, model.error_scale = (
+        select(seen, model.log_error, log_error),
+        select(seen, model.error_scale, error_scale),
+    )
     model.error = select(seen, model.error, error)
     for component in range(COMPONENTS):
-        model.levels[component] = select(seen, model.levels[component], levels[component])
+        model.log_errors[component] = select(seen, model.log_errors[component], log_errors[component])
     return along
 
 
@@ -105,7 +108,7 @@ def code_along(
     on_ring = (same, same + second, same - second)
     from_above = (same + select(found, to_above, third), same + select(found, rise, fourth))
     put(model.candidates, FITTED, (*on_ring, *from_above, same + floats(state.behind - last) * cosine))
-    hints = (
+    side_inputs = (
         select(excess > 0, 1.0, 0.0),
         log2(abs(floats(excess)) + 1) * 0.5,
         select(found, relative_size(model, rise), 0),
@@ -116,17 +119,17 @@ def code_along(
         select(found, relative_size(model, to_above - rise), 0),
     )
     features = (
-        log2(abs(floats(last)) / (model.spread + 0.5) + 1) * 0.25 - 2,
+        log2(abs(floats(last)) / (model.error_scale + 0.5) + 1) * 0.25 - 2,
         relative_size(model, fourth),
-        in_spreads(model, model.error),
-        in_spreads(model, state.older_error),
+        in_error_scales(model, model.error),
+        in_error_scales(model, state.older_error),
         relative_size(model, state.older_error),
-        within(same / (model.spread + 0.5), 1.0),
+        within(same / (model.error_scale + 0.5), 1.0),
         select(excess < 0, 1.0, 0.0),
         select(state.last_excess > 0, 1.0, 0.0),
         within(state.laser.lines[HEIGHT].slope * 4, 2.0),
     )
-    put(model.hints, 0, hints)
+    put(model.side_inputs, 0, side_inputs)
     put(model.features, 0, features)
 
     state.last_overhead, state.last_excess = overhead, select(seen, excess, state.last_excess)

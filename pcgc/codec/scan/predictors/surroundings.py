@@ -20,11 +20,11 @@ class Surroundings(Struct):
     errors: Column
     mean: FloatVector  # of the offsets
     mean_error: FloatVector
-    spread: FloatVector  # the mean size of the errors
-    error: FloatVector  # a guide's, at the voxel itself
+    error_scale: FloatVector  # the mean size of the errors
+    error: FloatVector  # a reference column's, at the voxel itself
     offsets: Annotated[Buffer[FloatVector], EARLIER]
     earlier_errors: Annotated[Buffer[FloatVector], TOUCHING]
-    later_errors: Annotated[Buffer[FloatVector], LATER]  # a guide's
+    later_errors: Annotated[Buffer[FloatVector], LATER]  # a reference column's
 
 
 @function
@@ -44,18 +44,18 @@ def read_earlier(seen: Surroundings, around: Around, origin: IntVector, count: i
     """So many neighbours get offsets, which count from `origin`."""
     for rank in range(count):
         seen.offsets[rank] = floats(at(seen.values, around.places[rank]) - origin) * around.present[rank]
-    mean = mean_error = spread = floats(0)
+    mean = mean_error = error_scale = floats(0)
     for rank in range(TOUCHING):
         weight, error = around.weights[rank], _error_at(seen, around, rank)
         seen.earlier_errors[rank] = error
         mean, mean_error = mean + seen.offsets[rank] * weight, mean_error + error * weight
-        spread += abs(error) * weight
-    seen.mean, seen.mean_error, seen.spread = mean, mean_error, spread
+        error_scale += abs(error) * weight
+    seen.mean, seen.mean_error, seen.error_scale = mean, mean_error, error_scale
 
 
 @function
-def read_guide(seen: Surroundings, around: Around, row: int, count: int) -> None:
-    """A guide is known everywhere, so its offsets count from its value at the voxel."""
+def read_reference_column(seen: Surroundings, around: Around, row: int, count: int) -> None:
+    """A reference column is known everywhere, so its offsets count from its value at the voxel."""
     read_earlier(seen, around, seen.values[row], count)
     seen.error = floats(seen.errors[row]) * (1 / ERROR_STEPS)
     for rank in range(LATER):
@@ -64,12 +64,12 @@ def read_guide(seen: Surroundings, around: Around, row: int, count: int) -> None
 
 @function
 def local_slope(
-    around: Around, values: Buffer[FloatVector], guides: Buffer[FloatVector], centre: FloatVector, ridge: FloatVector
+    around: Around, values: Buffer[FloatVector], refs: Buffer[FloatVector], centre: FloatVector, ridge: FloatVector
 ) -> FloatVector:
-    """Of the values against the guides less `centre`, by weighted least squares over the touching neighbours."""
+    """Of the values against `refs` less `centre`, by weighted least squares over the touching neighbours."""
     product, square = floats(0), ridge
     for rank in range(TOUCHING):
-        centred = guides[rank] - centre
+        centred = refs[rank] - centre
         weighted = centred * around.weights[rank]
         product, square = product + weighted * values[rank], square + weighted * centred
     return product / square

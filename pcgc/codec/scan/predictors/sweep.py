@@ -50,7 +50,7 @@ def new_range_model(layer: Layer, turn: int, azimuths: Column, ranges: Column, f
 def code_range(sweep: RangeModel, row: int, along: IntVector, unchanged: FloatVector, seen: Mask) -> IntVector:
     """`unchanged` is where `along` would be if the range stayed as it is."""
     fit, cosine, last, none = sweep.fit, sweep.laser.cosine, sweep.laser.range, floats(0)
-    bound, back = fit.spread * 1.25 + 2, floats(sweep.ranges[row - 2] - sweep.ranges[row - 1])
+    bound, back = fit.error_scale * 1.25 + 2, floats(sweep.ranges[row - 2] - sweep.ranges[row - 1])
     back, to_mean = select(abs(back) < bound, back, 0), within(sweep.mean - last, bound * 0.75)
     change = fitted(fit, none, back, to_mean)
     if sweep.full:
@@ -59,14 +59,14 @@ def code_range(sweep: RangeModel, row: int, along: IntVector, unchanged: FloatVe
         )
     else:
         prediction = rounded(unchanged + change * cosine)
-        side = select(abs(sweep.error) > fit.spread * 2 + 1, 2, 0) + select(sweep.excess > 0, 1, 0)
+        side = select(abs(sweep.error) > fit.error_scale * 2 + 1, 2, 0) + select(sweep.excess > 0, 1, 0)
         residuals = select(seen, along - prediction, 0)
         along = prediction + code_residuals(sweep.residuals, residuals, select(seen, side, 4), ~seen)
-    found, spread = select(seen, (floats(along) - unchanged) / cosine, 0), fit.spread
+    found, error_scale = select(seen, (floats(along) - unchanged) / cosine, 0), fit.error_scale
     error = select(seen, found - change, 0)
     sweep.mean = select(abs(last + found - sweep.mean) > bound * 2, last + found, (sweep.mean + last + found) * 0.5)
     refit(fit, none, select(seen, back, 0), select(seen, to_mean, 0), error, (_MEMORY, _MEMORY))
-    fit.spread, sweep.error = select(seen, fit.spread, spread), select(seen, error, sweep.error)
+    fit.error_scale, sweep.error = select(seen, fit.error_scale, error_scale), select(seen, error, sweep.error)
     return along
 
 

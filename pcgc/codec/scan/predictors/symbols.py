@@ -44,7 +44,7 @@ from pcgc.kernels.simd import (
 
 COMMON, MOST_FAVOURITES = 14, 1024
 _RARE, _OTHER = COMMON, COMMON + 1
-RETURNS, GUIDE, HEIGHTS, FIRST_NEIGHBOUR = range(4)  # the references
+RETURNS, REFERENCE_COLUMN, HEIGHTS, FIRST_NEIGHBOUR = range(4)  # the references
 DIFFERENCES, CENTRE, FIRST_FAVOURITE = range(3)  # the parameters; the other values count from the centre
 
 
@@ -123,9 +123,9 @@ def _graded(differences: IntVector) -> IntVector:
 
 
 @function
-def _set_by_history(model: Logits, history: _History, codes: IntVector, guide: IntVector) -> None:
+def _set_by_history(model: Logits, history: _History, codes: IntVector, ref: IntVector) -> None:
     recent, kinds = history.recent, kind_of(codes)
-    set_context(model, 0, hashed(guide, codes))
+    set_context(model, 0, hashed(ref, codes))
     set_context(model, 1, hashed(recent & 0xF, codes))
     set_context(model, 2, hashed(recent & 0xFF, codes))
     set_context(model, 3, hashed(recent & 0xFFFF, kinds))
@@ -136,7 +136,7 @@ def _set_by_history(model: Logits, history: _History, codes: IntVector, guide: I
 
 @function
 def _set_by_neighbours(
-    model: Logits, history: _History, layer: Layer, row: int, base: IntVector, guide: IntVector
+    model: Logits, history: _History, layer: Layer, row: int, base: IntVector, ref: IntVector
 ) -> None:
     column, heights, codes = output(layer, 0), reference(layer, HEIGHTS), reference(layer, RETURNS)[row]
     kinds, height, recent = kind_of(codes), heights[row], history.recent
@@ -154,7 +154,7 @@ def _set_by_neighbours(
         elif rank == 2:
             set_context(model, 2, hashed(pattern, recent & 0xF))
     set_context(model, 3, pattern)
-    set_context(model, 4, hashed(hashed(recent & 0xF, guide), codes))
+    set_context(model, 4, hashed(hashed(recent & 0xF, ref), codes))
     set_context(model, 5, hashed(recent & 0xFFFF, kinds))
     above = hashed(_graded(height - history.heights[0]), _graded(height - history.heights[1]))
     set_context(model, 6, hashed(above, kinds))
@@ -165,9 +165,9 @@ def code_symbols(layer: Layer) -> None:
     """The methods QUICK_SYMBOLS and FULL_SYMBOLS."""
     chunk, coder, alphabet = layer.chunk, coder_of(layer, 0), _alphabet(layer)
     column = output(layer, 0)
-    returns, guides, heights = reference(layer, RETURNS), reference(layer, GUIDE), reference(layer, HEIGHTS)
+    returns, refs, heights = reference(layer, RETURNS), reference(layer, REFERENCE_COLUMN), reference(layer, HEIGHTS)
     differences, full = parameter(layer, DIFFERENCES, 0, 1), layer.method == Method.FULL_SYMBOLS
-    has_returns, has_guide = has_reference(layer, RETURNS), has_reference(layer, GUIDE)
+    has_returns, has_ref = has_reference(layer, RETURNS), has_reference(layer, REFERENCE_COLUMN)
     has_neighbours = has_reference(layer, FIRST_NEIGHBOUR)
     quick_model = tables.new_tables(chunk.arena, coder, chunk.lanes, 0 if full else 256)
     full_model = logits.new_logits(chunk, coder, full)
@@ -175,19 +175,19 @@ def code_symbols(layer: Layer) -> None:
     code_first_row(chunk, coder, column)
     for row in range(FIRST_ROW + 1, chunk.rows):
         codes, recent = returns[row], history.recent
-        base, guide = column[row - 1] & -differences, guides[row] - (guides[row - 1] & -differences)
+        base, ref = column[row - 1] & -differences, refs[row] - (refs[row - 1] & -differences)
         values = column[row] - base
         symbols = _symbols_of(alphabet, values) if chunk.writing else ints(0)
         if full:
             if has_neighbours:
-                _set_by_neighbours(full_model, history, layer, row, base, guide)
+                _set_by_neighbours(full_model, history, layer, row, base, ref)
             else:
-                _set_by_history(full_model, history, codes, guide)
+                _set_by_history(full_model, history, codes, ref)
             symbols = logits.code_symbols(full_model, symbols)
         else:
             side = (recent >> 4) & 15
-            if has_guide:
-                side = guide & 15
+            if has_ref:
+                side = ref & 15
             elif has_returns:
                 side = min(side, 3) * 4 + kind_of(codes)
             symbols = min(tables.code_symbols(quick_model, (recent & 15) * 16 + side, symbols), _OTHER)

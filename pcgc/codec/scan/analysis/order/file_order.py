@@ -69,7 +69,7 @@ def add_file_order(
     def added(values: Values | None) -> int:
         if values is None or not (largest := int(values.max())):
             return ZERO_COLUMN
-        return add_column(context, values.take(order.numbers), largest, field, guides_others=False)
+        return add_column(context, values.take(order.numbers), largest, field, predicts_others=False)
 
     coded = _coded_places(order)
     keys = [column for key in order.keys for column in (columns[key].plan.high, columns[key].plan.main) if column]

@@ -111,7 +111,7 @@ def add_directions(context: Context, sensor: Sensor) -> None:
     skipped = sensor.skipped_codes
     has_holes = skipped.max() == HOLE_CODE
     if has_holes or np.count_nonzero(skipped) * _RAREST_SKIP > len(skipped):
-        sensor.skipped = add_column(context, skipped, HOLE_CODE, sensor.axes[0].field, guides_others=False)
+        sensor.skipped = add_column(context, skipped, HOLE_CODE, sensor.axes[0].field, predicts_others=False)
         context.returns = context.returns or sensor.skipped
     if has_holes:
         sensor.holes = context.writer.add(LayerPlan(Method.BIT_FIELD, (sensor.skipped,), (0, 1)))
