@@ -116,6 +116,15 @@ def test_lasers_off_the_axis_are_told_apart_without_a_field_or_a_shape(by_rows):
     assert bits_for(points[np.random.default_rng(6).random(len(points)) > 0.05]) < 7.5
 
 
+def test_a_range_field_is_not_taken_for_the_laser_over_flat_ground():
+    firing, laser = np.divmod(np.arange(12800), 32)
+    elevations, noise = -0.05 - 0.015 * laser, np.random.default_rng(9).integers(0, 4, len(laser))
+    distances = (np.rint(-500 / np.sin(elevations)) + noise) * 0.004
+    level = distances * np.cos(elevations) * np.exp(1j * np.radians(firing / 5))
+    points = np.stack([level.real, level.imag, distances * np.sin(elevations)], axis=1).astype(single)
+    assert bits_for(points, distance=distances.astype(single)) < bits_for(points) + 0.5
+
+
 def test_a_few_near_points_that_fit_no_cone_do_not_spoil_the_calibration():
     points = from_a_lens()
     clean = bits_for(points.reshape(-1, 3), fast=False)

@@ -91,8 +91,9 @@ def _sample_of(cues: TrackCues, most: int) -> tuple[Ints, Floats]:
 
 
 def _may_be_label(values: NDArray[Any]) -> bool:
+    """Whole numbers only: over flat ground, a range tells the slope too."""
     with np.errstate(invalid="ignore"):
-        return bool(values.min() >= 0 and values.max() < MOST_TRACKS)
+        return bool(values.min() >= 0 and values.max() < MOST_TRACKS and (values == np.floor(values)).all())
 
 
 def _spread(slopes: Floats, labels: Labels) -> float:
