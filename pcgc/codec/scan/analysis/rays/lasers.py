@@ -77,10 +77,10 @@ def _laser_labels(cues: TrackCues, width: int) -> Labels | None:
     if by_shape and (not is_sharp or _spread(slopes, by_shape(rows)) < _CONE_GAP):
         return by_shape(np.arange(cues.count, dtype=np.int32))
     apex, gap = (ORIGIN, _CONE_GAP) if is_sharp else (_apex_of(cues), _BLURRED_GAP)
-    for sample in (rows, scattered(cues.count, _CONE_SAMPLE)):
-        if (bounds := _cone_bounds(slopes_of(cues, sample, apex), gap)) is None:
-            return None
-    return by_elevation(cues, slice(None), bounds, apex)
+    if _cone_bounds(slopes_of(cues, rows, apex), gap) is None:
+        return None
+    bounds = _cone_bounds(slopes_of(cues, scattered(cues.count, _CONE_SAMPLE), apex), gap)
+    return None if bounds is None else by_elevation(cues, slice(None), bounds, apex)
 
 
 def _sample_of(cues: TrackCues, most: int) -> tuple[Ints, Floats]:
