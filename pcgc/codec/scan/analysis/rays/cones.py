@@ -24,13 +24,14 @@ from pcgc.codec.scan.analysis.rays.points import (
 )
 from pcgc.codec.scan.analysis.rays.steps import FLOAT_NOISE, Guess, RangeField, Steps
 from pcgc.codec.scan.predictors import rays
+from pcgc.codec.scan.predictors.rings import MOST_STEPS
 from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import Values
 
 _EACH, _QUICK_EACH = 256, 48  # points of a laser, to which it is fitted
 _FEWEST_EACH = 24  # points of a laser on average; fewer would not pay for its calibration
 _PASSES, _PLAIN_PASSES = 4, 2
-_MOST, _NEARLY_ALL = 3 / 4, 63 / 64
+_HOPELESS, _MOST, _NEARLY_ALL = 1 / 4, 3 / 4, 63 / 64  # shares of the points
 
 
 @dataclass
@@ -118,13 +119,14 @@ class _Sample:
         """The best, if it puts most points on their rays; or else the last that puts them on their cones."""
         found, most = None, _MOST
         for guess in guesses:
-            if most < _NEARLY_ALL and (guess.sideways is None or not self.is_plain):
-                lasers, (on_cones, on_rays) = self._fit(guess)
+            is_worth_it = most == _MOST if guess.turn == MOST_STEPS else most < _NEARLY_ALL
+            if is_worth_it and (guess.sideways is None or not self.is_plain):
+                lasers, (on_cones, on_rays) = self._fit(guess, may_give_up=guess is not guesses[-1])
                 if on_rays > most or (most == _MOST and on_cones > _MOST):
                     found, most = (guess.turn, lasers), max(on_rays, most)
         return found
 
-    def _fit(self, guess: Guess) -> tuple[Floats, Floats]:
+    def _fit(self, guess: Guess, *, may_give_up: bool) -> tuple[Floats, Floats]:
         lasers, inliers = self._through_farthest(guess), np.zeros(2, np.int64)
         if guess.sideways is not None:
             self._track_phases(lasers, guess.turn)
@@ -134,6 +136,8 @@ class _Sample:
             ranges, sensor = ranges if self._given is None else self._given, (self._step, guess.turn)
             offsets, rough = not self.is_plain, not (self.is_plain or number)
             calibration.calibrate(memory, self._points, ranges, azimuths, lasers, *sensor, offsets, rough, inliers)
+            if may_give_up and number and inliers[1] < _HOPELESS * len(self._labels):
+                break
         return lasers, inliers / len(self._labels)
 
     def _track_phases(self, lasers: Floats, turn: int) -> None:
