@@ -25,6 +25,7 @@ from pcgc.codec.scan.columns import ZERO_COLUMN
 from pcgc.codec.scan.components import Mapping
 from pcgc.codec.scan.layer import Method
 from pcgc.codec.scan.predictors.returns import HOLE_CODE
+from pcgc.codec.scan.workspace import workspace
 from pcgc.codec.scan.writer import ComponentPlan, LayerPlan, Values, bits_of_factor
 
 _FEWEST = 256  # records
@@ -36,7 +37,7 @@ _RAREST_SKIP = 64  # one record in so many; fewer repeats are not worth a column
 
 @dataclass
 class Sensor:
-    records: Records  # in coded order
+    records: Records  # in coded order; they may lie in the thread's workspace, and so last until it next finds a sensor
     order: FileOrder | None
     axes: list[Component]
     cones: Cones | None
@@ -69,7 +70,8 @@ def find_sensor(
         steps = find_steps(records, components, roles, lasers.labels, order.numbers if order else None)
     if not (steps or spherical):
         return None
-    records = records.take(order.numbers) if order else records
+    if order:  # with its default mode, `take` would fill a buffer first
+        records = records.take(order.numbers, out=workspace("records", records.nbytes).view(records.dtype), mode="clip")
     cones = find_cones(records, roles, lasers.labels, steps, quick=quick) if lasers and steps else None
     return Sensor(records, order, roles.axes, cones, spherical) if cones or spherical else None
 
