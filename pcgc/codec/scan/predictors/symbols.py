@@ -28,22 +28,24 @@ from pcgc.codec.scan.predictors.neighbours import at, place_of
 from pcgc.codec.scan.predictors.returns import is_later, kind_of
 from pcgc.errors import StreamError
 from pcgc.kernels import function, inline
-from pcgc.kernels.arena import zeros
+from pcgc.kernels.arena import Arena, empty, zeros
 from pcgc.kernels.memory import Buffer, Struct, view
 from pcgc.kernels.simd import (
     LANES,
     IntVector,
+    bit_length,
     gather,
     ints,
     lane_numbers,
     lanes_set,
     select,
-    smallest,
+    total,
     unsigned_shift,
 )
 
 COMMON, MOST_FAVOURITES = 14, 1024
 _RARE, _OTHER = COMMON, COMMON + 1
+_SLOT_BITS = 13  # so that few favourites share a slot
 RETURNS, REFERENCE_COLUMN, HEIGHTS, FIRST_NEIGHBOUR = range(4)  # the references
 DIFFERENCES, CENTRE, FIRST_FAVOURITE = range(3)  # the parameters; the other values count from the centre
 
@@ -53,7 +55,9 @@ class _Alphabet(Struct):
     count: int
     centre: int
     favourites: Buffer[np.int32]
+    slots: Buffer[np.int32]  # a writer's hash table of their ranks
     others: NumberList
+    ranks: Annotated[Buffer[np.int32], LANES]
     symbols: Annotated[Buffer[np.int32], LANES]
     values: Annotated[Buffer[np.int32], LANES]
 
@@ -80,40 +84,59 @@ def _alphabet(layer: Layer) -> _Alphabet:
     return alphabet
 
 
+@inline
+def _first_slots(values: IntVector) -> IntVector:
+    return unsigned_shift(hashed(values, ints(0)), 32 - _SLOT_BITS)
+
+
 @function
-def _rank(alphabet: _Alphabet, value: int) -> int:
-    """For a writer: its rank, which is at least their count if it is no favourite."""
-    for group in range((alphabet.count + LANES - 1) // LANES):
-        found = view(alphabet.favourites, IntVector)[group] == value
-        if lanes_set(found):
-            return group * LANES + smallest(select(found, lane_numbers(), LANES))
-    return MOST_FAVOURITES
+def _fill_slots(alphabet: _Alphabet, arena: Arena) -> None:
+    slots = alphabet.slots = empty(arena, np.int32, (1 << _SLOT_BITS) + MOST_FAVOURITES)  # so no search wraps round
+    for slot in range(len(slots)):
+        slots[slot] = MOST_FAVOURITES
+    for rank in range(alphabet.count):
+        slot = _first_slots(ints(alphabet.favourites[rank]))[0]
+        while slots[slot] < MOST_FAVOURITES:
+            slot += 1
+        slots[slot] = rank
+
+
+@inline
+def _ranks_of(alphabet: _Alphabet, values: IntVector) -> IntVector:
+    """MOST_FAVOURITES for a value that is none."""
+    slots = _first_slots(values)
+    while True:
+        ranks = gather(alphabet.slots, slots)
+        taken = (ranks < MOST_FAVOURITES) & (gather(alphabet.favourites, min(ranks, MOST_FAVOURITES - 1)) != values)
+        if not lanes_set(taken):
+            return ranks
+        slots += select(taken, 1, 0)
 
 
 @inline
 def _symbols_of(alphabet: _Alphabet, values: IntVector) -> IntVector:
+    """For a writer. It keeps the ranks of the rare ones."""
     symbols = ints(_OTHER)
     for rank in range(min(alphabet.count, COMMON)):
         symbols = select(values == alphabet.favourites[rank], rank, symbols)
     if alphabet.count > COMMON and lanes_set(symbols == _OTHER):
-        view(alphabet.symbols, IntVector)[0], view(alphabet.values, IntVector)[0] = symbols, values
-        for lane in range(alphabet.lanes):
-            if alphabet.symbols[lane] == _OTHER and _rank(alphabet, alphabet.values[lane]) < alphabet.count:
-                alphabet.symbols[lane] = _RARE
-        symbols = view(alphabet.symbols, IntVector)[0]
+        ranks = view(alphabet.ranks, IntVector)[0] = _ranks_of(alphabet, values)
+        symbols = select(ranks < MOST_FAVOURITES, min(ranks, _RARE), _OTHER)
     return symbols
 
 
 @function
 def _code_uncommon(alphabet: _Alphabet) -> None:
-    others, writing = alphabet.others, alphabet.others.tables.coder.writing
-    for lane in range(alphabet.lanes):
-        value = alphabet.values[lane]
+    # A bit for each lane that has one, since no processor could predict a test of each lane.
+    uncommon = (view(alphabet.symbols, IntVector)[0] >= COMMON) & (lane_numbers() < alphabet.lanes)
+    others, left = alphabet.others, total(select(uncommon, ints(1) << lane_numbers(), 0))
+    while left:
+        lane, left = bit_length(left & -left) - 1, left & (left - 1)
         if alphabet.symbols[lane] == _RARE:
-            rank = COMMON + code_unsigned(others, 0, _rank(alphabet, value) - COMMON if writing else 0)
+            rank = COMMON + code_unsigned(others, 0, alphabet.ranks[lane] - COMMON)
             alphabet.values[lane] = alphabet.favourites[min(rank, MOST_FAVOURITES - 1)]
-        elif alphabet.symbols[lane] == _OTHER:
-            alphabet.values[lane] = alphabet.centre + code_signed(others, 1, value - alphabet.centre)
+        else:
+            alphabet.values[lane] = alphabet.centre + code_signed(others, 1, alphabet.values[lane] - alphabet.centre)
 
 
 @inline
@@ -172,6 +195,8 @@ def code_symbols(layer: Layer) -> None:
     quick_model = tables.new_tables(chunk.arena, coder, chunk.lanes, 0 if full else 256)
     full_model = logits.new_logits(chunk, coder, full)
     history = zeros(chunk.arena, _History, 1)[0]
+    if chunk.writing and alphabet.count > COMMON:
+        _fill_slots(alphabet, chunk.arena)
     code_first_row(chunk, coder, column)
     for row in range(FIRST_ROW + 1, chunk.rows):
         codes, recent = returns[row], history.recent
