@@ -48,7 +48,7 @@ def cosine_and_sine(angle: float) -> tuple[float, float]:
     square, cosine, sine = rest * rest, _COSINE_TERMS[0], _SINE_TERMS[0]
     for place in range(1, len(_COSINE_TERMS)):
         cosine, sine = cosine * square + _COSINE_TERMS[place], sine * square + _SINE_TERMS[place]
-    sine, quadrant = sine * rest, int(quarters)
+    sine, quadrant = sine * rest, np.int32(quarters)  # few processors convert vectors to 64 bits
     if quadrant & 1:
         cosine, sine = -sine, cosine
     return (-cosine, -sine) if quadrant & 2 else (cosine, sine)

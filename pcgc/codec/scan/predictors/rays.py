@@ -69,6 +69,10 @@ class _Rays(Struct):
     quadrant: int
     roundings: int
     lasers: Buffer[np.float64]  # ALL_TERMS for each
+    azimuths: Annotated[Buffer[np.float64], LANES]  # a step's rays; a hole keeps its lane's last
+    forward: Annotated[Buffer[np.float64], LANES]
+    sideways: Annotated[Buffer[np.float64], LANES]
+    upward: Annotated[Buffer[np.float64], LANES]
     axes: Annotated[Buffer[_Axis], 3]
 
 
@@ -90,17 +94,25 @@ def _predict(axis: _Axis, lane: int, value: float) -> None:
 
 
 @inline
-def _aim(rays: _Rays, lane: int, azimuth: float, forward: float, sideways: float, upward: float) -> None:
-    cosine, sine = _direction(rays, azimuth)
-    forward = _held(rays, Rounding.HORIZONTAL.value, forward)
-    x, y = forward * cosine - sideways * sine, forward * sine + sideways * cosine
-    if rays.quadrant & 1:
-        x, y = -y, x
-    if rays.quadrant & 2:
-        x, y = -x, -y
-    _predict(rays.axes[0], lane, x)
-    _predict(rays.axes[1], lane, -y if rays.mirror else y)
-    _predict(rays.axes[2], lane, upward)
+def _set_ray(rays: _Rays, lane: int, azimuth: float, forward: float, sideways: float, upward: float) -> None:
+    rays.azimuths[lane], rays.forward[lane] = azimuth, forward
+    rays.sideways[lane], rays.upward[lane] = sideways, upward
+
+
+@function
+def _predict_axes(rays: _Rays, lanes: int) -> None:
+    """This loop is apart from those that look the rays up, so that the compiler vectorises it."""
+    for lane in range(lanes):
+        cosine, sine = _direction(rays, rays.azimuths[lane])
+        forward, sideways = _held(rays, Rounding.HORIZONTAL.value, rays.forward[lane]), rays.sideways[lane]
+        x, y = forward * cosine - sideways * sine, forward * sine + sideways * cosine
+        if rays.quadrant & 1:
+            x, y = -y, x
+        if rays.quadrant & 2:
+            x, y = -x, -y
+        _predict(rays.axes[0], lane, x)
+        _predict(rays.axes[1], lane, -y if rays.mirror else y)
+        _predict(rays.axes[2], lane, rays.upward[lane])
 
 
 @inline
@@ -136,7 +148,7 @@ def _aim_by_cones(rays: _Rays, layer: Layer, row: int) -> None:
             steps = azimuths[lane] - turn * rays.quadrant / 4
             azimuth = (steps - np.floor((steps + 0.5) * per_turn) * turn) * unit + laser[PHASE]
             forward, upward = distance * laser[COSINE] + laser[FORWARD], distance * laser[SINE] + laser[UPWARD]
-            _aim(rays, lane, azimuth, forward, laser[SIDEWAYS], upward)
+            _set_ray(rays, lane, azimuth, forward, laser[SIDEWAYS], upward)
 
 
 @function
@@ -147,7 +159,7 @@ def _aim_by_fields(rays: _Rays, layer: Layer, row: int) -> None:
     for lane in range(layer.chunk.lanes):
         distance = number_of(ranges[lane])
         cosine, sine = _direction(rays, number_of(elevations[lane]) * elevation_unit)
-        _aim(rays, lane, number_of(azimuths[lane]) * azimuth_unit, distance * cosine, 0.0, distance * sine)
+        _set_ray(rays, lane, number_of(azimuths[lane]) * azimuth_unit, distance * cosine, 0.0, distance * sine)
 
 
 @inline
@@ -203,6 +215,7 @@ def code_rays(layer: Layer) -> None:
             _aim_by_cones(rays, layer, row)
         else:
             _aim_by_fields(rays, layer, row)
+        _predict_axes(rays, chunk.lanes)
         holes = reference(layer, HOLES)[row] != 0
         x, x_fraction, x_known = _prepared(layer, rays, 0, row, holes)
         y, y_fraction, y_known = _prepared(layer, rays, 1, row, holes)
