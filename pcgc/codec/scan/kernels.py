@@ -24,26 +24,31 @@ from pcgc.errors import StreamError
 from pcgc.kernels import export, function
 from pcgc.kernels.arena import Arena, arena_in, empty, zeros
 from pcgc.kernels.memory import Buffer, clear, part, size_of, view
-from pcgc.kernels.simd import LANES, IntVector
+from pcgc.kernels.simd import LANES, IntVector, gather, lane_numbers, transpose
 from pcgc.stream.parsing.cursor import Cursor, counted_bytes, cursor_on
 
 MOST_POOL_BYTES = 1 << 30
 _MODEL_BYTES = 1 << 23  # more than the tables of any one layer
 _SCRATCH_COLUMNS = 32  # and more than the columns that it needs for itself
 _BYTES_FOR_EACH_PARAMETER_BYTE = 256
-_BLOCK_STEPS = 64
 
 
 @function
 def _load(chunk: Chunk, values: Buffer[np.int32], column: Column) -> None:
     """From the order of the records into lanes. The last stretch is filled up with its last value."""
-    target = view(part(column, FIRST_ROW, chunk.steps), np.int32)
-    if chunk.lanes < LANES:
-        clear(target)
-    for block in range(0, chunk.steps, _BLOCK_STEPS):
+    tile = zeros(chunk.arena, IntVector, LANES)
+    for step in range(0, chunk.steps, LANES):
         for lane in range(chunk.lanes):
-            for step in range(block, min(block + _BLOCK_STEPS, chunk.steps)):
-                target[step * LANES + lane] = values[min(lane * chunk.steps + step, chunk.count - 1)]
+            first = lane * chunk.steps + step
+            if first + LANES <= chunk.count:
+                tile[lane] = view(part(values, first, LANES), IntVector)[0]
+            else:
+                tile[lane] = gather(values, min(lane_numbers() + first, chunk.count - 1))
+        if step + LANES <= chunk.steps:
+            transpose(tile, part(column, FIRST_ROW + step, LANES))
+        else:
+            for row in range(chunk.steps - step):
+                column[FIRST_ROW + step + row] = gather(view(tile, np.int32), lane_numbers() * LANES + row)
     fill_history(column)
 
 

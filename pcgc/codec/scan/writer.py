@@ -1,5 +1,6 @@
 """Writes a chunk, a layer at a time, from parameters that the analysis has chosen."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -22,6 +23,7 @@ _MOST_ROWS = 1 << 20  # of all components together; lanes that are not in use ta
 _RECORDS_FOR_A_STATE = 8192  # each further state costs six bytes, and lets the processor overlap more work
 _SPARE_COLUMNS = 12  # room for a layer that is loaded, and for one that a trial puts after it
 _MIXTURES = (Method.FULL_ATTRIBUTE, Method.FULL_LINEAR, Method.FULL_SPINNING, Method.FULL_RANGES, Method.SURFACE)
+_memory_to_encode = functools.lru_cache(maxsize=64)(kernels.memory_to_encode)  # a chunk asks for each trial
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class ChunkWriter:
         """The values of the next layer's columns, after so many."""
         self._grow(self.columns + _SPARE_COLUMNS)
         for place, values in enumerate(outputs, skipped):
-            kernels.load_column(workspace("arena", 1024), values, self.lanes, self._pool[self.columns + place])
+            kernels.load_column(workspace("arena", 4096), values, self.lanes, self._pool[self.columns + place])
 
     def column(self, number: int) -> Values:
         """(rows, LANES), for a kernel to read or fill."""
@@ -110,7 +112,7 @@ class ChunkWriter:
 
     def _code(self, plan: LayerPlan, steps: int) -> list[bytes]:
         self._grow(self.columns + OUTPUTS[plan.method])
-        memory = workspace("arena", kernels.memory_to_encode(self.count, self.lanes, plan.method))
+        memory = workspace("arena", _memory_to_encode(self.count, self.lanes, plan.method))
         found = np.empty((CODERS[plan.method], 2), np.int64)
         references, parameters = np.array(plan.references, np.int64), np.array(plan.parameters, np.int64)
         shape = (self.count, self.lanes, steps, plan.method, self._states(plan.method), self.columns)

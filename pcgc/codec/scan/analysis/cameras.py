@@ -68,6 +68,6 @@ def _keep_their_ratio(here: Floats, other: Floats, depth: int) -> list[int]:
     """The axes that nearly always have the same ratio to the depth in both (3, N) samples."""
     ratios, others = here / here[depth], other / other[depth]
     valid = np.isfinite(ratios + others).all(axis=0)
-    kept = np.count_nonzero((abs(ratios - others) <= _TOLERANCE * abs(ratios))[:, valid], axis=1)
+    kept = np.count_nonzero((abs(ratios - others) <= _TOLERANCE * abs(ratios)) & valid, axis=1)
     least = max(np.count_nonzero(valid) * 7 // 8, _FEWEST)
     return [axis for axis in range(3) if axis != depth and kept[axis] >= least]

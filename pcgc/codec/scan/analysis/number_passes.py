@@ -145,6 +145,13 @@ def to_ranks(numbers: Buffer[np.int64], size: int) -> int:
     return left_out
 
 
+@export
+def to_single_ranks(bits: Buffer[np.int32]) -> None:
+    """From those of float32, in place."""
+    for record in range(len(bits)):
+        bits[record] = rank_of(bits[record], 4)
+
+
 @inline
 def _value_of(bits: int, size: int) -> float:
     value: Any = np.float64(single_from_bits(bits)) if size == 4 else from_bits(bits)

@@ -10,7 +10,7 @@ TRIAL_STEPS = 384  # in each lane, of a trial of another order
 _GOLDEN = 0x9E3779B1
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=64)  # a sweep asks for some thirty
 def scattered(count: int, most: int) -> Ints:
     """Rising places, one in each of `most` equal stretches. A fixed stride would beat with a scanner's periods."""
     if count <= most:

@@ -83,7 +83,7 @@ def _whole_ranges(field: NDArray[Any], step: float) -> Values:
 
 def _sample_of_lasers(labels: Labels, points: Singles, most: int) -> tuple[Values, Ints]:
     """The labels of those lasers that saw something, from 0 and in whole vectors; and (L, K) rows of their points."""
-    seen = np.flatnonzero(points.any(axis=0))
+    seen = np.flatnonzero((points != 0).any(axis=0))  # numpy is slow to take floats for truths
     of_seen = labels.take(seen)
     if (of_seen[1:] < of_seen[:-1]).any():
         order = group_by_label(of_seen)

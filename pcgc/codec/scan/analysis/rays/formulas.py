@@ -11,6 +11,7 @@ from pcgc.arrays import Floats, Ints, Records
 from pcgc.codec.scan.analysis.binary_points import filler_of
 from pcgc.codec.scan.analysis.components import Component
 from pcgc.codec.scan.analysis.mapping import read_words
+from pcgc.codec.scan.analysis.number_passes import to_single_ranks
 from pcgc.codec.scan.analysis.rays.cones import Cones
 from pcgc.codec.scan.analysis.rays.spherical import Spherical
 from pcgc.codec.scan.analysis.sampling import scattered
@@ -41,8 +42,7 @@ def rank_of(bits: int) -> int:
 def ranks_of(records: Records, axes: Sequence[Component]) -> Values:
     """(3, N)."""
     bits = _bits_of(records, axes)
-    for axis in bits:
-        axis ^= (axis >> 31) & MOST_INT32
+    to_single_ranks(bits)
     return bits
 
 
