@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pcgc.report.run import write_report
     from pcgc.training import train
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Cloud",
     "PcgcError",

@@ -12,7 +12,7 @@ GENERATIONS = {
     "sparse": "ea4d373e",
     "dense-2": "fbcdc0c7",
     "colour": "9a214512",
-    "dense-3": "16fda9f9",
+    "dense-3": "9e279579",
 }
 DENSE, SPARSE, COLOUR = "dense-3", "sparse", "colour"  # those that encode
 TASK_NETWORKS = {"pointnet": "pointnet-long", "pointnet2": "pointnet2-long", "voxel-rcnn": "voxel-rcnn"}  # by default

@@ -5,9 +5,9 @@ Every other constant in this package belongs to the format, and tests/golden hol
 
 # The tables go by the mode's depth, and were chosen on validation shapes.
 # How many cells the synthesis keeps, in percent of the true ones, for each level from the finest.
-KEPT_PERCENT = {1: (100,), 2: (100, 102), 3: (100, 102, 102)}
+KEPT_PERCENT = {1: (100,), 2: (100, 102), 3: (100, 100, 100)}
 # A skeleton cell with so few voxels is pruned. At the lesser depths, that costs a clean surface more than it saves.
-PRUNED_VOXELS = {3: 2}
+PRUNED_VOXELS = {3: 4}
 # How many voxels a cube's shift must put right to be worth its bits. A bit mends more where the rate is lower.
 # At depth 3 few voxels are exactly in place, so a shift that counts them would empty whole cubes of a good surface.
 VOXELS_PER_TEN_BITS = {1: 2, 2: 8, 3: 10**6}
