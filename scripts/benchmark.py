@@ -26,7 +26,7 @@ from pcgc.experiments.trials import RoundTrip
 from pcgc.geometry.grid import Grid
 from pcgc.metrics.distortion import Reference
 
-REPEATS = 3
+REPEATS = 7
 SURVEYS = ("las/test/*.laz", "scans/test/*.laz")
 UNORDERED = "las/unordered/*.laz"
 OTHER_SCANS = ("lidar/nuscenes_test_*", "lidar/ouster_test_*", "scans/test/indoor_*")

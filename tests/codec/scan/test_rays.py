@@ -1,5 +1,7 @@
 """Axes that a driver computed from ranges and directions cost little more than those."""
 
+import gc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from scans import bits_for, both_models
 
 import pcgc
 from pcgc.codec.scan import encoder
+from pcgc.codec.scan.writer import ChunkWriter
 
 single = np.float32
 NOISE = 2.0  # bits in a range
@@ -231,3 +234,18 @@ def test_rounding_a_sensors_sweep_never_makes_it_larger(options):
 def test_a_coarse_bound_still_rounds_a_sensors_sweep():
     points = in_singles()[0]
     assert len(pcgc.encode(points, max_error=0.5)) < len(pcgc.encode(points))
+
+
+@both_models
+def test_a_sweep_is_freed_without_the_garbage_collector_so_that_a_recording_needs_flat_memory(fast):
+    def writers():
+        return sum(type(each) is ChunkWriter for each in gc.get_objects())
+
+    gc.disable()
+    try:
+        before = writers()
+        for points in in_singles()[0], in_singles()[0].round(3), with_offsets()[0].reshape(-1, 3):
+            pcgc.encode(points, fast=fast)
+        assert writers() == before
+    finally:
+        gc.enable()

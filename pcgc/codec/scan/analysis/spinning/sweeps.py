@@ -1,5 +1,6 @@
 """Tries the spinning predictor on a chunk that may be a sweep."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -87,7 +88,7 @@ def set_rings(context: Context, ranges: int, azimuths: int, turn: int) -> None:
     context.heights = ranges
     context.measurements.append(ranges)
     rings = LayerPlan(Method.RINGS, (ranges, azimuths), (turn, *_NEIGHBOURS))
-    context.add_neighbours = lambda: context.writer.add(rings)
+    context.add_neighbours = functools.partial(context.writer.add, rings)  # a cycle would keep the chunk in memory
 
 
 def _finer(unrounded: Floats | None) -> Values | None:
