@@ -22,7 +22,7 @@ UNSUPPORTED = "unsupported", "only pcgc for Python"
 
 def prepare(folder):
     """Write the bindings into the folder, as a user would use them. Returns the command of each language's dump."""
-    subprocess.run([sys.executable, "-m", "pcgc", "bindings", folder, "--quiet"], check=True)
+    subprocess.run([sys.executable, "-P", "-m", "pcgc", "bindings", folder, "--quiet"], check=True)
     shutil.copytree(folder / "js", folder / "node_modules" / "pcgc")
     return {"C": [compiled(FOLDER / "dump.c", folder)], "node": ["node", shutil.copy(FOLDER / "dump.mjs", folder)]}
 
