@@ -177,22 +177,21 @@ class Benchmark:
 
 OWN_PARTS = ("surveys", "unordered", "previous", "scans", "sweeps", "lossless", "normals", "surface_speed")
 SPEED_PARTS = ("survey_speed", "sweep_speed", "first_command", "threads", "formats", "proof_speed", "large")
-SPEED_PARTS += ("javascript", "viewer")
+BINDING_PARTS = ("javascript", "viewer")
 RECORDING_PARTS = ("recording_sizes", "recording_speed", "long_recording")
+PARTS = OWN_PARTS + SPEED_PARTS + BINDING_PARTS + RECORDING_PARTS
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("parts", nargs=-1, type=click.Choice(OWN_PARTS + SPEED_PARTS + RECORDING_PARTS))
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--previous", metavar="PYTHON", help="A Python that has an earlier release, for the part of that name.")
 def main(data: Path, parts: tuple[str, ...], previous: str | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         own, speeds = Benchmark(data, Path(scratch), previous), ScanSpeeds(data, Path(scratch))
         recordings = RecordingBenchmark(data, Path(scratch))
-        for part in parts or [
-            each for each in OWN_PARTS + SPEED_PARTS + RECORDING_PARTS if previous or each != "previous"
-        ]:
-            getattr(own if part in OWN_PARTS else speeds if part in SPEED_PARTS else recordings, part)()
+        for part in parts or [each for each in PARTS if previous or each != "previous"]:
+            getattr(own if part in OWN_PARTS else recordings if part in RECORDING_PARTS else speeds, part)()
 
 
 if __name__ == "__main__":
