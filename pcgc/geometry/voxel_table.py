@@ -14,13 +14,6 @@ def slots_of(voxels: Ints) -> Ints:
     return slots
 
 
-def rows_at(voxels: Ints, slots: Ints, queries: Ints) -> Ints:
-    """Each query's row among the voxels, or −1."""
-    rows = np.empty(len(queries), np.int64)
-    _find(voxels, slots, queries, rows)
-    return rows
-
-
 @inline
 def row_at(voxels: Ints, slots: Ints, x: int, y: int, z: int) -> int:
     return slots[_slot(voxels, slots, x, y, z)] - 1
@@ -43,9 +36,3 @@ def _slot(voxels: Ints, slots: Ints, x: int, y: int, z: int) -> int:
 def _fill(voxels: Array2[np.int64], slots: Array1[np.int32]) -> None:
     for row in range(len(voxels) - 1, -1, -1):
         slots[_slot(voxels, slots, voxels[row, 0], voxels[row, 1], voxels[row, 2])] = row + 1
-
-
-@export
-def _find(voxels: Array2[np.int64], slots: Array1[np.int32], queries: Array2[np.int64], rows: Array1[np.int64]) -> None:
-    for at in range(len(queries)):
-        rows[at] = row_at(voxels, slots, queries[at, 0], queries[at, 1], queries[at, 2])
