@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pcgc.errors import InputError
 
 from .output import Result, listed, show
-from .summary import percent, summed, total
+from .summary import percent, share_of_input, summed, total
 
 
 def show_salvaged(
@@ -21,7 +21,7 @@ def show_salvaged(
 
 
 def encoded_lines(*results: Result) -> dict[str, str]:
-    share = f"{percent(total(results, 'bytes') / max(total(results, 'input_bytes'), 1))} of the input's size"
+    share = share_of_input(results)
     before, after, points = (total(results, key) for key in ("input_cloud_bytes", "cloud_bytes", "points"))
     left_out = [name for result in results for name in result["not_held"]]
     changed = listed(name for result in results for name in result["lossy"] if name not in left_out)

@@ -51,7 +51,7 @@ def folder_lines(files: Sequence[Result], counts: str, by_default: bool) -> dict
 
 
 def _verdict(files: Sequence[Result]) -> dict[str, str]:
-    share = f"{percent(total(files, 'bytes') / max(total(files, 'input_bytes'), 1))} of the input's size"
+    share = share_of_input(files)
     if not (lossy := [file for file in files if not file["exact"]]):
         is_proved = all(file["same_bytes"] for file in files)
         return {"exact": f"{'the same bytes' if is_proved else 'every record, in order, with every field'}; {share}"}
@@ -112,6 +112,10 @@ def _savings(files: Sequence[Result], size: int) -> str:
         if saved > HEAVY_SHARE * size:
             advice.append(f"--drop {name} saves {saved / size:.0%}")
     return "; ".join(advice + ["--geometry-only keeps positions alone"] * has_fields)
+
+
+def share_of_input(files: Sequence[Result]) -> str:
+    return f"{percent(total(files, 'bytes') / max(total(files, 'input_bytes'), 1))} of the input's size"
 
 
 def total(files: Sequence[Result], key: str) -> int:
