@@ -126,7 +126,7 @@ def _opened(source: StreamLike, may_be_damaged: bool) -> Iterator[IO[bytes]]:
             start = file.read(len(MAGIC))
         except (OSError, ValueError) as error:
             raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from None
-        if is_recording(source) and start != MAGIC:
+        if start != MAGIC and is_recording(source):
             raise StreamError(
                 f"{name}: it is a ROS recording; give each message to pcgc.ros.decompress, or run 'pcgc decode'"
             )
