@@ -10,7 +10,7 @@
  * @property {() => void} moved
  */
 
-const CLICK_PIXELS = 5; // a pointer that outliers farther is dragging
+const CLICK_PIXELS = 5; // a pointer that moves farther is dragging
 const WHEEL_PAUSE = 250; // ms, after which a turn of the wheel is a new gesture
 const WHEEL_PIXELS = [1, 30, 400]; // for each `deltaMode`
 const KEY_PIXELS = 24;
