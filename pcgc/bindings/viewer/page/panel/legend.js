@@ -2,6 +2,7 @@
 
 import { byValue } from "../drawing/colouring.js";
 import { css } from "../drawing/palettes.js";
+import { clamp } from "../maths.js";
 import { byId, element } from "./dom.js";
 
 /** @import { Categories, Colouring, Ramp } from "../drawing/colouring.js" */
@@ -23,7 +24,7 @@ export class Legend {
 
 /** @param {Ramp} ramp */
 function rampOf({ stops, low, high }) {
-  const decimals = Math.min(Math.max(2 - Math.floor(Math.log10(high - low || 1)), 0), 20);
+  const decimals = clamp(2 - Math.floor(Math.log10(high - low || 1)), 0, 20);
   const label = (/** @type {number} */ value) =>
     Math.abs(value) < 1e21 ? value.toLocaleString("en", { maximumFractionDigits: decimals }) : value.toExponential(2);
   const labels = [low, (low + high) / 2, high].map((value) => label(value).replace(/^-0$/, "0"));

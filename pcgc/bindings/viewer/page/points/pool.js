@@ -1,12 +1,14 @@
 /** The workers, which are started as they are needed. */
 
+import { clamp } from "../maths.js";
+
 /** @import { Cell } from "./cells.js" */
 /** @import { Job } from "./worker.js" */
 
 const MOST_WORKERS = 6;
 
 export class Pool {
-  #size = Math.min(Math.max(navigator.hardwareConcurrency - 1 || 0, 2), MOST_WORKERS);
+  #size = clamp(navigator.hardwareConcurrency - 1 || 0, 2, MOST_WORKERS);
   /** @type {Worker[]} */
   #idle = [];
   /** @type {Set<Worker>} */

@@ -1,7 +1,7 @@
 /** Find the point under a pixel. */
 
 import { diameters } from "../drawing/renderer.js";
-import { dot, length, minus, plus, times } from "../maths.js";
+import { clamp, dot, length, minus, plus, times } from "../maths.js";
 
 /** @import { Cell } from "../points/cells.js" */
 /** @import { Camera } from "./camera.js" */
@@ -42,7 +42,7 @@ export function pick(cells, camera, size, x, y) {
       const depth = dot(forwards, offset);
       const dx = dot(horizontal, offset);
       const dy = dot(vertical, offset);
-      const radius = Math.min(Math.max(diameter / depth, least), most) / 2;
+      const radius = clamp(diameter / depth, least, most) / 2;
       const miss = Math.max(Math.sqrt(dx * dx + dy * dy) / depth - radius, 0);
       if (depth > 0 && (miss < bestMiss || (miss === bestMiss && depth < bestDepth))) {
         [best, bestMiss, bestDepth] = [{ cell, row }, miss, depth];
